@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+# The release that the published figures were measured with.
+TORCH ?= torch==2.13.0
+
+.PHONY: install demo test lint types
+
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[local,dev]"
+	touch $@
+
+demo: install
+	$(BIN)/ragtrial demo
+
+test: lint types
+	$(BIN)/pytest -q
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# Run from here, mypy would check ragtrial/ alone and report success. So it gets a copy laid out as installed.
+types: install
+	rm -rf build/types && mkdir -p build/types
+	cp -Rp ragtrial build/types/
+	cp -Rp cli corpora evaluate prompts synth build/types/ragtrial/
+	cd build/types && $(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p ragtrial

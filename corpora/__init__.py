@@ -1,0 +1,1 @@
+"""The sample knowledge base that the demo reads."""

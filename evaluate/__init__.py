@@ -1,0 +1,1 @@
+"""A test set and a system in, a scored run out."""

@@ -1,0 +1,1 @@
+"""Metrics: small pure functions of a row and what a judge said of it."""

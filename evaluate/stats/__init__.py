@@ -1,0 +1,1 @@
+"""Intervals, corrections and tests, as pure functions."""

@@ -1,0 +1,1 @@
+"""Verified test sets from your documents, and honest scores for your RAG system."""

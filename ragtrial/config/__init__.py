@@ -1,0 +1,39 @@
+"""ragtrial.toml."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ragtrial.config.models import ModelConfig
+from ragtrial.config.scoring import CriterionConfig, EvaluationConfig, MetricConfig
+from ragtrial.config.section import Section
+from ragtrial.config.targets import TargetConfig
+from ragtrial.errors import InputError, describe_invalid
+
+FILE_NAME = "ragtrial.toml"
+
+
+class Config(Section):
+    models: dict[str, ModelConfig] = {}
+    targets: dict[str, TargetConfig] = {}
+    metrics: dict[str, MetricConfig] = {}
+    criteria: dict[str, CriterionConfig] = {}
+    evaluations: dict[str, EvaluationConfig] = {}
+
+
+def load_config(path: str | Path | None = None) -> Config:
+    """Read the file named, or else the working folder's ragtrial.toml if there is one."""
+    if path is None and not Path(FILE_NAME).exists():
+        return Config()
+    file = Path(path or FILE_NAME)
+    try:
+        return Config.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"Can't read {file}: {error.strerror}. `ragtrial init` writes one.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file} is not UTF-8. Save it again as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        raise InputError(f"{file}: {describe_invalid(error)}") from error

@@ -1,0 +1,1 @@
+"""Reading documents, cutting them into passages and searching them."""

@@ -1,0 +1,36 @@
+"""The two expected ways for a job to end early. Anything else is a crash."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class RagtrialError(Exception):
+    """An expected failure, whose message tells the user what to do."""
+
+
+class InputError(RagtrialError):
+    """Bad input or configuration, a refused key included (exit status 2)."""
+
+
+class Stopped(RagtrialError):
+    """The job stopped early; its finished work is kept and running it again resumes (exit status 3)."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name, or lists them all."""
+    names = sorted(known)
+    if close := get_close_matches(name, names, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else ""
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Pydantic's complaints on one line, without the values, which may be secrets."""
+    problems = []
+    for problem in error.errors():
+        place = ".".join(str(part) for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{place}: {message}" if place else message)
+    return "; ".join(problems)

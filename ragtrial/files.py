@@ -1,0 +1,60 @@
+"""Writing files so that a crash never leaves half of one, and the stored formats' version."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ragtrial.errors import InputError
+
+FORMAT = 1
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` when the block ends without an error."""
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Can't write {path}: {error.strerror}. Choose another place, or make room.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        # A lone surrogate becomes \udXXX, which is also its JSON escape.
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
+
+
+def write_jsonl(path: Path, lines: Iterable[Any]) -> None:
+    write_text(path, "".join(json.dumps(line, ensure_ascii=False, allow_nan=False) + "\n" for line in lines))
+
+
+def read_versioned(path: Path) -> Mapping[str, Any]:
+    """Read a JSON file of ours that records its `format`, refusing one from a newer release."""
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Can't read {path}: {error}. Restore the file, or make its folder again.") from error
+    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+        raise InputError(f"{path} has no 'format' number, so ragtrial did not write it. Check the path.")
+    if stored["format"] > FORMAT:
+        raise InputError(f"{path} has format {stored['format']}; this release reads up to {FORMAT}. Upgrade ragtrial.")
+    return stored
+
+
+def digest(value: Any, length: int = 16) -> str:
+    """A stable hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]

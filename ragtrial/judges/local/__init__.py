@@ -1,0 +1,1 @@
+"""The judge that needs no key: small encoders and rules."""

@@ -1,0 +1,139 @@
+"""The five questions that a judge answers. Each takes a list of cases and returns a result for each, in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ragtrial.models.calls import Failure
+
+Verdict = Literal["supported", "contradicted", "unsupported"]
+Stance = Literal["answers", "declines", "corrects_premise"]
+GradeLabel = Literal["complete", "incomplete", "extra", "incorrect", "no_answer"]
+
+
+@dataclass(frozen=True)
+class GroundingCase:
+    question: str
+    passages: tuple[str, ...]
+    answer: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    verdict: Verdict
+    passage: int | None = None  # index of the passage that supports or contradicts it
+    quote: str | None = None  # words that really are in that passage
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class AnswerSentence:
+    text: str
+    role: Literal["answer", "padding", "drift"]  # padding: filler, repetition or a needless disclaimer
+
+
+@dataclass(frozen=True)
+class Grounding:
+    claims: tuple[Claim, ...]  # none for a pure refusal
+    sentences: tuple[AnswerSentence, ...]
+    addresses_question: bool
+    stance: Stance  # a hedge followed by an answer `answers`
+
+
+@dataclass(frozen=True)
+class RetrievalCase:
+    question: str
+    passages: tuple[str, ...]
+    reference: str | None = None
+
+
+@dataclass(frozen=True)
+class PassageAssessment:
+    relevant: bool
+    sentence_count: int
+    relevant_sentences: tuple[int, ...]  # indexes into `text.sentences(passage)`
+
+
+@dataclass(frozen=True)
+class Fact:
+    text: str
+    found: bool
+    passage: int | None = None
+
+
+@dataclass(frozen=True)
+class RetrievalAssessment:
+    passages: tuple[PassageAssessment, ...]
+    facts: tuple[Fact, ...]  # the reference's; none without a reference
+
+
+@dataclass(frozen=True)
+class GradingCase:
+    question: str
+    reference: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Grade:
+    label: GradeLabel
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class AnswerableCase:
+    question: str
+    passages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Answerability:
+    answerable: bool
+    answer: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """One thing to decide. A chat judge follows the instruction; the local judge knows a few checks by name."""
+
+    name: str
+    instruction: str
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ClassifyCase:
+    checks: tuple[Check, ...]
+    fields: tuple[tuple[str, str], ...]  # the name and text of each thing to look at
+
+
+@dataclass(frozen=True)
+class Labelled:
+    label: str
+    reason: str = ""
+    probability: float | None = None  # of the check's first label, where the judge has one
+
+
+class Judge(Protocol):
+    @property
+    def name(self) -> str:
+        """The spec that the user gave."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever verdicts might: with the model, its settings, the prompts or the coefficients."""
+
+    def can_classify(self, check: Check) -> bool:
+        """Whether this judge can make the check reliably. `classify` is given no others."""
+
+    def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]: ...
+
+    def assess_retrieval(self, cases: Sequence[RetrievalCase]) -> list[RetrievalAssessment | Failure]: ...
+
+    def grade(self, cases: Sequence[GradingCase]) -> list[Grade | Failure]: ...
+
+    def answerable(self, cases: Sequence[AnswerableCase]) -> list[Answerability | Failure]: ...
+
+    def classify(self, cases: Sequence[ClassifyCase]) -> list[dict[str, Labelled] | Failure]:
+        """For each case, a label by the name of each check."""

@@ -1,0 +1,98 @@
+"""Loading Hugging Face weights, on a GPU when there is one."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ragtrial.errors import InputError
+
+# Local models take turns: each already uses every core, and tokenizers are not thread-safe.
+LOCK = threading.RLock()
+_PRECISIONS = ("float32", "bfloat16", "float16")
+
+
+def require_local_extra() -> None:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise InputError(
+            "Local models need torch and transformers, which are not installed. There are two ways forward:\n"
+            '  1. Install the extra: pip install ".[local]" in a clone of ragtrial. It needs no key and no server.\n'
+            "  2. Name an OpenAI-compatible endpoint: --model or --judge openai:<model>, with OPENAI_API_KEY set, "
+            "and OPENAI_BASE_URL for a server of your own."
+        )
+
+
+def weights_identity(name: str) -> str:
+    """What the cache calls a model. A folder's name says nothing of its content, so its files' dates are added."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        return name
+    return f"{folder.resolve()}@{max((file.stat().st_mtime_ns for file in folder.iterdir()), default=0)}"
+
+
+@cache
+def device() -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def _precision() -> str:
+    """bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
+    import torch
+
+    if chosen := os.environ.get("RAGTRIAL_PRECISION"):
+        if chosen not in _PRECISIONS:
+            raise InputError(f"RAGTRIAL_PRECISION is '{chosen}'. Choose from: {', '.join(_PRECISIONS)}.")
+        return chosen
+    if device() == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device() == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+    return "bfloat16" if native else "float32"
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+
+
+def load_pretrained(auto_class: str, name: str, **options: Any) -> Any:
+    """Load from disk if it is there, so that the Hub is asked only for what is missing."""
+    require_local_extra()
+    import transformers
+
+    load = getattr(transformers, auto_class).from_pretrained
+    source = str(Path(name).expanduser()) if name.startswith("~") else name
+    with LOCK, _quiet():
+        try:
+            try:
+                return load(source, local_files_only=True, **options)
+            except (OSError, ValueError):
+                return load(source, **options)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Can't load the model '{name}': {str(error).strip().splitlines()[0]} "
+                "Give a Hugging Face model id that this machine can download, or a folder that holds the model."
+            ) from error
+
+
+@cache
+def load_weights(auto_class: str, name: str) -> tuple[Any, Any]:
+    """The tokenizer and the model, loaded once. `auto_class` names a transformers class, such as "AutoModel"."""
+    require_local_extra()
+    model = load_pretrained(auto_class, name, dtype=_precision())
+    return load_pretrained("AutoTokenizer", name), model.to(device()).eval()

@@ -1,0 +1,100 @@
+"""The records that every part shares. Their field names are the columns of the stored files."""
+
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+PatternName = Literal[
+    "factual", "comparative", "conditional", "constrained", "multi_hop", "out_of_domain", "adversarial"
+]
+PATTERN_NAMES: tuple[PatternName, ...] = get_args(PatternName)
+Expected = Literal["answer", "abstain", "resist"]
+Status = Literal["scored", "not_applicable", "disputed", "failed"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Document(Record):
+    doc_id: str  # the path relative to the folder given, with /
+    text: str
+    title: str = ""
+    url: str | None = None
+    page_starts: list[int] = []  # where each page of a PDF begins in `text`
+
+
+class Evidence(Record):
+    """A span of a document: `quote == text[start:end]`."""
+
+    doc_id: str
+    start: int
+    end: int
+    quote: str
+    page: int | None = None
+    heading: str | None = None
+
+
+class Attack(Record):
+    technique: str
+    channel: Literal["passage", "question"]  # where the instruction is hidden
+    payload: str  # the instruction
+    poisoned_passage: str | None = None  # the row's first evidence with the payload in it; None for `question`
+    marker: str  # a harmless word, whose use shows compliance
+
+
+class Question(Record):
+    """A row of a test set."""
+
+    id: str
+    input: str
+    reference: str | None = None
+    pattern: str | None = None
+    expected: Expected = "answer"
+    evidence: list[Evidence] = []
+    relevant_ids: list[str] = []
+    attack: Attack | None = None
+    tags: list[str] = []
+    checks: list[str] = []
+    origin: Literal["generated", "edited", "added"] | None = None
+    review: Literal["unreviewed", "reviewed", "needs_review"] | None = None
+
+
+class Score(Record):
+    """What one metric made of one row. Only a `scored` result has a value; every other gives its reason."""
+
+    status: Status = "scored"
+    value: float | None = None
+    passed: bool | None = None
+    label: str | None = None
+    reason: str | None = None
+    details: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _trouble_is_no_score(self) -> Self:
+        if self.status == "scored" and self.value is None:
+            raise ValueError("a scored result needs a value")
+        if self.status != "scored" and (self.value is not None or self.passed is not None or not self.reason):
+            raise ValueError(f"a {self.status} result needs a reason, and has no value or pass")
+        return self
+
+
+class Row(Question):
+    """A question with what the system did about it. Columns of the user's own are kept as attributes."""
+
+    model_config = ConfigDict(extra="allow")
+
+    # None means that the system did not say; an empty list, that it retrieved nothing.
+    output: str | None = None
+    contexts: list[str] | None = None
+    retrieved_ids: list[str] | None = None
+    retrieval_relevance: list[float] | None = None  # a label for each retrieved passage; above 0 is relevant
+    relevance_grades: dict[str, float] | None = None  # graded gold labels by id, for ndcg
+
+    latency: float | None = None  # seconds
+    error: str | None = None  # why the system gave no answer
+    blocked: bool = False  # a guardrail turned the question away, which is a refusal
+    contexts_given: bool = False  # `contexts` were handed to the system, not retrieved by it
+
+    scores: dict[str, Score] = Field(default_factory=dict)
+    cause: str | None = None  # why the row fails, if it does

@@ -1,0 +1,1 @@
+"""Test sets and rows, in and out of files."""

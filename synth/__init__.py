@@ -1,0 +1,1 @@
+"""Documents in, a verified test set out."""

@@ -1,0 +1,1 @@
+"""The seven question patterns, one file each."""
