@@ -1,1 +1,7 @@
-"""The sample knowledge base that the demo reads."""
+"""The sample knowledge base that the demo reads: the help centre of a fictional e-bike subscription company."""
+
+from pathlib import Path
+
+
+def sample_folder() -> Path:
+    return Path(__file__).parent / "sample"
