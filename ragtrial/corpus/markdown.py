@@ -1,0 +1,87 @@
+"""Markdown: its front matter and its headings. The text itself is kept as written."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from ragtrial.corpus.content import Content
+from ragtrial.corpus.plain import read_plain
+from ragtrial.text import LIST_MARKER, plain
+
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+_SETTING = re.compile(r"""(?m)^["']?([\w.-]+)["']?[ \t]*[:=](.*(?:\n[ \t]+.*)*)""")
+_FENCE = re.compile(r"[ \t]*(`{3,}(?!.*`)|~{3,})(.*)")
+_HASHES = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
+_UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})")
+
+
+@dataclass(frozen=True)
+class Heading:
+    start: int
+    end: int
+    level: int
+    text: str
+
+
+def read_markdown(data: bytes) -> Content:
+    content = read_plain(data)
+    settings, text = _split_front_matter(content.text)
+    url = next((settings[key] for key in ("url", "canonical_url", "permalink") if settings.get(key)), None)
+    return replace(content, text=text, title=settings.get("title") or title_of(text), url=url)
+
+
+def title_of(text: str) -> str:
+    """The heading that opens the text, or else its first top-level one."""
+    found = (heading for heading in headings(text) if heading.level == 1 or not text[: heading.start].strip())
+    return next((heading.text for heading in found), "")
+
+
+def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
+    """Settings are picked out line by line: sites' front matter is often not valid YAML, and two values are enough."""
+    match = _FRONT_MATTER.match(text)
+    if not match:
+        return {}, text
+    lines = [line for line in match[2].split("\n") if line.strip() and not line.startswith("#")]
+    if lines and not _SETTING.match(lines[0]):  # prose between two horizontal rules
+        return {}, text
+    settings = {key.lower(): _scalar(value) for key, value in reversed(_SETTING.findall(match[2]))}
+    return settings, text[match.end() :].lstrip("\n")
+
+
+def _scalar(value: str) -> str:
+    value = " ".join(re.sub(r"^\s*[>|][+-]?[ \t]*\n", "", value).split())
+    if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"(?: #.*)?', value):
+        return re.sub(r'\\(["\\])', r"\1", quoted[1])
+    if quoted := re.fullmatch(r"'((?:[^']|'')*)'(?: #.*)?", value):
+        return quoted[1].replace("''", "'")
+    return "" if value in ("null", "~") else value.split(" #")[0]
+
+
+@lru_cache(maxsize=256)
+def headings(text: str) -> tuple[Heading, ...]:
+    """The `#` and the underlined headings outside code fences, in order."""
+    found = []
+    fence = ""
+    lone_line: re.Match[str] | None = None  # the line above, if it opens a paragraph
+    at_break = True
+    for match in re.finditer(r"(?m)^.*$", text):
+        line = match.group().rstrip()
+        above, lone_line = lone_line, None
+        marker = _FENCE.match(line)
+        if fence:
+            if marker and marker[1].startswith(fence) and not marker[2]:
+                fence = ""
+        elif marker:
+            fence = marker[1]
+        elif hashes := _HASHES.match(line):
+            name = re.sub(r"[ \t](?:#+|\{#[\w-]+\})$", "", hashes[2])
+            found.append(Heading(match.start(), match.end(), len(hashes[1]), plain(name)))
+        elif above and _UNDERLINE.fullmatch(line):
+            found.append(Heading(above.start(), match.end(), 1 if "=" in line else 2, plain(above.group())))
+        elif line:
+            if at_break and not (LIST_MARKER.match(line) or _UNDERLINE.fullmatch(line) or line[0] in "|>\t"):
+                lone_line = match
+            at_break = False
+            continue
+        at_break = True
+    return tuple(found)

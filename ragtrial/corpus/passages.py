@@ -1,0 +1,108 @@
+"""Cutting documents into passages that know exactly where they lie."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ragtrial.corpus.markdown import Heading, headings
+from ragtrial.errors import InputError
+from ragtrial.records import Document, Evidence
+from ragtrial.text import Span
+
+# Best cut first. Sentence ends come before line ends, as the lines of a PDF end mid-sentence.
+_SEPARATORS = [
+    r"\n[ \t]*\n",
+    r"(?<=[.!?:。！？])\n|\n(?=[ \t]*(?:[-*+•|]|\d{1,3}[.)]) )",
+    r"(?<=[.!?؟।])\s|[。！？][”’」』）]?",
+    r"\n",
+    r"[;,]\s|[；，、]",
+    r"\s",
+    "",
+]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`text` is the document's `text[start:end]`; `heading` is the one that its first words fall under."""
+
+    doc_id: str
+    start: int
+    end: int
+    text: str
+    heading: str | None = None
+
+
+def split(documents: Sequence[Document], size: int = 800, overlap: int = 0) -> list[Passage]:
+    """Passages of at most `size` characters, each within one section. Up to `overlap` of them repeat the last one."""
+    if not 0 <= overlap < size:
+        raise InputError(f"Passages of size {size} can't overlap by {overlap}. Use 0 <= overlap < size.")
+    passages = []
+    for document in documents:
+        text = document.text
+        for start, body, end, heading in _sections(text):
+            for left, right in _cut(text, start, body, end, size - overlap):
+                left = _widened(text, left, max(start, left - overlap))
+                passages.append(Passage(document.doc_id, left, right, text[left:right], heading))
+    return passages
+
+
+def evidence_at(document: Document, start: int, end: int) -> Evidence:
+    """The span with its quote, its page (from 1) and the nearest heading at or above its start."""
+    if not 0 <= start <= end <= len(document.text):
+        raise ValueError(f"{start}:{end} is no span of {document.doc_id}")
+    found = headings(document.text)
+    above = bisect_right(found, start, key=lambda heading: heading.start)
+    return Evidence(
+        doc_id=document.doc_id,
+        start=start,
+        end=end,
+        quote=document.text[start:end],
+        page=bisect_right(document.page_starts, start) or None,
+        heading=found[above - 1].text if above else None,
+    )
+
+
+def _sections(text: str) -> Iterator[tuple[int, int, int, str | None]]:
+    """Each section's start, the start of its body, its end and its heading. A bare heading joins the next section."""
+    start = 0
+    edges = [Heading(0, 0, 0, ""), *headings(text), Heading(len(text), len(text), 0, "")]
+    for heading, following in pairwise(edges):
+        if text[heading.end : following.start].strip():
+            yield start, heading.end, following.start, heading.text or None
+            start = following.start
+
+
+def _cut(text: str, start: int, body: int, end: int, size: int) -> list[Span]:
+    """The body is split alone and its first piece then takes in the heading, so that no piece is only a heading."""
+    body = end - len(text[body:end].lstrip())
+    start = body - len(text[start:body].lstrip())
+    if body - start > size // 2:  # too long to carry along; Passage.heading still names it
+        start = body
+    spans = _pieces(text, body, end, size)
+    if spans[0][1] - start > size:
+        first = _pieces(text, body, spans[0][1], size - (body - start))[0]
+        spans = [first, *_pieces(text, first[1], end, size)]
+    return [(start, spans[0][1]), *spans[1:]]
+
+
+def _pieces(text: str, start: int, end: int, size: int) -> list[Span]:
+    """The splitter's own offsets are a guess, so each piece is found from where the last one ended."""
+    from langchain_text_splitters import RecursiveCharacterTextSplitter
+
+    splitter = RecursiveCharacterTextSplitter(
+        _SEPARATORS, keep_separator="end", is_separator_regex=True, chunk_size=size, chunk_overlap=0
+    )
+    spans = []
+    for piece in filter(None, map(str.strip, splitter.split_text(text[start:end]))):
+        left = text.index(piece, start, end)
+        start = left + len(piece)
+        spans.append((left, start))
+    return spans
+
+
+def _widened(text: str, start: int, earliest: int) -> int:
+    """The first place from `earliest` on where a word begins; in a script with no spaces, any character does."""
+    word = re.compile(r"(?<!\S)\S|[\u3040-\u30ff\u3400-\u9fff]").search(text, earliest, start)
+    return word.start() if word else start
