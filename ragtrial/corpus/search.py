@@ -1,5 +1,6 @@
 """Finding passages by their words, their meaning or both."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from threading import Lock
@@ -72,6 +73,7 @@ def _bm25_index(texts: Sequence[str]) -> Any:
     """None when no text has a word to find."""
     import bm25s
 
+    logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG on import
     tokens = [terms(text) for text in texts]
     if not any(tokens):
         return None

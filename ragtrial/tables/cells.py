@@ -1,0 +1,105 @@
+"""Making a cell's value into the type that a field needs. A ValueError says what is wrong and what to do."""
+
+import ast
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date, time, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_SPACED_STRINGS = re.compile(rf"\[\s*{_QUOTED}(?:\s+{_QUOTED})+\s*\]", re.DOTALL)
+_MEANT_AS_LIST = re.compile(r"""\[\s*["'{“”„‘’«]""")
+_MARKDOWN_LINK = re.compile(r"\[[^\]\n]*\]\(")
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_NOTHING = ("", "null", "none", "nan", "n/a", "#n/a", "<na>")
+
+
+def jsonable(value: Any) -> Any:
+    """The same value in JSON's own types; NaN becomes None."""
+    if isinstance(value, str):
+        # Half a surrogate pair, left by a tool that cut text in UTF-16, can't be stored or sent to a model.
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return None if math.isnan(value) else float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {jsonable(str(key)): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return [jsonable(item) for item in sorted(value, key=str)]
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return None
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, Decimal | UUID):
+        return str(value)
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return jsonable(value.tolist())
+    if hasattr(value, "model_dump"):  # such as LangChain's Document
+        return jsonable(value.model_dump())
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+    raise ValueError(f"holds {type(value).__name__}, which JSON can't store. Convert it to text, or drop the column.")
+
+
+def means_nothing(value: Any) -> bool:
+    """How scripts spell a missing value as text. Not for answers, where "None" may be meant."""
+    return value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING)
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float):
+        return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+    found = "null" if value is None else "a list" if isinstance(value, list) else "an object"
+    raise ValueError(f"holds {found} where text is needed. Put the text itself there.")
+
+
+def as_id(value: Any) -> str:
+    return as_text(value).strip()
+
+
+def as_number(value: Any) -> float:
+    """A finite number; true and false count as 1 and 0."""
+    if isinstance(value, str):
+        value = _TRUTHS.get(value.strip().lower(), value)
+    with suppress(TypeError, ValueError, OverflowError):
+        if math.isfinite(number := float(value)):
+            return number
+    raise ValueError(f"holds {json.dumps(value)[:40]} where a number is needed. Use numbers, or true and false.")
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list, also from JSON or Python text; anything else is a list's only item."""
+    value = unpacked(value)
+    return value if isinstance(value, list) else [value]
+
+
+def unpacked(value: Any) -> Any:
+    """The list or object that a text spells out; any other value as it is."""
+    if not isinstance(value, str) or not (text := value.strip()).startswith(("[", "{", "('", '("')):
+        return value
+    with suppress(ValueError, RecursionError):
+        return jsonable(json.loads(text, strict=False))
+    # NumPy prints an array with no commas; read as Python, its strings would be joined into one.
+    if _SPACED_STRINGS.fullmatch(text):
+        text = f"[{', '.join(re.findall(_QUOTED, text, re.DOTALL))}]"
+    elif re.fullmatch(r"\[\s*(?:(?:[-\d.]++|True|False)\s*)+\]", text):
+        text = f"[{', '.join(text[1:-1].split())}]"
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if isinstance(literal := jsonable(ast.literal_eval(text)), list | dict):
+            return literal
+    if _MEANT_AS_LIST.match(text) and not _MARKDOWN_LINK.match(text):
+        raise ValueError('starts like a list, but is cut short or wrongly quoted. Write it as JSON: ["one", "two"].')
+    return value

@@ -1,0 +1,39 @@
+"""Which of our fields a column's name stands for."""
+
+import re
+from functools import lru_cache
+
+from ragtrial.records import Row
+
+# `context` is left out: it is the gold text in DeepEval and the retrieved text in promptfoo.
+OTHER_NAMES = {
+    "id": ("query_id", "question_id"),
+    "input": ("question", "user_input", "query"),
+    "output": ("answer", "response", "actual_output", "agent_answer"),
+    "reference": (
+        "ground_truth",
+        "ground_truths",
+        "ground_truth_answer",
+        "gt_answer",
+        "expected_output",
+        "expected_answer",
+        "reference_answer",
+    ),
+    "contexts": ("retrieved_contexts", "retrieved_context", "retrieval_context"),
+    "retrieved_ids": ("retrieved_context_ids",),
+    "relevant_ids": ("reference_context_ids",),
+}
+
+
+def _folded(name: str) -> str:
+    """Without case or word breaks. A leading underscore stays, as a database's `_id` is not the row's id."""
+    return re.sub(r"(?<=.)_|[\s\u200b\ufeff-]", "", name.strip().casefold())
+
+
+_FIELDS = {_folded(name): field for field in Row.model_fields for name in (field, *OTHER_NAMES.get(field, ()))}
+
+
+@lru_cache(maxsize=4096)
+def field_of(column: str) -> str | None:
+    """None for a column of the user's own."""
+    return _FIELDS.get(_folded(column))

@@ -1,0 +1,177 @@
+"""Reading each of a row's fields from a cell. A ValueError says what is wrong and what to do."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any, get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from ragtrial.errors import describe_invalid
+from ragtrial.records import Attack, Evidence, Expected, Row
+from ragtrial.tables.cells import as_id, as_list, as_number, as_text, means_nothing, unpacked
+
+# Fields that ragtrial fills in, with everyday names that a user's own column may have too.
+_OURS_IF_TYPED = frozenset(
+    [
+        "pattern",
+        "tags",
+        "checks",
+        "origin",
+        "review",
+        "latency",
+        "error",
+        "blocked",
+        "contexts_given",
+        "scores",
+        "cause",
+    ]
+)
+_OURS_IF_KEYED = {"evidence": {"doc_id", "quote"}, "attack": {"marker", "payload"}}
+_TEXT_KEYS = ("text", "page_content", "pageContent", "content")
+_ID_KEYS = ("doc_id", "id")
+
+
+def is_missing(field: str, value: Any) -> bool:
+    """An empty answer is still an answer, and "None" may be a question, a reference or an id."""
+    if field == "output":
+        return value is None
+    if field in ("id", "input", "reference"):
+        return value is None or value == [] or (isinstance(value, str) and not value.strip())
+    return means_nothing(value)
+
+
+def is_foreign(field: str, value: Any) -> bool:
+    """Whether a value shows its column to be the user's own, which only shares its name with a field."""
+    try:
+        if field in _OURS_IF_KEYED:
+            items = as_list(value)
+            return bool(items) and not any(isinstance(i, dict) and _OURS_IF_KEYED[field] & i.keys() for i in items)
+        if field in _OURS_IF_TYPED:
+            read_field(field, value)
+    except ValueError:
+        return field in _OURS_IF_TYPED
+    return False
+
+
+def read_field(field: str, value: Any) -> Any:
+    try:
+        return _adapter(field).validate_python(_READERS.get(field, _as_given)(value))
+    except ValidationError as error:
+        shape = {"evidence": Evidence, "attack": Attack}.get(field)
+        remedy = f"It takes {', '.join(shape.model_fields)}." if shape else "Correct it."
+        raise ValueError(f"is not valid ({describe_invalid(error)}). {remedy}") from error
+
+
+def ids_of_contexts(value: Any) -> list[str] | None:
+    """The ids that the passages bring with them, if every one does."""
+    ids = [_first_of(item, _ID_KEYS) if isinstance(item, dict) else None for item in _passages(value)]
+    return [as_id(name) for name in ids] if ids and None not in ids else None
+
+
+def grades_of(value: Any) -> dict[str, float] | None:
+    """The grades, if the cell maps ids to them."""
+    value = unpacked(value)
+    if not isinstance(value, dict):
+        return None
+    # Parquet gives every row the keys of all rows, with null for those that it lacks.
+    return {as_id(name): as_number(grade) for name, grade in value.items() if grade is not None}
+
+
+@cache
+def _adapter(field: str) -> TypeAdapter[Any]:
+    return TypeAdapter(Row.model_fields[field].annotation)
+
+
+def _as_given(value: Any) -> Any:
+    return value
+
+
+def _first_of(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((item[key] for key in keys if item.get(key) is not None), None)
+
+
+def _reference(value: Any) -> str:
+    if isinstance(value, list) and len(value) > 1:
+        raise ValueError(f"holds {len(value)} answers. Keep one, or join them into one text.")
+    return as_text(value[0] if isinstance(value, list) else value)
+
+
+def _expected(value: Any) -> str:
+    name = value.strip().lower() if isinstance(value, str) else None
+    if name is None or name not in get_args(Expected):
+        raise ValueError("must be answer, abstain or resist. If it holds the right answer, rename it to 'reference'.")
+    return name
+
+
+def _passages(value: Any) -> list[Any]:
+    items = unpacked(value)
+    if isinstance(value, str) and isinstance(items, dict) and _first_of(items, _TEXT_KEYS) is None:
+        return [value]  # a passage that happens to be JSON
+    return items if isinstance(items, list) else [items]
+
+
+def _contexts(value: Any) -> list[str]:
+    texts = []
+    for item in _passages(value):
+        if isinstance(item, dict) and (item := _first_of(item, _TEXT_KEYS)) is None:
+            raise ValueError("holds an object with no text. Name the passage's key text, page_content or content.")
+        texts.append(as_text(item))
+    return texts
+
+
+def _names(value: Any) -> list[str]:
+    items = as_list(value)
+    if items == [value] and isinstance(value, str) and re.fullmatch(r"\s*\[[^\]]*\]\s*", value):
+        items = value.strip()[1:-1].split(",")  # typed with no quotes: [a.md, b.md]
+    return [as_id(item) for item in items]
+
+
+def _relevant_ids(value: Any) -> list[str]:
+    grades = grades_of(value)
+    return _names(value) if grades is None else [name for name, grade in grades.items() if grade > 0]
+
+
+def _grades(value: Any) -> dict[str, float]:
+    if (grades := grades_of(value)) is None:
+        raise ValueError('must map ids to grades. Write it as {"a.md": 2, "b.md": 1}.')
+    return grades
+
+
+def _labels(value: Any) -> list[float]:
+    items = as_list(value)
+    if items == [value] and isinstance(value, str):
+        items = re.findall(r"[^\s,;|\[\]()]+", value)
+    return [as_number(item) for item in items]
+
+
+def _latency(value: Any) -> float:
+    return as_number(re.sub(r"^(\d+),(\d\d?|\d{4,})$", r"\1.\2", value) if isinstance(value, str) else value)
+
+
+def _error(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"(?i)\s*(?:true|false|yes|no|ok|-|-?[01](?:[.,]\d+)?)\s*", value):
+        raise ValueError("is a flag or a measure, not a message.")  # in CSV, where these are text too
+    return value
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "id": as_id,
+    "input": as_text,
+    "output": as_text,
+    "reference": _reference,
+    "pattern": as_id,
+    "expected": _expected,
+    "evidence": as_list,
+    "attack": unpacked,
+    "contexts": _contexts,
+    "retrieved_ids": _names,
+    "relevant_ids": _relevant_ids,
+    "relevance_grades": _grades,
+    "retrieval_relevance": _labels,
+    "tags": _names,
+    "checks": _names,
+    "latency": _latency,
+    "error": _error,
+    "scores": unpacked,
+}
