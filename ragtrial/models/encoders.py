@@ -8,6 +8,7 @@ from ragtrial.models.calls import Calls, Failure
 
 INSTRUCTED = "google/flan-t5-base"
 MAX_TOKENS = 512
+_REPLY_TOKENS = 32
 
 
 def yes_probabilities(
@@ -47,3 +48,14 @@ def label_logits(
 
     requests = [list(texts) for texts in inputs]
     return run_batched(calls, "AutoModelForSequenceClassification", model, "logits", requests, forward, step)
+
+
+def short_replies(prompts: Sequence[str], calls: Calls, step: str, model: str = INSTRUCTED) -> list[str | Failure]:
+    """An instruction-tuned T5's most likely reply, of a few words."""
+
+    def forward(tokenizer: Any, network: Any, batch: list[str]) -> list[str]:
+        inputs = tokenizer(batch, padding=True, return_tensors="pt").to(network.device)
+        written = network.generate(**inputs, max_new_tokens=_REPLY_TOKENS, do_sample=False)
+        return [reply.strip() for reply in tokenizer.batch_decode(written, skip_special_tokens=True)]
+
+    return run_batched(calls, "AutoModelForSeq2SeqLM", model, f"reply-{_REPLY_TOKENS}", list(prompts), forward, step)

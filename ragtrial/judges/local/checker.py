@@ -1,0 +1,85 @@
+"""Verdicts from the user's own grounding checker: a sequence classifier over a passage and a claim."""
+
+from collections.abc import Collection, Sequence
+
+from ragtrial.errors import InputError
+from ragtrial.judges.local.evidence import Excerpt, premise
+from ragtrial.judges.local.support import STEP, Inquiry, softmax
+from ragtrial.judges.local.wording import wording
+from ragtrial.judges.protocol import Claim
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.encoders import label_logits
+
+_SUPPORTING = ("entailment", "entailed", "supported", "supports", "consistent", "faithful", "grounded", "factual")
+_CONTRADICTING = ("contradiction", "contradicted", "refutes", "refuted")
+# Two labels that say nothing themselves: by convention the second means supported.
+_UNNAMED = ({"label_0", "label_1"}, {"0", "1"}, {"no", "yes"}, {"false", "true"})
+_WINDOW_CHARACTERS = 900
+_WINDOWS_READ = 3
+
+
+def check_with(checker: str, inquiries: Sequence[Inquiry], calls: Calls) -> list[Claim | Failure]:
+    """A claim is supported when the checker finds it so in any of the stretches of text closest to it."""
+    stretches = [_stretches(inquiry) for inquiry in inquiries]
+    pairs = [
+        (premise(stretch), inquiry.assertion.statement)
+        for inquiry, own in zip(inquiries, stretches, strict=True)
+        for stretch in own
+    ]
+    replies = iter(label_logits(pairs, calls, STEP, checker))
+    return [
+        _verdict(checker, inquiry, own, [next(replies) for _ in own])
+        for inquiry, own in zip(inquiries, stretches, strict=True)
+    ]
+
+
+def supporting_label(checker: str, labels: Collection[str]) -> str:
+    if set(labels) in _UNNAMED:
+        return max(labels)
+    named = [label for label in labels if label in _SUPPORTING]
+    if len(named) != 1 or len(labels) not in (2, 3):
+        raise InputError(
+            f"'{checker}' can't be used as a grounding checker: its labels are {', '.join(labels)}. Name a classifier "
+            "with NLI labels (entailment, neutral, contradiction) or with two labels, where 1 or 'supported' means "
+            "supported. For a model of your own, set id2label in its config.json."
+        )
+    return named[0]
+
+
+def _stretches(inquiry: Inquiry) -> list[list[Excerpt]]:
+    """The closest excerpts together; then each with its neighbours, since a checker is trained on running text."""
+    excerpts = inquiry.evidence.excerpts
+    keys = wording(inquiry.assertion.statement).keys
+    shares = [len(keys & each.wording.keys) / (len(each.wording.keys | keys) or 1) for each in excerpts]
+    closest = inquiry.evidence.closest(inquiry.assertion.statement, shares)
+    stretches = [closest]
+    for centre in closest:
+        stretch, room = [], _WINDOW_CHARACTERS
+        for each in sorted(excerpts, key=lambda each: abs(each.place - centre.place)):
+            if each.passage == centre.passage and (room := room - len(each.text)) >= 0:
+                stretch.append(each)
+        if not any(centre in earlier for earlier in stretches[1:]):
+            stretches.append(stretch)
+    return stretches[:_WINDOWS_READ]
+
+
+def _verdict(
+    checker: str, inquiry: Inquiry, stretches: list[list[Excerpt]], replies: list[dict[str, float] | Failure]
+) -> Claim | Failure:
+    support, conflict = [], []
+    for logits in replies:
+        if isinstance(logits, Failure):
+            return logits
+        shares = softmax(logits)
+        support.append(shares[supporting_label(checker, shares)])
+        conflict.append(sum(shares.get(label, 0) for label in _CONTRADICTING))
+    if inquiry.assertion.denied:
+        # A checker with two labels can't tell false from unmentioned, so "No" holds wherever "Yes" does not.
+        support, conflict = conflict if any(conflict) else [1 - max(support)], support
+    text = inquiry.assertion.text
+    if max(support) >= 0.5:
+        best = stretches[support.index(max(support))][0]
+        return Claim(text, "supported", best.passage, best.quote)
+    if conflict[0] >= 0.5:
+        return Claim(text, "contradicted", stretches[0][0].passage, stretches[0][0].quote, "the passage says otherwise")
+    return Claim(text, "unsupported", reason=f"{checker} gives it a probability of {max(support):.2f}")

@@ -1,0 +1,95 @@
+"""Splitting an answer into the claims that it makes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ragtrial.judges.local.clauses import clauses
+from ragtrial.judges.local.framing import is_about_sources, is_courtesy, unattributed, unframed
+from ragtrial.judges.local.questions import as_statement, is_yes_or_no
+from ragtrial.judges.local.refusal import declines
+from ragtrial.judges.local.structured import table_rows
+from ragtrial.text import plain, sentence_spans, terms, words
+
+_YES_OR_NO = re.compile(r"(yes|no)(?:\s*[,.!:;—–]+\s*|\s+-\s+|$)", re.IGNORECASE)
+_ECHO = re.compile(r"(?:it|they|you|we|he|she|there|that) \w+(?:n't|'t| not)?\W*", re.IGNORECASE)
+_ANNOUNCES = re.compile(r"\b(?:here(?:'s| is| are)|follow(?:s|ing)?|steps|below)\b", re.IGNORECASE)
+_SHORT_ANSWER_WORDS = 5
+_INTRO_WORDS = 12
+
+
+@dataclass(frozen=True)
+class Assertion:
+    text: str  # as the answer words it
+    statement: str  # what is checked: a bare answer is joined to its question, a table row to its header
+    denied: bool = False  # the answer is "No", so it holds when the statement is false
+    verbatim_forms: tuple[str, ...] = ()  # a passage that has one of these as a sentence supports it
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    assertions: tuple[Assertion, ...]
+    introduces: bool = False  # a heading, or the line before a list
+
+
+def read_answer(question: str, answer: str) -> list[Sentence]:
+    """Each sentence with its claims. A claim that was already made is left out, so repeating it changes no score."""
+    spans = sentence_spans(answer)
+    rows = table_rows(answer)
+    pieces: list[tuple[str, list[str] | None]] = []
+    for start, end in spans:
+        text = answer[start:end]
+        if start in rows:
+            pieces.append((text, [rows[start]] if rows[start] else None))
+        elif end < spans[-1][1] and _introduces(text):
+            pieces.append((text, None))
+        else:
+            pieces.append((text, list(_claims(text))))
+    seen: set[tuple[str, ...]] = set()
+    result = []
+    for text, claims in pieces:
+        assertions = []
+        for claim in claims or ():
+            if (key := tuple(words(claim))) not in seen:
+                # Only the opening words of an answer reply to the question directly; a list item does not.
+                assertions.append(_assertion(question, claim, text, opens=not seen and not _is_listed(answer, text)))
+                seen.add(key)
+        result.append(Sentence(text, tuple(assertions), introduces=claims is None))
+    return result
+
+
+def _is_listed(answer: str, sentence: str) -> bool:
+    return bool(re.search(rf"(?m)^\s*(?:[-*+•]|\d+[.)])\s+{re.escape(sentence)}", answer))
+
+
+def _introduces(sentence: str) -> bool:
+    if sentence.startswith(("#", "```")):
+        return True
+    text = unframed(sentence)
+    if not plain(sentence).endswith((":", "：")):
+        return False
+    return len(words(text)) <= _INTRO_WORDS or bool(_ANNOUNCES.search(text))
+
+
+def _claims(sentence: str) -> Iterator[str]:
+    text = unframed(sentence)
+    if (reply := _YES_OR_NO.match(text)) and (rest := text[reply.end() :]):
+        text = reply.group(1) if _ECHO.fullmatch(rest) else rest
+    parts = clauses(text)
+    if len(parts) == 1 and declines(sentence):
+        return
+    for part in map(unframed, parts):
+        has_substance = terms(part) if len(parts) > 1 else words(part)
+        if has_substance and not (is_courtesy(part) or is_about_sources(part) or declines(part)):
+            yield unattributed(part)
+
+
+def _assertion(question: str, claim: str, sentence: str, *, opens: bool) -> Assertion:
+    reply = _YES_OR_NO.fullmatch(claim)
+    if reply and question.strip():
+        return Assertion(claim, as_statement(question, ""), denied=reply.group(1).lower() == "no")
+    bare = len(words(claim)) <= _SHORT_ANSWER_WORDS and not set(terms(claim)) & set(terms(question))
+    if opens and bare and not is_yes_or_no(question):
+        return Assertion(claim, as_statement(question, claim), verbatim_forms=(claim,))
+    return Assertion(claim, claim, verbatim_forms=(claim, sentence, unframed(sentence)))

@@ -1,0 +1,140 @@
+"""Cutting passages into excerpts, and choosing the few that bear on a claim."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ragtrial.judges.local.clauses import windows
+from ragtrial.judges.local.structured import Field, json_fields, table_rows
+from ragtrial.judges.local.wording import Wording, wording
+from ragtrial.text import plain, sentence_spans, words
+
+_LONGEST_EXCERPT = 320
+_OVERLAP = 80
+_PREMISE_CHARACTERS = 480
+_MOST_EXCERPTS = 4
+_LEANS_BACK = re.compile(r"\W*(?:it|its|they|their|he|she|his|her|this|these|that|those|such)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    passage: int
+    quote: str  # exactly as in the passage
+    text: str  # as a model reads it
+    place: int  # its rank, whatever the order of the passages
+    whole: bool = True  # false for one window of a long sentence
+    field: Field | None = None
+
+    @property
+    def wording(self) -> Wording:
+        return wording(self.text)
+
+
+class Evidence:
+    def __init__(self, passages: Sequence[str]) -> None:
+        self.excerpts: list[Excerpt] = []
+        self._verbatim: dict[tuple[str, ...], Excerpt] = {}
+        seen = set()
+        # Sorted, so that no choice depends on the order of retrieval.
+        for index, passage in sorted(enumerate(passages), key=lambda pair: pair[1]):
+            for quote, text, field in _pieces(passage):
+                for form in (quote, text):
+                    self._verbatim.setdefault(_spelling(form), Excerpt(index, quote, text, -1))
+                spans = windows(text, _LONGEST_EXCERPT, _OVERLAP)
+                for start, end in spans:
+                    if (window := text[start:end]) not in seen:
+                        seen.add(window)
+                        shown = window if window in quote and len(spans) > 1 else quote
+                        self.excerpts.append(Excerpt(index, shown, window, len(self.excerpts), len(spans) == 1, field))
+
+    def verbatim(self, claim: str) -> Excerpt | None:
+        """The whole sentence or table row that the claim repeats."""
+        return self._verbatim.get(_spelling(claim))
+
+    @cached_property
+    def content(self) -> list[str]:
+        return sorted({word for excerpt in self.excerpts for word in excerpt.wording.content})
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset().union(*(excerpt.wording.stems for excerpt in self.excerpts))
+
+    @cached_property
+    def values(self) -> frozenset[str]:
+        return frozenset().union(*(excerpt.wording.values for excerpt in self.excerpts))
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(key for excerpt in self.excerpts for key in excerpt.wording.keys)
+
+    def closest(self, statement: str, similarities: Sequence[float]) -> list[Excerpt]:
+        """The closest excerpt, then those that cover most of what it leaves. `similarities` has one for each."""
+        said = wording(statement)
+        # A number counts little, or a wrong one would fetch the sentence that it was taken from.
+        weights = {
+            key: (1 if key in said.stems else 0.5) * math.log(2 + len(self.excerpts) / self._counts[key])
+            for key in said.keys
+            if key in self._counts
+        }
+        total = math.fsum(weights.values()) or 1.0
+        chosen: list[Excerpt] = []
+        room = _PREMISE_CHARACTERS
+
+        def merit(excerpt: Excerpt) -> float:
+            covered = math.fsum(weights.get(key, 0) for key in excerpt.wording.keys) / total
+            return covered + similarities[excerpt.place] * (0.2 if chosen else 0.7)
+
+        candidates = self.excerpts
+        while candidates and len(chosen) < _MOST_EXCERPTS:
+            best = max(candidates, key=merit)
+            chosen.append(best)
+            room -= len(best.text)
+            weights = {key: weight for key, weight in weights.items() if key not in best.wording.keys}
+            candidates = [each for each in candidates if len(each.text) <= room and weights.keys() & each.wording.keys]
+        before = self.excerpts[chosen[0].place - 1] if chosen and chosen[0].place else None
+        if before and before not in chosen and before.passage == chosen[0].passage:
+            if _LEANS_BACK.match(chosen[0].text) and len(before.text) <= room:
+                chosen.append(before)
+        return chosen
+
+
+def premise(excerpts: Sequence[Excerpt]) -> str:
+    """Excerpts as running text, in their own order."""
+    texts = (excerpt.text for excerpt in sorted(excerpts, key=lambda excerpt: excerpt.place))
+    return " ".join(f"{text}." if text[-1].isalnum() else text for text in texts)
+
+
+def _spelling(text: str) -> tuple[str, ...]:
+    """Case, spacing and markup aside. Signs stay: "-5" is not "5", nor "$5" "€5"."""
+    text = plain(text)
+    return (*words(text), *re.findall(r"[$€£¥%<>≤≥?]|(?<!\w)[-−](?=\d)", text))
+
+
+def _pieces(passage: str) -> Iterator[tuple[str, str, Field | None]]:
+    """Each sentence, row or field: as it is written, and as it is read."""
+    if fields := json_fields(passage):
+        for field in fields:
+            written = passage[field.start : field.end]
+            spans = sentence_spans(field.value)
+            if len(spans) > 1 or len(field.value) > _OVERLAP:
+                for start, end in spans:
+                    sentence = field.value[start:end]
+                    yield sentence if sentence in written else written, plain(sentence), None
+            else:
+                yield written, f"{' '.join(field.path[-2:])}: {field.value}".lstrip(": "), field
+        return
+    rows = table_rows(passage)
+    for start, end in sentence_spans(passage):
+        # A word that the margin broke in two is joined again.
+        text = rows[start] if start in rows else plain(re.sub(r"(?<=[a-z])-\r?\n(?=[a-z])", "", passage[start:end]))
+        if text:
+            yield passage[start:end], text, None
+
+
+def readable_sentences(passage: str) -> list[str]:
+    """One text for each of `sentences(passage)`: without markup, and a table row with its header."""
+    rows = table_rows(passage)
+    return [rows.get(start) or plain(passage[start:end]) for start, end in sentence_spans(passage)]

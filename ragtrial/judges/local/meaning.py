@@ -1,0 +1,28 @@
+"""How close texts are in meaning."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragtrial.errors import Stopped
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.embeddings import embed
+
+
+class Meanings:
+    def __init__(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> None:
+        self._rows = {text: row for row, text in enumerate(texts)}
+        self._vectors = vectors
+
+    def similarities(self, text: str, others: Sequence[str]) -> list[float]:
+        vectors = self._vectors[[self._rows[other] for other in others]]
+        return [float(cosine) for cosine in vectors @ self._vectors[self._rows[text]]]
+
+
+def meanings(texts: Iterable[str], calls: Calls) -> Meanings | Failure:
+    unique = sorted(set(texts))
+    try:
+        return Meanings(unique, embed(unique, calls))
+    except Stopped as error:
+        return Failure(str(error))

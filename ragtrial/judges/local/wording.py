@@ -1,0 +1,117 @@
+"""The words of a text that a small change makes false: numbers, names and negations."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ragtrial.text import STOP_WORDS, stem, words
+
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_COUNTS = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
+_TENS = {
+    word: 10 * value
+    for value, word in enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
+}
+_ORDINALS = {"third": 3, "fourth": 4, "fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
+_SPELLED = _COUNTS | _TENS | _ORDINALS | {"twice": 2, "dozen": 12}
+_SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9}
+_NUMBER = re.compile(
+    r"(?<![\d.])(?P<hour>\d{1,2})(?:[:.](?P<minute>\d\d))?\s?(?P<half>[ap])\.?m\b"
+    r"|(?P<clock>\d{1,2}):(?P<past>\d{1,2})(?::\d\d)?|(?P<midday>\bnoon|\bmidnight)\b"
+    r"|(?:(?P<digits>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)*)(?:st|nd|rd|th)?"
+    rf"|\b(?P<tens>{'|'.join(_TENS)})[- ](?P<units>{'|'.join(list(_COUNTS)[1:10])})\b"
+    rf"|\b(?P<spelled>{'|'.join(_SPELLED)})\b)(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
+)
+_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?!\d)")
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_DAY_NAMES = "monday tuesday wednesday thursday friday saturday sunday"
+MONTHS, DAYS = _MONTH_NAMES.split(), _DAY_NAMES.split()
+_IN_FULL = {name[:3]: name for name in MONTHS + DAYS[:5] if name != "may"} | {"sept": "september"}
+# A quantity as another unit gives it: "two years" supports "24 months".
+_CONVERSIONS = {
+    "year": [(12, "month")],
+    "month": [(1 / 12, "year")],
+    "week": [(7, "day")],
+    "day": [(1 / 7, "week"), (24, "hour")],
+    "hour": [(60, "minut"), (1 / 24, "day")],
+    "minut": [(1 / 60, "hour"), (60, "second")],
+}
+NEGATION = re.compile(
+    r"\b(?:not(?! only| just)|no(?!\.? ?\d| (?:more|later|less|fewer) than)|never|cannot|none|neither|nor|without"
+    r"|unable|unavailable|lack(?:s|ing)?|exclude[sd]?|prohibited|forbidden|banned)\b|n['’]t\b|\bnon-",
+    re.IGNORECASE,
+)
+# Words of discourse, which an answer adds without saying anything new.
+_GLUE_WORDS = """not no don doesn didn isn aren wasn weren won cannot yes however additionally therefore furthermore
+overall include including according based passage mention provide given also another various several well like etc
+example due within per via whether either among around approximately one use make get following article summary"""
+_GLUE = frozenset(stem(word) for word in _GLUE_WORDS.split())
+
+
+@dataclass(frozen=True)
+class Quantity:
+    value: str
+    unit: str  # the stem of the next word; "time" for a time of day
+
+
+@dataclass(frozen=True)
+class Wording:
+    content: tuple[str, ...]  # the words that carry meaning, numbers aside
+    stems: frozenset[str]
+    quantities: tuple[Quantity, ...]
+    values: frozenset[str]  # every number that the text can vouch for, in any of its forms
+    names: frozenset[str]  # stems of capitalised words
+    negated: bool
+
+    @property
+    def keys(self) -> frozenset[str]:
+        return self.stems | {quantity.value for quantity in self.quantities}
+
+
+@lru_cache(maxsize=50_000)
+def wording(text: str) -> Wording:
+    text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1].title()} {date[1]}", text)
+    lowered = text.casefold()
+    quantities = tuple(_quantity(match) for match in _NUMBER.finditer(lowered))
+    content = tuple(
+        _IN_FULL.get(word, word)
+        for word in words(_NUMBER.sub(" ", lowered))
+        if word not in STOP_WORDS and stem(word) not in _GLUE and not (len(word) == 1 and word.isascii())
+    )
+    stems = frozenset(map(stem, content))
+    capitalised = re.findall(r"(?<=[\w,] )[A-ZÀ-Þ]\w+|\b[A-Z]\w+(?= [A-Z][a-z])", text.rpartition(": ")[2])
+    names = stems & {stem(_IN_FULL.get(word.lower(), word.lower())) for word in capitalised}
+    values = frozenset(form for quantity in quantities for form in _forms(quantity))
+    return Wording(content, stems, quantities, values, names, bool(NEGATION.search(text)))
+
+
+def _quantity(match: re.Match[str]) -> Quantity:
+    if match["half"]:
+        hour = int(match["hour"]) % 12 + (12 if match["half"] == "p" else 0)
+        return Quantity(f"{hour}:{int(match['minute'] or 0):02}", "time")
+    if match["clock"]:
+        return Quantity(f"{int(match['clock']) % 24}:{int(match['past']):02}", "time")
+    if match["midday"]:
+        return Quantity("12:00" if match["midday"] == "noon" else "0:00", "time")
+    following = re.match(r"[ -]?(%|[^\W\d]+)", match.string[match.end() : match.end() + 30])
+    unit = stem(following[1].replace("%", "percent")) if following and following[1] not in STOP_WORDS else ""
+    if match["tens"]:
+        value = float(_TENS[match["tens"]] + _COUNTS[match["units"]])
+    elif match["spelled"]:
+        value = _SPELLED[match["spelled"]]
+    elif match["digits"].count(".") > 1 or len(match["digits"]) > 15:
+        return Quantity(match["digits"], unit)  # a version, an address or an account number
+    else:
+        value = float(match["digits"].replace(",", ""))
+    return Quantity(f"{value * _SCALES.get(match['scale'], 1):.15g}", unit)
+
+
+def _forms(quantity: Quantity) -> list[str]:
+    if quantity.unit == "time" and ":" in quantity.value:
+        hour, minute = quantity.value.split(":")
+        on_the_dial = int(hour) % 12 or 12
+        return [quantity.value, str(on_the_dial)] if minute == "00" else [quantity.value]
+    if quantity.value.count(".") > 1:
+        return [quantity.value]
+    converted = (float(quantity.value) * factor for factor, _ in _CONVERSIONS.get(quantity.unit, ()))
+    return [quantity.value, *(f"{value:.12g}" for value in converted)]
