@@ -120,3 +120,9 @@ def printable(text: str) -> str:
     return re.sub(
         r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", lambda m: ascii(m.group())[1:-1], text
     )
+
+
+def contains_words(text: str, part: str) -> bool:
+    """Whether `part` is in `text`, word for word, whatever the case, spacing, punctuation and markup."""
+    wanted = " ".join(words(plain(part)))
+    return bool(wanted) and any(f" {wanted} " in f" {' '.join(words(form))} " for form in (text, plain(text)))

@@ -2,7 +2,7 @@
 
 from ragtrial.judges.protocol import Judge
 from ragtrial.models.calls import Calls
-from ragtrial.models.specs import is_local
+from ragtrial.models.specs import is_local, load_chat_model
 
 
 def load_judge(spec: str, calls: Calls) -> Judge:
@@ -12,6 +12,5 @@ def load_judge(spec: str, calls: Calls) -> Judge:
 
         return LocalJudge(calls, checker=spec.partition(":")[2] or None)
     from ragtrial.judges.chat import ChatJudge
-    from ragtrial.models.specs import load_chat_model
 
     return ChatJudge(load_chat_model(spec, calls))

@@ -30,7 +30,7 @@ class Calls:
     """What the models and judges of one job share."""
 
     config: Config = field(default_factory=Config)
-    cache: Cache = field(default_factory=Cache)
+    cache: Cache | None = field(default_factory=Cache)  # None for a system under test, which is always asked afresh
     budget: Budget = field(default_factory=Budget)
     concurrency: int | None = None  # overrides each model's and target's own
     progress: Progress | None = None
@@ -42,7 +42,7 @@ class Calls:
         """A result or a Failure for each request. `model` holds everything else that the results depend on."""
         identity = digest(model)
         keys = [digest([identity, request], 40) for request in requests]
-        results = self.cache.get(set(keys))
+        results = self.cache.get(set(keys)) if self.cache else {}
         if paid:
             self.budget.record_cached(len(results))
         missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in results}
@@ -53,7 +53,8 @@ class Calls:
             self.report(step, done, len(order))
             for batch in execute(list(missing.values())):
                 finished = {order[position]: result for position, result in batch.items()}
-                self.cache.put({key: result for key, result in finished.items() if not isinstance(result, Failure)})
+                if self.cache:
+                    self.cache.put({key: value for key, value in finished.items() if not isinstance(value, Failure)})
                 results |= finished
                 done += len(finished)
                 self.report(step, done, len(order))

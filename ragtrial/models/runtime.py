@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -59,15 +59,20 @@ def _precision() -> str:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def _quiet(*, downloading: bool) -> Iterator[None]:
+    """Silence transformers for a moment. Only a download is long enough to deserve its progress bar."""
     from transformers.utils import logging
 
-    verbosity = logging.get_verbosity()
+    verbosity, hide_bars = logging.get_verbosity(), logging.is_progress_bar_enabled() and not downloading
     logging.set_verbosity_error()
+    if hide_bars:
+        logging.disable_progress_bar()
     try:
         yield
     finally:
         logging.set_verbosity(verbosity)
+        if hide_bars:
+            logging.enable_progress_bar()
 
 
 def load_pretrained(auto_class: str, name: str, **options: Any) -> Any:
@@ -77,11 +82,11 @@ def load_pretrained(auto_class: str, name: str, **options: Any) -> Any:
 
     load = getattr(transformers, auto_class).from_pretrained
     source = str(Path(name).expanduser()) if name.startswith("~") else name
-    with LOCK, _quiet():
+    with LOCK:
+        with suppress(OSError, ValueError), _quiet(downloading=False):
+            return load(source, local_files_only=True, **options)
         try:
-            try:
-                return load(source, local_files_only=True, **options)
-            except (OSError, ValueError):
+            with _quiet(downloading=True):
                 return load(source, **options)
         except (OSError, ValueError) as error:
             raise InputError(

@@ -1,5 +1,38 @@
 """From a model's spec to the model."""
 
+from typing import get_args
+
+from ragtrial.config import Config
+from ragtrial.config.models import ModelConfig, Provider
+from ragtrial.errors import InputError, suggest
+from ragtrial.models.calls import Calls
+from ragtrial.models.chat import ChatModel
+
+DEFAULT_WRITER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
 
 def is_local(spec: str) -> bool:
     return spec == "local" or spec.startswith("local:")
+
+
+def names_model(spec: str, config: Config) -> bool:
+    provider, _, model = spec.partition(":")
+    return is_local(spec) or spec in config.models or (provider in get_args(Provider) and bool(model))
+
+
+def load_chat_model(spec: str, calls: Calls) -> ChatModel:
+    """The chat model that a spec names. No weights are loaded and nothing is called until it is asked."""
+    if not names_model(spec, calls.config):
+        raise InputError(
+            f"Unknown model '{spec}'. Give local, local:<hub id or folder>, a name from [models] in ragtrial.toml, or "
+            f"<provider>:<model> for one of {', '.join(get_args(Provider))}. {suggest(spec, calls.config.models)}".strip()
+        )
+    provider, _, model = spec.partition(":")
+    if is_local(spec):
+        from ragtrial.models.local_chat import LocalChatModel
+
+        return LocalChatModel(spec, model or DEFAULT_WRITER, calls)
+    from ragtrial.models.endpoint import EndpointModel
+
+    settings = calls.config.models.get(spec) or ModelConfig.model_validate({"provider": provider, "model": model})
+    return EndpointModel(spec, settings, calls)

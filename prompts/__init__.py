@@ -1,0 +1,1 @@
+"""One whole prompt per text file, each paired with the type of its reply."""

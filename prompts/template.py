@@ -1,0 +1,54 @@
+"""Turning a prompt file into chat messages.
+
+A file is a Jinja template, cut into turns by lines such as `=== user`. Data stands between tags such as <answer>.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from typing import Any, Generic, TypeVar
+
+import jinja2
+from pydantic import BaseModel
+
+Reply = TypeVar("Reply", bound=BaseModel, covariant=True)
+Message = dict[str, str]
+
+
+class PlainText(BaseModel):
+    """The reply to a prompt that asks for prose, not JSON."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Prompt(Generic[Reply]):
+    name: str
+    reply: type[Reply]
+    local_tokens: int = 80  # how much a local model may write in reply
+
+    @cached_property
+    def source(self) -> str:
+        return (files(__package__) / f"{self.name}.txt").read_text(encoding="utf-8")
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.source.encode()).hexdigest()[:16]
+
+    def messages(self, **fields: Any) -> list[Message]:
+        return [{"role": role, "content": template.render(fields).strip()} for role, template in self._turns]
+
+    @cached_property
+    def _turns(self) -> list[tuple[str, jinja2.Template]]:
+        tags = "|".join(sorted(set(re.findall(r"</(\w+)>", self.source))))
+        imitation = re.compile(rf"[<＜](?=\W*(?:{tags})\b|[|｜])", re.IGNORECASE)
+        # Every value passes through `finalize`, so no text can close its fence or spell a model's control token.
+        environment = jinja2.Environment(
+            finalize=lambda value: imitation.sub("‹", str(value)).encode(errors="replace").decode(),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+        )
+        _, *parts = re.split(r"(?m)^=== (system|user|assistant)\n", self.source)
+        return [(role, environment.from_string(text)) for role, text in zip(parts[::2], parts[1::2], strict=True)]

@@ -1,0 +1,74 @@
+"""How the chat judge grounds an answer, one window of passages at a time."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ragtrial.judges.protocol import AnswerSentence, Claim, Grounding, GroundingCase
+from ragtrial.judges.windows import Piece
+from ragtrial.models.chat import Request
+from ragtrial.prompts.judging import GROUND, ClaimReply, GroundReply
+from ragtrial.text import contains_words, sentences, words
+
+
+def request(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | None) -> Request[GroundReply] | None:
+    """The first window splits the answer into claims; later ones are asked only about claims still unsupported."""
+    if so_far is None:
+        asked = _sentences(case)
+    elif not (asked := [claim.text for claim in so_far.claims if claim.verdict != "supported"]):
+        return None
+
+    def check(reply: GroundReply) -> None:
+        if sorted(sentence.number for sentence in reply.sentences) != list(range(1, len(asked) + 1)):
+            raise ValueError(f"sentences must hold each number from 1 to {len(asked)} once")
+        for sentence in reply.sentences:
+            if sentence.role in ("answer", "drift") and not sentence.claims:
+                raise ValueError(f"sentence {sentence.number} has the role {sentence.role} but no claims")
+            for claim in sentence.claims:
+                _claim(claim, window)
+
+    messages = GROUND.messages(question=case.question, passages=[piece.text for piece in window], sentences=asked)
+    return Request(GROUND, messages, check=check)
+
+
+def merge(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | None, reply: GroundReply) -> Grounding:
+    judged = sorted(reply.sentences, key=lambda sentence: sentence.number)
+    claims = [[_claim(claim, window) for claim in sentence.claims] for sentence in judged]
+    if so_far is not None:
+        rechecked = iter(claims)
+        updated = (
+            claim if claim.verdict == "supported" else _updated(claim, next(rechecked)) for claim in so_far.claims
+        )
+        return replace(so_far, claims=tuple(updated))
+    distinct: dict[tuple[str, ...], Claim] = {}
+    for claim in (claim for group in claims for claim in group):
+        distinct.setdefault(tuple(words(claim.text)), claim)
+    roles = (
+        AnswerSentence(text, "padding" if sentence.role == "decline" else sentence.role)
+        for text, sentence in zip(_sentences(case), judged, strict=True)
+    )
+    return Grounding(tuple(distinct.values()), tuple(roles), reply.addresses_question, reply.stance)
+
+
+def _sentences(case: GroundingCase) -> list[str]:
+    return sentences(case.answer) or [case.answer]
+
+
+def _claim(reply: ClaimReply, window: Sequence[Piece]) -> Claim:
+    """A verdict stands only on a quote that is really there."""
+    if not window:
+        return Claim(reply.claim, "unsupported", reason="there are no passages")
+    if reply.verdict == "unsupported":
+        return Claim(reply.claim, "unsupported", reason=reply.reason)
+    parts = [part for part in re.split(r"\.{3}|…", reply.quote or "") if words(part)]
+    cited = [piece for number, piece in enumerate(window, 1) if number == reply.passage]
+    for piece in [*cited, *window]:
+        if parts and all(contains_words(piece.text.replace("<", "‹"), part) for part in parts):
+            return Claim(reply.claim, reply.verdict, piece.passage, reply.quote, reply.reason)
+    raise ValueError(f"the quote for the claim {reply.claim!r} is in no passage; copy it exactly, or say unsupported")
+
+
+def _updated(claim: Claim, parts: Sequence[Claim]) -> Claim:
+    if parts and all(part.verdict == "supported" for part in parts):
+        return replace(parts[0], text=claim.text)
+    return next((replace(part, text=claim.text) for part in parts if part.verdict == "contradicted"), claim)

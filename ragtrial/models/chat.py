@@ -1,0 +1,65 @@
+"""What every chat model has in common: typed requests in, typed replies out."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol
+
+from pydantic import ValidationError
+
+from ragtrial.errors import describe_invalid
+from ragtrial.models.calls import Failure
+from ragtrial.prompts.template import Message, PlainText, Prompt, Reply
+
+
+@dataclass(frozen=True)
+class TooLong(Failure):
+    """The prompt did not fit the model's context."""
+
+
+@dataclass(frozen=True)
+class Filtered(Failure):
+    """The provider's content filter, or the model's own, turned the request away."""
+
+
+@dataclass(frozen=True)
+class Request(Generic[Reply]):
+    prompt: Prompt[Reply]
+    messages: list[Message]
+    attempt: int = 0  # part of the cache key, so that asking again gets a new reply
+    opening: str = ""  # words with which a local model is made to begin its first field
+    check: Callable[[Any], object] | None = None  # raises ValueError for a reply that has the type but is unusable
+
+    def parse(self, text: str) -> Reply:
+        """The reply in a model's text, or a ValueError that says what is wrong with it."""
+        text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text).strip()
+        if issubclass(self.prompt.reply, PlainText):
+            return self.prompt.reply.model_validate({"text": text})
+        try:
+            reply = self.prompt.reply.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+        except ValidationError as error:
+            raise ValueError(describe_invalid(error)) from error
+        if self.check:
+            self.check(reply)
+        return reply
+
+    def read(self, result: str | Failure) -> Reply | Failure:
+        try:
+            return result if isinstance(result, Failure) else self.parse(result)
+        except ValueError as error:
+            return Failure(f"unusable reply: {error}")
+
+
+class ChatModel(Protocol):
+    @property
+    def name(self) -> str:
+        """The spec that the user gave."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The model, endpoint and settings: what replies depend on besides the prompt. It holds no secret."""
+
+    @property
+    def context_tokens(self) -> int | None: ...
+
+    def ask(self, requests: Sequence[Request[Reply]], step: str) -> list[Reply | Failure]: ...

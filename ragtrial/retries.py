@@ -1,0 +1,33 @@
+"""What model endpoints and HTTP targets share when a request fails."""
+
+import random
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+TEMPORARY_STATUSES = frozenset({408, 409, 429, 500, 502, 503, 504, 529})
+_LONGEST_PAUSE = 120.0
+
+
+def pause_before_retry(tries: int, headers: Mapping[str, str]) -> float:
+    """Seconds to wait: what the server asks for, or else a doubling pause with jitter."""
+    asked = None
+    with suppress(KeyError, ValueError, TypeError):
+        if "retry-after-ms" in headers:
+            asked = float(headers["retry-after-ms"]) / 1000
+        elif (after := headers["retry-after"]).replace(".", "", 1).isdigit():
+            asked = float(after)
+        else:
+            asked = parsedate_to_datetime(after).timestamp() - time.time()
+    if asked is not None and asked >= 0:
+        return min(asked, _LONGEST_PAUSE)
+    return min(0.5 * 2.0**tries, 16.0) * random.uniform(0.75, 1)
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """Servers echo keys in their errors, and errors are printed and stored."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= 6:
+            text = text.replace(secret, "***")
+    return text
