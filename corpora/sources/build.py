@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import docx
-from fpdf import FPDF
+from fpdf import FPDF  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 SOURCES = Path(__file__).parent
 POLICIES = SOURCES.parent / "sample" / "policies"

@@ -41,7 +41,7 @@ def split(documents: Sequence[Document], size: int = 800, overlap: int = 0) -> l
     passages = []
     for document in documents:
         text = document.text
-        for start, body, end, heading in _sections(text):
+        for start, body, end, heading in _sections(document):
             for left, right in _cut(text, start, body, end, size - overlap):
                 left = _widened(text, left, max(start, left - overlap))
                 passages.append(Passage(document.doc_id, left, right, text[left:right], heading))
@@ -52,7 +52,7 @@ def evidence_at(document: Document, start: int, end: int) -> Evidence:
     """The span with its quote, its page (from 1) and the nearest heading at or above its start."""
     if not 0 <= start <= end <= len(document.text):
         raise ValueError(f"{start}:{end} is no span of {document.doc_id}")
-    found = headings(document.text)
+    found = _headings(document)
     above = bisect_right(found, start, key=lambda heading: heading.start)
     return Evidence(
         doc_id=document.doc_id,
@@ -64,10 +64,15 @@ def evidence_at(document: Document, start: int, end: int) -> Evidence:
     )
 
 
-def _sections(text: str) -> Iterator[tuple[int, int, int, str | None]]:
+def _headings(document: Document) -> Sequence[Heading]:
+    """In a PDF, a `#` is only a number sign."""
+    return () if document.page_starts else headings(document.text)
+
+
+def _sections(document: Document) -> Iterator[tuple[int, int, int, str | None]]:
     """Each section's start, the start of its body, its end and its heading. A bare heading joins the next section."""
-    start = 0
-    edges = [Heading(0, 0, 0, ""), *headings(text), Heading(len(text), len(text), 0, "")]
+    text, start = document.text, 0
+    edges = [Heading(0, 0, 0, ""), *_headings(document), Heading(len(text), len(text), 0, "")]
     for heading, following in pairwise(edges):
         if text[heading.end : following.start].strip():
             yield start, heading.end, following.start, heading.text or None
@@ -75,16 +80,19 @@ def _sections(text: str) -> Iterator[tuple[int, int, int, str | None]]:
 
 
 def _cut(text: str, start: int, body: int, end: int, size: int) -> list[Span]:
-    """The body is split alone and its first piece then takes in the heading, so that no piece is only a heading."""
+    """A heading, or a scrap such as a lead-in, takes in as much of the next piece as fits, so neither stands alone."""
     body = end - len(text[body:end].lstrip())
     start = body - len(text[start:body].lstrip())
-    if body - start > size // 2:  # too long to carry along; Passage.heading still names it
-        start = body
-    spans = _pieces(text, body, end, size)
-    if spans[0][1] - start > size:
-        first = _pieces(text, body, spans[0][1], size - (body - start))[0]
-        spans = [first, *_pieces(text, first[1], end, size)]
-    return [(start, spans[0][1]), *spans[1:]]
+    # Headings that would fill half a passage are left out; Passage.heading still names the last.
+    spans = [(start, body)] if 0 < body - start <= size // 2 else []
+    for left, right in _pieces(text, body, end, size):
+        if not spans or (spans[-1][1] > body and left - spans[-1][0] > size // 8):
+            spans.append((left, right))
+            continue
+        lead = spans.pop()[0]
+        joined_end = _pieces(text, left, right, size - (left - lead))[0][1]
+        spans += [(lead, joined_end), *_pieces(text, joined_end, right, size)]
+    return spans
 
 
 def _pieces(text: str, start: int, end: int, size: int) -> list[Span]:

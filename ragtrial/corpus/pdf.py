@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pypdf import PdfReader
 
 _PAGE_BREAK = "\n\n"
+_STAMP_LENGTH = 40
 _OCR = "Add a text layer with an OCR tool such as ocrmypdf."
 _EXPORT = "Export it again from its source."
 _QUIET = logging.NullHandler()
@@ -31,7 +32,9 @@ def read_pdf(data: bytes) -> Content:
         )
     warnings = []
     if blank:
-        warnings.append(f"no text on {_name_pages(blank)}, which may be blank or scanned. {_OCR}")
+        warnings.append(f"no text on {_name_pages(blank)}, which may be blank, scanned or damaged. {_OCR}")
+    if scanned := [number for number, page in enumerate(pages, 1) if page and _is_stamped_scan(reader, number, page)]:
+        warnings.append(f"a picture and hardly any text on {_name_pages(scanned)}, which may be scanned. {_OCR}")
     if damaged:
         warnings.append(f"can't read {_name_pages(damaged)}. {_EXPORT}")
     text, page_starts = "", []
@@ -67,12 +70,22 @@ def _page_text(reader: "PdfReader", index: int) -> str | None:
         return None
 
 
+def _is_stamped_scan(reader: "PdfReader", number: int, text: str) -> bool:
+    """A scanner's stamp or a page number must not pass for the page's text."""
+    try:
+        return len(text) < _STAMP_LENGTH and len(reader.pages[number - 1].images) > 0
+    except Exception:
+        return False
+
+
 def _title(reader: "PdfReader") -> str:
     try:
         title = _tidy(str(reader.metadata.title or "")) if reader.metadata else ""
     except Exception:  # damaged metadata is no reason to lose the text
         return ""
-    return "" if re.search(r"(?i)^untitled|^microsoft word|\.(docx?|pdf|dvi|tex|indd)$", title) else title
+    return (
+        "" if re.search(r"(?i)^untitled|^\(anonymous\)|^microsoft word|\.(docx?|pdf|dvi|tex|indd)$", title) else title
+    )
 
 
 def _tidy(text: str) -> str:

@@ -69,9 +69,14 @@ def read_corpus(paths: Sequence[str | Path]) -> Corpus:
     return Corpus(documents, skipped, warnings)
 
 
+def user_path(path: str | Path) -> Path:
+    """With `~` expanded. Path.expanduser raises on a name such as `~$lock.docx`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _files(given: Sequence[str | Path], skipped: list[Skipped]) -> Iterator[tuple[Path, int]]:
     """Each file once, with the number of its path's last parts that make its id."""
-    roots = [Path(os.path.expanduser(path)) for path in given]  # noqa: PTH111  (Path's own raises on `~$lock.docx`)
+    roots = [user_path(path) for path in given]
     for path, root in zip(given, roots, strict=True):
         if path == "" or not os.path.exists(root):  # noqa: PTH110  (Path's own raises on a closed folder)
             raise InputError(f"There is no file or folder '{path}'. Check the path.")

@@ -31,7 +31,7 @@ def read_docx(data: bytes) -> Content:
         document = docx.Document(io.BytesIO(data))
         writer = _Writer(document.styles.element)
         blocks = [*writer.blocks(document.element.body), *writer.notes(document.part)]
-        stated_title = document.core_properties.title
+        stated_title = document.core_properties.title.replace("Word Document", "")  # python-docx's stand-in for none
     except Exception as error:  # damage surfaces as almost any kind of error
         raise Unreadable("it is damaged or not a Word document. Open it in Word, and save it as .docx.") from error
     text = ""
@@ -67,7 +67,7 @@ class _Writer:
         """The footnotes and endnotes that the text cites."""
         from docx.oxml import parse_xml
 
-        notes = {}
+        notes: dict[tuple[str, str | None], Element] = {}
         for relation in part.rels.values():
             if relation.reltype.endswith(("/footnotes", "/endnotes")):
                 notes |= {(note.tag, note.get(_W + "id")): note for note in parse_xml(relation.target_part.blob)}
