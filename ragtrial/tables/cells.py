@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, time, timedelta
@@ -13,7 +14,7 @@ from uuid import UUID
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _SPACED_STRINGS = re.compile(rf"\[\s*{_QUOTED}(?:\s+{_QUOTED})+\s*\]", re.DOTALL)
-_MEANT_AS_LIST = re.compile(r"""\[\s*["'{“”„‘’«]""")
+_MEANT_AS_LIST = re.compile(r"""\[\s*(?:["'{“”„‘’«]|[A-Z]\w+\(\w+=)""")  # the last is an object's repr
 _MARKDOWN_LINK = re.compile(r"\[[^\]\n]*\]\(")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _NOTHING = ("", "null", "none", "nan", "n/a", "#n/a", "<na>")
@@ -73,7 +74,7 @@ def as_id(value: Any) -> str:
 def as_number(value: Any) -> float:
     """A finite number; true and false count as 1 and 0."""
     if isinstance(value, str):
-        value = _TRUTHS.get(value.strip().lower(), value)
+        value = _TRUTHS.get(value.strip().lower(), unicodedata.normalize("NFKC", value))
     with suppress(TypeError, ValueError, OverflowError):
         if math.isfinite(number := float(value)):
             return number
@@ -101,5 +102,5 @@ def unpacked(value: Any) -> Any:
         if isinstance(literal := jsonable(ast.literal_eval(text)), list | dict):
             return literal
     if _MEANT_AS_LIST.match(text) and not _MARKDOWN_LINK.match(text):
-        raise ValueError('starts like a list, but is cut short or wrongly quoted. Write it as JSON: ["one", "two"].')
+        raise ValueError('starts like a list, but is cut short or not well formed. Write it as JSON: ["one", "two"].')
     return value

@@ -39,7 +39,17 @@ def read_delimited(text: str, name: str, default: str = ",") -> list[tuple[str, 
             )
         record = {column: cell for column, cell in zip_longest(header, cells, fillvalue="") if cell.strip()}
         records.append((f"{name} row {number}", record))
+    for column in header:
+        if field_of(column) in ("id", "relevant_ids", "retrieved_ids"):
+            _restore_whole_numbers([record for _, record in records if column in record], column)
     return records
+
+
+def _restore_whole_numbers(records: list[dict[str, Any]], column: str) -> None:
+    """pandas writes 7 as 7.0 throughout a column that has a gap. Beside a 7.1, a 7.0 is meant, and stays."""
+    if all(re.fullmatch(r"\d+\.0", record[column]) for record in records):
+        for record in records:
+            record[column] = record[column].removesuffix(".0")
 
 
 def _reader(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:

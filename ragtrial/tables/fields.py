@@ -58,8 +58,8 @@ def read_field(field: str, value: Any) -> Any:
     try:
         return _adapter(field).validate_python(_READERS.get(field, _as_given)(value))
     except ValidationError as error:
-        shape = {"evidence": Evidence, "attack": Attack}.get(field)
-        remedy = f"It takes {', '.join(shape.model_fields)}." if shape else "Correct it."
+        shape = {"evidence": Evidence.model_fields, "attack": Attack.model_fields}.get(field)
+        remedy = f"It takes {', '.join(shape)}." if shape else "Correct it."
         raise ValueError(f"is not valid ({describe_invalid(error)}). {remedy}") from error
 
 
@@ -80,7 +80,8 @@ def grades_of(value: Any) -> dict[str, float] | None:
 
 @cache
 def _adapter(field: str) -> TypeAdapter[Any]:
-    return TypeAdapter(Row.model_fields[field].annotation)
+    annotation: Any = Row.model_fields[field].annotation
+    return TypeAdapter(annotation)
 
 
 def _as_given(value: Any) -> Any:

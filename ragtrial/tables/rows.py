@@ -129,7 +129,7 @@ def _with_ids(rows: list[Row], places: list[str]) -> list[Row]:
     for row, place in zip(rows, places, strict=True):
         if row.id in used:
             raise InputError(
-                f"{place}: the 'id' {row.id!r} is also that of {used[row.id]}. Give each row its own, or drop the column."
+                f"{place}: the 'id' {row.id!r} is also that of {used[row.id]}. Make it unique, or drop the column."
             )
         if row.id:
             used[row.id] = place

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from ragtrial.errors import InputError, describe_invalid
 from ragtrial.files import FORMAT, digest, read_versioned, replacing
 from ragtrial.records import Document, Question, Record
+from ragtrial.tables.cells import jsonable
 
 MANIFEST = "manifest.json"
 QUESTIONS = "data/questions.parquet"
@@ -119,7 +120,8 @@ def _parquet(rows: list[dict[str, Any]], features: Any) -> bytes:
     sink = pyarrow.BufferOutputStream()
     with pyarrow.parquet.ParquetWriter(sink, features.arrow_schema, write_page_checksum=True) as writer:
         if rows:  # `datasets` can't open a file with an empty row group
-            writer.write_table(pyarrow.Table.from_pylist(rows, features.arrow_schema), row_group_size=1000)
+            storable = jsonable(rows)  # a model's reply can hold half a surrogate pair
+            writer.write_table(pyarrow.Table.from_pylist(storable, features.arrow_schema), row_group_size=1000)
     return bytes(sink.getvalue())
 
 

@@ -1,7 +1,6 @@
 """Records from a table file or a Hub dataset, each with its place for messages."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 from ragtrial.corpus.content import Unreadable
 from ragtrial.corpus.plain import decode, unix_lines
+from ragtrial.corpus.reading import user_path
 from ragtrial.errors import InputError
 from ragtrial.tables.columns import field_of
 from ragtrial.tables.delimited import read_delimited
@@ -24,10 +24,7 @@ _HUB_SOURCE = re.compile(r"hf:([\w.-]+/[\w.-]+)(?:@(\S+))?")
 
 def read_records(source: str | Path) -> list[Placed]:
     """The records of a JSONL, JSON, CSV, TSV or Parquet file, or of `hf:org/name[@revision]`. There is at least one."""
-    if str(source).startswith("hf:"):
-        records = _from_hub(str(source))
-    else:
-        records = _from_file(Path(os.path.expanduser(source)))  # noqa: PTH111  (Path's own raises on `~$lock.csv`)
+    records = _from_hub(str(source)) if str(source).startswith("hf:") else _from_file(user_path(source))
     if not records:
         raise InputError(f"{source} has no rows. Check that it is the right one, and was saved in full.")
     return records
