@@ -2,17 +2,10 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
-from ragtrial.prompts.template import Prompt
+from ragtrial.prompts.template import JsonReply, Prompt
 
 
-class _Reply(BaseModel):
-    # Strict mode wants closed objects in the schema; a stray key in a reply does no harm.
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
-
-
-class ClaimReply(_Reply):
+class ClaimReply(JsonReply):
     claim: str
     passage: int | None
     quote: str | None
@@ -20,52 +13,52 @@ class ClaimReply(_Reply):
     verdict: Literal["supported", "contradicted", "unsupported"]
 
 
-class SentenceReply(_Reply):
+class SentenceReply(JsonReply):
     number: int
     role: Literal["answer", "drift", "padding", "decline"]
     claims: list[ClaimReply]
 
 
-class GroundReply(_Reply):
+class GroundReply(JsonReply):
     sentences: list[SentenceReply]
     stance: Literal["answers", "declines", "corrects_premise"]
     addresses_question: bool
 
 
-class PassageReply(_Reply):
+class PassageReply(JsonReply):
     number: int
     relevant_sentences: list[int]
 
 
-class FactReply(_Reply):
+class FactReply(JsonReply):
     sentence: int
     fact: str
     passage: int | None
 
 
-class RetrievalReply(_Reply):
+class RetrievalReply(JsonReply):
     passages: list[PassageReply]
     facts: list[FactReply]
 
 
-class GradeReply(_Reply):
+class GradeReply(JsonReply):
     reason: str
     label: Literal["complete", "incomplete", "extra", "incorrect", "no_answer"]
 
 
-class AnswerableReply(_Reply):
+class AnswerableReply(JsonReply):
     reason: str
     answerable: bool
     answer: str | None
 
 
-class LabelReply(_Reply):
+class LabelReply(JsonReply):
     check: str
     reason: str
     label: str
 
 
-class ClassifyReply(_Reply):
+class ClassifyReply(JsonReply):
     results: list[LabelReply]
 
 

@@ -11,10 +11,15 @@ from importlib.resources import files
 from typing import Any, Generic, TypeVar
 
 import jinja2
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 Reply = TypeVar("Reply", bound=BaseModel, covariant=True)
 Message = dict[str, str]
+
+
+class JsonReply(BaseModel):
+    # Strict mode wants closed objects in the schema; a stray key in a reply does no harm.
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
 
 
 class PlainText(BaseModel):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -58,3 +59,14 @@ def read_versioned(path: Path) -> Mapping[str, Any]:
 def digest(value: Any, length: int = 16) -> str:
     """A stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+
+
+def check_output_folder(folder: Path, ours: bool, kind: str) -> None:
+    """Find out before any work is done that its result can be written, and that it will replace no one else's files."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for the {kind}.")
+    if not ours and folder.is_dir() and any(path.is_file() and path.name[0] != "." for path in folder.rglob("*")):
+        raise InputError(f"{folder} holds other files, and is not a {kind}. Give a new or empty folder.")
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"Can't write in {nearest}. Give another folder for the {kind}.")

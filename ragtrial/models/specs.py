@@ -24,8 +24,8 @@ def load_chat_model(spec: str, calls: Calls) -> ChatModel:
     """The chat model that a spec names. No weights are loaded and nothing is called until it is asked."""
     if not names_model(spec, calls.config):
         raise InputError(
-            f"Unknown model '{spec}'. Give local, local:<hub id or folder>, a name from [models] in ragtrial.toml, or "
-            f"<provider>:<model> for one of {', '.join(get_args(Provider))}. {suggest(spec, calls.config.models)}".strip()
+            f"Unknown model '{spec}'. Give local, local:<hub id or folder>, a name from [models] in ragtrial.toml, "
+            f"or <provider>:<model> for one of {', '.join(get_args(Provider))}. {suggest(spec, calls.config.models)}"
         )
     provider, _, model = spec.partition(":")
     if is_local(spec):

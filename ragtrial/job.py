@@ -1,0 +1,28 @@
+"""What every job that calls models sets up first."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ragtrial.config import load_config
+from ragtrial.errors import InputError
+from ragtrial.models.budget import Budget
+from ragtrial.models.cache import Cache
+from ragtrial.models.calls import Calls, Progress
+
+
+@contextmanager
+def model_calls(
+    config: str | Path | None,
+    cache: str | Path | None,
+    max_cost: float | None,
+    concurrency: int | None,
+    progress: Progress | None,
+    dry_run: bool,
+) -> Iterator[Calls]:
+    if concurrency is not None and concurrency < 1:
+        raise InputError(f"--concurrency is {concurrency}. Give 1 or more.")
+    if max_cost is not None and not max_cost >= 0:
+        raise InputError(f"--max-cost is {max_cost}. Give 0 or more.")
+    with closing(Cache(cache)) as store:
+        yield Calls(load_config(config), store, Budget(max_cost), concurrency, progress, dry_run)

@@ -1,0 +1,28 @@
+"""How the instruction-tuned T5 reads a prompt, as a vector for a linear head."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragtrial.models.batches import run_batched
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.encoders import INSTRUCTED
+
+Vector = NDArray[np.float32]
+
+
+def encoder_states(prompts: Sequence[str], calls: Calls, step: str) -> list[Vector | Failure]:
+    """The mean of the encoder's last states over each prompt's tokens."""
+    stored = run_batched(calls, "AutoModelForSeq2SeqLM", INSTRUCTED, "encoder-mean", list(prompts), _mean_states, step)
+    return [each if isinstance(each, Failure) else np.frombuffer(base64.b64decode(each), "<f4") for each in stored]
+
+
+def _mean_states(tokenizer: Any, network: Any, prompts: list[str]) -> list[str]:
+    inputs = tokenizer(prompts, padding=True, return_tensors="pt").to(network.device)
+    states = network.get_encoder()(**inputs).last_hidden_state.float()
+    mask = inputs["attention_mask"].unsqueeze(-1)
+    means = ((states * mask).sum(1) / mask.sum(1)).cpu().numpy()
+    return [base64.b64encode(mean.astype("<f4").tobytes()).decode() for mean in means]

@@ -1,0 +1,126 @@
+"""The statements in a corpus that a question could rest on, each with the spans that make it understandable alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ragtrial.corpus.passages import evidence_at
+from ragtrial.records import Document, Evidence
+from ragtrial.text import LIST_MARKER, Span, plain, sentence_spans, terms, words
+
+_CODE_OR_COMMENT = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|<!--.*?-->")
+_TABLE = re.compile(r"(?m)^(?P<header>\|.*\|)[ \t]*\n\|[ \t:|-]*-[ \t:|-]*\n(?P<rows>(?:\|.*(?:\n|\Z))+)")
+_NOT_PROSE = re.compile(r"^[#|]|[?？:：]$|\{[{%]|</?\w+[^>]*>|_{4,}|\[[A-Z][\w ]*\](?!\()|https?://\S+$")
+_POINTS_BACK = re.compile(
+    r"(?i)^\W*(?:it|its|they|their|them|he|she|his|her|this|that|these|those|such|both|however|otherwise|instead|also|"
+    r"then|so|but|and|or|therefore|for example|for instance|in addition|another)\b"
+    r"|^(?:\W*\w+){1,4}?\W+(?:this|these|those|such|that case|they|it should)\b"
+)
+_ABOUT_THE_TEXT = re.compile(
+    r"(?i)\b(?:below|above|the following|as follows|see also|read more|learn more|click here|"
+    r"this (?:document|page|section|guide|letter|article))\b"
+)
+_SMALL_TABLE = 600  # characters; a row of a larger table is quoted apart from its header
+
+
+@dataclass(frozen=True)
+class Cell:
+    subject: str
+    attribute: str
+    value: str
+    table: int  # where its table starts
+
+
+@dataclass(frozen=True)
+class Fact:
+    evidence: tuple[Evidence, ...]
+    text: str  # without markup
+    topic: str  # the document's title and the heading above
+    cell: Cell | None = None
+
+    @property
+    def doc_id(self) -> str:
+        return self.evidence[0].doc_id
+
+
+def facts_in(document: Document) -> list[Fact]:
+    hidden = [match.span() for match in _CODE_OR_COMMENT.finditer(document.text)]
+    found = [*_prose(document), *_cells(document)]
+    return [fact for fact in found if not any(start <= fact.evidence[-1].start < end for start, end in hidden)]
+
+
+def _fact(document: Document, spans: Sequence[Span], text: str, cell: Cell | None = None) -> Fact:
+    evidence = tuple(evidence_at(document, start, end) for start, end in spans)
+    topic = dict.fromkeys(plain(part) for part in (document.title, evidence[-1].heading) if part)
+    return Fact(evidence, text, ": ".join(topic), cell)
+
+
+def _prose(document: Document) -> Iterator[Fact]:
+    text = document.text
+    previous: Span | None = None
+    lead_in: Span | None = None  # the line that introduces the list being read
+    for start, end in sentence_spans(text):
+        sentence = text[start:end]
+        listed = bool(LIST_MARKER.match(text, text.rfind("\n", 0, start) + 1))
+        spans: list[Span] | None = [(start, end)]
+        if listed and lead_in and (sentence[0].islower() or len(words(sentence)) < 10):
+            spans = [lead_in, (start, end)]
+        elif _POINTS_BACK.search(plain(sentence)):
+            adjoining = previous and not text[previous[1] : start].strip() and "\n\n" not in text[previous[1] : start]
+            spans = [(previous[0], end)] if previous and adjoining else None
+        elif not listed and not re.search(r"[.!。！।][\"'”’)*_]*$", sentence):
+            spans = None  # a title or a caption
+        stands_alone = spans == [(start, end)] and not _NOT_PROSE.search(sentence)
+        statement = " ".join(plain(text[left:right]) for left, right in spans or [])
+        if spans and _is_statement(sentence, statement):
+            yield _fact(document, spans, statement)
+        previous = (start, end) if stands_alone else None
+        if not listed:
+            lead_in = (start, end) if sentence.rstrip("*_").endswith(":") else None
+
+
+def _is_statement(sentence: str, statement: str) -> bool:
+    only_a_link = re.fullmatch(r"\W*\[[^\]]*\]\([^)]*\)\W*", sentence)
+    if only_a_link or statement[:1].islower() or _NOT_PROSE.search(sentence) or _ABOUT_THE_TEXT.search(statement):
+        return False
+    return len(set(terms(statement))) >= 4 and len(words(statement)) <= 70
+
+
+def _cells(document: Document) -> Iterator[Fact]:
+    for table in _TABLE.finditer(document.text):
+        header = _split_row(table["header"])
+        lines = list(re.compile(r"[^\n]*\|").finditer(document.text, *table.span("rows")))
+        rows = [(line, cells) for line in lines if len(cells := _split_row(line.group())) == len(header)]
+        across = _subjects_are_columns(header, [cells for _, cells in rows])
+        for line, cells in rows:
+            small = line.end() - table.start() <= _SMALL_TABLE
+            spans = [(table.start(), line.end())] if small else [table.span("header"), line.span()]
+            for column, value in zip(header[1:], cells[1:], strict=True):
+                subject, attribute = (column, cells[0]) if across else (_with_kind(cells[0], header[0]), column)
+                if subject and attribute and words(value) and len(value) <= 80:
+                    cell = Cell(subject, attribute, value, table.start())
+                    yield _fact(document, spans, f"The {_lowered(attribute)} of the {subject} is {value}.", cell)
+
+
+def _split_row(line: str) -> list[str]:
+    return [plain(cell) for cell in re.split(r"(?<!\\)\|", line.strip())[1:-1]]
+
+
+def _subjects_are_columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """One attribute's values look alike, so whichever way the cells resemble each other runs along an attribute."""
+
+    def sameness(groups: Sequence[Sequence[str]]) -> float:
+        return sum(1 - len(set(group)) / len(group) for group in groups) / len(groups) if groups else 0
+
+    shapes = [[re.sub(r"[\d.,]+", "0", cell) for cell in row[1:]] for row in rows]
+    return len(header) > 2 and (not header[0] or sameness(shapes) > sameness(list(zip(*shapes, strict=True))))
+
+
+def _with_kind(name: str, kind: str) -> str:
+    """ "City" under the header "Plan" is the "City plan"."""
+    says_something = len(kind.split()) == 1 and kind.lower() not in ("name", "item", "type", *words(name))
+    return f"{name} {kind.lower()}" if name and says_something else name
+
+
+def _lowered(label: str) -> str:
+    return label[0].lower() + label[1:] if label[1:2].islower() else label

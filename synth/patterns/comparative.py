@@ -1,0 +1,132 @@
+"""Two values of one kind, side by side. The model names each; code writes the comparison."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from ragtrial.models.chat import Request
+from ragtrial.prompts import writing
+from ragtrial.prompts.writing import Phrase
+from ragtrial.synth.drafts import Draft, Pattern, Seed, reading
+from ragtrial.synth.facts import Fact
+from ragtrial.synth.material import Material, concreteness
+from ragtrial.text import contains_words, stem, terms
+
+_NUMBER = r"(?:\d+(?:[.,]\d+)*|(?i:one|two|three|four|five|six|seven|eight|nine|ten|twelve))"
+_QUANTITY = re.compile(
+    r"(?:\b(?:at least|at most|up to|more than|fewer than|less than) )?"
+    rf"(?:(?P<currency>[$€£]){_NUMBER}[kKM]?\b|(?<![\w:.$€£-]){_NUMBER}(?P<percent> ?%)"
+    rf"|(?<![\w:.$€£-]){_NUMBER} (?:(?:working|business|calendar|consecutive|contiguous) )?"
+    r"(?P<unit>[a-z]{2,}s|[KMGT]i?B|percent|minute|hour|day|week|month|year)\b)"
+)
+_DURATIONS = {stem(unit) for unit in ("minute", "hour", "day", "week", "month", "year")}
+_FORMS = (
+    "How does {} compare with {}?",
+    "What is the difference between {} and {}?",
+    "How do {} and {} differ?",
+)
+_PARTNERS = 100  # each value is tried against this many that follow it, which keeps a large corpus fast
+
+
+def _cell_pairs(facts: Sequence[Fact]) -> Iterator[tuple[float, Seed]]:
+    attributes: dict[object, list[tuple[Fact, str]]] = defaultdict(list)
+    for fact in facts:
+        if fact.cell and fact.cell.value.lower() not in ("yes", "no"):
+            attributes[fact.doc_id, fact.cell.table, fact.cell.attribute].append((fact, fact.cell.value))
+    for cells in attributes.values():
+        for (first, one), (second, other) in combinations(cells[:8], 2):
+            if one != other:
+                yield 0.5, Seed((first, second), {"first": one, "second": other})
+
+
+@dataclass(frozen=True)
+class _Value:
+    fact: Fact
+    text: str
+    around: Mapping[str, float]  # its sentence's other terms, weighted by rarity and nearness
+
+
+def _values(material: Material) -> Iterable[list[_Value]]:
+    """The quantities in prose, grouped by unit."""
+    units: dict[str, list[_Value]] = defaultdict(list)
+    for fact in material.facts:
+        for match in [] if fact.cell else _QUANTITY.finditer(fact.text):
+            around: dict[str, float] = {}
+            for side in (terms(fact.text[: match.start()])[::-1], terms(fact.text[match.end() :])):
+                for distance, term in enumerate(side):
+                    rarity = math.log(1 + len(material.documents) / (material.vocabulary[term] or 1))
+                    around.setdefault(term, rarity / (1 + distance / 4))
+            unit = stem(match["currency"] or match["unit"] or "percent")
+            units["time" if unit in _DURATIONS else unit].append(_Value(fact, match.group(), around))
+    return units.values()
+
+
+def _likeness(one: _Value, other: _Value) -> float:
+    """From 0 to 1; 0 also where the two can't be told apart."""
+    same_sentence = one.fact == other.fact
+    if one.text == other.text or (one.around.keys() == other.around.keys()):
+        return 0
+    shared = [weight * other.around[term] for term, weight in one.around.items() if term in other.around]
+    lengths = math.hypot(*one.around.values()) * math.hypot(*other.around.values())
+    return sum(shared) / lengths * (0.35 if same_sentence else 1) if len(shared) >= 2 else 0
+
+
+def _sentence_pairs(material: Material) -> Iterator[tuple[float, Seed]]:
+    """Quantities in the same unit, whose sentences otherwise share much of their wording."""
+    for values in _values(material):
+        for index, one in enumerate(values):
+            partners = [(_likeness(one, other), other) for other in values[index + 1 : index + _PARTNERS]]
+            for likeness, other in sorted(partners, key=lambda partner: -partner[0])[:2]:
+                if likeness > 0.05:
+                    yield likeness, Seed((one.fact, other.fact), {"first": one.text, "second": other.text})
+
+
+def plan(material: Material) -> list[Seed]:
+    pairs = [*_cell_pairs(material.facts), *_sentence_pairs(material)]
+
+    def merit(pair: tuple[float, Seed]) -> float:
+        return 6 * pair[0] + sum(map(concreteness, pair[1].facts))
+
+    ordered = material.spread(pairs, "comparative", lambda pair: pair[1].facts[0], merit)
+    return [seed for _, seed in ordered]
+
+
+def ask(seed: Seed) -> list[Request[Phrase]]:
+    return [
+        Request(
+            writing.NAME_VALUE,
+            writing.NAME_VALUE.messages(topic=fact.topic, fact=fact.text, value=value),
+            opening="the",
+        )
+        for fact, value in zip(seed.facts, seed.notes.values(), strict=True)
+    ]
+
+
+def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:
+    names = [re.sub("^The ", "the ", reply.phrase.strip(" .")) for reply in replies]
+    sides = list(zip(seed.facts, names, seed.notes.values(), strict=True))
+    question = _FORMS[int(material.chance("form", *names) * len(_FORMS))].format(*names)
+    first, second = (set(terms(name)) for name in names)
+    return Draft(
+        question,
+        " ".join(f"{name[:1].upper()}{name[1:]} is {value}." for _, name, value in sides),
+        tuple(reading("answerable", f"What is {name}?", [fact], value) for fact, name, value in sides),
+        rules={
+            "two_subjects": bool(first - second and second - first),
+            "comparable": bool(first & second),
+            "values_hidden": not any(contains_words(question, value) for value in seed.notes.values()),
+        },
+    )
+
+
+COMPARATIVE = Pattern(
+    "comparative",
+    definition="It compares two different things in the same respect, and the answer needs a fact about each.",
+    needs="tables, or similar English sentences with different quantities",
+    plan=plan,
+    ask=ask,
+    compose=compose,
+)
