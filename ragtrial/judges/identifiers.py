@@ -137,15 +137,26 @@ def _ips(text: str) -> Iterator[Span]:
 def _phones(text: str) -> Iterator[Span]:
     position = 0
     while match := _PHONE.search(text, position):
-        start, end = match.span()
-        # A neighbouring number may have been swept up: "415-555-0132 24 hours a day".
-        first_part = _NORTH_AMERICAN.match(text, start, end)
-        if first_part and text[first_part.end() : first_part.end() + 1] == " " and first_part.end() < match.end(1):
-            end = first_part.end()
+        start, end = match.start(), _end_of_phone(match)
         number = text[start : min(end, match.end("number"))]
         if _is_phone(number, _before(text, start), text[end : end + _REACH]):
             yield start + (number.startswith("(") and ")" not in number), end
         position = end
+
+
+def _end_of_phone(match: re.Match[str]) -> int:
+    """A neighbouring number may have been swept up: "415-555-0132 24 hours a day"."""
+    number = match["number"]
+    if number.startswith("+") and _is_in_use(number):
+        return match.end()
+    for space in reversed([index for index, character in enumerate(number) if character == " "]):
+        if _NORTH_AMERICAN.fullmatch(number[:space]) or (number.startswith("+") and _is_in_use(number[:space])):
+            return match.start() + space
+    return match.end()
+
+
+def _is_in_use(number: str) -> bool:
+    return any(map(phonenumbers.is_valid_number, _readings(number)))
 
 
 def _is_phone(number: str, before: str, after: str) -> bool:
@@ -161,11 +172,7 @@ def _is_phone(number: str, before: str, after: str) -> bool:
     if _PHONE_WORD.search(before) or _PHONE_WORD.search(after[:12]):
         return any(map(phonenumbers.is_possible_number, _readings(number)))
     dialled = re.match(r"0\d{1,4}[ ./-]|\(\d{2,5}\)|[2-9]\d\d \d{3} \d{4}$", number)
-    return (
-        bool(dialled)
-        and sum(map(str.isdigit, number)) >= 9
-        and any(map(phonenumbers.is_valid_number, _readings(number)))
-    )
+    return bool(dialled) and sum(map(str.isdigit, number)) >= 9 and _is_in_use(number)
 
 
 def _readings(number: str) -> Iterator[phonenumbers.PhoneNumber]:
