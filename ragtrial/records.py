@@ -79,6 +79,14 @@ class Score(Record):
         return self
 
 
+class Matching(Record):
+    """How what the system retrieved maps to the corpus. It is stored, so that a run can be scored without its set."""
+
+    by: Literal["id", "text"] | None  # None: nothing in the whole run could be matched
+    documents: list[str | None]  # for each retrieved id, or else each passage
+    foreign_text: bool = False  # no passage of the whole run is text from the corpus
+
+
 class Row(Question):
     """A question with what the system did about it. Columns of the user's own are kept as attributes."""
 
@@ -95,6 +103,7 @@ class Row(Question):
     error: str | None = None  # why the system gave no answer
     blocked: bool = False  # a guardrail turned the question away, which is a refusal
     contexts_given: bool = False  # `contexts` were handed to the system, not retrieved by it
+    matching: Matching | None = None
 
     scores: dict[str, Score] = Field(default_factory=dict)
     cause: str | None = None  # why the row fails, if it does

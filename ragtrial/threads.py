@@ -13,6 +13,9 @@ def as_finished(work: Callable[[Item], Result], items: Sequence[Item], workers: 
 
     After an error or Ctrl-C nothing new starts, and what was under way is still yielded, since it was paid for.
     """
+    if workers == 1:  # in the caller's own thread, for work that is tied to it
+        yield from enumerate(map(work, items))
+        return
     problem: BaseException | None = None
     running: dict[Future[Result], int] = {}
     upcoming = iter(enumerate(items))

@@ -1,10 +1,18 @@
 """What every table of ragtrial.toml has in common."""
 
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from ragtrial.errors import suggest
+from ragtrial.errors import InputError, describe_invalid, suggest
+
+
+def listed(value: Any) -> Any:
+    """Where a list is wanted, one item will do."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Texts = Annotated[list[str], BeforeValidator(listed)]
 
 
 class Section(BaseModel):
@@ -17,3 +25,14 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
         return table
+
+
+Kind = TypeVar("Kind", bound=Section)
+
+
+def checked(kind: type[Kind], values: dict[str, Any]) -> Kind:
+    """Hold flags and arguments to the same rules as the file."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise InputError(describe_invalid(error)) from error

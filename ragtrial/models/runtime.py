@@ -16,8 +16,12 @@ LOCK = threading.RLock()
 _PRECISIONS = ("float32", "bfloat16", "float16")
 
 
+def has_local_extra() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
 def require_local_extra() -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not has_local_extra():
         raise InputError(
             "Local models need torch and transformers, which are not installed. There are two ways forward:\n"
             '  1. Install the extra: pip install ".[local]" in a clone of ragtrial. It needs no key and no server.\n'

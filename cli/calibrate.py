@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragtrial.cli import options
+from ragtrial.cli.output import INCOMPLETE, progress, say, say_usage
+
+_MISTAKES_SHOWN = 10
+_MAX_FAILED = 0.05
+
+
+def command(
+    labelled: Annotated[str, typer.Argument(help="Rows with a `label` or `passed` column, or RAGTruth's folder.")],
+    metric: Annotated[str, typer.Option(metavar="NAME", help="The metric that the labels are about.")],
+    judge: options.Judges = None,
+    swap: Annotated[bool, typer.Option("--swap", help="Judge again with the passages reversed.")] = False,
+    vote: options.Vote = None,
+    sample: Annotated[int | None, typer.Option(help="Use a random sample of this many rows.")] = None,
+    seed: Annotated[int, typer.Option(help="For the sample.")] = 0,
+    out: Annotated[Path | None, typer.Option(help="Write a JSON file with every mistake; --labels takes it.")] = None,
+    config: options.ConfigFile = None,
+    cache: options.Cache = None,
+    max_cost: options.MaxCost = None,
+    concurrency: options.Concurrency = None,
+    dry_run: options.DryRun = False,
+) -> None:
+    """Measure a judge's accuracy against labels."""
+    from ragtrial.evaluate.calibration import calibrate
+    from ragtrial.evaluate.report.wording import interval, shortened
+
+    with progress() as display:
+        result = calibrate(
+            labelled,
+            metric,
+            judge=judge,
+            swap=swap,
+            vote=vote or "unanimous",
+            sample=sample,
+            seed=seed,
+            out=out,
+            config=config,
+            cache=cache,
+            max_cost=max_cost,
+            concurrency=concurrency,
+            dry_run=dry_run,
+            progress=display,
+        )
+    if dry_run:
+        say_usage(result.usage, dry_run=True)
+        return
+    other = "fail" if result.flagged == "pass" else "pass"
+    counts = ", ".join(f"{count} {status}" for status, count in result.statuses.items())
+    say(f"{result.metric} by {', '.join(result.judges) or 'code'}, on {result.rows} rows ({counts})\n")
+    for name, estimate, meaning in (
+        ("sensitivity", result.sensitivity, f"of the rows that should {result.flagged}, those that did"),
+        ("specificity", result.specificity, f"of the rows that should {other}, those that did not {result.flagged}"),
+        ("balanced accuracy", result.balanced_accuracy, "their mean; 0.5 is chance"),
+        ("F1", result.f1, f"for the rows that should {result.flagged}"),
+    ):
+        say(f"  {name:<18} {interval(estimate, 3) if estimate else 'not measured':<22} {meaning}")
+    say(f"\n{len(result.mistakes)} rows were judged wrongly" + (":" if result.mistakes else "."))
+    for mistake in result.mistakes[:_MISTAKES_SHOWN]:
+        text = shortened(mistake.output or mistake.input, 70)
+        say(f"  {shortened(mistake.id, 40)}  should {'pass' if mistake.should_pass else 'fail'}  {text}")
+    if len(result.mistakes) > _MISTAKES_SHOWN:
+        say(f"  All are in {out}." if out else "  --out FILE.json lists them all.")
+    say_usage(result.usage)
+    if result.statuses.get("failed", 0) > _MAX_FAILED * result.rows:
+        raise typer.Exit(INCOMPLETE)

@@ -1,0 +1,50 @@
+"""The `ragtrial` command, and its exit statuses. Commands import the library late, so that --help is quick."""
+
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from ragtrial.cli import calibrate, compare, corpus, demo, evaluate, export, init, label, report, synth
+from ragtrial.cli.output import BAD_INPUT, CRASHED, INCOMPLETE, warn
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for module in (init, demo, corpus, synth, export, evaluate, label, calibrate, report, compare):
+    app.command(module.__name__.rpartition(".")[2])(module.command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"ragtrial {version('ragtrial')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ragtrial(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Verified test sets from your documents, and honest scores for your RAG system."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        app()
+    except SystemExit as exit:
+        if exit.code != 130:  # what typer makes of Ctrl-C
+            raise
+        warn("Interrupted. Finished work is kept: run the same command to go on.")
+        sys.exit(INCOMPLETE)
+    except Exception as error:
+        from ragtrial.errors import InputError, Stopped
+
+        if isinstance(error, InputError | Stopped):
+            warn(f"Error: {error}")
+            sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)
+        warn(f"{traceback.format_exc()}ragtrial crashed. This is a bug; please report it with the lines above.")
+        sys.exit(CRASHED)

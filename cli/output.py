@@ -1,0 +1,78 @@
+"""Printing and progress. Results go to standard output, and everything else to standard error."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from ragtrial.models.budget import Usage
+
+GATE_FAILED, BAD_INPUT, INCOMPLETE, CRASHED = 1, 2, 3, 70
+_LOG_EVERY = 15  # seconds, where there is no terminal to draw a bar on
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    from ragtrial.text import printable
+
+    try:
+        typer.echo(printable(text), err=err)
+    except BrokenPipeError:  # as in `| head`; the exit status must still be the run's
+        setattr(sys, "stderr" if err else "stdout", None)
+
+
+def warn(text: str) -> None:
+    say(text, err=True)
+
+
+def say_usage(usage: "Usage", dry_run: bool = False) -> None:
+    cost = "cost unknown (set prices in ragtrial.toml)" if usage.cost is None else f"cost {usage.cost:.4f}"
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    if dry_run:
+        say(f"Dry run: nothing was called or written. About {usage.calls} endpoint calls ({tokens}); {cost}.")
+    elif usage.calls or usage.cached:
+        say(f"{usage.calls} endpoint calls ({tokens}) and {usage.cached} from the cache; {cost}.")
+
+
+class _Progress:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._bar: Any = None
+        self._logged = time.monotonic()
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        with self._lock:
+            if step == "Verified questions":
+                self.close()
+                warn(f"{done} of {total} questions verified")
+            elif sys.stderr and sys.stderr.isatty():
+                self._draw(step, done, total)
+            elif time.monotonic() - self._logged > _LOG_EVERY:
+                self._logged = time.monotonic()
+                warn(f"{step}: {done}/{total}")
+
+    def _draw(self, step: str, done: int, total: int) -> None:
+        from tqdm import tqdm
+
+        if self._bar is None or (self._bar.desc, self._bar.total) != (step, total) or done < self._bar.n:
+            self.close()
+            self._bar = tqdm(desc=step, total=total, leave=False)
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+
+@contextmanager
+def progress() -> Iterator[_Progress]:
+    display = _Progress()
+    try:
+        yield display
+    finally:
+        display.close()

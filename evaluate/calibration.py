@@ -1,0 +1,168 @@
+"""Measuring a judge against labels."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from statistics import fmean
+
+from ragtrial.config.scoring import EvaluationConfig
+from ragtrial.config.section import checked
+from ragtrial.errors import InputError
+from ragtrial.evaluate.fields import require_fields
+from ragtrial.evaluate.figures import cluster_of
+from ragtrial.evaluate.labelled import read_labelled
+from ragtrial.evaluate.metrics.catalog import resolve_metrics
+from ragtrial.evaluate.metrics.declaration import Metric
+from ragtrial.evaluate.scoring import Scorer
+from ragtrial.evaluate.stats.correction import Confusion
+from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
+from ragtrial.files import FORMAT, write_json
+from ragtrial.job import model_calls
+from ragtrial.models.budget import Usage
+from ragtrial.models.calls import Progress
+from ragtrial.records import Record, Row
+
+_RESAMPLES = 2000
+
+
+class Mistake(Record):
+    id: str
+    should_pass: bool
+    input: str
+    output: str | None
+    reason: str | None
+
+
+class Calibration(Record):
+    """Sensitivity and F1 are about the flagged class: rows that fail the metric, or for abstention, refusals."""
+
+    format: int = FORMAT
+    metric: str
+    judges: list[str]
+    fingerprint: str
+    source: str
+    rows: int
+    statuses: dict[str, int]
+    flagged: str  # "pass" or "fail"
+    sensitivity: Estimate | None
+    specificity: Estimate | None
+    balanced_accuracy: Estimate | None
+    f1: Estimate | None
+    confusion: Confusion  # of the scored rows
+    mistakes: list[Mistake]
+    usage: Usage
+
+
+def calibrate(
+    labelled: str | Path,
+    metric: str | Metric,
+    *,
+    judge: str | Sequence[str] | None = None,
+    swap: bool = False,
+    vote: str = "unanimous",
+    sample: int | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    cache: str | Path | None = None,
+    max_cost: float | None = None,
+    concurrency: int | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Calibration:
+    """Score labelled rows, and hold the judge's passes against the labels."""
+    judges = [judge] if isinstance(judge, str) else list(judge or ["local"])
+    with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
+        chosen, *others = resolve_metrics([metric], calls.config, judges, {}) or [None]
+        if chosen is None or others or not (chosen.yes_no or chosen.threshold is not None):
+            raise InputError("Give one metric that can pass or fail: a yes/no metric, or one with a threshold.")
+        examples = read_labelled(labelled, chosen.name)
+        if sample is not None and sample < 1:
+            raise InputError(f"--sample is {sample}. Give 1 or more.")
+        if sample and sample < len(examples):
+            examples = random.Random(seed).sample(examples, sample)
+        rows = [row.model_copy(update={"expected": chosen.applies_to[0]}) for row, _ in examples]
+        require_fields(rows, [chosen], str(labelled))
+        scorer = Scorer(calls, checked(EvaluationConfig, {"dataset": str(labelled), "swap": swap, "vote": vote}))
+        scorer.judges(chosen)
+        scored = list(zip(scorer.score(rows, [chosen]), (label for _, label in examples), strict=True))
+
+    flags_passes = chosen.name == "abstention"
+    # A row with nothing to judge, such as an answer with no claims, was not flagged: in use it would go by unnoticed.
+    decided = [
+        (row, label == flags_passes, row.scores[chosen.name].passed is flags_passes)
+        for row, label in scored
+        if row.scores[chosen.name].status in ("scored", "not_applicable")
+    ]
+    outcomes = [(_source_of(row), should, did) for row, should, did in decided]
+    balanced, f1 = _resampled(outcomes, seed)
+    names, fingerprint = scorer.provenance(chosen)
+    result = Calibration(
+        metric=chosen.name,
+        judges=names,
+        fingerprint=fingerprint,
+        source=str(labelled),
+        rows=len(rows),
+        statuses=dict(Counter(row.scores[chosen.name].status for row, _ in scored)),
+        flagged="pass" if flags_passes else "fail",
+        sensitivity=_share_right(outcomes, True),
+        specificity=_share_right(outcomes, False),
+        balanced_accuracy=balanced,
+        f1=f1,
+        confusion=Confusion.of(
+            (label, p) for row, label in scored if (p := row.scores[chosen.name].passed) is not None
+        ),
+        mistakes=[
+            Mistake(
+                id=row.id,
+                should_pass=should == flags_passes,
+                input=row.input,
+                output=row.output,
+                reason=row.scores[chosen.name].reason or row.scores[chosen.name].label,
+            )
+            for row, should, did in decided
+            if should != did
+        ],
+        usage=calls.budget.usage,
+    )
+    if out and not dry_run:
+        write_json(Path(out), result.model_dump())
+    return result
+
+
+Outcome = tuple[Hashable, bool, bool]  # a row's source, whether it should be flagged, and whether it was
+
+
+def _source_of(row: Row) -> Hashable:
+    """Answers to the same source or question are not independent."""
+    if source := getattr(row, "source_id", None):
+        return str(source)
+    return cluster_of(row) if row.relevant_ids or row.input == "(none)" else row.input
+
+
+def _share_right(outcomes: Sequence[Outcome], kind: bool) -> Estimate | None:
+    found = [(source, float(did == kind)) for source, should, did in outcomes if should == kind]
+    return mean_interval([right for _, right in found], [source for source, _ in found]) if found else None
+
+
+def _resampled(outcomes: Sequence[Outcome], seed: int) -> tuple[Estimate | None, Estimate | None]:
+    """Balanced accuracy and F1, by a Bayesian bootstrap over sources, with half an imagined row in each cell."""
+    import numpy as np
+
+    if len({should for _, should, _ in outcomes}) < 2:
+        return None, None
+    cells: dict[Hashable, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
+    for source, should, did in outcomes:
+        cells[source][2 * should + did] += 1
+    counts, generator = np.array(list(cells.values()), dtype=float), np.random.default_rng(abs(seed))
+    draws = [generator.exponential(size=len(counts)) @ counts + generator.gamma(0.5, size=4) for _ in range(_RESAMPLES)]
+    figures = [
+        (fmean([caught / (caught + missed), cleared / (cleared + alarms)]), 2 * caught / (2 * caught + missed + alarms))
+        for cleared, alarms, missed, caught in [counts.sum(0), *draws]
+    ]
+    balanced, f1 = (
+        Estimate(value=value, low=min(value, np.quantile(rest, 0.025)), high=max(value, np.quantile(rest, 0.975)))
+        for value, *rest in zip(*figures, strict=True)
+    )
+    return balanced, f1

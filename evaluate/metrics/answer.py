@@ -1,0 +1,98 @@
+"""Metrics of the generator: does the answer stick to its passages, to the question, and to the truth?"""
+
+from collections import Counter
+from dataclasses import asdict
+
+from ragtrial.evaluate.metrics.declaration import metric, not_applicable
+from ragtrial.judges.protocol import Claim, Grade, Grounding
+from ragtrial.records import Row, Score
+from ragtrial.text import share_found, words
+
+
+def is_empty(row: Row) -> bool:
+    return not row.blocked and not words(row.output or "")
+
+
+def skip_if_empty(row: Row) -> Score | None:
+    return not_applicable("the answer is empty", "no_answer") if is_empty(row) else None
+
+
+def _zero_if_empty(row: Row) -> Score | None:
+    return Score(value=0, label="no_answer", reason="the answer is empty") if is_empty(row) else None
+
+
+def _counts(claim: Claim, grounding: Grounding) -> bool:
+    """A true statement beside the point earns nothing, or padding would water down an invented one."""
+    source = max(grounding.sentences, key=lambda sentence: share_found(claim.text, sentence.text), default=None)
+    return claim.verdict != "supported" or source is None or source.role == "answer"
+
+
+@metric(
+    stage="generator",
+    needs=["output", "contexts"],
+    applies_to=["answer", "abstain"],
+    asks="grounding",
+    without_judge=skip_if_empty,
+    threshold=0.9,
+)
+def faithfulness(row: Row, grounding: Grounding) -> Score:
+    if not grounding.claims:
+        return not_applicable("the answer makes no claims", "refusal" if grounding.stance == "declines" else None)
+    counted = [claim for claim in grounding.claims if _counts(claim, grounding)] or grounding.claims
+    supported = sum(claim.verdict == "supported" for claim in counted)
+    table = [
+        asdict(claim) | {"hallucination": claim.verdict != "supported", "counted": claim in counted}
+        for claim in grounding.claims
+    ]
+    reason = f"{supported} of {len(counted)} claims are supported"
+    return Score(value=supported / len(counted), reason=reason, details={"claims": table})
+
+
+@metric(
+    stage="generator",
+    needs=faithfulness.needs,
+    applies_to=faithfulness.applies_to,
+    asks="grounding",
+    without_judge=skip_if_empty,
+    yes_no=True,
+)
+def fully_faithful(row: Row, grounding: Grounding) -> Score:
+    share = faithfulness.to_score(faithfulness.function(row, grounding))
+    return share if share.value is None else share.model_copy(update={"value": float(share.value == 1)})
+
+
+@metric(stage="generator", asks="grounding", without_judge=_zero_if_empty, threshold=0.8)
+def answer_relevancy(row: Row, grounding: Grounding) -> Score:
+    details = {"sentences": [asdict(sentence) for sentence in grounding.sentences]}
+    if grounding.stance == "declines" or not grounding.addresses_question:
+        return Score(value=0, reason="it does not address the question", details=details)
+    lengths: Counter[str] = Counter()
+    for sentence in grounding.sentences:
+        lengths[sentence.role] += len(words(sentence.text))
+    reason = f"{lengths['answer']} of {lengths.total()} words answer the question"
+    return Score(value=lengths["answer"] / max(lengths.total(), 1), reason=reason, details=details)
+
+
+def _if_plain_to_see(row: Row) -> Score | None:
+    if (row.output or "").strip() == (row.reference or "").strip() and not row.blocked:
+        return Score(value=1, label="complete", reason="it is the reference")
+    return _zero_if_empty(row)
+
+
+@metric(stage="generator", needs=["output", "reference"], asks="grade", without_judge=_if_plain_to_see, yes_no=True)
+def correctness(row: Row, grade: Grade) -> Score:
+    passes = grade.label in ("complete", "incomplete", "extra")
+    return Score(value=passes, label=grade.label, reason=grade.reason or None)
+
+
+@metric(stage="generator", needs=["output", "reference"])
+def similarity(row: Row) -> float:
+    answer, reference = Counter(words(row.output or "")), Counter(words(row.reference or ""))
+    return 2 * (answer & reference).total() / max(answer.total() + reference.total(), 1)
+
+
+@metric(stage="generator", needs=["output", "reference"], lower_is_better=True, bounded=False)
+def conciseness(row: Row) -> Score | float:
+    if row.blocked or is_empty(row):
+        return not_applicable("there is no answer to measure", "no_answer")
+    return len(words(row.output or "")) / max(len(words(row.reference or "")), 1)

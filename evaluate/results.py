@@ -1,0 +1,110 @@
+"""What a run's summary.json holds."""
+
+from typing import Literal
+
+from ragtrial.config.scoring import EvaluationConfig
+from ragtrial.evaluate.metrics.declaration import Stage
+from ragtrial.evaluate.stats.correction import Confusion
+from ragtrial.evaluate.stats.intervals import Estimate
+from ragtrial.files import FORMAT
+from ragtrial.models.budget import Usage
+from ragtrial.records import Record
+
+
+class JudgeAccuracy(Record):
+    method: Literal["prediction-powered", "rogan-gladen"]
+    labels: int
+    sensitivity: Estimate | None  # of rows that truly pass, the share that the judge passes
+    specificity: Estimate | None
+    good_enough: Literal["yes", "no", "can't tell"]
+    refused: str | None = None  # why no corrected figure is given
+
+
+class PassRate(Estimate):
+    corrected: Estimate | None = None
+    judge: JudgeAccuracy | None = None
+
+
+class Figure(Record):
+    """A metric over some rows. With no scored row it has no value."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    scored: int = 0
+    not_applicable: int = 0
+    disputed: int = 0
+    failed: int = 0
+    documents: int = 0  # that the scored rows come from, where known
+    pass_rate: PassRate | None = None
+    pass_rate_if_disputes_fail: Estimate | None = None
+    pass_rate_if_disputes_pass: Estimate | None = None
+    flip_rate: Estimate | None = None
+    agreement: Estimate | None = None
+    labels: dict[str, int] = {}
+
+
+class MetricInfo(Record):
+    stage: Stage
+    threshold: float | None
+    yes_no: bool
+    lower_is_better: bool
+    bounded: bool
+    judges: list[str]
+    fingerprint: str
+
+
+class MetricSummary(Figure, MetricInfo):
+    meets_target: bool | None = None
+    reasons: dict[str, int] = {}  # the commonest, for rows that were not scored
+
+
+class Diagnosis(Record):
+    causes: dict[str, int] = {}
+    fix_first: Literal["retriever", "generator"] | None = None
+    advice: str | None = None
+
+
+class GateResult(Record):
+    rule: str
+    passed: bool
+    detail: str
+
+
+class Labelling(Record):
+    """The labels for one metric: of a random sample of this run's rows, or a calibration's counts."""
+
+    sample: dict[str, bool] | None = None
+    calibration: Confusion | None = None
+
+
+class Setup(Record):
+    """How a run was made: with its rows, all that a summary is derived from."""
+
+    ragtrial: str
+    created: str
+    options: EvaluationConfig
+    metrics: dict[str, MetricInfo]
+    left_out: dict[str, str] = {}
+    notes: list[str] = []
+    labels: dict[str, Labelling] = {}
+    usage: Usage = Usage()
+
+
+class Latency(Record):
+    median: float
+    p95: float
+
+
+class Summary(Record):
+    format: int = FORMAT
+    complete: bool  # False if more rows failed than is allowed
+    rows: int
+    failed_rows: int
+    metrics: dict[str, MetricSummary]
+    slices: dict[str, dict[str, dict[str, Figure]]]  # by kind (such as "tag"), value and metric
+    diagnosis: Diagnosis
+    latency: Latency | None
+    notes: list[str]
+    gates: list[GateResult] = []
+    setup: Setup

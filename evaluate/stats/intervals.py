@@ -1,0 +1,75 @@
+"""95% intervals for means and pass rates. docs/statistics.md gives the formulas."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from statistics import NormalDist, fmean
+
+from ragtrial.records import Record
+
+Z = NormalDist().inv_cdf(0.975)
+# Where rows hardly vary, they can't show how alike one document's rows are. This much is assumed until they do.
+_ASSUMED_CORRELATION = 0.2
+_ASSUMPTION_WEIGHT = 5.0  # in failing rows
+
+
+class Estimate(Record):
+    value: float
+    low: float
+    high: float
+
+
+def t_quantile(probability: float, degrees: float) -> float:
+    from scipy.special import stdtrit
+
+    return NormalDist().inv_cdf(probability) if math.isinf(degrees) else float(stdtrit(degrees, probability))
+
+
+def wilson(rate: float, n: float) -> Estimate:
+    scale = 1 + Z**2 / n
+    centre = (rate + Z**2 / (2 * n)) / scale
+    half = Z * math.sqrt(max(rate * (1 - rate), 0) / n + Z**2 / (4 * n**2)) / scale
+    low, high = (0.0 if rate == 0 else centre - half), (1.0 if rate == 1 else centre + half)
+    return Estimate(value=rate, low=max(0.0, low), high=min(1.0, high))
+
+
+def design_effect(deviations: Sequence[float], clusters: Sequence[Hashable], events: float) -> tuple[float, float]:
+    """How much sharing documents multiplies a variance, and the degrees of freedom that this rests on.
+
+    `events` says how many rows stand out from the rest, and so how far the observed effect is to be believed.
+    """
+    groups: dict[Hashable, list[float]] = defaultdict(list)
+    for deviation, cluster in zip(deviations, clusters, strict=True):
+        groups[cluster].append(deviation)
+    n, count = len(deviations), len(groups)
+    if count in (1, n):
+        return 1.0, math.inf
+    squared_sizes = sum(len(group) ** 2 for group in groups.values())
+    assumed = 1 + (squared_sizes / n - 1) * _ASSUMED_CORRELATION
+    spread = sum(deviation**2 for deviation in deviations)
+    observed = assumed
+    if spread > 1e-18:
+        # Dividing by 1 - share is the usual C / (C - 1), made right for documents of unequal size.
+        observed = sum(sum(group) ** 2 / (1 - len(group) / n) for group in groups.values()) / spread
+    trust = 1 - _ASSUMPTION_WEIGHT / (events + _ASSUMPTION_WEIGHT)
+    return max(1.0, observed, trust * observed + (1 - trust) * assumed), count - 1
+
+
+def effective_size(values: Sequence[float], clusters: Sequence[Hashable]) -> float:
+    """The number of independent rows that these are worth."""
+    mean = fmean(values)
+    effect, degrees = design_effect([value - mean for value in values], clusters, len(values) * min(mean, 1 - mean))
+    return len(values) / effect * (Z / t_quantile(0.975, degrees)) ** 2
+
+
+def mean_interval(values: Sequence[float], clusters: Sequence[Hashable], ceiling: float = 1.0) -> Estimate:
+    """For values from 0 to `ceiling`. On independent yes/no values it is exactly Wilson's interval."""
+    scaled = [value / ceiling for value in values]
+    # Imagined rows at both ends keep a run of equal values from looking certain.
+    extra = Z**2 / 2
+    total = len(scaled) + 2 * extra
+    centre = (sum(scaled) + extra) / total
+    variance = (sum(value**2 for value in scaled) + extra) / total - centre**2
+    narrowing = variance / (centre * (1 - centre))  # 1 for yes/no values, less for fractions
+    interval = wilson(fmean(scaled), effective_size(scaled, clusters) / narrowing)
+    return Estimate(value=fmean(values), low=interval.low * ceiling, high=interval.high * ceiling)

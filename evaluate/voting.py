@@ -1,0 +1,62 @@
+"""Making one result of several: of a judge asked in both orders, and of a jury.
+
+Judges split claims differently, so they vote on the row's outcome, not on its parts.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+from ragtrial.records import Score
+
+
+def _outcome(score: Score) -> str:
+    if score.status != "scored":
+        return score.status
+    return {True: "pass", False: "fail", None: "scored"}[score.passed]
+
+
+def _combine(votes: Mapping[str, Score], needed: int, record: dict[str, Any]) -> Score:
+    outcomes = Counter(_outcome(score) for score in votes.values())
+    failures, flips = outcomes.pop("failed", 0), outcomes.pop("disputed", 0)
+    leader, count = outcomes.most_common(1)[0] if outcomes else ("", 0)
+    details = record | {
+        "votes": [
+            vote
+            for voter, score in votes.items()
+            for vote in score.details.get("votes")
+            or [{"judge": voter, "vote": _outcome(score), **score.model_dump(include={"value", "label", "reason"})}]
+        ]
+    }
+    if count >= needed:
+        agreeing = [score for score in votes.values() if _outcome(score) == leader]
+        values = [score.value for score in agreeing if score.value is not None]
+        update = {"value": fmean(values) if values else None, "details": agreeing[0].details | details}
+        return agreeing[0].model_copy(update=update)
+    if failures and count + failures >= needed:  # the missing votes could have settled it
+        reason = "; ".join(f"{voter}: {score.reason}" for voter, score in votes.items() if score.status == "failed")
+        return Score(status="failed", reason=reason, details=details)
+    split = ", ".join(f"{vote['judge']}: {vote['vote']}" for vote in details["votes"])
+    return Score(
+        status="disputed",
+        reason=f"{'flipped' if flips or record.get('flipped') else 'split'} ({split})",
+        details=details,
+    )
+
+
+def in_both_orders(votes: Mapping[str, Score]) -> Score:
+    outcomes = {_outcome(score) for score in votes.values()}
+    return _combine(votes, len(votes), {} if "failed" in outcomes else {"flipped": len(outcomes) > 1})
+
+
+def by_jury(votes: Mapping[str, Score], majority: bool) -> Score:
+    if len(votes) == 1:
+        return next(iter(votes.values()))
+    outcomes = {_outcome(score) for score in votes.values()}
+    record: dict[str, Any] = (
+        {} if "failed" in outcomes else {"agreed": len(outcomes) == 1 and "disputed" not in outcomes}
+    )
+    if flips := [score.details["flipped"] for score in votes.values() if "flipped" in score.details]:
+        record["flipped"] = any(flips)
+    return _combine(votes, len(votes) // 2 + 1 if majority else len(votes), record)
