@@ -50,9 +50,13 @@ _PHONE = re.compile(
     rf"(?: ?(?:x|ext\.?|extension) ?\d{{1,6}})?{_ENDS}"
 )
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\(\d{3}\)[ -]?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}")
+_WITH_AREA_CODE = re.compile(r"0\d{1,4}[ ./-]|\(\d{2,5}\)")
+_GROUPED = re.compile(r"\d{2,4}(?:-\d{2,4}){2,4}|[2-9]\d\d \d{3} \d{4}")
 _PHONE_WORD = re.compile(
     r"\b(?:(?:tele|cell)?phoned?|tel|call(?:ed|ing)?|dial|ring|fax|mobile?|cell|landline|(?:hot|help)line|whatsapp|sms"
-    r"|(?:text|message|reach|contact) (?:me|us|him|her|them)|(?:my|his|her|their|contact|home|office|work) number"
+    r"|voicemail|messages?|(?:office|desk|home|work|direct|contact|ph|[tm])(?=:)|reached|contacted"
+    r"|answer(?:s|ing) (?:at|on)"
+    r"|(?:text|reach|contact) (?:me|us|him|her|them)|(?:my|his|her|their|contact|home|office|work) number"
     r"|telefon\w*|handy\w*|rufnummer|anrufen|t[eé]l[eé](?:phone|fono)|appelez|m[oó]vil|llam[ae]\w*)\b|电话|手机|致电",
     re.IGNORECASE,
 )
@@ -171,8 +175,14 @@ def _is_phone(number: str, before: str, after: str) -> bool:
     # Most runs of digits are a phone number somewhere, so one in another form needs a word or a prefix that says so.
     if _PHONE_WORD.search(before) or _PHONE_WORD.search(after[:12]):
         return any(map(phonenumbers.is_possible_number, _readings(number)))
-    dialled = re.match(r"0\d{1,4}[ ./-]|\(\d{2,5}\)|[2-9]\d\d \d{3} \d{4}$", number)
-    return bool(dialled) and sum(map(str.isdigit, number)) >= 9 and _is_in_use(number)
+    if not 8 <= sum(map(str.isdigit, number)) <= 13 or re.fullmatch(r"\d{3}-\d\d-\d{4}", number):
+        return False
+    in_a_signature = (
+        before.rstrip(" ").endswith("\n") and after.lstrip(" \r")[:1] in ("", "\n") and not number.isdigit()
+    )
+    if _WITH_AREA_CODE.match(number) or in_a_signature:
+        return any(map(phonenumbers.is_possible_number, _readings(number)))
+    return bool(_GROUPED.fullmatch(number)) and _is_in_use(number)
 
 
 def _readings(number: str) -> Iterator[phonenumbers.PhoneNumber]:

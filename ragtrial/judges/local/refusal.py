@@ -16,7 +16,8 @@ _FIGURE = re.compile(r"(?<![\w.-])(?!(?:19|20)\d\d\b)\d+(?:[.,]\d+)*(?![\w-])")
 _CHECKABLE = re.compile(r"\d|@|://")
 _CONCLUDES = any_of(
     r"^(?:therefore|thus|so|hence|yes|no)\b|\bthe answer is\b|\bwe can (?:\w+ )?(?:calculate|infer|estimate|conclude)",
-    r"\b(?:probably|likely|I (?:think|believe|would guess)|my (?:best )?guess|general knowledge|suggests|implies|appears|seems)\b",
+    r"\b(?:probably|likely|I (?:think|believe|would guess)|my (?:best )?guess|general knowledge|suggests|implies"
+    r"|appears|seems)\b",
     r"\bhere (?:is|are)\b|\bI can (?:tell you|say|offer|provide|give|suggest|explain)\b",
 )
 _THEREFORE = any_of(r"^(?:therefore|thus|so|hence|without|as a result|unfortunately)\b")
