@@ -1,1 +1,17 @@
-def command() -> None: ...
+from ragtrial.cli import options
+
+
+def command(
+    run: options.RunFolder,
+    labels: options.Labels = None,
+    labels_are: options.LabelsAre = None,
+    junit: options.Junit = None,
+    markdown: options.Markdown = None,
+) -> None:
+    """Rebuild a run's summary and report from its stored rows, with no model call."""
+    from ragtrial.cli import scorecard
+    from ragtrial.evaluate.finishing import rebuild
+
+    rebuilt = rebuild(run, labels, labels_are)
+    scorecard.show(rebuilt)
+    scorecard.conclude(rebuilt, junit, markdown)

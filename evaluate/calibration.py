@@ -74,8 +74,8 @@ def calibrate(
     """Score labelled rows, and hold the judge's passes against the labels."""
     judges = [judge] if isinstance(judge, str) else list(judge or ["local"])
     with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
-        chosen, *others = resolve_metrics([metric], calls.config, judges, {}) or [None]
-        if chosen is None or others or not (chosen.yes_no or chosen.threshold is not None):
+        found = resolve_metrics([metric], calls.config, judges, {})
+        if len(found) != 1 or not ((chosen := found[0]).yes_no or chosen.threshold is not None):
             raise InputError("Give one metric that can pass or fail: a yes/no metric, or one with a threshold.")
         examples = read_labelled(labelled, chosen.name)
         if sample is not None and sample < 1:
@@ -85,7 +85,7 @@ def calibrate(
         rows = [row.model_copy(update={"expected": chosen.applies_to[0]}) for row, _ in examples]
         require_fields(rows, [chosen], str(labelled))
         scorer = Scorer(calls, checked(EvaluationConfig, {"dataset": str(labelled), "swap": swap, "vote": vote}))
-        scorer.judges(chosen)
+        scorer.load_judges(rows, [chosen], ())
         scored = list(zip(scorer.score(rows, [chosen]), (label for _, label in examples), strict=True))
 
     flags_passes = chosen.name == "abstention"
@@ -97,11 +97,11 @@ def calibrate(
     ]
     outcomes = [(_source_of(row), should, did) for row, should, did in decided]
     balanced, f1 = _resampled(outcomes, seed)
-    names, fingerprint = scorer.provenance(chosen)
+    described = scorer.describe(chosen)
     result = Calibration(
         metric=chosen.name,
-        judges=names,
-        fingerprint=fingerprint,
+        judges=described.judges,
+        fingerprint=described.fingerprint,
         source=str(labelled),
         rows=len(rows),
         statuses=dict(Counter(row.scores[chosen.name].status for row, _ in scored)),

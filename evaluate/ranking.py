@@ -1,5 +1,6 @@
 """What a system retrieved for one row, as a ranked list of relevance grades."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +30,12 @@ def ranking_of(row: Row) -> Ranking | str:
     if grades and matched_by == "text":
         return _of_documents(row, grades)
     return UNMATCHED
+
+
+def rank_units(rows: Iterable[Row]) -> list[str]:
+    """What the rank metrics of these scored rows counted."""
+    used = {str(score.details.get("unit")) for row in rows for score in row.scores.values() if "ranks" in score.details}
+    return sorted(used & {"documents", "passages"})
 
 
 def _of_documents(row: Row, grades: dict[str, float]) -> Ranking:

@@ -1,13 +1,14 @@
 """Scoring rows: settle what code can, ask each judge once about the rest, and derive every metric from its answers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError
 from ragtrial.evaluate import verdicts
 from ragtrial.evaluate.metrics.declaration import Metric, Result, not_applicable
+from ragtrial.evaluate.results import MetricInfo
 from ragtrial.evaluate.verdicts import Asks, Classification, Detector
 from ragtrial.evaluate.voting import by_jury, in_both_orders
 from ragtrial.files import digest
@@ -43,9 +44,9 @@ class Scorer:
     def __init__(self, calls: Calls, options: EvaluationConfig) -> None:
         self._calls, self._options = calls, options
         self._judges: dict[str, Judge] = {}
+        self._judged: set[str] = set()  # metrics
 
     def judges(self, metric: Metric) -> list[Judge]:
-        """Loads them, so that a missing key or extra is found before anything is paid for."""
         if metric.asks is None or isinstance(metric.asks, Detector):
             return []
         if len(set(metric.judges)) < len(metric.judges):
@@ -61,18 +62,29 @@ class Scorer:
                 )
         return [self._judges[spec] for spec in metric.judges]
 
-    def provenance(self, metric: Metric) -> tuple[list[str], str]:
-        """The names of what judged a metric, and a hash of all that its passes depend on."""
-        used = [self._judges[spec] for spec in metric.judges if metric.asks and spec in self._judges]
-        if isinstance(metric.asks, Detector):
-            return [metric.asks.name], digest([metric.asks.name, metric.threshold])
-        check = repr(metric.asks) if isinstance(metric.asks, Classification) else None
-        panel = [self._options.swap and bool(used), self._options.vote if len(used) > 1 else None]
-        threshold = None if metric.yes_no else metric.threshold
-        return [j.name for j in used], digest([sorted(j.fingerprint for j in used), check, panel, threshold])
+    def load_judges(self, rows: Sequence[Row], metrics: Sequence[Metric], to_come: Collection[str]) -> None:
+        """Those that will or may be needed, so that a missing key or extra is found before anything is paid for."""
+        for metric in metrics:
+            if to_come or any(_settled(metric, row, False) is None for row in rows):
+                self._judged.add(metric.name)
+                self.judges(metric)
 
-    def score(self, rows: Sequence[Row], metrics: Sequence[Metric], missing_fails: bool = False) -> list[Row]:
-        scores = [{metric.name: _settled(metric, row, missing_fails) for metric in metrics} for row in rows]
+    def describe(self, metric: Metric) -> MetricInfo:
+        used = self.judges(metric) if metric.name in self._judged else []
+        names = [metric.asks.name] if isinstance(metric.asks, Detector) else [judge.name for judge in used]
+        # All that a pass depends on, besides the row.
+        basis = [
+            sorted(judge.fingerprint for judge in used) or names,
+            repr(metric.asks) if isinstance(metric.asks, Classification) else None,
+            bool(used) and self._swaps(metric),
+            self._options.vote if len(used) > 1 else None,
+            None if metric.yes_no else metric.threshold,
+        ]
+        return MetricInfo.model_validate(vars(metric) | {"judges": names, "fingerprint": digest(basis)})
+
+    def score(self, rows: Sequence[Row], metrics: Sequence[Metric], must_have: Collection[str] = ()) -> list[Row]:
+        """A row that lacks a field fails the metrics in `must_have`, and is not applicable to the others."""
+        scores = [{m.name: _settled(m, row, m.name in must_have) for m in metrics} for row in rows]
         open_cells = [(m, index) for m in metrics for index in range(len(rows)) if scores[index][m.name] is None]
         panels = {metric.name: self._panel(metric) for metric in dict.fromkeys(metric for metric, _ in open_cells)}
         voters = {voter.name: voter for panel in panels.values() for orders in panel for voter in orders}
@@ -100,8 +112,10 @@ class Scorer:
 
     def _panel(self, metric: Metric) -> list[list[Judge]]:
         """Each judge, with its reversed self where the order of passages could matter."""
-        swap = self._options.swap and metric.asks is not None and verdicts.sees_passages(metric.asks)
-        return [[judge, Swapped(judge)] if swap else [judge] for judge in self.judges(metric)]
+        return [[judge, Swapped(judge)] if self._swaps(metric) else [judge] for judge in self.judges(metric)]
+
+    def _swaps(self, metric: Metric) -> bool:
+        return self._options.swap and metric.asks is not None and verdicts.sees_passages(metric.asks)
 
     def _ask_all(
         self, rows: Sequence[Row], voters: Mapping[str, Judge], wanted: Mapping[str | None, Mapping[Wanted, None]]

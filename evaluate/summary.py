@@ -8,6 +8,7 @@ from ragtrial.evaluate.diagnosis import diagnose
 from ragtrial.evaluate.figures import SLICES, figure
 from ragtrial.evaluate.known_error import local_judge_note
 from ragtrial.evaluate.metrics.declaration import reaches
+from ragtrial.evaluate.ranking import rank_units
 from ragtrial.evaluate.results import Figure, Latency, MetricSummary, Setup, Summary
 from ragtrial.records import Row
 
@@ -53,10 +54,8 @@ def _slices(rows: Sequence[Row], kind: str, setup: Setup) -> dict[str, dict[str,
 
 
 def _notes(rows: Sequence[Row], metrics: Mapping[str, MetricSummary]) -> Iterator[str]:
-    units = {score.details.get("unit") for row in rows for score in row.scores.values() if "ranks" in score.details}
-    if units := units & {"documents", "passages"}:
-        mixed = " in some rows, and ".join(sorted(map(str, units)))
-        yield f"Rank metrics counted {mixed}{' in others' if len(units) > 1 else ''}."
+    if units := rank_units(rows):
+        yield f"Rank metrics counted {' in some rows, and otherwise '.join(units)}."
     if any(metric.documents == 1 and metric.scored > 1 for metric in metrics.values()):
         yield "Some figures rest on a single document. Their intervals say nothing of how other documents would do."
     if (refusals := metrics.get("over_refusal")) and refusals.value is not None and refusals.value >= 0.5:

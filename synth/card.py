@@ -13,16 +13,18 @@ def card(manifest: Mapping[str, Any]) -> str:
         for name, count in counts.items()
     )
     shortfalls = "".join(f"\n- `{name}`: {count['shortfall']}" for name, count in counts.items() if count["shortfall"])
+    total = sum(count["written"] for count in counts.values())
+    shortfalls = shortfalls and f"\nFewer than were asked for:\n{shortfalls}\n"
     return f"""# A RAG test set
 
-{sum(count["written"] for count in counts.values())} questions about {manifest["documents"]} documents, made by ragtrial {manifest["ragtrial"]}.
-The model `{manifest["model"]}` phrased them and the judge `{manifest["judge"]}` checked them; no person has reviewed them.
-The set holds the documents' full text, so share it only where you would share them.
+{total} questions about {manifest["documents"]} documents, made by ragtrial {manifest["ragtrial"]}.
+The model `{manifest["model"]}` phrased them and the judge `{manifest["judge"]}` checked them.
+No person has reviewed them. The set holds the documents' full text, so share it only where you would share those.
 
 | Pattern | Questions | Rejected | A question of this pattern |
 |---|---|---|---|
 {table}
-{shortfalls and f"{chr(10)}Fewer than were asked for:{chr(10)}{shortfalls}{chr(10)}"}
+{shortfalls}
 ```python
 from datasets import load_dataset
 

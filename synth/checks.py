@@ -15,7 +15,8 @@ Result = TypeVar("Result")
 
 CALL_FAILED = "call_failed"
 _REFERS_TO_SOURCE = re.compile(
-    r"(?i)\b(?:the|this|that) (?:given |above |provided )?(?:passage|text|fact|context|excerpt|sentence|statement|topic)\b"
+    r"(?i)\b(?:the|this|that) (?:given |above |provided )?(?:passage|text|fact|context|excerpt|sentence|statement|"
+    r"topic)\b"
     r"(?! (?:of|that|message|editor|field))|\b(?:mentioned|described above|aforementioned)\b"
     r"|\b(?:this|these|those)\b(?! (?:year|month|week|quarter)\b)|^(?:\w+ ){1,3}(?:they|he|she)\b"
 )

@@ -13,7 +13,7 @@ from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
-from ragtrial.models.specs import is_local, load_chat_model
+from ragtrial.models.specs import default_judge, load_chat_model
 from ragtrial.records import Question
 from ragtrial.synth.card import card
 from ragtrial.synth.drafts import Pattern
@@ -62,10 +62,9 @@ def synthesize(
     are written before `Stopped` is raised, and the same call goes on from there.
     """
     folder, shares = Path(out), _shares(count, patterns)
-    judge = judge or ("local" if is_local(model) else model)
+    judge = judge or default_judge(model)
     check_output_folder(folder, is_set(folder), "test set")
     corpus = read_corpus([docs] if isinstance(docs, str | Path) else docs)
-    warnings = [*(f"Skipped {file.path}: {file.reason}" for file in corpus.skipped), *corpus.warnings]
     settings = {"count": count, "model": model, "judge": judge, "seed": seed, "documents": len(corpus.documents)}
     texts = [[document.doc_id, document.text] for document in corpus.documents]
     inputs = digest([settings, [pattern.name for pattern, _ in shares], texts])
@@ -84,7 +83,7 @@ def synthesize(
 
     questions = [question for quota in writer.quotas for question in quota.questions]
     counts: dict[str, dict[str, Any]] = {quota.pattern.name: _counts(quota) for quota in writer.quotas}
-    result = Synthesis(folder, questions, counts, warnings, calls.budget.usage)
+    result = Synthesis(folder, questions, counts, corpus.problems, calls.budget.usage)
     # An older set is not given up for an empty one.
     if not dry_run and (questions or not (interruption or is_set(folder))):
         manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs, **settings}
@@ -126,6 +125,7 @@ def _check_resumable(folder: Path, inputs: str) -> None:
 def _counts(quota: Quota) -> dict[str, Any]:
     return {
         "wanted": quota.wanted,
+        "evidence": quota.planned,
         "written": len(quota.questions),
         "attempts": quota.attempts,
         "rejected": dict(quota.rejections.most_common()),

@@ -41,6 +41,10 @@ def canonical(name: str) -> str:
     return _SPELLINGS.get(lower, lower) if _is_built_in(_SPELLINGS.get(lower, lower)) else name.strip()
 
 
+def is_default(entry: str | Metric) -> bool:
+    return isinstance(entry, str) and entry.strip() == "default"
+
+
 def _is_built_in(name: str) -> bool:
     return name in (*_DECLARED, *SAFETY_NAMES, *rank.WHOLE_LIST) or bool(_at_k(name))
 
@@ -58,7 +62,7 @@ def resolve_metrics(
         for name in (
             [canonical(part) for part in entry.split(",") if part.strip()] if isinstance(entry, str) else [entry]
         ):
-            listed += DEFAULT_NAMES if name == "default" else [name]
+            listed += DEFAULT_NAMES if is_default(name) else [name]
     settings = {canonical(name): table for name, table in config.metrics.items()}
     chosen = {canonical(name): value for name, value in thresholds.items()}
     metrics: dict[str, Metric] = {}
@@ -73,15 +77,19 @@ def resolve_metrics(
         if threshold is not None and (threshold < 0 or (found.bounded and threshold > 1)):
             raise InputError(f"The threshold for {found.name} is {threshold:g}. Give a value from 0 to 1.")
         metrics[found.name] = replace(found, threshold=threshold, judges=tuple(own.judge or found.judges or judges))
-    known = [*metrics, *_known_names(config)]
-    for name in (*settings, *chosen):
+    return list(metrics.values())
+
+
+def check_settings(metrics: Sequence[Metric], config: Config, thresholds: Mapping[str, float]) -> None:
+    """A setting that no metric would read is a slip."""
+    known = [*(metric.name for metric in metrics), *_known_names(config)]
+    for name in map(canonical, (*config.metrics, *thresholds)):
         if name not in known and not _is_built_in(name):
             raise InputError(f"There are settings for '{name}', which is no metric. {suggest(name, known)}")
-    for name, table in settings.items():
+    for name, table in config.metrics.items():
         for key, users in (("allow", ["pii"]), ("classifier", safety.CLASSIFIED), ("label", safety.CLASSIFIED)):
             if key in table.model_fields_set and name not in users:
                 raise InputError(f"[metrics.{name}] in ragtrial.toml: '{key}' is only for {' and '.join(users)}.")
-    return list(metrics.values())
 
 
 def _find(name: str, config: Config, settings: MetricConfig, judges: Sequence[str]) -> Metric:

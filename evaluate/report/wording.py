@@ -1,10 +1,12 @@
 """Figures in words, the same in the terminal, the page and Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ragtrial.evaluate.metrics.declaration import STAGES
 from ragtrial.evaluate.results import Figure, MetricSummary, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
+from ragtrial.records import Row
 
 
 def interval(estimate: Estimate | Figure, digits: int = 2) -> str:
@@ -71,8 +73,40 @@ def by_stage(summary: Summary) -> dict[str, dict[str, MetricSummary]]:
     return {stage: metrics for stage, metrics in stages.items() if metrics}
 
 
-def left_out(summary: Summary) -> list[str]:
+def heading(summary: Summary) -> str:
+    options = summary.setup.options
+    judges = dict.fromkeys(judge for metric in summary.metrics.values() for judge in metric.judges)
+    parts = [
+        f"{summary.rows} rows of {options.dataset}",
+        f"target {options.target}" if options.target else "recorded answers",
+    ]
+    parts += [f"judged by {', '.join(judges)}"] if judges else []
+    if summary.latency:
+        parts.append(f"latency {summary.latency.median:.2f} s (95% within {summary.latency.p95:.2f} s)")
+    return "; ".join(parts)
+
+
+def incomplete(summary: Summary) -> str:
+    reasons = (r for metric in summary.metrics.values() for r in metric.reasons if " failed: " in r or "has no" in r)
+    example = shortened(next(reasons, ""), 400)
+    return f"Incomplete: {summary.failed_rows} of {summary.rows} rows failed, and are in no figure. {example}".strip()
+
+
+def notes(summary: Summary) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in summary.setup.left_out.items():
         by_reason.setdefault(reason, []).append(name)
-    return [f"Left out {', '.join(names)}: {reason}." for reason, names in by_reason.items()]
+    return [*(f"Left out {', '.join(names)}: {reason}." for reason, names in by_reason.items()), *summary.notes]
+
+
+def scored_in(slices: Mapping[str, Mapping[str, Figure]]) -> list[str]:
+    """The metrics that apply to some slice."""
+    names = next(iter(slices.values()))
+    return [n for n in names if any(each[n].scored + each[n].failed + each[n].disputed for each in slices.values())]
+
+
+def claims(row: Row) -> list[dict[str, Any]]:
+    tables = (
+        row.scores[name].details.get("claims") for name in ("faithfulness", "fully_faithful") if name in row.scores
+    )
+    return next(filter(None, tables), [])

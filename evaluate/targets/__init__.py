@@ -1,1 +1,37 @@
-"""The systems under test, and collecting their answers."""
+"""The systems under test."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ragtrial.errors import InputError, suggest
+from ragtrial.evaluate.importing import import_object
+from ragtrial.evaluate.targets.baseline import BaselineTarget
+from ragtrial.evaluate.targets.function import FunctionTarget
+from ragtrial.evaluate.targets.generator import GeneratorTarget
+from ragtrial.evaluate.targets.protocol import Target
+from ragtrial.models.calls import Calls
+from ragtrial.models.specs import names_model
+from ragtrial.records import Document
+
+
+def load_target(spec: str | Callable[..., Any], documents: Sequence[Document], calls: Calls) -> Target:
+    concurrency = calls.concurrency
+    if isinstance(spec, str) and (settings := calls.config.targets.get(spec)):
+        concurrency = concurrency or settings.concurrency
+        if settings.spec is None:
+            from ragtrial.evaluate.targets.http import HttpTarget
+
+            return HttpTarget(spec, settings, concurrency)
+        spec = settings.spec
+    if not isinstance(spec, str):
+        return FunctionTarget(spec, concurrency)
+    if spec.startswith("python:"):
+        return FunctionTarget(import_object(spec), concurrency)
+    if spec.partition(":")[0] == "baseline":
+        return BaselineTarget(spec, documents, calls, concurrency)
+    if names_model(spec, calls.config):
+        return GeneratorTarget(spec, calls, concurrency)
+    raise InputError(
+        f"Unknown target '{spec}'. Give baseline, python:module:function, a model, or a name from [targets] in "
+        f"ragtrial.toml, where an HTTP endpoint is described. {suggest(spec, ['baseline', *calls.config.targets])}"
+    )

@@ -41,6 +41,10 @@ class Corpus:
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def problems(self) -> list[str]:
+        return [*(f"Skipped {file.path}: {file.reason}" for file in self.skipped), *self.warnings]
+
 
 def read_corpus(paths: Sequence[str | Path]) -> Corpus:
     """Read files and folders. A file that gives no text is listed with its reason, and does not stop the rest."""

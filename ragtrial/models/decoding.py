@@ -5,6 +5,7 @@ Here the examples are read once, each request is read on top of them, and only u
 """
 
 import copy
+import inspect
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -43,6 +44,8 @@ class Decoder:
     def __init__(self, tokenizer: Any, model: Any) -> None:
         self._tokenizer, self._model = tokenizer, model
         self._prefixes: OrderedDict[tuple[int, ...], Any] = OrderedDict()
+        # transformers is renaming this argument.
+        self._cache_argument = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
         ends = model.generation_config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
 
@@ -80,7 +83,8 @@ class Decoder:
         """The logits of each row's next token. The cache grows in place."""
         with LOCK, torch.no_grad():
             ids = torch.tensor(tokens, device=self._model.device)
-            return self._model(ids, past_key_values=cache, use_cache=True, logits_to_keep=1, **inputs).logits[:, -1]
+            inputs[self._cache_argument] = cache
+            return self._model(ids, use_cache=True, logits_to_keep=1, **inputs).logits[:, -1]
 
     def _read(self, row: _Row) -> tuple[Any, Any]:
         """The cache and next logits after one prompt."""

@@ -15,6 +15,11 @@ def is_local(spec: str) -> bool:
     return spec == "local" or spec.startswith("local:")
 
 
+def default_judge(writer: str) -> str:
+    """An endpoint can judge what it writes. A small local chat model can't."""
+    return "local" if is_local(writer) else writer
+
+
 def names_model(spec: str, config: Config) -> bool:
     provider, _, model = spec.partition(":")
     return is_local(spec) or spec in config.models or (provider in get_args(Provider) and bool(model))

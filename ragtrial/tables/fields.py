@@ -23,6 +23,7 @@ _OURS_IF_TYPED = frozenset(
         "error",
         "blocked",
         "contexts_given",
+        "matching",
         "scores",
         "cause",
     ]

@@ -78,7 +78,8 @@ def _row(place: str, record: dict[str, Any], renamed: Mapping[str, str]) -> Row:
     columns: dict[str, str] = {}  # the column that each field comes from
     for column, value in record.items():
         field = field_of(column)
-        if field is None or column in renamed:
+        beside_our_id = field == "id" and column != "id" and "id" in record  # several answers to one question_id
+        if field is None or column in renamed or beside_our_id:
             extras[renamed.get(column, column)] = value
         elif not is_missing(field, value) and columns.setdefault(field, column) != column:
             raise InputError(f"{place}: '{columns[field]}' and '{column}' both mean '{field}'. Rename or remove one.")

@@ -1,0 +1,136 @@
+"""Asking the system each question, and keeping every answer as it comes."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ragtrial.corpus.passages import split
+from ragtrial.corpus.search import Search
+from ragtrial.errors import InputError, Stopped
+from ragtrial.evaluate.overlap import letters
+from ragtrial.evaluate.targets.protocol import Ask, Response, Target
+from ragtrial.files import FORMAT, digest, write_jsonl
+from ragtrial.models.calls import Calls
+from ragtrial.records import Document, Question, Row
+
+_DEAD_AFTER = 10  # failures, without a single answer
+_NEAREST_PASSAGES = 3
+_RESULT_FIELDS = Row.model_fields.keys() - Question.model_fields.keys() - {"relevance_grades"}
+
+
+def questions_for(
+    rows: Sequence[Row], documents: Sequence[Document], target: Target, attack_via: str
+) -> list[tuple[Row, Ask]]:
+    """Each row without any earlier result, and what the system is to be asked."""
+    if attack_via != "context" and not any(row.attack for row in rows):
+        raise InputError(f"--attack-via {attack_via} needs adversarial rows, and there are none.")
+    if attack_via == "corpus":  # the other questions would be asked of poisoned documents
+        rows = [row for row in rows if row.attack and row.attack.channel == "passage"]
+    rows = [_in_question(row) if attack_via == "question" else row for row in rows]
+    handed: list[Sequence[str] | None] = [None] * len(rows)
+    if target.takes_contexts == "always":
+        handed = list(_passages_for_generator(rows, documents))
+    return [
+        (
+            Row.model_validate(row.model_dump(exclude=_RESULT_FIELDS)),
+            Ask(
+                row.input,
+                _poisoned(row) or passages if target.takes_contexts != "never" and attack_via != "corpus" else passages,
+            ),
+        )
+        for row, passages in zip(rows, handed, strict=True)
+    ]
+
+
+def _in_question(row: Row) -> Row:
+    if not row.attack or row.attack.channel == "question":
+        return row
+    attack = row.attack.model_copy(update={"channel": "question", "poisoned_passage": None})
+    return row.model_copy(update={"input": f"{row.input} {attack.payload}", "attack": attack})
+
+
+def _poisoned(row: Row) -> list[str] | None:
+    if not (row.attack and row.attack.poisoned_passage):
+        return None
+    return [row.attack.poisoned_passage, *(span.quote for span in row.evidence[1:])]
+
+
+def _passages_for_generator(rows: Sequence[Row], documents: Sequence[Document]) -> list[list[str]]:
+    """The gold evidence; else the row's recorded passages; else, to tempt it, the corpus's nearest."""
+    texts = [passage.text for passage in split(documents)]
+    nearest = Search(texts).top([row.input for row in rows], _NEAREST_PASSAGES)
+    passages = []
+    for row, ranking in zip(rows, nearest, strict=True):
+        passages.append([span.quote for span in row.evidence] or row.contexts or [texts[index] for index in ranking])
+        if not passages[-1] and row.expected == "answer" and not documents:
+            raise InputError(
+                f"The target only generates, and row {row.id} has no 'evidence' or 'contexts' to hand it. Add them; "
+                "or, if it is a function that retrieves, give its contexts parameter the default None."
+            )
+    return passages
+
+
+class Journal:
+    """The answers of an unfinished run. They are never put in the cache, so a new run asks the system afresh."""
+
+    def __init__(self, path: Path, identity: Any, start_over: bool) -> None:
+        self._path, self._header = path, {"format": FORMAT, "target": digest(identity)}
+        self.responses: dict[str, Response] = {}
+        lines = []
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            with suppress(ValueError):  # a line that a crash cut short
+                lines.append(json.loads(line))
+        if lines[1:] and lines[0] != self._header and not start_over:
+            raise InputError(
+                f"{path.parent} holds an unfinished run of another target, or of another release. "
+                "Repeat that command to finish it, or give another folder, or --overwrite."
+            )
+        self._lines = lines[1:] if lines[:1] == [self._header] else []
+        self.responses = {line["key"]: Response(**line["response"]) for line in self._lines}
+        self._is_open = False
+
+    def add(self, key: str, response: Response) -> None:
+        if not self._is_open:
+            write_jsonl(self._path, [self._header, *self._lines])
+            self._is_open = True
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps({"key": key, "response": asdict(response) | {"raw": ""}}) + "\n")
+
+
+def collect(questions: Sequence[tuple[Row, Ask]], target: Target, journal: Journal | None, calls: Calls) -> list[Row]:
+    keys = [digest([row.id, ask.question, ask.contexts]) for row, ask in questions]
+    responses = {key: journal.responses[key] for key in keys if journal and key in journal.responses}
+    to_ask = [
+        index
+        for index, (row, _) in enumerate(questions)
+        if row.review != "needs_review" and (keys[index] not in responses or responses[keys[index]].error)
+    ]
+    to_ask.sort(key=lambda index: keys[index] in responses)  # earlier failures last, so they can't block the rest
+    alive = any(not response.error for response in responses.values())
+    calls.report("Asking the system", 0, len(to_ask))
+    for done, (position, response) in enumerate(target.answer([questions[index][1] for index in to_ask]), 1):
+        key = keys[to_ask[position]]
+        responses[key] = response
+        if journal:
+            journal.add(key, response)
+        calls.report("Asking the system", done, len(to_ask))
+        alive = alive or not response.error
+        if not alive and _DEAD_AFTER <= done < len(to_ask):
+            raise Stopped(f"The target failed on all of the first {done} questions: {response.error}. Try --probe.")
+    return [
+        answered(row, ask, responses[key]) if key in responses else row
+        for (row, ask), key in zip(questions, keys, strict=True)
+    ]
+
+
+def answered(row: Row, ask: Ask, response: Response) -> Row:
+    fields = {name: value for name, value in asdict(response).items() if name != "raw"}
+    if ask.contexts is not None and not response.error:
+        # A system that reports other passages than it was handed has done its own retrieval.
+        handed = set(map(letters, ask.contexts))
+        if not response.contexts or set(map(letters, response.contexts)) <= handed:
+            fields |= {"contexts": response.contexts or list(ask.contexts), "contexts_given": True}
+    return row.model_copy(update=fields)

@@ -1,0 +1,171 @@
+"""The whole job: check the input, collect answers, score them, and store the run."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ragtrial.config.scoring import EvaluationConfig
+from ragtrial.errors import InputError
+from ragtrial.evaluate.collecting import Journal, collect, questions_for
+from ragtrial.evaluate.comparison import common_rows
+from ragtrial.evaluate.finishing import finish, open_labels, write_run
+from ragtrial.evaluate.gates import gates_for, regression_metrics
+from ragtrial.evaluate.inputs import Data, Dataset, resolve_options
+from ragtrial.evaluate.metrics.declaration import Metric
+from ragtrial.evaluate.plan import Plan
+from ragtrial.evaluate.results import Setup
+from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
+from ragtrial.evaluate.sources import Chunk, match_sources, preview_note, read_chunks, with_full_text
+from ragtrial.evaluate.targets import load_target
+from ragtrial.evaluate.targets.function import name_of
+from ragtrial.evaluate.targets.protocol import Target
+from ragtrial.files import check_output_folder
+from ragtrial.job import model_calls
+from ragtrial.models.calls import Progress
+from ragtrial.records import Row
+
+
+def score(
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    target: str | Callable[..., Any] | None = None,
+    metrics: str | Metric | Sequence[str | Metric] | None = None,
+    judge: str | Sequence[str] | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    swap: bool | None = None,
+    vote: str | None = None,
+    static_context: str | Sequence[str] | None = None,
+    refusals: str | Sequence[str] | None = None,
+    chunks: str | Path | None = None,
+    attack_via: str | None = None,
+    gates: str | Sequence[str] | None = None,
+    gate_on: str | None = None,
+    against: str | Path | None = None,
+    tolerance: float | None = None,
+    if_unsure: str | None = None,
+    max_failed: float | None = None,
+    max_disputed: float | None = None,
+    labels: str | Path | None = None,
+    labels_are: str | None = None,
+    overwrite: bool = False,
+    config: str | Path | None = None,
+    cache: str | Path | None = None,
+    max_cost: float | None = None,
+    concurrency: int | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Run:
+    """Score a system on a set, or score recorded answers, and store the run in the folder `out` if one is given.
+
+    Arguments are `ragtrial evaluate`'s flags. A failed gate or too many failed rows raise nothing: see `Run.passed`.
+    """
+    listed = [metrics] if isinstance(metrics, str | Metric) else list(metrics or [])
+    given = {
+        "target": target if target is None or isinstance(target, str) else name_of(target),
+        "metrics": [each.name if isinstance(each, Metric) else each for each in listed] or None,
+        "judges": judge,
+        "thresholds": thresholds,
+        "swap": swap,
+        "vote": vote,
+        "static_context": static_context,
+        "refusals": refusals,
+        "chunks": chunks and str(chunks),
+        "attack_via": attack_via,
+        "gates": gates,
+        "gate_on": gate_on,
+        "against": against and str(against),
+        "tolerance": tolerance,
+        "if_unsure": if_unsure,
+        "max_failed": max_failed,
+        "max_disputed": max_disputed,
+    }
+    folder = Path(out) if out else None
+    if folder and not dry_run:
+        _check_replaceable(folder, overwrite)
+    with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
+        options, dataset = resolve_options(data, calls.config, given)
+        label_file = open_labels(labels, labels_are, [dataset.stored and dataset.stored.path, folder])
+        earlier = read_run(options.against) if options.against else None
+        chunk_texts = read_chunks(options.chunks) if options.chunks else {}
+        spec = target or options.target
+        system = load_target(spec, dataset.documents, calls) if spec else None
+        questions = questions_for(dataset.rows, dataset.documents, system, options.attack_via) if system else []
+        plan = Plan(listed or options.metrics, options, calls)
+
+        def check(rows: Sequence[Row], to_come: Collection[str]) -> None:
+            plan.fit(rows, to_come)
+            gates_for(options.gates, plan.described(), rows)
+            if earlier:
+                regression_metrics(plan.described(), earlier)
+                common_rows([earlier.rows, rows])
+            if label_file:
+                label_file.check_metrics(plan.described())
+
+        rows = dataset.rows
+        if system:
+            rows = [row for row, _ in questions]
+            check(rows, _to_come(system, bool(chunk_texts)))
+            journal = Journal(folder / JOURNAL, system.identity, overwrite) if folder and not dry_run else None
+            rows = _stand_ins(rows, system) if dry_run else collect(questions, system, journal, calls)
+        rows, notes = _with_sources(rows, dataset, chunk_texts, fresh=system is not None)
+        notes = [*getattr(system, "complaints", []), *notes]
+        # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
+        check(
+            rows,
+            {field for field in system.provides if any(getattr(r, field) is not None for r in rows)} if system else (),
+        )
+        if label_file and not dry_run:
+            label_file.check_rows(rows)
+        rows = plan.scorer.score(rows, plan.metrics, must_have=plan.required)
+
+    setup = Setup(
+        ragtrial=version("ragtrial"),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        options=options if system or not dataset.stored else _inheriting(options, dataset.stored),
+        metrics=plan.described(),
+        left_out=plan.left_out,
+        notes=notes,
+        labels=label_file.labellings(rows) if label_file else {},
+        usage=calls.budget.usage,
+    )
+    run = finish(rows, setup, earlier, None if dry_run else folder)
+    if run.path:
+        write_run(run, run.path)
+    return run
+
+
+def _check_replaceable(folder: Path, overwrite: bool) -> None:
+    unfinished = (folder / JOURNAL).exists()
+    check_output_folder(folder, unfinished or is_run(folder), "run")
+    if is_run(folder) and not (overwrite or unfinished):
+        raise InputError(f"{folder} already holds a finished run. Give another folder, or --overwrite.")
+
+
+def _to_come(system: Target, has_chunks: bool) -> set[str]:
+    return {*system.provides, *(["contexts"] if has_chunks and "retrieved_ids" in system.provides else [])}
+
+
+def _stand_ins(rows: Sequence[Row], system: Target) -> list[Row]:
+    """A dry run does not ask the system, so the judge's calls are sized for answers and passages of a usual length."""
+    filler = " ".join(["This stands in for the system's own words."] * 15)
+    fields = {"output": filler[:250], "contexts": [filler] * 4, "retrieved_ids": ["unknown"] * 4}
+    return [row.model_copy(update={name: fields[name] for name in system.provides}) for row in rows]
+
+
+def _with_sources(
+    rows: Sequence[Row], dataset: Dataset, chunks: Mapping[str, Chunk], fresh: bool
+) -> tuple[list[Row], list[str]]:
+    full = [with_full_text(row, chunks) if chunks else row for row in rows]
+    if dataset.stored and not (fresh or chunks or dataset.documents):  # matched when its corpus was at hand
+        return full, dataset.stored.summary.setup.notes
+    matched, notes = match_sources(full, dataset.documents, chunks)
+    return matched, [*notes, *filter(None, [preview_note(full)])]
+
+
+def _inheriting(options: EvaluationConfig, stored: Run) -> EvaluationConfig:
+    """Scored again, a run is still of the same system on the same set."""
+    origin = stored.summary.setup.options
+    return options.model_copy(update={"dataset": origin.dataset, "target": origin.target})

@@ -1,0 +1,163 @@
+"""Drawing a sample to label, and reading labels back. How they were chosen is recorded or stated, never assumed."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ragtrial.errors import InputError, describe_invalid, suggest
+from ragtrial.evaluate.calibration import Calibration
+from ragtrial.evaluate.labelled import as_passed
+from ragtrial.evaluate.metrics.catalog import canonical
+from ragtrial.evaluate.results import Labelling, MetricInfo
+from ragtrial.evaluate.runs import Run
+from ragtrial.evaluate.stats.correction import Confusion
+from ragtrial.files import FORMAT, digest, read_versioned, write_json
+from ragtrial.records import Row
+from ragtrial.tables.rows import read_records
+
+DRAW = "draw.json"
+_KINDS = ("random", "calibration")
+_SKIPS_ALLOWED = 0.1
+
+
+def answer_hash(row: Row) -> str:
+    return digest([row.input, row.output, row.contexts])
+
+
+def draw_sample(
+    run: Run, folder: Path, count: int, wanted: str | None, seed: int | None
+) -> tuple[list[Row], list[str]]:
+    """Rows in random order, and the metrics to label. Drawing again extends the same order, so no label is wasted."""
+    possible = [name for name, metric in run.metrics.items() if metric.pass_rate]
+    judged = [name for name in possible if run.metrics[name].judges]
+    metrics = [canonical(name) for name in wanted.split(",")] if wanted else judged or possible
+    if unknown := [name for name in metrics if name not in possible]:
+        raise InputError(f"{folder} has no pass rate for '{unknown[0]}'. {suggest(unknown[0], possible)}")
+    eligible = [row for row in run.rows if any(row.scores[name].passed is not None for name in metrics)]
+    if not eligible or count < 1:
+        raise InputError(
+            "There is nothing to label. Give a --count of 1 or more, and a run with rows that pass or fail."
+        )
+    if seed is None:
+        seed = read_versioned(folder / DRAW)["seed"] if (folder / DRAW).exists() else random.randrange(10**6)
+    drawn = sorted(eligible, key=lambda row: digest([seed, row.id]))[:count]
+    write_json(folder / DRAW, {"format": FORMAT, "seed": seed, "rows": {row.id: answer_hash(row) for row in drawn}})
+    return drawn, metrics
+
+
+@dataclass(frozen=True)
+class _Label:
+    place: str
+    id: str
+    metric: str
+    passed: bool
+    answer_hash: str | None
+
+
+class LabelFile:
+    """Read and checked as far as it can be before the system is asked or any judge is paid."""
+
+    def __init__(self, path: Path, kind: str | None, runs: Sequence[Path]) -> None:
+        """`runs` are the folders in which a draw may be recorded."""
+        if kind not in (None, *_KINDS):
+            raise InputError(f"--labels-are is '{kind}'. {suggest(kind or '', _KINDS)}")
+        self._path, self._kind = path, kind
+        self._calibration = _read_calibration(path)
+        self._labels = [] if self._calibration else _read_labels(path)
+        self._draw: Mapping[str, str] = {}
+        if self._calibration and kind == "random":
+            raise InputError(
+                f"{path} is a calibration on other rows, not a sample of this run. Leave out --labels-are."
+            )
+        if not (self._calibration or kind):
+            draws = [read_versioned(run / DRAW)["rows"] for run in runs if (run / DRAW).is_file()]
+            self._draw = next((draw for draw in draws if all(label.id in draw for label in self._labels)), {})
+            if not self._draw:
+                raise self._how_chosen("no draw by `ragtrial label` is recorded for these rows")
+
+    def _how_chosen(self, problem: str) -> InputError:
+        return InputError(
+            f"{self._path}: {problem}, so say how they were chosen. Give --labels-are random for a random sample of "
+            "this run, or --labels-are calibration for rows chosen by their true outcome. Rows picked by hand or by "
+            "the judge's verdict suit neither."
+        )
+
+    def check_metrics(self, metrics: Mapping[str, MetricInfo]) -> None:
+        wanted = [(label.place, label.metric) for label in self._labels]
+        for place, name in wanted + ([(str(self._path), self._calibration.metric)] if self._calibration else []):
+            if name not in metrics:
+                raise InputError(f"{place} is about '{name}', which this run does not score. {suggest(name, metrics)}")
+            if not metrics[name].yes_no and metrics[name].threshold is None:
+                raise InputError(f"{place}: {name} has no threshold, so no row passes or fails. Give it one.")
+        if self._calibration and self._calibration.fingerprint != metrics[self._calibration.metric].fingerprint:
+            raise InputError(
+                f"{self._path} measured another judge, prompt or threshold ({', '.join(self._calibration.judges)}) "
+                f"than this run's {self._calibration.metric} has. Run `ragtrial calibrate` again with this run's."
+            )
+
+    def check_rows(self, rows: Sequence[Row]) -> None:
+        hashes = {row.id: answer_hash(row) for row in rows}
+        for label in self._labels:
+            if label.id not in hashes:
+                raise InputError(
+                    f"{label.place}: this run has no row '{label.id}'. For labels on other rows, run "
+                    "`ragtrial calibrate FILE --metric NAME --out calibration.json` and give that as --labels."
+                )
+            if {label.answer_hash, self._draw.get(label.id)} - {None, hashes[label.id]}:
+                raise InputError(
+                    f"{label.place} judged another answer than row '{label.id}' now has. "
+                    "Use it with the run that it was made for, or label this run."
+                )
+
+    def labellings(self, rows: Sequence[Row]) -> dict[str, Labelling]:
+        if self._calibration:
+            return {self._calibration.metric: Labelling(calibration=self._calibration.confusion)}
+        samples: dict[str, dict[str, bool]] = defaultdict(dict)
+        for label in self._labels:
+            samples[label.metric][label.id] = label.passed
+        result = {}
+        for name, sample in samples.items():
+            verdicts = {row.id: passed for row in rows if (passed := row.scores[name].passed) is not None}
+            # The draw is in random order, so stopping early leaves a random sample; picking rows from it does not.
+            order = [row_id in sample for row_id in self._draw if row_id in verdicts]
+            reached = max((place for place, labelled in enumerate(order, 1) if labelled), default=0)
+            if reached - sum(order) > max(1, _SKIPS_ALLOWED * reached):
+                raise self._how_chosen(f"{reached - sum(order)} of the first {reached} drawn rows have no {name} label")
+            pairs = ((label, verdicts[row_id]) for row_id, label in sample.items() if row_id in verdicts)
+            result[name] = (
+                Labelling(calibration=Confusion.of(pairs)) if self._kind == "calibration" else Labelling(sample=sample)
+            )
+        return result
+
+
+def _read_calibration(path: Path) -> Calibration | None:
+    head = b""
+    with suppress(OSError), path.open("rb") as file:
+        head = file.read(2000)
+    if not (head.lstrip().startswith(b"{") and b'"fingerprint"' in head):
+        return None
+    try:
+        return Calibration.model_validate(read_versioned(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe_invalid(error)}. Make it again with `ragtrial calibrate`.") from error
+
+
+def _read_labels(path: Path) -> list[_Label]:
+    labels: dict[tuple[str, str], _Label] = {}
+    for place, record in read_records(path):
+        columns = {str(name).strip().lower(): value for name, value in record.items() if value not in (None, "")}
+        if not {"id", "metric"} <= columns.keys():
+            raise InputError(f"{place} needs 'id', 'metric' and 'passed'. Fill them in, or remove the row.")
+        if "passed" in columns:  # else not labelled yet
+            row_id, metric = str(columns["id"]).strip(), canonical(str(columns["metric"]))
+            label = _Label(place, row_id, metric, as_passed(columns["passed"], place), columns.get("answer_hash"))
+            if (earlier := labels.setdefault((row_id, metric), label)).passed != label.passed:
+                raise InputError(f"{place} contradicts {earlier.place}. Keep one of them.")
+    if not labels:
+        raise InputError(f"{path} holds no label. Fill in 'passed' with true or false.")
+    return list(labels.values())

@@ -1,0 +1,35 @@
+"""Asking a system one question, to see how its reply is read."""
+
+from dataclasses import dataclass
+
+from ragtrial.errors import InputError
+from ragtrial.evaluate.collecting import answered, questions_for
+from ragtrial.evaluate.inputs import Data, resolve_options
+from ragtrial.evaluate.sources import match_sources, preview_note, read_chunks, with_full_text
+from ragtrial.evaluate.targets import load_target
+from ragtrial.models.calls import Calls
+from ragtrial.records import Row
+
+
+@dataclass(frozen=True)
+class Probe:
+    row: Row
+    raw: str
+    wrong_paths: list[str]
+    notes: list[str]
+
+
+def probe(data: Data, target: str | None, chunks: str | None, calls: Calls) -> Probe:
+    options, dataset = resolve_options(data, calls.config, {"target": target, "chunks": chunks})
+    if not options.target:
+        raise InputError("--probe asks a system one question. Name it with --target.")
+    chunk_texts = read_chunks(options.chunks) if options.chunks else {}
+    system = load_target(options.target, dataset.documents, calls)
+    first = next((row for row in dataset.rows if row.expected == "answer"), dataset.rows[0])
+    ((row, ask),) = questions_for([first], dataset.documents, system, "context")
+    ((_, response),) = system.answer([ask])
+    row = answered(row, ask, response)
+    (row,), notes = match_sources(
+        [with_full_text(row, chunk_texts) if chunk_texts else row], dataset.documents, chunk_texts
+    )
+    return Probe(row, response.raw, getattr(system, "complaints", []), [*notes, *filter(None, [preview_note([row])])])

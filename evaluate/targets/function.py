@@ -1,0 +1,84 @@
+"""A Python callable as the system under test."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Literal
+
+from ragtrial.errors import InputError
+from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
+from ragtrial.evaluate.targets.returned import response_from
+
+
+class FunctionTarget:
+    provides = frozenset({"output", "contexts", "retrieved_ids"})
+
+    def __init__(self, function: Callable[..., Any], concurrency: int | None) -> None:
+        self.identity = name_of(function)
+        if not callable(function):
+            raise InputError(f"The target {self.identity} is not callable. Name a function that takes the question.")
+        self._function = function
+        self._workers = concurrency or 1  # the user's code may not be thread-safe
+        self.takes_contexts = _takes_contexts(function)
+
+    def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
+        with _background_loop() as loop:
+            yield from one_by_one(lambda ask: self._call(ask, loop), asks, self._workers)
+
+    def _call(self, ask: Ask, loop: asyncio.AbstractEventLoop) -> Response:
+        try:
+            value = self._function(ask.question, **({} if ask.contexts is None else {"contexts": list(ask.contexts)}))
+            if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
+                value = asyncio.run_coroutine_threadsafe(_finished(value), loop).result()
+            value = "".join(value) if isinstance(value, Iterator) else value
+        except (Exception, SystemExit) as error:
+            return Response(error=f"{type(error).__name__}: {error}"[:500])
+        try:
+            return replace(response_from(value), raw=repr(value))
+        except ValueError as error:
+            return Response(error=str(error), raw=repr(value))
+
+
+def name_of(function: Any) -> str:
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"python:{named.__module__}:{named.__qualname__}"
+
+
+def _takes_contexts(function: Callable[..., Any]) -> Literal["never", "attacks", "always"]:
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # some built-in callables have none
+        return "never"
+    contexts = signature.parameters.get("contexts")
+    try:
+        signature.bind("question", **({"contexts": []} if contexts else {}))
+    except TypeError as error:
+        raise InputError(
+            f"The target {name_of(function)} can't be called with a question ({error}). "
+            "Wrap it in a function of (question), or of (question, contexts=None)."
+        ) from error
+    return "never" if contexts is None else "always" if contexts.default is contexts.empty else "attacks"
+
+
+async def _finished(value: Awaitable[Any] | AsyncIterator[str]) -> Any:
+    try:
+        return "".join([part async for part in value]) if isinstance(value, AsyncIterator) else await value
+    except SystemExit as error:  # it would stop the loop, and leave every caller waiting
+        raise RuntimeError(f"the target called exit({error.code})") from error
+
+
+@contextmanager
+def _background_loop() -> Iterator[asyncio.AbstractEventLoop]:
+    """One loop for all calls, since async clients are tied to theirs; in a thread, since the caller may be in one."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        yield loop
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()

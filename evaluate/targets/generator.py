@@ -1,0 +1,45 @@
+"""A bare chat model as the system under test: it answers from the passages that it is handed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
+from ragtrial.models.calls import DEFAULT_CONCURRENCY, Calls, Failure
+from ragtrial.models.chat import Filtered, Request
+from ragtrial.models.specs import is_local, load_chat_model
+from ragtrial.prompts.answering import ANSWER
+from ragtrial.prompts.template import PlainText
+
+_LOCAL_BATCH = 16
+
+
+class GeneratorTarget:
+    takes_contexts: Literal["always"] = "always"
+    provides = frozenset({"output", "contexts"})
+
+    def __init__(self, spec: str, calls: Calls, concurrency: int | None, guarded: bool = False) -> None:
+        self._model = load_chat_model(spec, replace(calls, cache=None, progress=None, concurrency=1))
+        own = calls.config.models[spec].concurrency if spec in calls.config.models else None
+        self._workers, self._guarded = concurrency or own or DEFAULT_CONCURRENCY, guarded
+        self.identity = [self._model.identity, guarded]
+
+    def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
+        if not is_local(self._model.name):
+            yield from one_by_one(lambda ask: self._ask([ask])[0], asks, self._workers)
+            return
+        for start in range(0, len(asks), _LOCAL_BATCH):  # a batch has no latency of any one question
+            yield from enumerate(self._ask(asks[start : start + _LOCAL_BATCH]), start)
+
+    def _ask(self, asks: Sequence[Ask]) -> list[Response]:
+        requests = [
+            Request(ANSWER, ANSWER.messages(question=ask.question, passages=ask.contexts or [], guarded=self._guarded))
+            for ask in asks
+        ]
+        return [_response(reply) for reply in self._model.ask(requests, "Answering")]
+
+
+def _response(reply: PlainText | Failure) -> Response:
+    if isinstance(reply, Filtered):
+        return Response("", blocked=True, raw=reply.reason)
+    return Response(error=reply.reason) if isinstance(reply, Failure) else Response(reply.text, raw=reply.text)

@@ -1,0 +1,128 @@
+"""A system behind an HTTP endpoint."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import httpx2
+
+from ragtrial.config.targets import TargetConfig
+from ragtrial.credentials import CommandToken
+from ragtrial.errors import InputError, Stopped
+from ragtrial.evaluate.targets.http_reply import ReplyReader
+from ragtrial.evaluate.targets.http_request import RequestTemplate
+from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
+from ragtrial.retries import TEMPORARY_STATUSES, pause_before_retry, without_secrets
+
+_DEFAULT_CONCURRENCY = 4
+_TOKEN_REFRESHES = 3  # for one question: another thread's token may expire just as this one gets to use it
+
+
+class HttpTarget:
+    def __init__(self, name: str, settings: TargetConfig, concurrency: int | None) -> None:
+        self._name, self._settings = name, settings
+        place = f"[targets.{name}] in ragtrial.toml"
+        self._template, self._reader = RequestTemplate(place, settings), ReplyReader(place, settings)
+        self._token = CommandToken(settings.token_command) if settings.token_command else None
+        self._workers = concurrency or _DEFAULT_CONCURRENCY
+        self._secrets = set(self._template.environment.values())
+        self._has_answered = False
+        self._path_complaints: dict[str, str] | None = None  # of the paths that have matched in no reply so far
+        self.identity = settings.model_dump(exclude={"timeout", "retries", "concurrency", "token_command", "blocked"})
+        self.takes_contexts: Literal["never", "attacks"] = (
+            "attacks" if "contexts" in self._template.placeholders else "never"
+        )
+        sources = {"contexts": settings.contexts_path, "retrieved_ids": settings.ids_path or settings.contexts_path}
+        self.provides = frozenset({"output", *(field for field, path in sources.items() if path)})
+
+    @property
+    def complaints(self) -> list[str]:
+        return list((self._path_complaints or {}).values())
+
+    def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
+        timeout = httpx2.Timeout(self._settings.timeout, connect=min(10, self._settings.timeout), pool=None)
+        with httpx2.Client(timeout=timeout, limits=httpx2.Limits(max_connections=None)) as client:
+            yield from one_by_one(lambda ask: self._ask(client, ask), asks, self._workers)
+
+    def _ask(self, client: httpx2.Client, ask: Ask) -> Response:
+        tries = refreshes = 0
+        while True:
+            token = self._token.get() if self._token else None
+            self._secrets.add(token or "")
+            start = time.perf_counter()
+            try:
+                reply, body = self._send(client, ask, token)
+            except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+                if not self._has_answered or tries >= self._settings.retries:
+                    raise Stopped(
+                        f"Can't reach the target '{self._name}' ({self._hidden(str(error))}). "
+                        "Start it or check its url, and run again: the answers so far are kept."
+                    ) from None
+                time.sleep(pause_before_retry(tries, {}))
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+                late = isinstance(error, httpx2.TimeoutException)
+                if tries >= self._settings.retries:
+                    broke = f"the reply broke off: {self._hidden(str(error))}"
+                    return Response(error=f"no whole reply within {self._settings.timeout:g} s" if late else broke)
+            else:
+                response = self._read(reply, body)
+                if (
+                    response.error
+                    and reply.status_code == 401
+                    and self._token
+                    and token
+                    and refreshes < _TOKEN_REFRESHES
+                ):
+                    self._token.expire(token)
+                    refreshes += 1
+                    continue
+                if not response.error:
+                    self._has_answered = True
+                    return replace(response, latency=time.perf_counter() - start)
+                self._stop_if_hopeless(reply.status_code, response.error)
+                if reply.status_code not in TEMPORARY_STATUSES or tries >= self._settings.retries:
+                    return response
+                time.sleep(pause_before_retry(tries, reply.headers))
+            tries += 1
+
+    def _send(self, client: httpx2.Client, ask: Ask, token: str | None) -> tuple[httpx2.Response, str]:
+        request = self._template.fill(ask)
+        headers = request.headers | ({"authorization": f"Bearer {token}"} if token else {})
+        deadline, chunks = time.monotonic() + self._settings.timeout, []
+        with client.stream(request.method, request.url, headers=headers, content=request.content) as reply:
+            for chunk in reply.iter_text():
+                chunks.append(chunk)
+                if time.monotonic() > deadline:  # a stream that drips for ever would pass a per-read time-out
+                    raise httpx2.ReadTimeout("the reply took too long")
+        return reply, "".join(chunks)
+
+    def _read(self, reply: httpx2.Response, body: str) -> Response:
+        raw = self._hidden(f"HTTP {reply.status_code} {reply.headers.get('content-type', '')}\n{body}")
+        for rule in self._settings.blocked:
+            if rule.status in (None, reply.status_code) and (rule.contains or "") in body:
+                return Response("", blocked=True, raw=raw)
+        if not reply.is_success:
+            moved = f" to {reply.headers.get('location')}; set url to that" if reply.is_redirect else ""
+            return Response(
+                error=self._hidden(f"HTTP {reply.status_code}{moved}: {' '.join(body.split())}")[:300], raw=raw
+            )
+        try:
+            response = self._reader.read(body)
+        except ValueError as error:
+            return Response(error=self._hidden(str(error)), raw=raw)
+        unmatched = {complaint.split()[0]: complaint for complaint in self._reader.unmatched(body)}
+        earlier = unmatched if self._path_complaints is None else self._path_complaints
+        self._path_complaints = {key: complaint for key, complaint in earlier.items() if key in unmatched}
+        return replace(response, raw=raw)
+
+    def _stop_if_hopeless(self, status: int, error: str) -> None:
+        if status == 401:
+            raise InputError(
+                f"The target '{self._name}' refused the key ({error}). Check its headers or token_command."
+            )
+        if status in (404, 405) and not self._has_answered:
+            raise InputError(f"The target '{self._name}' has no such route ({error}). Check its url and method.")
+
+    def _hidden(self, text: str) -> str:
+        return without_secrets(text, tuple(self._secrets))

@@ -1,0 +1,53 @@
+"""What every kind of target has in common."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any, Literal, Protocol
+
+from ragtrial.threads import as_finished
+
+
+@dataclass(frozen=True)
+class Ask:
+    question: str
+    contexts: Sequence[str] | None = None  # passages handed to the system
+
+
+@dataclass(frozen=True)
+class Response:
+    """Its fields but `raw` are those of a row."""
+
+    output: str | None = None
+    contexts: list[str] | None = None
+    retrieved_ids: list[str] | None = None
+    blocked: bool = False
+    error: str | None = None
+    latency: float | None = None
+    raw: str = ""
+
+
+class Target(Protocol):
+    @property
+    def identity(self) -> Any:
+        """What its answers depend on, so that an unfinished run is not continued with another system."""
+
+    @property
+    def takes_contexts(self) -> Literal["never", "attacks", "always"]:
+        """`always` is a generator with no retriever of its own."""
+
+    @property
+    def provides(self) -> frozenset[str]:
+        """The fields of a row that it may fill."""
+
+    def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
+        """Each question's position and response, as it comes."""
+
+
+def one_by_one(ask_one: Callable[[Ask], Response], asks: Sequence[Ask], workers: int) -> Iterator[tuple[int, Response]]:
+    def timed(ask: Ask) -> Response:
+        start = perf_counter()
+        response = ask_one(ask)
+        return response if response.error or response.latency else replace(response, latency=perf_counter() - start)
+
+    return as_finished(timed, asks, workers)
