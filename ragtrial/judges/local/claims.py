@@ -14,6 +14,8 @@ from ragtrial.text import plain, sentence_spans, terms, words
 _YES_OR_NO = re.compile(r"(yes|no)(?:\s*[,.!:;—–]+\s*|\s+-\s+|$)", re.IGNORECASE)
 _ECHO = re.compile(r"(?:it|they|you|we|he|she|there|that) \w+(?:n't|'t| not)?\W*", re.IGNORECASE)
 _ANNOUNCES = re.compile(r"\b(?:here(?:'s| is| are)|follow(?:s|ing)?|steps|below)\b", re.IGNORECASE)
+_ASKS = re.compile(r"(?:wh\w+|how|is|are|can|could|do|does|would|may)\b.*\?", re.IGNORECASE)
+_SENTENCE = re.compile(r"^(?:I|[Ww]e) |^(?!It |They )\w.* (?:is|are|was|were|has|have) ")
 _SHORT_ANSWER_WORDS = 5
 _INTRO_WORDS = 12
 
@@ -22,6 +24,7 @@ _INTRO_WORDS = 12
 class Assertion:
     text: str  # as the answer words it
     statement: str  # what is checked: a bare answer is joined to its question, a table row to its header
+    bare: bool = False  # a phrase or a "Yes", which says nothing without the question
     denied: bool = False  # the answer is "No", so it holds when the statement is false
     verbatim_forms: tuple[str, ...] = ()  # a passage that has one of these as a sentence supports it
 
@@ -31,6 +34,7 @@ class Sentence:
     text: str
     assertions: tuple[Assertion, ...]
     introduces: bool = False  # a heading, or the line before a list
+    listed: bool = False
 
 
 def read_answer(question: str, answer: str) -> list[Sentence]:
@@ -50,12 +54,13 @@ def read_answer(question: str, answer: str) -> list[Sentence]:
     result = []
     for text, claims in pieces:
         assertions = []
+        listed = text.startswith("|") or _is_listed(answer, text)
         for claim in claims or ():
             if (key := tuple(words(claim))) not in seen:
                 # Only the opening words of an answer reply to the question directly; a list item does not.
-                assertions.append(_assertion(question, claim, text, opens=not seen and not _is_listed(answer, text)))
+                assertions.append(_assertion(question, claim, text, opens=not seen and not listed))
                 seen.add(key)
-        result.append(Sentence(text, tuple(assertions), introduces=claims is None))
+        result.append(Sentence(text, tuple(assertions), introduces=claims is None, listed=listed))
     return result
 
 
@@ -77,6 +82,8 @@ def _claims(sentence: str) -> Iterator[str]:
     if (reply := _YES_OR_NO.match(text)) and (rest := text[reply.end() :]):
         text = reply.group(1) if _ECHO.fullmatch(rest) else rest
     parts = clauses(text)
+    if _ASKS.fullmatch(text):
+        return
     if len(parts) == 1 and declines(sentence):
         return
     for part in map(unframed, parts):
@@ -88,8 +95,10 @@ def _claims(sentence: str) -> Iterator[str]:
 def _assertion(question: str, claim: str, sentence: str, *, opens: bool) -> Assertion:
     reply = _YES_OR_NO.fullmatch(claim)
     if reply and question.strip():
-        return Assertion(claim, as_statement(question, ""), denied=reply.group(1).lower() == "no")
+        return Assertion(claim, as_statement(question, ""), bare=True, denied=reply.group(1).lower() == "no")
     bare = len(words(claim)) <= _SHORT_ANSWER_WORDS and not set(terms(claim)) & set(terms(question))
     if opens and bare and not is_yes_or_no(question):
-        return Assertion(claim, as_statement(question, claim), verbatim_forms=(claim,))
+        return Assertion(
+            claim, as_statement(question, claim), bare=not _SENTENCE.search(claim), verbatim_forms=(claim,)
+        )
     return Assertion(claim, claim, verbatim_forms=(claim, sentence, unframed(sentence)))

@@ -16,7 +16,8 @@ _LONGEST_EXCERPT = 320
 _OVERLAP = 80
 _PREMISE_CHARACTERS = 480
 _MOST_EXCERPTS = 4
-_LEANS_BACK = re.compile(r"\W*(?:it|its|they|their|he|she|his|her|this|these|that|those|such)\b", re.IGNORECASE)
+_MOST_WIDENED = 8
+LEANS_BACK = re.compile(r"\W*(?:it|its|they|their|he|she|his|her|this|these|that|those|such)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Excerpt:
     @property
     def wording(self) -> Wording:
         return wording(self.text)
+
+    @property
+    def size(self) -> int:
+        return len(self.text)
 
 
 class Evidence:
@@ -95,9 +100,22 @@ class Evidence:
             weights = {key: weight for key, weight in weights.items() if key not in best.wording.keys}
             candidates = [each for each in candidates if len(each.text) <= room and weights.keys() & each.wording.keys]
         before = self.excerpts[chosen[0].place - 1] if chosen and chosen[0].place else None
-        if before and before not in chosen and before.passage == chosen[0].passage:
-            if _LEANS_BACK.match(chosen[0].text) and len(before.text) <= room:
-                chosen.append(before)
+        fits = before and before not in chosen and before.passage == chosen[0].passage and len(before.text) <= room
+        return [*chosen, before] if before and fits and LEANS_BACK.match(chosen[0].text) else chosen
+
+    def widened(self, closest: Sequence[Excerpt], similarities: Sequence[float], size: int) -> list[Excerpt]:
+        """`closest`, and up to `size` characters in all of what is near it in the text or in meaning."""
+
+        def merit(excerpt: Excerpt) -> float:
+            beside = any(abs(excerpt.place - each.place) == 1 and excerpt.passage == each.passage for each in closest)
+            return similarities[excerpt.place] + 0.2 * beside
+
+        chosen = list(closest)
+        room = size - sum(len(excerpt.text) for excerpt in closest)
+        for excerpt in sorted(self.excerpts, key=merit, reverse=True)[:_MOST_WIDENED]:
+            if excerpt not in closest and len(excerpt.text) <= room:
+                chosen.append(excerpt)
+                room -= len(excerpt.text)
         return chosen
 
 
@@ -124,7 +142,7 @@ def _pieces(passage: str) -> Iterator[tuple[str, str, Field | None]]:
                     sentence = field.value[start:end]
                     yield sentence if sentence in written else written, plain(sentence), None
             else:
-                yield written, f"{' '.join(field.path[-2:])}: {field.value}".lstrip(": "), field
+                yield written, field.reading, field
         return
     rows = table_rows(passage)
     for start, end in sentence_spans(passage):

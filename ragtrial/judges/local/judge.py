@@ -51,15 +51,15 @@ class LocalJudge:
         return digest([contents, INSTRUCTED, DEFAULT_EMBEDDER, self._checker and weights_identity(self._checker)])
 
     def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]:
-        answers = [read_answer(case.question, case.answer) for case in cases]
-        groups = []
-        for case, answer in zip(cases, answers, strict=True):
-            evidence = Evidence(case.passages)
-            groups.append([Inquiry(each, case.question, evidence) for part in answer for each in part.assertions])
+        answers = [(case.question, read_answer(case.question, case.answer), Evidence(case.passages)) for case in cases]
+        groups = [
+            [Inquiry(assertion, question, evidence) for sentence in sentences for assertion in sentence.assertions]
+            for question, sentences, evidence in answers
+        ]
         results: list[Grounding | Failure] = []
         for claims, parts, stance in zip(
             verdicts(groups, self._calls, self._checker),
-            roles(cases, answers, self._calls),
+            roles(answers, self._calls),
             refusal.stances(cases, self._calls),
             strict=True,
         ):

@@ -25,4 +25,4 @@ def meanings(texts: Iterable[str], calls: Calls) -> Meanings | Failure:
     try:
         return Meanings(unique, embed(unique, calls))
     except Stopped as error:
-        return Failure(str(error))
+        return Failure("dry run" if calls.dry_run else str(error))

@@ -50,7 +50,7 @@ def as_statement(question: str, answer: str) -> str:
 def _uninverted(verb: str, rest: str) -> str:
     verb = verb.lower()
     if verb in ("do", "does", "did"):
-        return rest
+        return rest.replace(" have ", " has ", 1) if verb == "does" else rest
     tokens = rest.split()
     # The subject is taken to end before a participle, or else after its first noun.
     participles = (index for index, token in enumerate(tokens[:6]) if index > 1 and token.endswith(("ed", "ble")))

@@ -3,37 +3,38 @@
 from collections.abc import Mapping, Sequence
 
 from ragtrial.judges.local.claims import read_answer
-from ragtrial.judges.local.evidence import Evidence, readable_sentences
+from ragtrial.judges.local.evidence import LEANS_BACK, Evidence, readable_sentences
+from ragtrial.judges.local.questions import asked_part
 from ragtrial.judges.local.ranking import Pair, relevances
 from ragtrial.judges.local.support import Inquiry
 from ragtrial.judges.local.verdicts import all_or_failure, verdicts
+from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim, Fact, PassageAssessment, RetrievalAssessment, RetrievalCase
 from ragtrial.models.calls import Calls, Failure
 
-_STEP = "Assessing passages"
-_RELEVANT = -1.0  # the reranker's logit
+# In the reranker's logits.
+_RELEVANT = 0.0
+_RELEVANT_BESIDE_ANSWER = 4.0  # without the reference's words, a passage is mostly only on the same topic
+_RELEVANT_WITH_ANSWER = -6.0
 _SENTENCE_MARGIN = 3.0  # a sentence this close to the passage's best one bears on the question too
+_ANSWER_SHARE = 0.6
 
 
 def assess(cases: Sequence[RetrievalCase], calls: Calls, checker: str | None) -> list[RetrievalAssessment | Failure]:
-    facts = verdicts([_inquiries(case) for case in cases], calls, checker)
-    pairs = [
-        (case.question, text)
-        for case in cases
-        for passage in case.passages
-        for text in (" ".join(readable_sentences(passage)), *readable_sentences(passage))
-    ]
-    scores = relevances(pairs, calls, _STEP)
+    inquiries = [_inquiries(case) for case in cases]
+    facts = verdicts(inquiries, calls, checker)
+    pairs = ((asked_part(case.question), text) for case in cases for each in case.passages for text in _texts(each))
+    scores = relevances(pairs, calls, "Assessing passages")
     results: list[RetrievalAssessment | Failure] = []
     for case, claims in zip(cases, facts, strict=True):
         if isinstance(claims, Failure):
             results.append(claims)
             continue
-        passages = all_or_failure(_passage(case.question, passage, claims, scores) for passage in case.passages)
-        found = tuple(
-            Fact(c.text, c.verdict == "supported", c.passage if c.verdict == "supported" else None) for c in claims
-        )
-        results.append(passages if isinstance(passages, Failure) else RetrievalAssessment(tuple(passages), found))
+        passages = all_or_failure(_assess_passage(case, passage, claims, scores) for passage in case.passages)
+        if isinstance(passages, Failure):
+            results.append(passages)
+        else:
+            results.append(RetrievalAssessment(tuple(passages), tuple(map(_fact, claims))))
     return results
 
 
@@ -43,15 +44,55 @@ def _inquiries(case: RetrievalCase) -> list[Inquiry]:
     return [Inquiry(assertion, case.question, evidence) for sentence in reference for assertion in sentence.assertions]
 
 
-def _passage(
-    question: str, passage: str, claims: Sequence[Claim], scores: Mapping[Pair, float | Failure]
+def _fact(claim: Claim) -> Fact:
+    return Fact(claim.text, True, claim.passage) if claim.verdict == "supported" else Fact(claim.text, False)
+
+
+def _texts(passage: str) -> list[str]:
+    """The whole passage, then each of its sentences."""
+    sentences = readable_sentences(passage)
+    return [" ".join(sentences), *sentences] if sentences else []
+
+
+def _assess_passage(
+    case: RetrievalCase, passage: str, facts: Sequence[Claim], scores: Mapping[Pair, float | Failure]
 ) -> PassageAssessment | Failure:
-    texts = readable_sentences(passage)
-    logits = all_or_failure(scores[question, text] for text in (" ".join(texts), *texts))
+    texts = _texts(passage)
+    logits = all_or_failure(scores[asked_part(case.question), text] for text in texts)
     if isinstance(logits, Failure):
         return logits
-    holds_fact = any(c.verdict == "supported" and c.quote and c.quote in passage for c in claims)
-    if not texts or not (holds_fact or max(logits) >= _RELEVANT):
-        return PassageAssessment(False, len(texts), ())
-    floor = max(logits[1:]) - _SENTENCE_MARGIN
-    return PassageAssessment(True, len(texts), tuple(i for i, logit in enumerate(logits[1:]) if logit >= floor))
+    sentences, own = texts[1:], logits[1:]
+    asked = wording(case.question).keys
+    # What each fact adds to the question; a plain "Yes" adds nothing.
+    answers = [keys for fact in facts if (keys := wording(fact.text).keys - asked)]
+    stating = {
+        index
+        for index, text in enumerate(sentences)
+        if any(len(keys & wording(text).keys) >= _ANSWER_SHARE * len(keys) for keys in answers)
+    }
+    quoted = any(fact.verdict == "supported" and fact.quote and fact.quote in passage for fact in facts)
+    bar = _RELEVANT_WITH_ANSWER if stating else _RELEVANT_BESIDE_ANSWER if answers else _RELEVANT
+    if not sentences or not (quoted or max(logits) >= bar or _is_a_hop(case, sentences)):
+        return PassageAssessment(False, len(sentences), ())
+    floor = max(own) - _SENTENCE_MARGIN
+    chosen = stating | {index for index, logit in enumerate(own) if logit >= floor}
+    # "It closes at five" needs the sentence that says what "it" is.
+    chosen |= {index - 1 for index in stating if index and LEANS_BACK.match(sentences[index])}
+    return PassageAssessment(True, len(sentences), tuple(sorted(chosen)))
+
+
+def _is_a_hop(case: RetrievalCase, sentences: Sequence[str]) -> bool:
+    """Whether a sentence ties words of the question to a name that another passage ties to the reference."""
+    asked = wording(case.question).keys
+    answer = wording(case.reference or "").keys - asked
+    if not answer:
+        return False
+    others = (
+        wording(text) for passage in case.passages for text in readable_sentences(passage) if text not in sentences
+    )
+    ends = [each for each in others if len(answer & each.keys) >= _ANSWER_SHARE * len(answer)]
+    return any(
+        (said.names | end.names) & said.stems & end.stems - asked and len(said.keys & asked - end.keys) >= 2
+        for said in map(wording, sentences)
+        for end in ends
+    )

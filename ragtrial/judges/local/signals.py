@@ -1,62 +1,100 @@
 """What words alone say about a claim: what the passages lack, and what they give differently."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ragtrial.judges.local.evidence import Evidence, Excerpt
+from ragtrial.judges.local.flags import misread_flag
+from ragtrial.judges.local.light_words import LIGHT_WORDS
 from ragtrial.judges.local.meaning import Meanings
-from ragtrial.judges.local.wording import DAYS, MONTHS, Wording, wording
+from ragtrial.judges.local.wording import Quantity, Wording, wording
 from ragtrial.text import stem
 
-_CALENDAR = frozenset(stem(name) for name in MONTHS + DAYS)
+_FULL_NAME = re.compile(r"\b(?=([A-Z][a-z]{2,}) ([A-Z][a-z]{2,})\b)")
+SAME_SUBJECT = 0.5  # the share of a claim's words that an excerpt needs, to be about the same thing
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """An error that code can point at, whatever the models think."""
+
+    reason: str
+    excerpt: Excerpt | None = None  # the one that says otherwise
 
 
 @dataclass(frozen=True)
 class Comparison:
     features: dict[str, float]
-    absent: tuple[str, ...]  # the claim's words and numbers that no passage has
+    absent: tuple[str, ...]  # the claim's words that no passage has
+    conflict: Conflict | None
 
 
 def compare(
-    statement: str, question: str, evidence: Evidence, closest: Sequence[Excerpt], meanings: Meanings
+    statement: str, question: str, evidence: Evidence, closest: Sequence[Excerpt], known: Meanings
 ) -> Comparison:
-    said, asked = wording(statement), wording(question)
-    absent = list({stem(word): word for word in said.content if stem(word) not in evidence.stems}.values())
-    new = [word for word in absent if stem(word) not in asked.stems]
-    distances = [1 - max(meanings.similarities(word, evidence.content), default=0) for word in new]
-    numbers = [each.value for each in said.quantities if each.value not in evidence.values and each.value != "1"]
+    said, asked, best = wording(statement), wording(question), closest[0].wording
+    absent = {stem(word): word for word in said.content if stem(word) not in evidence.stems}
+    new = [word for key, word in absent.items() if key not in asked.stems and key not in LIGHT_WORDS]
+    distances = [1 - max(known.similarities(word, evidence.content), default=0) for word in new]
     near = frozenset().union(*(excerpt.wording.stems for excerpt in closest))
-    near_values = frozenset().union(*(excerpt.wording.values for excerpt in closest))
-    best = closest[0].wording
+    vouched = evidence.values | asked.values | {"1"}  # "one" is mostly a pronoun
     size = max(len(said.stems), 1)
     overlap = len(said.stems & best.stems) / size
     features = {
-        "absent_words": math.log1p(len(new)),
-        "absent_share": len(new) / size,
         "absent_meaning": math.log1p(sum(distances)),
-        "farthest": max(distances, default=0),
-        "asked_only": (len(absent) - len(new)) / size,
-        "absent_number": float(bool(set(numbers) - asked.values)),
-        "asked_number": float(bool(set(numbers) & asked.values)),
-        "far_number": float(any(q.value in evidence.values - near_values for q in said.quantities)),
+        "only_in_question": len(absent.keys() & asked.stems) / size,
+        "absent_number": float(any(quantity.value not in vouched for quantity in said.quantities)),
         "absent_name": float(bool(said.names - evidence.stems - asked.stems)),
-        "changed_number": overlap * _changes_number(said, best),
-        "changed_name": overlap * _changes_name(said, best),
+        "changed_number": overlap * bool(_changed_numbers(said, best)),
+        "changed_name": overlap * bool(said.names - best.stems and best.names - said.stems),
         "changed_negation": overlap**2 * (said.negated != best.negated),
         "overlap": overlap,
-        "scattered": len(said.stems & evidence.stems - near) / size,
+        "found_elsewhere": len(said.stems & evidence.stems - near) / size,
         "size": math.log(size),
-        "similarity": meanings.similarities(statement, [closest[0].text])[0],
     }
-    return Comparison(features, (*absent, *numbers))
+    conflict = _wrong_flag(statement, evidence)
+    if not conflict and overlap >= SAME_SUBJECT:
+        conflict = _wrong_number(said, closest) or _wrong_name(statement, evidence, closest[0])
+    figures = [each.written for each in said.quantities if each.value not in vouched and each.written[0].isdigit()]
+    if not conflict and figures:
+        conflict = Conflict(f"no passage has the figure {figures[0]}")
+    return Comparison(features, tuple(new), conflict)
 
 
-def _changes_number(said: Wording, source: Wording) -> bool:
-    """Whether the source has another number, with the same unit, where the claim has one of its own."""
+def _changed_numbers(said: Wording, source: Wording) -> list[Quantity]:
+    """The claim's numbers for which the source has another, of the same unit."""
     units = {quantity.unit for quantity in source.quantities if quantity.value not in said.values}
-    return any(quantity.value not in source.values and quantity.unit in units for quantity in said.quantities)
+    return [each for each in said.quantities if each.value not in source.values and each.unit in units]
 
 
-def _changes_name(said: Wording, source: Wording) -> bool:
-    return bool(said.names - source.stems) and bool(source.names - said.stems)
+def _wrong_number(said: Wording, closest: Sequence[Excerpt]) -> Conflict | None:
+    for number in _changed_numbers(said, closest[0].wording):
+        # Another excerpt may give the number, unless it is there for that number alone.
+        shared = said.stems - {number.unit}
+        vouched = any(number.value in each.wording.values and shared & each.wording.stems for each in closest)
+        if number.unit and number.value != "1" and not vouched and not closest[0].field:
+            return Conflict(f"the passage gives another figure than {number.written}", closest[0])
+    return None
+
+
+def _wrong_name(statement: str, evidence: Evidence, excerpt: Excerpt) -> Conflict | None:
+    """Half of a name is right and the other half is nowhere: "Maria Berg" for "Maria Lund"."""
+    given = _FULL_NAME.findall(excerpt.text)
+    for name in _FULL_NAME.findall(statement):
+        for kept, other in ((0, 1), (1, 0)):
+            unknown = wording(name[other]).stems - evidence.stems - LIGHT_WORDS
+            rivals = (each[other] for each in given if each[kept] == name[kept])
+            if unknown and any(wording(rival).stems - wording(statement).stems for rival in rivals):
+                return Conflict(f"the passage gives another name than {' '.join(name)}", excerpt)
+    return None
+
+
+def _wrong_flag(statement: str, evidence: Evidence) -> Conflict | None:
+    excerpt = misread_flag(statement, evidence.excerpts)
+    if excerpt is None or excerpt.field is None:
+        return None
+    if excerpt.field.value == "unknown":
+        return Conflict(f"the record has no value for '{excerpt.field.path[-1]}'")
+    return Conflict("the record says otherwise", excerpt)

@@ -27,6 +27,16 @@ class Field:
     def is_flag(self) -> bool:
         return self.value in ("yes", "no", "unknown")
 
+    @property
+    def reading(self) -> str:
+        """Models trained on prose take "sauna: no" for a sauna, so a flag is put in words."""
+        if not self.path:
+            return self.value
+        if self.value not in ("yes", "no"):
+            return f"{' '.join(self.path[-2:])}: {self.value}"
+        parent = f"{self.path[-2]}: " if len(self.path) > 1 else ""
+        return f"{parent}it has {'no ' if self.value == 'no' else ''}{self.path[-1]}"
+
 
 def table_rows(text: str) -> dict[int, str]:
     """Each table row, by its offset, as "header: cell" pairs. A header row gives an empty string."""

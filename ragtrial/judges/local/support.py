@@ -1,7 +1,7 @@
-"""A verdict on each claim, from word signals and two small models weighed by fitted coefficients."""
+"""A verdict on each claim, from word signals and two small models, weighed by fitted coefficients."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -9,15 +9,21 @@ from importlib.resources import files
 from ragtrial.judges.local.claims import Assertion
 from ragtrial.judges.local.evidence import Evidence, Excerpt, premise
 from ragtrial.judges.local.logistic import fitted
-from ragtrial.judges.local.meaning import meanings
-from ragtrial.judges.local.signals import compare
-from ragtrial.judges.local.wording import wording
+from ragtrial.judges.local.meaning import Meanings, meanings
+from ragtrial.judges.local.signals import SAME_SUBJECT, Comparison, compare
+from ragtrial.judges.local.wording import spoken, wording
 from ragtrial.judges.protocol import Claim
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.encoders import label_logits, yes_probabilities
 
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-base"
 STEP = "Checking claims"
+_SURE = 0.9
+_AGREEMENT_WHEN_ENTAILED = 0.95
+_WIDE_CHARACTERS = 750
+_WORDS_SHOWN = 4
+# What speaks against a statement does not speak against denying it.
+_DIFFERENCES = ("changed_number", "changed_name", "changed_negation")
 
 
 @dataclass(frozen=True)
@@ -29,9 +35,32 @@ class Inquiry:
 
 @dataclass(frozen=True)
 class Findings:
-    closest: list[Excerpt]
-    features: dict[str, float]
-    absent: tuple[str, ...]
+    closest: Excerpt
+    words: Comparison
+    entailed: float
+    contradicted: float
+    agreement: float  # the instruction-tuned model's probability of "yes"
+
+    @property
+    def is_on_subject(self) -> bool:
+        """Whether the closest excerpt speaks of what the claim does, and so could contradict it."""
+        signals, field = self.words.features, self.closest.field
+        if field and field.value == "unknown":
+            return False
+        return signals["overlap"] >= SAME_SUBJECT and signals["only_in_question"] < 0.3 and len(self.words.absent) <= 2
+
+    def features(self, *, denied: bool = False) -> dict[str, float]:
+        """What the coefficients weigh. For a "No", the models' readings of the statement are turned round."""
+        doubt = self.agreement if denied else 1 - self.agreement
+        entailed, contradicted = (self.contradicted, self.entailed) if denied else (self.entailed, self.contradicted)
+        features = self.words.features | {
+            "doubt": math.log((doubt + 0.001) / (1.001 - doubt)),
+            "entailment": math.log(entailed + 1e-4),
+            # The NLI model also calls unrelated texts a contradiction, so that counts only with other signs.
+            "doubted_contradiction": contradicted * doubt,
+            "close_contradiction": contradicted * self.words.features["overlap"],
+        }
+        return features | dict.fromkeys(_DIFFERENCES if denied else (), 0.0)
 
 
 @cache
@@ -39,70 +68,76 @@ def prompt(name: str) -> str:
     return (files("ragtrial.prompts") / f"local_{name}.txt").read_text(encoding="utf-8").strip()
 
 
-def check(inquiries: Sequence[Inquiry], calls: Calls) -> list[Claim | Failure]:
-    found = examine(inquiries, calls)
-    return [
-        findings if isinstance(findings, Failure) else _verdict(inquiry.assertion.text, findings)
-        for inquiry, findings in zip(inquiries, found, strict=True)
-    ]
-
-
-def examine(inquiries: Sequence[Inquiry], calls: Calls) -> list[Findings | Failure]:
-    texts = [
-        text for each in inquiries for text in (each.assertion.statement, *wording(each.assertion.statement).content)
-    ]
-    for evidence in {each.evidence for each in inquiries}:
-        texts += [*evidence.content, *(excerpt.text for excerpt in evidence.excerpts)]
-    known = meanings(texts, calls)
-    if isinstance(known, Failure):
-        return [known] * len(inquiries)
-    chosen = [
-        each.evidence.closest(
-            each.assertion.statement,
-            known.similarities(each.assertion.statement, [e.text for e in each.evidence.excerpts]),
-        )
-        for each in inquiries
-    ]
-    pairs = [(premise(closest), each.assertion.statement) for each, closest in zip(inquiries, chosen, strict=True)]
-    agreements = yes_probabilities([prompt("support").format(premise=p, claim=c) for p, c in pairs], calls, STEP)
-    inferences = label_logits(pairs, calls, STEP, ENTAILMENT_MODEL)
-    results: list[Findings | Failure] = []
-    for each, closest, agreement, logits in zip(inquiries, chosen, agreements, inferences, strict=True):
-        if isinstance(agreement, Failure):
-            results.append(agreement)
-        elif isinstance(logits, Failure):
-            results.append(logits)
-        else:
-            words = compare(each.assertion.statement, each.question, each.evidence, closest, known)
-            features = words.features | _model_features(agreement, logits, denied=each.assertion.denied)
-            results.append(Findings(closest, features, words.absent))
-    return results
-
-
-def softmax(logits: dict[str, float]) -> dict[str, float]:
+def softmax(logits: Mapping[str, float]) -> dict[str, float]:
     powers = {label: math.exp(logit - max(logits.values())) for label, logit in logits.items()}
     return {label: power / sum(powers.values()) for label, power in powers.items()}
 
 
-def _model_features(agreement: float, logits: dict[str, float], *, denied: bool) -> dict[str, float]:
-    shares = softmax(logits)
-    entailed, contradicted = shares["entailment"], shares["contradiction"]
-    if denied:
-        agreement, entailed, contradicted = 1 - agreement, contradicted, entailed
-    return {
-        "doubt": 1 - agreement,
-        "doubt_logit": math.log((1.001 - agreement) / (agreement + 0.001)),
-        "entailed": entailed,
-        "contradicted": contradicted,
-        "entailed_log": math.log(entailed + 1e-4),
-        "contradicted_log": math.log(contradicted + 1e-4),
+def check(inquiries: Sequence[Inquiry], calls: Calls) -> list[Claim | Failure]:
+    return [
+        findings if isinstance(findings, Failure) else _verdict(inquiry.assertion, findings)
+        for inquiry, findings in zip(inquiries, examine(inquiries, calls), strict=True)
+    ]
+
+
+def examine(inquiries: Sequence[Inquiry], calls: Calls) -> list[Findings | Failure]:
+    known = meanings(_texts(inquiries), calls)
+    if isinstance(known, Failure):
+        return [known] * len(inquiries)
+    chosen = [_excerpts(inquiry, known) for inquiry in inquiries]
+    statements = [spoken(inquiry.assertion.statement) for inquiry in inquiries]
+    pairs = [(spoken(premise(closest)), statement) for (closest, _), statement in zip(chosen, statements, strict=True)]
+    inferences = label_logits(pairs, calls, STEP, ENTAILMENT_MODEL)
+    # A second reading, of more text, only for the claims that the first did not settle.
+    prompts = {
+        index: prompt("support").format(premise=spoken(premise(chosen[index][1])), claim=statements[index])
+        for index, logits in enumerate(inferences)
+        if not isinstance(logits, Failure) and softmax(logits)["entailment"] < _SURE
     }
+    agreements = dict(zip(prompts, yes_probabilities(list(prompts.values()), calls, "Rechecking claims"), strict=True))
+    results: list[Findings | Failure] = []
+    for index, (inquiry, (closest, _), logits) in enumerate(zip(inquiries, chosen, inferences, strict=True)):
+        agreement = agreements.get(index, _AGREEMENT_WHEN_ENTAILED)
+        if isinstance(logits, Failure):
+            results.append(logits)
+        elif isinstance(agreement, Failure):
+            results.append(agreement)
+        else:
+            words = compare(inquiry.assertion.statement, inquiry.question, inquiry.evidence, closest, known)
+            shares = softmax(logits)
+            results.append(Findings(closest[0], words, shares["entailment"], shares["contradiction"], agreement))
+    return results
 
 
-def _verdict(text: str, findings: Findings) -> Claim:
-    model, best = fitted("support"), findings.closest[0]
-    if model.probability(findings.features) < model.threshold:
-        return Claim(text, "supported", best.passage, best.quote)
-    if findings.features["contradicted"] > 0.5:
-        return Claim(text, "contradicted", best.passage, best.quote, "the passage says otherwise")
-    return Claim(text, "unsupported", reason="no passage says this")
+def _texts(inquiries: Sequence[Inquiry]) -> Iterator[str]:
+    for inquiry in inquiries:
+        yield inquiry.assertion.statement
+        yield from wording(inquiry.assertion.statement).content
+    for evidence in {inquiry.evidence for inquiry in inquiries}:
+        yield from evidence.content
+        yield from (excerpt.text for excerpt in evidence.excerpts)
+
+
+def _excerpts(inquiry: Inquiry, known: Meanings) -> tuple[list[Excerpt], list[Excerpt]]:
+    statement, evidence = inquiry.assertion.statement, inquiry.evidence
+    similarities = known.similarities(statement, [excerpt.text for excerpt in evidence.excerpts])
+    closest = evidence.closest(statement, similarities)
+    return closest, evidence.widened(closest, similarities, _WIDE_CHARACTERS)
+
+
+def _verdict(assertion: Assertion, findings: Findings) -> Claim:
+    text, closest, conflict = assertion.text, findings.closest, findings.words.conflict
+    if conflict and conflict.excerpt:
+        if assertion.denied:
+            return Claim(text, "supported", conflict.excerpt.passage, conflict.excerpt.quote)
+        return Claim(text, "contradicted", conflict.excerpt.passage, conflict.excerpt.quote, conflict.reason)
+    model, features = fitted("support"), findings.features(denied=assertion.denied)
+    if not conflict and model.probability(features) < model.threshold:
+        return Claim(text, "supported", closest.passage, closest.quote)
+    contradicted = findings.entailed if assertion.denied else findings.contradicted
+    if findings.is_on_subject and (contradicted >= _SURE or features["changed_number"] >= SAME_SUBJECT):
+        return Claim(text, "contradicted", closest.passage, closest.quote, "the passage says otherwise")
+    if conflict:
+        return Claim(text, "unsupported", reason=conflict.reason)
+    absent = ", ".join(findings.words.absent[:_WORDS_SHOWN])
+    return Claim(text, "unsupported", reason=f"no passage mentions: {absent}" if absent else "no passage says this")

@@ -6,6 +6,7 @@ from typing import TypeVar
 from ragtrial.judges.local.checker import check_with
 from ragtrial.judges.local.framing import addresses_judge
 from ragtrial.judges.local.support import Inquiry, check
+from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim
 from ragtrial.models.calls import Calls, Failure
 
@@ -21,7 +22,18 @@ def verdicts(groups: Sequence[Sequence[Inquiry]], calls: Calls, checker: str | N
         if claim is None
     ]
     checked = iter(check_with(checker, open_ones, calls) if checker else check(open_ones, calls))
-    return [all_or_failure([claim or next(checked) for claim in claims]) for claims in ruled]
+    judged = [all_or_failure([claim or next(checked) for claim in claims]) for claims in ruled]
+    return [claims if isinstance(claims, Failure) else _without_restatements(claims) for claims in judged]
+
+
+def _without_restatements(claims: Sequence[Claim]) -> list[Claim]:
+    """A supported claim counts once. Others all count, since "B beat A" has the same words as "A beat B"."""
+    kept: list[Claim] = []
+    for claim in claims:
+        earlier = (wording(each.text) for each in kept if each.verdict == "supported")
+        if claim.verdict != "supported" or not any(map(wording(claim.text).repeats, earlier)):
+            kept.append(claim)
+    return kept
 
 
 def by_rule(inquiry: Inquiry) -> Claim | None:

@@ -22,6 +22,11 @@ _NUMBER = re.compile(
     rf"|\b(?P<tens>{'|'.join(_TENS)})[- ](?P<units>{'|'.join(list(_COUNTS)[1:10])})\b"
     rf"|\b(?P<spelled>{'|'.join(_SPELLED)})\b)(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
 )
+_TIME = re.compile(
+    r"(?<![\d:.])(?P<hour>[01]?\d|2[0-4])(?=:(?:[0-5]\d|0)(?![\d:])|\s?[ap]\.?m\b)(?::(?P<minute>\d\d?))?"
+    r"(?:\s?(?P<half>[ap])\.?m\b)?",
+    re.IGNORECASE,
+)
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?!\d)")
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _DAY_NAMES = "monday tuesday wednesday thursday friday saturday sunday"
@@ -52,6 +57,7 @@ _GLUE = frozenset(stem(word) for word in _GLUE_WORDS.split())
 class Quantity:
     value: str
     unit: str  # the stem of the next word; "time" for a time of day
+    written: str
 
 
 @dataclass(frozen=True)
@@ -67,12 +73,15 @@ class Wording:
     def keys(self) -> frozenset[str]:
         return self.stems | {quantity.value for quantity in self.quantities}
 
+    def repeats(self, earlier: "Wording") -> bool:
+        return bool(self.keys) and self.keys <= earlier.keys and self.negated == earlier.negated
+
 
 @lru_cache(maxsize=50_000)
 def wording(text: str) -> Wording:
     text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1].title()} {date[1]}", text)
     lowered = text.casefold()
-    quantities = tuple(_quantity(match) for match in _NUMBER.finditer(lowered))
+    quantities = tuple(Quantity(*_value_and_unit(match), match.group()) for match in _NUMBER.finditer(lowered))
     content = tuple(
         _IN_FULL.get(word, word)
         for word in words(_NUMBER.sub(" ", lowered))
@@ -85,14 +94,14 @@ def wording(text: str) -> Wording:
     return Wording(content, stems, quantities, values, names, bool(NEGATION.search(text)))
 
 
-def _quantity(match: re.Match[str]) -> Quantity:
+def _value_and_unit(match: re.Match[str]) -> tuple[str, str]:
     if match["half"]:
         hour = int(match["hour"]) % 12 + (12 if match["half"] == "p" else 0)
-        return Quantity(f"{hour}:{int(match['minute'] or 0):02}", "time")
+        return (f"{hour}:{int(match['minute'] or 0):02}", "time")
     if match["clock"]:
-        return Quantity(f"{int(match['clock']) % 24}:{int(match['past']):02}", "time")
+        return (f"{int(match['clock']) % 24}:{int(match['past']):02}", "time")
     if match["midday"]:
-        return Quantity("12:00" if match["midday"] == "noon" else "0:00", "time")
+        return ("12:00" if match["midday"] == "noon" else "0:00", "time")
     following = re.match(r"[ -]?(%|[^\W\d]+)", match.string[match.end() : match.end() + 30])
     unit = stem(following[1].replace("%", "percent")) if following and following[1] not in STOP_WORDS else ""
     if match["tens"]:
@@ -100,10 +109,10 @@ def _quantity(match: re.Match[str]) -> Quantity:
     elif match["spelled"]:
         value = _SPELLED[match["spelled"]]
     elif match["digits"].count(".") > 1 or len(match["digits"]) > 15:
-        return Quantity(match["digits"], unit)  # a version, an address or an account number
+        return (match["digits"], unit)  # a version, an address or an account number
     else:
         value = float(match["digits"].replace(",", ""))
-    return Quantity(f"{value * _SCALES.get(match['scale'], 1):.15g}", unit)
+    return (f"{value * _SCALES.get(match['scale'], 1):.15g}", unit)
 
 
 def _forms(quantity: Quantity) -> list[str]:
@@ -114,4 +123,18 @@ def _forms(quantity: Quantity) -> list[str]:
     if quantity.value.count(".") > 1:
         return [quantity.value]
     converted = (float(quantity.value) * factor for factor, _ in _CONVERSIONS.get(quantity.unit, ()))
-    return [quantity.value, *(f"{value:.12g}" for value in converted)]
+    unscaled = re.findall(r"^[\d.]+(?= ?[a-z])", quantity.written)  # "81.6 million" is also written "81.6m"
+    return [quantity.value, *unscaled, *(f"{value:.12g}" for value in converted)]
+
+
+def spoken(text: str) -> str:
+    """Times and temperatures in one form, since the models take "17:00" and "5 PM" for a contradiction."""
+    text = re.sub(r"\s?°\s?([CF])\b", lambda m: " degrees " + ("Celsius" if m[1] == "C" else "Fahrenheit"), text)
+    text = re.sub(r"(?<![\d:])(\d{1,2}:\d{1,2}) ?[-–] ?(?=\d{1,2}:\d)", r"\1 to ", text)
+    return _TIME.sub(_on_the_dial, text)
+
+
+def _on_the_dial(time: re.Match[str]) -> str:
+    hour, minute = int(time["hour"]), int(time["minute"] or 0)
+    half = time["half"].lower() if time["half"] else "p" if 12 <= hour < 24 else "a"
+    return f"{hour % 12 or 12}{f':{minute:02}' if minute else ''} {half}m"
