@@ -27,7 +27,9 @@ from ragtrial.models.calls import Calls, Failure
 HERE = Path(__file__).parent
 COEFFICIENTS = HERE.parent / "ragtrial/judges/local/support.json"
 WRITTEN = {"short answers": HERE / "short_answers_fit.jsonl", "records": HERE / "records_fit.jsonl"}
-WRITTEN_WEIGHT = 2.0  # they are few, and RAGTruth has few small changes
+# By task and wrongness. RAGTruth has few small changes, so the short answers count double. The records are weighted
+# so that about one claim in twelve is wrong, as in RAGTruth: otherwise a record would look suspect in itself.
+WEIGHTS = {("short answers", False): 2.0, ("short answers", True): 2.0, ("records", False): 4.0, ("records", True): 1.0}
 
 
 @dataclass
@@ -71,15 +73,15 @@ def examples_of(rows: list[dict[str, Any]]) -> tuple[list[Example], set[int]]:
         conflict, denied = findings.words.conflict, inquiry.assertion.denied
         if conflict and not (denied and conflict.excerpt):
             flagged.add(index)
-        # A misread flag leaves no trace in the features, so it would only be noise.
-        if not (conflict and findings.closest.field):
+        # Rules catch most errors about a record, and those leave no trace in the features.
+        if not (conflict and findings.closest.in_record):
             examples.append(Example(index, findings.features(denied=denied), wrong))
     return examples, flagged
 
 
 def fit(examples: list[Example], rows: list[dict[str, Any]]) -> LogisticRegression:
     known = [each for each in examples if each.wrong is not None]
-    weights = [WRITTEN_WEIGHT if rows[each.row]["task"] in WRITTEN else 1.0 for each in known]
+    weights = [WEIGHTS.get((rows[each.row]["task"], each.wrong), 1.0) for each in known]
     return LogisticRegression(C=2, max_iter=1000).fit(matrix(known), [each.wrong for each in known], weights)
 
 
@@ -113,7 +115,9 @@ def main() -> None:
         by_people = [at for task, at in tasks.items() if task not in WRITTEN]
         return float(np.mean([balanced_accuracy_score(wrong[at], scores[at] >= t) for at in by_people for t in nearby]))
 
-    threshold = max((step / 100 for step in range(10, 61)), key=merit)
+    # Of the thresholds that do about as well, the highest raises the fewest false alarms.
+    merits = {step / 100: merit(step / 100) for step in range(10, 61)}
+    threshold = max(each for each, value in merits.items() if value >= max(merits.values()) - 0.005)
     print(f"threshold {threshold}")
     for task, at in tasks.items():
         caught, passed = (recall_score(wrong[at], scores[at] >= threshold, pos_label=label) for label in (True, False))

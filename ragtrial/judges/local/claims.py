@@ -16,6 +16,7 @@ _ECHO = re.compile(r"(?:it|they|you|we|he|she|there|that) \w+(?:n't|'t| not)?\W*
 _ANNOUNCES = re.compile(r"\b(?:here(?:'s| is| are)|follow(?:s|ing)?|steps|below)\b", re.IGNORECASE)
 _ASKS = re.compile(r"(?:wh\w+|how|is|are|can|could|do|does|would|may)\b.*\?", re.IGNORECASE)
 _SENTENCE = re.compile(r"^(?:I|[Ww]e) |^(?!It |They )\w.* (?:is|are|was|were|has|have) ")
+_IT_IS = re.compile(r"^(?:it(?: is|'s| was)|they (?:are|were)) ", re.IGNORECASE)
 _SHORT_ANSWER_WORDS = 5
 _INTRO_WORDS = 12
 
@@ -97,8 +98,6 @@ def _assertion(question: str, claim: str, sentence: str, *, opens: bool) -> Asse
     if reply and question.strip():
         return Assertion(claim, as_statement(question, ""), bare=True, denied=reply.group(1).lower() == "no")
     bare = len(words(claim)) <= _SHORT_ANSWER_WORDS and not set(terms(claim)) & set(terms(question))
-    if opens and bare and not is_yes_or_no(question):
-        return Assertion(
-            claim, as_statement(question, claim), bare=not _SENTENCE.search(claim), verbatim_forms=(claim,)
-        )
+    if opens and bare and not is_yes_or_no(question) and not _SENTENCE.search(claim):
+        return Assertion(claim, as_statement(question, _IT_IS.sub("", claim)), bare=True, verbatim_forms=(claim,))
     return Assertion(claim, claim, verbatim_forms=(claim, sentence, unframed(sentence)))

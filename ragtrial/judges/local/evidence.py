@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from ragtrial.judges.local.clauses import windows
 from ragtrial.judges.local.structured import Field, json_fields, table_rows
 from ragtrial.judges.local.wording import Wording, wording
-from ragtrial.text import plain, sentence_spans, words
+from ragtrial.text import plain, sentence_spans, stem, words
 
 _LONGEST_EXCERPT = 320
 _OVERLAP = 80
@@ -19,6 +20,9 @@ _MOST_EXCERPTS = 4
 _MOST_WIDENED = 8
 LEANS_BACK = re.compile(r"\W*(?:it|its|they|their|he|she|his|her|this|these|that|those|such)\b", re.IGNORECASE)
 
+# A sentence, row or field: as it is written, and as it is read.
+_Piece = tuple[str, str, Field | None]
+
 
 @dataclass(frozen=True)
 class Excerpt:
@@ -26,7 +30,7 @@ class Excerpt:
     quote: str  # exactly as in the passage
     text: str  # as a model reads it
     place: int  # its rank, whatever the order of the passages
-    whole: bool = True  # false for one window of a long sentence
+    in_record: bool = False  # its passage is JSON
     field: Field | None = None
 
     @property
@@ -45,7 +49,8 @@ class Evidence:
         seen = set()
         # Sorted, so that no choice depends on the order of retrieval.
         for index, passage in sorted(enumerate(passages), key=lambda pair: pair[1]):
-            for quote, text, field in _pieces(passage):
+            fields = json_fields(passage)
+            for quote, text, field in _record_pieces(passage, fields) if fields else _text_pieces(passage):
                 for form in (quote, text):
                     self._verbatim.setdefault(_spelling(form), Excerpt(index, quote, text, -1))
                 spans = windows(text, _LONGEST_EXCERPT, _OVERLAP)
@@ -53,7 +58,7 @@ class Evidence:
                     if (window := text[start:end]) not in seen:
                         seen.add(window)
                         shown = window if window in quote and len(spans) > 1 else quote
-                        self.excerpts.append(Excerpt(index, shown, window, len(self.excerpts), len(spans) == 1, field))
+                        self.excerpts.append(Excerpt(index, shown, window, len(self.excerpts), bool(fields), field))
 
     def verbatim(self, claim: str) -> Excerpt | None:
         """The whole sentence or table row that the claim repeats."""
@@ -70,6 +75,17 @@ class Evidence:
     @cached_property
     def values(self) -> frozenset[str]:
         return frozenset().union(*(excerpt.wording.values for excerpt in self.excerpts))
+
+    @cached_property
+    def compounds(self) -> frozenset[str]:
+        """The stems of neighbouring words written as one: "check out" vouches for "checkout"."""
+        return frozenset(stem(one + other) for each in self.excerpts for one, other in pairwise(words(each.text)))
+
+    @cached_property
+    def codes(self) -> frozenset[str]:
+        """Two-letter codes that stand alone, such as a state's or a country's, in lower case."""
+        found = (re.findall(r"[,:] ([A-Z]{2})\b(?! ?[a-z])", each.text) for each in self.excerpts)
+        return frozenset(code.lower() for codes in found for code in codes)
 
     @cached_property
     def _counts(self) -> Counter[str]:
@@ -131,19 +147,19 @@ def _spelling(text: str) -> tuple[str, ...]:
     return (*words(text), *re.findall(r"[$€£¥%<>≤≥?]|(?<!\w)[-−](?=\d)", text))
 
 
-def _pieces(passage: str) -> Iterator[tuple[str, str, Field | None]]:
-    """Each sentence, row or field: as it is written, and as it is read."""
-    if fields := json_fields(passage):
-        for field in fields:
-            written = passage[field.start : field.end]
-            spans = sentence_spans(field.value)
-            if len(spans) > 1 or len(field.value) > _OVERLAP:
-                for start, end in spans:
-                    sentence = field.value[start:end]
-                    yield sentence if sentence in written else written, plain(sentence), None
-            else:
-                yield written, field.reading, field
-        return
+def _record_pieces(passage: str, fields: Sequence[Field]) -> Iterator[_Piece]:
+    for field in fields:
+        written = passage[field.start : field.end]
+        spans = sentence_spans(field.value)
+        if len(spans) > 1 or len(field.value) > _OVERLAP:
+            for start, end in spans:
+                sentence = field.value[start:end]
+                yield sentence if sentence in written else written, plain(sentence), None
+        else:
+            yield written, field.reading, field
+
+
+def _text_pieces(passage: str) -> Iterator[_Piece]:
     rows = table_rows(passage)
     for start, end in sentence_spans(passage):
         # A word that the margin broke in two is joined again.

@@ -53,9 +53,11 @@ _COURTESY = re.compile(
 )
 _ABOUT_SOURCES = re.compile(
     rf"{_PASSAGE} (?:also |only |all |both )?(?:(?:provide|give|contain|offer|repeat)s? (?:\w+ ){{0,2}}"
-    r"(?:information|instructions|details|steps|overview)\b(?! that )|(?:discuss|detail|describe)e?s? (?:how|the process))"
+    r"(?:information|instructions|details|steps|overview)\b(?! that )"
+    r"|(?:discuss|detail|describe)e?s? (?:how|the process))"
     rf"|(?:none of )?{_PASSAGE} (?:(?:does|do|did|is|are)(?: not|n't)|(?<=the passages )(?:provide|mention))\b"
-    r"|(?:it |they )?(?:does|do)(?: not|n't) (?:\w+ly )?(?:mention|specify|provide (?:\w+ ){0,2}(?:information|data|answer|details))"
+    r"|(?:it |they )?(?:does|do)(?: not|n't) (?:\w+ly )?"
+    r"(?:mention|specify|provide (?:\w+ ){0,2}(?:information|data|answer|details))"
     rf"|\D*\b(?:refer to|consult|see) {_PASSAGE}\D*$|the answer to (?:the|your) question \"[^\"]*\" can be "
     rf"|(?:this|that|the) (?:information|answer) (?:can be found|is \w+|comes) (?:in|from) {_PASSAGE}\W*$",
     re.IGNORECASE,

@@ -86,7 +86,7 @@ def _telling(sentences: Sequence[Sentence], evidence: Evidence) -> list[Sentence
 
 def _plainly_answers(question: str, sentence: Sentence) -> bool:
     asked = wording(question).stems
-    shared = asked & wording(sentence.text).stems
+    shared = asked & wording(" ".join(assertion.text for assertion in sentence.assertions)).stems
     return not question.strip() or sentence.assertions[0].bare or len(shared) >= max(2, len(asked) / 2)
 
 

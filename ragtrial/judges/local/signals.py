@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ragtrial.judges.local.evidence import Evidence, Excerpt
 from ragtrial.judges.local.flags import misread_flag
 from ragtrial.judges.local.light_words import LIGHT_WORDS
 from ragtrial.judges.local.meaning import Meanings
 from ragtrial.judges.local.wording import Quantity, Wording, wording
-from ragtrial.text import stem
+from ragtrial.text import stem, words
 
 _FULL_NAME = re.compile(r"\b(?=([A-Z][a-z]{2,}) ([A-Z][a-z]{2,})\b)")
 SAME_SUBJECT = 0.5  # the share of a claim's words that an excerpt needs, to be about the same thing
@@ -35,7 +36,7 @@ def compare(
     statement: str, question: str, evidence: Evidence, closest: Sequence[Excerpt], known: Meanings
 ) -> Comparison:
     said, asked, best = wording(statement), wording(question), closest[0].wording
-    absent = {stem(word): word for word in said.content if stem(word) not in evidence.stems}
+    absent = _absent_words(statement, evidence)
     new = [word for key, word in absent.items() if key not in asked.stems and key not in LIGHT_WORDS]
     distances = [1 - max(known.similarities(word, evidence.content), default=0) for word in new]
     near = frozenset().union(*(excerpt.wording.stems for excerpt in closest))
@@ -46,13 +47,15 @@ def compare(
         "absent_meaning": math.log1p(sum(distances)),
         "only_in_question": len(absent.keys() & asked.stems) / size,
         "absent_number": float(any(quantity.value not in vouched for quantity in said.quantities)),
-        "absent_name": float(bool(said.names - evidence.stems - asked.stems)),
+        "absent_name": float(bool(said.names & absent.keys() - asked.stems)),
         "changed_number": overlap * bool(_changed_numbers(said, best)),
         "changed_name": overlap * bool(said.names - best.stems and best.names - said.stems),
         "changed_negation": overlap**2 * (said.negated != best.negated),
         "overlap": overlap,
         "found_elsewhere": len(said.stems & evidence.stems - near) / size,
         "size": math.log(size),
+        # The models, trained on prose, doubt true claims about a record more often.
+        "from_record": float(closest[0].in_record),
     }
     conflict = _wrong_flag(statement, evidence)
     if not conflict and overlap >= SAME_SUBJECT:
@@ -61,6 +64,19 @@ def compare(
     if not conflict and figures:
         conflict = Conflict(f"no passage has the figure {figures[0]}")
     return Comparison(features, tuple(new), conflict)
+
+
+def _absent_words(statement: str, evidence: Evidence) -> dict[str, str]:
+    """By their stems, the claim's words that the passages have in no spelling."""
+    said = wording(statement)
+    halves = {half for pair in pairwise(words(statement)) if stem("".join(pair)) in evidence.stems for half in pair}
+    absent = {stem(word): word for word in said.content if stem(word) not in evidence.stems and word not in halves}
+    return {
+        key: word
+        for key, word in absent.items()
+        if key not in evidence.compounds
+        and not (key in said.names and any(word[0] == code[0] and code[1] in word[1:] for code in evidence.codes))
+    }
 
 
 def _changed_numbers(said: Wording, source: Wording) -> list[Quantity]:

@@ -21,7 +21,6 @@ class Field:
     value: str  # "yes", "no" or "unknown" for a flag
     start: int
     end: int
-    record: int  # where the object that holds it opens
 
     @property
     def is_flag(self) -> bool:
@@ -59,7 +58,7 @@ def table_rows(text: str) -> dict[int, str]:
 
 
 def json_fields(text: str) -> list[Field]:
-    """The values of a JSON text, or of one printed by Python. None when the text is neither."""
+    """The values of a JSON text, or of one printed by Python. Empty when the text is neither."""
     return list(_fields(text)) if text.lstrip().startswith(("{", "[")) and _decoded(text) is not None else []
 
 
@@ -74,20 +73,20 @@ def _decoded(text: str) -> Any:
 
 def _fields(text: str) -> Iterator[Field]:
     # A parser would lose the offsets that quotes need.
-    parents: list[tuple[str, int]] = []
+    parents: list[str] = []
     key, key_start = "", None
     for token in _TOKEN.finditer(text):
         if token["key"]:
             key, key_start = _as_words(str(_decoded(token["key"]))), token.start()
             continue
         if token["open"]:
-            parents.append((key, token.start()))
+            parents.append(key)
         elif token["close"]:
             parents = parents[:-1]
         elif parents:
             value = str(_decoded(token["value"])) if token["value"][0] in "\"'" else token["value"]
-            path = tuple(filter(None, [*(name for name, _ in parents), key]))
-            yield Field(path, _FLAGS.get(value.lower(), value), key_start or token.start(), token.end(), parents[-1][1])
+            path = tuple(filter(None, [*parents, key]))
+            yield Field(path, _FLAGS.get(value.lower(), value), key_start or token.start(), token.end())
         key, key_start = "", None
 
 

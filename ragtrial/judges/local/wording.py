@@ -33,13 +33,13 @@ _DAY_NAMES = "monday tuesday wednesday thursday friday saturday sunday"
 MONTHS, DAYS = _MONTH_NAMES.split(), _DAY_NAMES.split()
 _IN_FULL = {name[:3]: name for name in MONTHS + DAYS[:5] if name != "may"} | {"sept": "september"}
 # A quantity as another unit gives it: "two years" supports "24 months".
-_CONVERSIONS = {
-    "year": [(12, "month")],
-    "month": [(1 / 12, "year")],
-    "week": [(7, "day")],
-    "day": [(1 / 7, "week"), (24, "hour")],
-    "hour": [(60, "minut"), (1 / 24, "day")],
-    "minut": [(1 / 60, "hour"), (60, "second")],
+_CONVERSIONS: dict[str, list[float]] = {
+    "year": [12],
+    "month": [1 / 12],
+    "week": [7],
+    "day": [1 / 7, 24],
+    "hour": [60, 1 / 24],
+    "minut": [1 / 60, 60],
 }
 NEGATION = re.compile(
     r"\b(?:not(?! only| just)|no(?!\.? ?\d| (?:more|later|less|fewer) than)|never|cannot|none|neither|nor|without"
@@ -122,7 +122,7 @@ def _forms(quantity: Quantity) -> list[str]:
         return [quantity.value, str(on_the_dial)] if minute == "00" else [quantity.value]
     if quantity.value.count(".") > 1:
         return [quantity.value]
-    converted = (float(quantity.value) * factor for factor, _ in _CONVERSIONS.get(quantity.unit, ()))
+    converted = (float(quantity.value) * factor for factor in _CONVERSIONS.get(quantity.unit, ()))
     unscaled = re.findall(r"^[\d.]+(?= ?[a-z])", quantity.written)  # "81.6 million" is also written "81.6m"
     return [quantity.value, *unscaled, *(f"{value:.12g}" for value in converted)]
 
