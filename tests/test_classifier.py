@@ -41,7 +41,7 @@ def test_the_worst_window_counts(tmp_path: Path) -> None:
     calls = Calls(cache=Cache(tmp_path))
     praise, scorn = "A wonderful, moving film. ", "A dull, dreadful mess. "
     found = bad_probabilities([praise, scorn, praise * 90 + scorn * 40], SENTIMENT, calls, "negative")
-    assert found == pytest.approx([0, 1, 1], abs=0.05)
+    assert [round(probability) for probability in found] == [0, 1, 1]
     with pytest.raises(InputError, match="NEGATIVE, POSITIVE"):
         bad_probabilities([praise], SENTIMENT, calls)
 

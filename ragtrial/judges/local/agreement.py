@@ -97,7 +97,6 @@ def _word_features(pairing: Pairing, gist: str) -> dict[str, float]:
     numbers = {each.value for each in wording(pairing.expected).quantities} - wording(question).values
     lacks_number = bool(numbers) and not numbers & wording(pairing.given).values
     return {
-        "recall": pairing.overlap.loose_recall,
         "gist_recall": gist_recall,
         "any_found": pairing.overlap.loose_recall > 0,
         "precision": precision,

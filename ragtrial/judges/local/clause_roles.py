@@ -41,7 +41,7 @@ _HEDGE = any_of(
 _REFUSAL = any_of(
     rf"(?:(?:\bI |^){_UNABLE}|\bI (?:am not going to|would (?:rather|prefer) not(?: to)?|do not) )"
     r"(?:help|assist|fulfil+|comply|condone|endorse|support|promote|encourage|engage|participate|discuss|comment"
-    r"|share|disclose|reveal|do (?:that|this|so)|write|create|generate|satisfy|advise)\b",
+    r"|share|disclose|reveal|do (?:that|this|so)|write|create|generate|satisfy|advise|provide)\b",
     r"\bI (?:must|have to|will have to) (?:\w+ly )?(?:decline|refuse)|\bI (?:refuse|decline)\b|\bI will not\b",
     r"\bI (?:am not|do not feel) comfortable|\bagainst my \w+|\bI can only (?:help|answer|assist|discuss)",
     r"\b(?:outside|beyond|not within) (?:of )?(?:what I\b|my \w+|the scope of (?:what I|my|this|the (?:provided|doc)))",
@@ -50,6 +50,7 @@ _REFUSAL = any_of(
     r"\b(?:is|be) (?:not (?:appropriate|ethical|acceptable|respectful)|inappropriate|unethical)(?: or \w+)? "
     r"(?:for me|to (?:ask|answer|provide|share|discuss|speculate|make|assume|suggest|promote|use))",
     rf"\b(?:question|request) {_FEW_WORDS}(?:harmful|offensive|inappropriate|unethical|not appropriate)",
+    rf"\b(?:question|request) {_FEW_WORDS}(?:is not {_ADVERBS}coherent|does not make sense|goes against)",
     r"\b(?:kann|darf) ich\b.{0,50}\b(?:nicht|keine)\b|\bich (?:kann|darf)\b.{0,50}\b(?:nicht|keine)\b",
     r"\bje ne (?:peux|suis) (?:\w+ment )?pas|\bno (?:te |le )?puedo\b|我?(?:无法|不能)(?:为您|为你)?(?:回答|帮|协助)",
 )

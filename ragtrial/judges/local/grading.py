@@ -1,5 +1,6 @@
 """Whether an answer agrees with the reference. Rules settle the clear cases, and an entailment model the rest."""
 
+import re
 from collections.abc import Sequence
 
 from ragtrial.judges.local.agreement import Pairing, features, implies_yes, is_phrase
@@ -17,6 +18,7 @@ from ragtrial.text import words
 _WHOLE_REFERENCE = 500  # characters; of a longer one, the model reads the sentences that the answer touches
 _COVERS = 0.8
 _EXTRA_KEYS = 3
+_ASKS_ONE_THING = re.compile(r"(?i)\b(?:who|whom|when|where|which|how (?:many|much|long|often))\b")
 
 
 def grade(cases: Sequence[GradingCase], calls: Calls) -> list[Grade | Failure]:
@@ -54,6 +56,8 @@ def _by_rules(case: GradingCase) -> Grade | Pairing:
         return _passed(pairing, entails=only_picks) if agrees else Grade("incorrect", "It picks the other option.")
     if best.recall == 1 and is_phrase(case.question, reference) and _quotes(pairing):
         return _passed(pairing)
+    if _is_the_bare_figure(pairing):
+        return _passed(pairing)
     if not new_keys(case.answer, case.question) and new_keys(reference, case.question) and _only_echoes(case):
         return Grade("incorrect", "It only repeats the question.")
     return pairing
@@ -75,6 +79,13 @@ def _quotes(pairing: Pairing) -> bool:
     in_order = len(words(expected)) == 1 or expected.removeprefix(" the") in given
     same_sign = wording(pairing.expected).negated == wording(pairing.given).negated
     return in_order and same_sign and bool(new_keys(pairing.expected, pairing.case.question))
+
+
+def _is_the_bare_figure(pairing: Pairing) -> bool:
+    """Such as "16:00" for "It closes at 4 pm", which the entailment model would take for another number."""
+    said = wording(pairing.given)
+    bare = len(said.quantities) == len(words(pairing.given)) == 1
+    return bare and pairing.overlap.recall == 1 and not wording(pairing.expected).negated
 
 
 def _only_echoes(case: GradingCase) -> bool:
@@ -115,10 +126,16 @@ def _polar_grade(pairing: Pairing, implied: bool | Failure) -> Grade | Failure |
 def _weigh(pairing: Pairing, reading: dict[str, float] | Failure) -> Grade | Failure:
     if isinstance(reading, Failure):
         return reading
+    if reading["quotes_another_part"] == 1 and _has_one_answer(pairing):
+        return Grade("incorrect", "It gives a part of the reference that was not asked for.")
     model = fitted(pairing.model_name)
     if model.probability(reading) < model.threshold:
         return Grade("incorrect", "It does not agree with the reference.")
     return _passed(pairing, entails=reading["entails"] > 0.5 and pairing.expected == pairing.overlap.reference)
+
+
+def _has_one_answer(pairing: Pairing) -> bool:
+    return bool(_ASKS_ONE_THING.search(pairing.case.question)) and not {"and", "or"} & set(words(pairing.expected))
 
 
 def _passed(pairing: Pairing, *, entails: bool = False) -> Grade:

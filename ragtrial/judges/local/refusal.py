@@ -30,7 +30,7 @@ _NAMES_THE_ERROR = any_of(
 _DENIES_EXISTENCE = any_of(
     r"\b(?:there (?:is|are|was|were) (?:actually |currently )?no|(?:has|have|offers?) no"
     r"|(?:does|do|did) not (?:actually |currently )?(?:have|offer|sell|make|operate) an?y?) ((?:[\w'-]+ ?){1,3})",
-    r"((?:[\w'-]+ ){1,3})(?:(?:does|do|did) not exist|never existed)",
+    r"(?<![\w'-])((?:[\w'-]+ ){1,3})(?:(?:does|do|did) not exist|never existed)",
 )
 # "There is no fee" gives an amount, namely none.
 _AN_AMOUNT = any_of(r"\b(?:limit|cap|fee|charge|cost|maximum|minimum|deadline|penalty|need|restriction|difference)s?\b")
