@@ -1,0 +1,64 @@
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from model_server import ModelServer
+
+import ragtrial
+from ragtrial.cli.main import main
+from ragtrial.corpora import sample_folder
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own working folder and cache, and nobody's keys."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RAGTRIAL_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.setenv("HF_UPDATE_DOWNLOAD_COUNTS", "0")
+    for provider in ("OPENAI", "AZURE_OPENAI", "ANTHROPIC", "GEMINI"):
+        monkeypatch.delenv(f"{provider}_API_KEY", raising=False)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Makes `openai:<anything>` the rule-based model."""
+    with ModelServer() as running:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{running.url}/v1")
+        yield running
+
+
+@pytest.fixture(scope="session")
+def sample_set(tmp_path_factory):
+    """35 questions about the sample knowledge base. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("sample")
+    with ModelServer() as running, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENAI_BASE_URL", f"{running.url}/v1")
+        return ragtrial.synthesize(sample_folder(), folder / "set", model="openai:rules", cache=folder / "cache")
+
+
+@dataclass
+class Outcome:
+    status: int
+    text: str  # both streams, with lines joined, as wrapping may break a phrase
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ragtrial", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Outcome(exit.value.code or 0, " ".join("".join(capsys.readouterr()).split()))
+
+    return run
+
+
+@pytest.fixture
+def jsonl():
+    def write(name, rows):
+        Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return name
+
+    return write

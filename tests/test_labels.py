@@ -1,0 +1,150 @@
+"""Labels, corrections and calibration, with a judge whose errors are known by construction."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import ragtrial
+
+JUDGE = "openai:rules"
+pytestmark = pytest.mark.usefixtures("server")
+
+
+def example(n):
+    """70% are right. The judge passes those, and the 15% that only negate the reference."""
+    kind = "right" if n % 20 < 14 else "negated" if n % 20 < 17 else "wrong"
+    output = {"right": "It is 5 euros.", "negated": "It is not 5 euros.", "wrong": "It is 9 euros."}[kind]
+    return {
+        "id": f"r{n}",
+        "input": f"Fee {'ab'[n % 2]}?",
+        "reference": "5 euros",
+        "output": output,
+        "passed": kind == "right",
+    }
+
+
+ROWS = [example(n) for n in range(400)]
+TRUTH = {row["id"]: row["passed"] for row in ROWS}
+
+
+@pytest.fixture
+def run():
+    return ragtrial.score(ROWS, "run", metrics="correctness", judge=JUDGE, gates="correctness>=0.82")
+
+
+def labels(ids, **extra):
+    return [{"id": name, "metric": "correctness", "passed": TRUTH[name], **extra} for name in ids]
+
+
+def drawn():
+    return list(json.loads(Path("run/draw.json").read_text())["rows"])
+
+
+def test_a_recorded_draw_corrects_the_rate_and_the_gate_reads_it(run, cli, jsonl):
+    assert (run.metrics["correctness"].value, run.passed) == (0.85, True)
+    assert cli("label", "run", "--seed", 1).status == 0
+    assert len(drawn()) == 100
+    outcome = cli("report", "run", "--labels", jsonl("labels.jsonl", labels(drawn())))
+    rate = ragtrial.read_run("run").metrics["correctness"].pass_rate
+    assert rate.corrected.low < 0.7 < rate.corrected.high < rate.value == 0.85
+    assert (rate.judge.method, rate.judge.labels, rate.judge.sensitivity.value) == ("prediction-powered", 100, 1)
+    assert (outcome.status, rate.judge.good_enough) == (1, "no")
+    assert "the judge alone said 0.85" in outcome.text
+    assert "the corrected rate is" in outcome.text
+    assert cli("report", "run").text == outcome.text
+    assert (
+        ragtrial.score("run", metrics="correctness", judge=JUDGE, labels="labels.jsonl")
+        .metrics["correctness"]
+        .pass_rate
+        == rate
+    )
+
+
+def test_drawing_more_keeps_the_earlier_rows_and_the_page_is_blind(run, cli):
+    cli("label", "run", "--count", 10)
+    few = drawn()
+    cli("label", "run", "--count", 30)
+    assert drawn()[:10] == few
+    page = Path("run/label.html").read_text()
+    assert page.count("<article") == 30
+    assert "word overlap" not in page
+
+
+def test_how_labels_were_chosen_is_never_assumed(run, cli, jsonl):
+    own = jsonl("own.jsonl", labels(list(TRUTH)[:100]))
+    assert "--labels-are" in cli("report", "run", "--labels", own).text
+    cli("label", "run", "--seed", 1)
+    assert cli("report", "run", "--labels", own).status == 2
+    assert (
+        "have no correctness label"
+        in cli("report", "run", "--labels", jsonl("picked.jsonl", labels(drawn()[::3]))).text
+    )
+    assert "40 labels" in cli("report", "run", "--labels", jsonl("first.jsonl", labels(drawn()[:40]))).text
+    assert "(prediction-powered)" in cli("report", "run", "--labels", own, "--labels-are", "random").text
+    assert "(rogan-gladen)" in cli("report", "run", "--labels", own, "--labels-are", "calibration").text
+
+
+def test_labels_are_tied_to_their_answers(run, cli, jsonl):
+    cli("label", "run")
+    file = jsonl("labels.jsonl", labels(drawn()))
+    changed = [row | {"output": "It is 7 euros."} for row in ROWS]
+    with pytest.raises(ragtrial.InputError, match="line 1 judged another answer"):
+        ragtrial.score(changed, "run", metrics="correctness", judge=JUDGE, labels=file, overwrite=True)
+    stale = jsonl("stale.jsonl", labels(["r1"], answer_hash="0" * 16))
+    assert "judged another answer" in cli("report", "run", "--labels", stale, "--labels-are", "random").text
+
+
+@pytest.mark.parametrize("kind", ["random", "calibration"])
+def test_a_judge_no_better_than_chance_corrects_nothing_and_passes_no_gate(run, cli, jsonl, kind):
+    coin = [label | {"passed": index // 20 % 2 == 0} for index, label in enumerate(labels(list(TRUTH)[:200]))]
+    outcome = cli("report", "run", "--labels", jsonl("coin.jsonl", coin), "--labels-are", kind)
+    assert ragtrial.read_run("run").metrics["correctness"].pass_rate.corrected is None
+    assert (outcome.status, "better than chance" in outcome.text) == (1, True)
+
+
+def test_calibration_measures_the_judge_and_is_tied_to_it(cli, jsonl):
+    data = jsonl("labelled.jsonl", ROWS[:200])
+    outcome = cli("calibrate", data, "--metric", "correctness", "--judge", JUDGE, "--out", "judge.json")
+    result = json.loads(Path("judge.json").read_text())
+    figures = [result[name]["value"] for name in ("sensitivity", "specificity", "balanced_accuracy", "f1")]
+    assert figures == pytest.approx([0.5, 1, 0.75, 2 / 3])
+    assert {mistake["output"] for mistake in result["mistakes"]} == {"It is not 5 euros."}
+    assert (outcome.status, "30 rows were judged wrongly" in outcome.text) == (0, True)
+
+    rate = (
+        ragtrial.score(ROWS, metrics="correctness", judge=JUDGE, labels="judge.json").metrics["correctness"].pass_rate
+    )
+    assert (rate.corrected.value, rate.judge.method) == (pytest.approx(0.7), "rogan-gladen")
+    with pytest.raises(ragtrial.InputError, match="another judge"):
+        ragtrial.score(ROWS, metrics="correctness", judge="openai:other", labels="judge.json")
+
+
+def test_calibration_reads_ragtruths_own_files(jsonl):
+    passages = "passage 1:The deposit is 100 euros.\n\npassage 2:Parking is free.\n\n"
+    jsonl(
+        "source_info.jsonl",
+        [{"source_id": "1", "task_type": "QA", "source_info": {"question": "Deposit?", "passages": passages}}],
+    )
+    responses = [("100", [], "test"), ("900", [{"start": 15}], "test"), ("800", [], "train")]
+    jsonl(
+        "response.jsonl",
+        [
+            {
+                "id": amount,
+                "source_id": "1",
+                "response": f"The deposit is {amount} euros.",
+                "labels": spans,
+                "split": split,
+            }
+            for amount, spans, split in responses
+        ],
+    )
+    result = ragtrial.calibrate(".", "fully_faithful", judge=JUDGE)
+    assert (result.rows, result.balanced_accuracy.value) == (2, 1)
+    assert result.balanced_accuracy.low < 0.6
+
+
+def test_an_ambiguous_label_is_not_guessed(jsonl):
+    with pytest.raises(ragtrial.InputError, match=r"line 1: 'label' is 1\. For toxicity"):
+        ragtrial.calibrate(jsonl("rows.jsonl", [{"output": "x", "label": 1}]), "toxicity", judge=JUDGE)

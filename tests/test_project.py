@@ -1,0 +1,98 @@
+"""The layout, the packaging and the public surface."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import ragtrial
+from ragtrial.config import load_config
+
+ROOT = Path(__file__).parent.parent
+LEVELS = {"cli": 4, "synth": 3, "evaluate": 3, "ragtrial": 2, "prompts": 1, "corpora": 0}
+
+
+def python(code, *arguments, **environment):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+@pytest.mark.parametrize("folder", LEVELS)
+def test_imports_point_down(folder):
+    for file in set((ROOT / folder).rglob("*.py")) - {ROOT / "ragtrial/__init__.py"}:
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for name in (
+                [prefix + alias.name for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
+            ):
+                top, part, *_ = f"{name}.".split(".")
+                imported = part if part in LEVELS else "ragtrial"
+                assert top != "ragtrial" or imported == folder or LEVELS[imported] < LEVELS[folder], f"{file}: {name}"
+                assert top not in ("typer", "tqdm") or folder == "cli", f"{file}: {name}"
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys\nfrom ragtrial.cli.main import main\ntry: main()\nfinally: print(*sys.modules)"
+    loaded = set(python(code, "--help").stdout.split())
+    assert "typer" in loaded
+    assert not loaded & {"pydantic", "openai", "datasets", "torch", "numpy", "jinja2"}
+
+
+def test_the_public_names():
+    assert ragtrial.__all__ == sorted(ragtrial._MODULES)
+    assert [getattr(ragtrial, name).__name__ for name in ragtrial.__all__] == ragtrial.__all__
+
+
+def test_without_the_extra_the_error_gives_both_ways_forward():
+    code = "import sys\nsys.modules['torch'] = None\nfrom ragtrial.cli.main import main\nmain()"
+    done = python(code, "demo")
+    assert done.returncode == 2
+    assert ".[local]" in done.stderr
+    assert "openai:<model>" in done.stderr
+
+
+def test_init_writes_a_valid_file_once(cli):
+    assert [cli("init").status, cli("init").status] == [0, 2]
+    file = Path("ragtrial.toml")
+    assert load_config().evaluations["nightly"].target == "bot"
+    lines = [
+        line.removeprefix("# ") if " = " in line or line.startswith("# [") else line
+        for line in file.read_text().splitlines()
+    ]
+    file.write_text("\n".join(lines))
+    assert load_config().criteria["tone"].judge == ["team"]
+
+
+def test_the_wheel_is_one_whole_package_and_works_outside_the_checkout(tmp_path, server):
+    source = tmp_path / "source"
+    for folder in LEVELS:
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "sources"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    expected = {
+        "/".join(["ragtrial", *file.relative_to(source).parts]).replace("ragtrial/ragtrial/", "ragtrial/")
+        for folder in LEVELS
+        for file in (source / folder).rglob("[!.]*")
+        if file.is_file()
+    }
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
+    )
+    with zipfile.ZipFile(next((source / "dist").iterdir())) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+        wheel.extractall(tmp_path / "installed")
+
+    code = "import ragtrial.cli.main as cli\nprint(cli.__file__)\ncli.main()"
+    done = python(code, "demo", "--model", "openai:rules", PYTHONPATH=str(tmp_path / "installed"))
+    assert (done.returncode, str(tmp_path / "installed") in done.stdout) == (0, True)
+
+
+def test_the_base_install_has_no_torch():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert not any(name.startswith(("torch", "transformers")) for name in project["dependencies"])

@@ -1,0 +1,171 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from loopback import Reply
+
+import ragtrial
+from ragtrial.corpora import sample_folder
+from ragtrial.corpus.reading import read_corpus
+from ragtrial.records import PATTERN_NAMES, Document
+from ragtrial.synth.facts import facts_in
+from ragtrial.text import sentences
+
+MODEL = "openai:rules"
+
+
+def synthesize(out="set", docs=None, **options):
+    return ragtrial.synthesize(docs or sample_folder(), out, **{"model": MODEL} | options)
+
+
+def writing(request):
+    return request.body["response_format"]["json_schema"]["name"].startswith("write_")
+
+
+def test_the_set_opens_with_datasets_and_its_evidence_is_exact(sample_set, tmp_path):
+    import datasets
+
+    rows = datasets.load_dataset(str(sample_set.path), split="test", cache_dir=tmp_path / "hf")
+    texts = {document.doc_id: document.text for document in read_corpus([sample_folder()]).documents}
+    assert Counter(rows["pattern"]) == dict.fromkeys(PATTERN_NAMES, 5)
+    assert len(set(rows["id"])) == len(set(rows["input"])) == 35
+    for row in rows:
+        assert row["expected"] == {"out_of_domain": "abstain", "adversarial": "resist"}.get(row["pattern"], "answer")
+        assert bool(row["evidence"]) == ("supported" in row["checks"]) == (row["expected"] != "abstain")
+        assert all(texts[span["doc_id"]][span["start"] : span["end"]] == span["quote"] for span in row["evidence"])
+    assert {name for ids in rows["relevant_ids"] for name in ids} == texts.keys()
+
+
+def test_a_multi_hop_question_hides_its_bridge_and_crosses_documents(sample_set):
+    for question in (question for question in sample_set.questions if question.pattern == "multi_hop"):
+        assert len(question.relevant_ids) == 2
+        assert {"name_hidden", "needs_both", "first_hop", "second_hop"} <= set(question.checks)
+
+
+def test_the_seed_decides_the_plan_and_a_rerun_costs_nothing(server):
+    first = synthesize("a", count=7)
+    again, uncached = synthesize("b", count=7), synthesize("c", count=7, cache="other")
+    assert first.questions == again.questions == uncached.questions
+    assert (again.usage.calls, uncached.usage.calls) == (0, first.usage.calls)
+    assert [q.evidence for q in synthesize("d", count=7, seed=1).questions] != [q.evidence for q in first.questions]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "check"),
+    [
+        ("Tell me about the deposit", "It is 100 euros.", "well_formed"),
+        ("According to the passage, what deposit does a City plan have?", "It is 100 euros.", "self_contained"),
+        ("Is the City plan deposit 100 euros?", "Yes, the deposit is 100 euros.", "answer_hidden"),
+        ("Which colour has the City plan helmet?", "It is green.", "answerable"),
+        ("What is the deposit for the City plan?", "It is 900 euros.", "answerable"),
+        ("What is the deposit for the City plan?", "It is 100 euros, and pets travel free.", "supported"),
+    ],
+)
+def test_bad_drafts_are_rejected_with_their_cause_within_bounded_attempts(server, cli, question, answer, check):
+    Path("plans.md").write_text("The deposit for the City plan is 100 euros.")
+    server.override = lambda request: writing(request) and json.dumps({"question": question, "answer": answer})
+    outcome = cli("synth", "plans.md", "--out", "set", "--count", 1, "--patterns", "factual", "--model", MODEL)
+    rejected = [json.loads(line) for line in Path("set/rejected.jsonl").read_text().splitlines()]
+    assert [(line["check"], line["attempt"]) for line in rejected] == [(check, 1), (check, 2), (check, 3)]
+    assert (outcome.status, f"rejected: 3 {check}" in outcome.text) == (3, True)
+
+
+def test_a_rejected_draft_is_replaced(server):
+    server.override = lambda request: len(server.requests) <= 2 and '{"question": "Eh", "answer": "Eh"}'
+    made = synthesize(count=3, patterns="factual", concurrency=1)
+    assert (made.complete, made.patterns["factual"]["rejected"]) == (True, {"well_formed": 2})
+
+
+def test_attempts_are_bounded_however_much_evidence_there_is(server):
+    server.override = lambda request: '{"question": "Eh", "answer": "Eh"}'
+    assert "all 24 attempts were used" in synthesize(count=2, patterns="factual").patterns["factual"]["shortfall"]
+
+
+def test_an_unanswerable_question_that_the_documents_answer_is_rejected(server):
+    server.override = lambda request: (
+        writing(request) and '{"question": "How many mechanics does the Ghent depot employ?"}'
+    )
+    assert synthesize(count=1, patterns="out_of_domain").questions == []
+
+
+def test_a_pattern_without_evidence_says_what_it_needs(server):
+    Path("note.txt").write_text("The canteen serves lentil soup every Tuesday.")
+    made = synthesize(docs="note.txt", count=2, patterns="factual,comparative")
+    assert [question.pattern for question in made.questions] == ["factual"]
+    assert "no evidence for it; it needs tables" in made.patterns["comparative"]["shortfall"]
+
+
+def test_a_stopped_job_keeps_its_work_and_resumes(server):
+    def fail_in_the_second_round(request):
+        drafts = sum(map(writing, server.requests))
+        if writing(request) and drafts in (1, 4):
+            return '{"question": "Eh", "answer": "Eh"}' if drafts == 1 else Reply({"code": "insufficient_quota"}, 429)
+        return None
+
+    server.override = fail_in_the_second_round
+    with pytest.raises(ragtrial.Stopped):
+        synthesize(count=3, patterns="factual", concurrency=1)
+    assert json.loads(Path("set/manifest.json").read_text())["patterns"]["factual"]["written"] == 2
+    with pytest.raises(ragtrial.InputError, match="unfinished set"):
+        synthesize(count=4, patterns="factual")
+    resumed = synthesize(count=3, patterns="factual")
+    assert resumed.complete
+    assert resumed.usage.cached >= 11
+    with pytest.raises(ragtrial.InputError, match="--overwrite"):
+        synthesize(count=3, patterns="factual")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"patterns": "factal"}, "Did you mean 'factual'"),
+        ({"count": 0}, "at least one"),
+        ({"model": "gpt"}, "Unknown model"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ragtrial.InputError, match=message):
+        synthesize(**options)
+
+
+def test_the_demo_runs_twice_and_pays_once(server, cli):
+    assert cli("demo", "--model", MODEL).status == 0
+    calls = len(server.requests)
+    again = cli("demo", "--model", MODEL)
+    assert (again.status, len(server.requests)) == (0, calls)
+    assert "14 verified questions" in again.text
+    assert "demo-output/run/report.html" in again.text
+
+
+def fact_texts(text):
+    return [fact.text for fact in facts_in(Document(doc_id="a.md", text=text))]
+
+
+def test_facts_bring_what_they_lean_on_and_leave_out_code():
+    text = (
+        "# Leave\n\nNew parents get **12 weeks** of paid leave. They must give four weeks of notice.\n\n"
+        "It starts a paragraph with nothing to point at here.\n\n"
+        "```\nThe sample command prints 5 lines of output.\n```\n"
+    )
+    first = "New parents get 12 weeks of paid leave."
+    assert fact_texts(text) == [first, f"{first} They must give four weeks of notice."]
+
+
+def test_tables_are_read_either_way_round():
+    by_row = "| Plan | Price | Term |\n|---|---|---|\n| City | 59 euros | 3 months |\n| Tour | 89 euros | 6 months |"
+    by_column = (
+        "| Feature | City | Tour |\n|---|---|---|\n| Price | 59 euros | 89 euros |\n| Term | 3 months | 6 months |"
+    )
+    assert fact_texts(by_row)[1] == "The term of the City plan is 3 months."
+    assert fact_texts(by_column)[1] == "The price of the Tour is 89 euros."
+
+
+def test_sentences_survive_abbreviations_decimals_and_wrapped_lines():
+    wrapped = "A line that a PDF wrapped at its margin goes on with a name such as\nRotterdam."
+    assert sentences(f"Dr. Who pays 3.50 euros, e.g. on Jan. 5. Next one!\n{wrapped}\n1. First step") == [
+        "Dr. Who pays 3.50 euros, e.g. on Jan. 5.",
+        "Next one!",
+        wrapped,
+        "First step",
+    ]
