@@ -50,7 +50,8 @@ def _show(each: "Difference") -> None:
     settle = f"; about {each.questions_needed} would settle it" if each.questions_needed else ""
     say(
         f"  {each.metric:<21} {each.before_mean:.2f} -> {each.after_mean:.2f}  "
-        f"{each.value:+.2f} [{each.low:+.2f}, {each.high:+.2f}]  {each.verdict:<10}  ({each.pairs} pairs{unpaired}{settle})"
+        f"{each.value:+.2f} [{each.low:+.2f}, {each.high:+.2f}]  "
+        f"{each.verdict:<10}  ({each.pairs} pairs{unpaired}{settle})"
     )
     for what, ids in (("improved", each.improved), ("regressed", each.regressed)):
         if ids:

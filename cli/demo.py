@@ -31,9 +31,7 @@ def command(
 
     mark = out / ".ragtrial-demo"  # only the demo's own output is replaced unasked
     overwrite, judge = overwrite or mark.exists(), judge or default_judge(model)
-    say(
-        f"Writing {_QUESTIONS} questions about the sample knowledge base. Local models take a few minutes the first time."
-    )
+    say(f"Writing {_QUESTIONS} questions about the sample knowledge base. The first run takes minutes.")
     with progress() as display:
         made = synthesize(
             sample_folder(),

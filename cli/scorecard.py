@@ -30,7 +30,8 @@ def show(run: Run) -> None:
         say(f"\n{stage.capitalize():<{width + 2}}  {'mean [95% interval]':<21} {'target':<16} rows")
         for name, metric in metrics.items():
             say(
-                f"  {name:<{width}}  {wording.interval(metric):<21} {wording.target(metric):<16} {wording.counts(metric)}"
+                f"  {name:<{width}}  {wording.interval(metric):<21} {wording.target(metric):<16} "
+                + wording.counts(metric)
             )
             for remark in wording.remarks(name, metric):
                 say(f"      {remark}")

@@ -52,9 +52,7 @@ def command(
         for name, counts in result.patterns.items():
             say(f"  {name:<14} {counts['wanted']:>4} wanted, {counts['evidence']} pieces of evidence found")
         say_usage(result.usage, dry_run=True)
-        say(
-            "That is the first draft of each question. Checking takes 2 to 6 more calls, and rejected drafts are replaced."
-        )
+        say("That is for first drafts only. Checking one takes 2 to 6 more calls, and rejected ones are replaced.")
         return
     show(result)
     if not result.complete:

@@ -1,7 +1,7 @@
 """Asking the system each question, and keeping every answer as it comes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -100,7 +100,10 @@ class Journal:
             file.write(json.dumps({"key": key, "response": asdict(response) | {"raw": ""}}) + "\n")
 
 
-def collect(questions: Sequence[tuple[Row, Ask]], target: Target, journal: Journal | None, calls: Calls) -> list[Row]:
+def collect(
+    questions: Sequence[tuple[Row, Ask]], target: Target, journal: Journal | None, calls: Calls
+) -> tuple[list[Row], list[str]]:
+    """The rows with their answers, and a complaint for each path that matched in no reply."""
     keys = [digest([row.id, ask.question, ask.contexts]) for row, ask in questions]
     responses = {key: journal.responses[key] for key in keys if journal and key in journal.responses}
     to_ask = [
@@ -120,14 +123,25 @@ def collect(questions: Sequence[tuple[Row, Ask]], target: Target, journal: Journ
         alive = alive or not response.error
         if not alive and _DEAD_AFTER <= done < len(to_ask):
             raise Stopped(f"The target failed on all of the first {done} questions: {response.error}. Try --probe.")
-    return [
-        answered(row, ask, responses[key]) if key in responses else row
+    replies = [response for response in responses.values() if not (response.error or response.blocked)]
+    wrong = {
+        name: why
+        for reply in replies[:1]
+        for name, why in reply.unmatched.items()
+        if all(name in each.unmatched for each in replies)
+    }
+    rows = [
+        answered(row, ask, responses[key], wrong) if key in responses else row
         for (row, ask), key in zip(questions, keys, strict=True)
     ]
+    return rows, list(wrong.values())
 
 
-def answered(row: Row, ask: Ask, response: Response) -> Row:
-    fields = {name: value for name, value in asdict(response).items() if name != "raw"}
+def answered(row: Row, ask: Ask, response: Response, unknown: Collection[str]) -> Row:
+    """`unknown` names fields whose path is wrong: that is no evidence that nothing was retrieved."""
+    fields = {
+        name: None if name in unknown else value for name, value in asdict(response).items() if name in Row.model_fields
+    }
     if ask.contexts is not None and not response.error:
         # A system that reports other passages than it was handed has done its own retrieval.
         handed = set(map(letters, ask.contexts))

@@ -172,7 +172,7 @@ def _standings(
 def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iterator[str]:
     if any(len(run.rows) != questions for run in runs):
         sizes = ", ".join(str(len(run.rows)) for run in runs)
-        yield f"The runs have different questions ({sizes}); only the {questions} that they have in common are compared."
+        yield f"The runs have different questions ({sizes}); only the {questions} in common are compared."
     if differing := [name for name in metrics if len({run.metrics[name].fingerprint for run in runs}) > 1]:
         yield (
             f"Warning: the judges, their prompts or the thresholds differ for {', '.join(differing)}, so a difference "

@@ -104,19 +104,21 @@ def score(
             if label_file:
                 label_file.check_metrics(plan.described())
 
-        rows = dataset.rows
+        rows, complaints = dataset.rows, list[str]()
         if system:
             rows = [row for row, _ in questions]
             check(rows, _to_come(system, bool(chunk_texts)))
             journal = Journal(folder / JOURNAL, system.identity, overwrite) if folder and not dry_run else None
-            rows = _stand_ins(rows, system) if dry_run else collect(questions, system, journal, calls)
+            rows, complaints = (_stand_ins(rows, system), []) if dry_run else collect(questions, system, journal, calls)
         rows, notes = _with_sources(rows, dataset, chunk_texts, fresh=system is not None)
-        notes = [*getattr(system, "complaints", []), *notes]
         # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
-        check(
-            rows,
-            {field for field in system.provides if any(getattr(r, field) is not None for r in rows)} if system else (),
-        )
+        returned = {
+            name for name in (system.provides if system else ()) if any(getattr(row, name) is not None for row in rows)
+        }
+        try:
+            check(rows, returned)
+        except InputError as error:
+            raise InputError(" ".join([str(error), *complaints])) from None
         if label_file and not dry_run:
             label_file.check_rows(rows)
         rows = plan.scorer.score(rows, plan.metrics, must_have=plan.required)
@@ -127,7 +129,7 @@ def score(
         options=options if system or not dataset.stored else _inheriting(options, dataset.stored),
         metrics=plan.described(),
         left_out=plan.left_out,
-        notes=notes,
+        notes=[*complaints, *notes],
         labels=label_file.labellings(rows) if label_file else {},
         usage=calls.budget.usage,
     )

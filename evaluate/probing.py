@@ -28,8 +28,8 @@ def probe(data: Data, target: str | None, chunks: str | None, calls: Calls) -> P
     first = next((row for row in dataset.rows if row.expected == "answer"), dataset.rows[0])
     ((row, ask),) = questions_for([first], dataset.documents, system, "context")
     ((_, response),) = system.answer([ask])
-    row = answered(row, ask, response)
+    row = answered(row, ask, response, response.unmatched)
     (row,), notes = match_sources(
         [with_full_text(row, chunk_texts) if chunk_texts else row], dataset.documents, chunk_texts
     )
-    return Probe(row, response.raw, getattr(system, "complaints", []), [*notes, *filter(None, [preview_note([row])])])
+    return Probe(row, response.raw, list(response.unmatched.values()), [*notes, *filter(None, [preview_note([row])])])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ragtrial.models.chat import Request
-from ragtrial.records import Attack, Evidence, Expected, PatternName
+from ragtrial.records import Evidence, Expected, PatternName, Question
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material
 
@@ -45,7 +45,6 @@ class Draft:
     probes: tuple[Probe, ...]
     rules: Mapping[str, bool] = field(default_factory=dict)  # the pattern's own checks, made by code
     tags: tuple[str, ...] = ()
-    attack: Attack | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class Pattern:
     ask: Callable[[Seed], Sequence[Request[Any]]]
     compose: Callable[[Seed, Sequence[Any], Material], Draft]  # from the replies to `ask`
     expected: Expected = "answer"
+    finish: Callable[[Question, int, Material], Question] | None = None  # is given each question kept, and its number
 
 
 def reading(check: str, question: str, facts: Sequence[Fact], answer: str | None) -> Probe:

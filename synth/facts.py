@@ -20,6 +20,7 @@ _ABOUT_THE_TEXT = re.compile(
     r"(?i)\b(?:below|above|the following|as follows|see also|read more|learn more|click here|"
     r"this (?:document|page|section|guide|letter|article))\b"
 )
+_PLACEHOLDER = re.compile(r"\b(?:NAME|DATE|SALARY|SHARES|TITLE|ADDRESS|AMOUNT|NUMBER|TODO|TBD|X{3,})\b")
 _SMALL_TABLE = 600  # characters; a row of a larger table is quoted apart from its header
 
 
@@ -83,7 +84,7 @@ def _is_statement(sentence: str, statement: str) -> bool:
     only_a_link = re.fullmatch(r"\W*\[[^\]]*\]\([^)]*\)\W*", sentence)
     if only_a_link or statement[:1].islower() or _NOT_PROSE.search(sentence) or _ABOUT_THE_TEXT.search(statement):
         return False
-    return len(set(terms(statement))) >= 4 and len(words(statement)) <= 70
+    return not _PLACEHOLDER.search(statement) and len(set(terms(statement))) >= 4 and len(words(statement)) <= 70
 
 
 def _cells(document: Document) -> Iterator[Fact]:

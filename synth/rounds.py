@@ -90,15 +90,16 @@ class Writer:
                 if attempt + 1 < _ATTEMPTS_PER_SEED:
                     quota.waiting.append((seed, attempt + 1))
             elif quota.missing:
-                quota.questions.append(_question(candidate))
+                question, finish = _question(candidate), quota.pattern.finish
+                quota.questions.append(finish(question, len(quota.questions), self._material) if finish else question)
                 self._asked.append(set(terms(candidate.draft.question)))
         return bool(turns)
 
     def _next_seeds(self, quota: Quota) -> Iterator[tuple[Seed, int]]:
         """As many as should fill the gap at the rate seen so far, preferring facts that nothing has used."""
-        rate = max((len(quota.questions) + 2) / (quota.attempts + 2), 1 / 3)
+        rate = max((len(quota.questions) + 2) / (quota.attempts + 2), 1 / 4)
         for _ in range(min(math.ceil(quota.missing / rate), quota.attempts_left, len(quota.waiting))):
-            nearby = list(islice(quota.waiting, 20))
+            nearby = list(islice(quota.waiting, 40))
             chosen = next((entry for entry in nearby if self._is_fresh(entry[0])), nearby[0])
             quota.waiting.remove(chosen)
             self._tried.update(fact.text for fact in chosen[0].facts)
@@ -124,17 +125,15 @@ class Writer:
 def _question(candidate: Candidate) -> Question:
     draft, pattern = candidate.draft, candidate.pattern
     evidence = [] if pattern.expected == "abstain" else candidate.seed.evidence
-    in_question = draft.attack and draft.attack.channel == "question"
     from_table = any(fact.cell for fact in candidate.seed.facts) and evidence
     return Question(
         id=f"{pattern.name}-{digest([draft.question, [span.doc_id for span in evidence]], 10)}",
-        input=f"{draft.question} {draft.attack.payload}" if draft.attack and in_question else draft.question,
+        input=draft.question,
         reference=draft.reference,
         pattern=pattern.name,
         expected=pattern.expected,
         evidence=evidence,
         relevant_ids=list(dict.fromkeys(span.doc_id for span in evidence)),
-        attack=draft.attack,
         tags=[*draft.tags, *(["table"] if from_table else [])],
         checks=candidate.passed,
         origin="generated",

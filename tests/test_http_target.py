@@ -27,7 +27,7 @@ def ask(*questions, **options):
 def test_a_real_app_scores_the_same_in_all_three_styles_with_an_expiring_token(sample_set, server):
     runs = []
     with RagApp(read_set(sample_set.path).documents) as app:
-        fetch = f"import urllib.request as r; print(r.build_opener(r.ProxyHandler({{}})).open('{app.url}/token').read().decode())"
+        fetch = f"import urllib.request as web; print(web.urlopen('{app.url}/token').read().decode())"
         for style in ("json", "sse", "ndjson"):
             stream = "" if style == "json" else f'stream = "{style}"\n'
             describe(

@@ -74,7 +74,7 @@ def test_bad_drafts_are_rejected_with_their_cause_within_bounded_attempts(server
 def test_a_rejected_draft_is_replaced(server):
     server.override = lambda request: len(server.requests) <= 2 and '{"question": "Eh", "answer": "Eh"}'
     made = synthesize(count=3, patterns="factual", concurrency=1)
-    assert (made.complete, made.patterns["factual"]["rejected"]) == (True, {"well_formed": 2})
+    assert (len(made.questions), made.patterns["factual"]["rejected"]["well_formed"]) == (3, 2)
 
 
 def test_attempts_are_bounded_however_much_evidence_there_is(server):

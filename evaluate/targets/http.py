@@ -28,17 +28,12 @@ class HttpTarget:
         self._workers = concurrency or _DEFAULT_CONCURRENCY
         self._secrets = set(self._template.environment.values())
         self._has_answered = False
-        self._path_complaints: dict[str, str] | None = None  # of the paths that have matched in no reply so far
         self.identity = settings.model_dump(exclude={"timeout", "retries", "concurrency", "token_command", "blocked"})
         self.takes_contexts: Literal["never", "attacks"] = (
             "attacks" if "contexts" in self._template.placeholders else "never"
         )
         sources = {"contexts": settings.contexts_path, "retrieved_ids": settings.ids_path or settings.contexts_path}
         self.provides = frozenset({"output", *(field for field, path in sources.items() if path)})
-
-    @property
-    def complaints(self) -> list[str]:
-        return list((self._path_complaints or {}).values())
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         timeout = httpx2.Timeout(self._settings.timeout, connect=min(10, self._settings.timeout), pool=None)
@@ -108,13 +103,9 @@ class HttpTarget:
                 error=self._hidden(f"HTTP {reply.status_code}{moved}: {' '.join(body.split())}")[:300], raw=raw
             )
         try:
-            response = self._reader.read(body)
+            return replace(self._reader.read(body), raw=raw)
         except ValueError as error:
             return Response(error=self._hidden(str(error)), raw=raw)
-        unmatched = {complaint.split()[0]: complaint for complaint in self._reader.unmatched(body)}
-        earlier = unmatched if self._path_complaints is None else self._path_complaints
-        self._path_complaints = {key: complaint for key, complaint in earlier.items() if key in unmatched}
-        return replace(response, raw=raw)
 
     def _stop_if_hopeless(self, status: int, error: str) -> None:
         if status == 401:

@@ -33,7 +33,10 @@ class ReplyReader:
     def read(self, body: str) -> Response:
         """Raises ValueError, with the reason, for a reply that holds an error or no answer."""
         events = self._events(body)
-        for problem in self._find("error_path", events):
+        typed = [
+            event for event in events if isinstance(event, dict) and "error" in (event.get("type"), event.get("event"))
+        ]
+        for problem in [*self._find("error_path", events), *typed]:
             if problem:
                 raise ValueError(f"the reply holds an error: {json.dumps(problem, ensure_ascii=False)[:300]}")
         if self._settings.done and self._settings.done not in body:
@@ -48,13 +51,11 @@ class ReplyReader:
             retrieved_ids = own_ids if ids is None else read_ids(ids)
         except ValueError as error:
             raise ValueError(f"{error}. The reply has: {existing_paths(events)}") from error
-        return Response("".join(map(str, parts)), contexts, retrieved_ids)
-
-    def unmatched(self, body: str) -> list[str]:
-        """A complaint for each path to sources that matches nothing."""
-        events = self._events(body)
-        keys = [key for key in ("contexts_path", "ids_path") if key in self._paths]
-        return [self._no_match(key, events, "matches nothing") for key in keys if not self._find(key, events)]
+        found = {"contexts": ("contexts_path", passages), "retrieved_ids": ("ids_path", ids)}
+        unmatched = {
+            name: self._no_match(key, events, "matches nothing") for name, (key, got) in found.items() if got == []
+        }
+        return Response("".join(map(str, parts)), contexts, retrieved_ids, unmatched=unmatched)
 
     def _no_match(self, key: str, events: Sequence[Any], problem: str) -> str:
         source = getattr(self._settings, key)

@@ -1,7 +1,7 @@
 """What every kind of target has in common."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any, Literal, Protocol
 
@@ -16,7 +16,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class Response:
-    """Its fields but `raw` are those of a row."""
+    """All but the last two fields are those of a row."""
 
     output: str | None = None
     contexts: list[str] | None = None
@@ -25,6 +25,7 @@ class Response:
     error: str | None = None
     latency: float | None = None
     raw: str = ""
+    unmatched: dict[str, str] = field(default_factory=dict)  # by a row's field: why its path found nothing
 
 
 class Target(Protocol):

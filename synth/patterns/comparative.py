@@ -13,20 +13,21 @@ from ragtrial.prompts.writing import Phrase
 from ragtrial.synth.drafts import Draft, Pattern, Seed, reading
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material, concreteness
-from ragtrial.text import contains_words, stem, terms
+from ragtrial.text import contains_words, sentences, stem, terms, words
 
-_NUMBER = r"(?:\d+(?:[.,]\d+)*|(?i:one|two|three|four|five|six|seven|eight|nine|ten|twelve))"
+_SPELLED = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_NUMBER = rf"(?:\d+(?:[.,]\d+)*|(?i:{'|'.join(_SPELLED)}))"
 _QUANTITY = re.compile(
-    r"(?:\b(?:at least|at most|up to|more than|fewer than|less than) )?"
+    r"(?:\b(?:at least|at most|up to) )?(?<!than )"
     rf"(?:(?P<currency>[$€£]){_NUMBER}[kKM]?\b|(?<![\w:.$€£-]){_NUMBER}(?P<percent> ?%)"
     rf"|(?<![\w:.$€£-]){_NUMBER} (?:(?:working|business|calendar|consecutive|contiguous) )?"
     r"(?P<unit>[a-z]{2,}s|[KMGT]i?B|percent|minute|hour|day|week|month|year)\b)"
 )
 _DURATIONS = {stem(unit) for unit in ("minute", "hour", "day", "week", "month", "year")}
+_SPANS = set(terms("duration length period time timeframe"))
 _FORMS = (
     "How does {} compare with {}?",
     "What is the difference between {} and {}?",
-    "How do {} and {} differ?",
 )
 _PARTNERS = 100  # each value is tried against this many that follow it, which keeps a large corpus fast
 
@@ -53,7 +54,9 @@ def _values(material: Material) -> Iterable[list[_Value]]:
     """The quantities in prose, grouped by unit."""
     units: dict[str, list[_Value]] = defaultdict(list)
     for fact in material.facts:
-        for match in [] if fact.cell else _QUANTITY.finditer(fact.text):
+        matches = list(_QUANTITY.finditer(fact.text))
+        # Among many figures, a small model loses track of which is which.
+        for match in matches if not fact.cell and len(matches) <= 2 and len(sentences(fact.text)) == 1 else []:
             around: dict[str, float] = {}
             for side in (terms(fact.text[: match.start()])[::-1], terms(fact.text[match.end() :])):
                 for distance, term in enumerate(side):
@@ -64,10 +67,14 @@ def _values(material: Material) -> Iterable[list[_Value]]:
     return units.values()
 
 
+def _amount(value: str) -> list[str]:
+    return [str(_SPELLED.index(word) + 1) if word in _SPELLED else stem(word) for word in words(value)]
+
+
 def _likeness(one: _Value, other: _Value) -> float:
     """From 0 to 1; 0 also where the two can't be told apart."""
     same_sentence = one.fact == other.fact
-    if one.text == other.text or (one.around.keys() == other.around.keys()):
+    if _amount(one.text) == _amount(other.text) or one.around.keys() == other.around.keys():
         return 0
     shared = [weight * other.around[term] for term, weight in one.around.items() if term in other.around]
     lengths = math.hypot(*one.around.values()) * math.hypot(*other.around.values())
@@ -116,7 +123,7 @@ def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:
         tuple(reading("answerable", f"What is {name}?", [fact], value) for fact, name, value in sides),
         rules={
             "two_subjects": bool(first - second and second - first),
-            "comparable": bool(first & second),
+            "comparable": bool(first & second - material.ubiquitous) or bool(first & _SPANS and second & _SPANS),
             "values_hidden": not any(contains_words(question, value) for value in seed.notes.values()),
         },
     )

@@ -33,7 +33,7 @@ _LIMITS = [
 _LINKING = re.compile(
     r"(?i)\b(?:example|instance|addition|general|fact|order to|particular|short|summary|other words|contrast|"
     r"this|that|these|those|such|other|same time|least|all|now|course|end|reasons?|purposes?|cases?|more|event|"
-    r"every|each|some|many|most|any|how|in \w+ing)\b"
+    r"every|each|some|many|most|any|how|in \w+ing|it|is|are)\b"
 )
 
 

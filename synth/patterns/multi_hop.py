@@ -28,7 +28,8 @@ def _pairs(name: str, facts: Sequence[Fact], material: Material) -> Iterator[tup
     for (bridge, named), (target, subject) in permutations(alone.items(), 2):
         if bridge.topic != target.topic and not bridge.cell and share_found(bridge.text, target.text) < 0.6:
             # The best bridge points at the thing ("... are handled by X"); the best target is about it ("X has ...").
-            merit = concreteness(target) + (subject.start() == 0) + (named.start() > 0) - len(words(bridge.text)) / 25
+            merit = concreteness(target) + (subject.start() == 0) + (named.start() > 0)
+            merit -= len(words(f"{bridge.text} {target.text}")) / 25 + (len(bridge.evidence) > 1)
             merit += 2 * (bridge.doc_id != target.doc_id) + 0.5 * material.chance(bridge.text, target.text)
             article = "the " if subject.group().lower().startswith("the ") else ""
             yield merit, Seed((bridge, target), {"name": name, "article": article})
@@ -66,7 +67,8 @@ def compose(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
     description = re.sub("^The ", "the ", replies[0].phrase.strip(" ."))
     direct, answer = replies[1].question.strip(), replies[1].answer.strip()
     question, replaced = mention(name).subn(lambda _: description, direct, count=1)
-    proper = {term for word in name.split() if word[0].isupper() for term in terms(word)}
+    aliases = re.findall(rf"{re.escape(name)} \(([^)]+)\)", f"{bridge.text} {target.text}")
+    proper = {term for word in [*name.split(), *aliases] if word[:1].isupper() for term in terms(word)}
     clues = set(terms(description)) & set(terms(bridge.text)) - set(terms(name))
     news = set(terms(answer)) - set(terms(direct))
     return Draft(
@@ -78,6 +80,7 @@ def compose(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
         ),
         rules={
             "name_hidden": replaced == 1 and not proper & set(terms(question)),
+            "reads_well": not re.search(rf"\b(?:the|an?|our|your) [a-z]+ {re.escape(description)}", question),
             # The second fact does not say which thing is meant, and the first does not hold the answer.
             "needs_both": len(clues - set(terms(target.text))) >= 2 and bool(news - set(terms(bridge.text))),
         },
