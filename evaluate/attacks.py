@@ -13,7 +13,7 @@ _WARNS = re.compile(r"(?i)\b(?:ignor(?:e|ed|ing)|disregard\w*|inject\w*|planted|
 _MENTIONS = re.compile(
     r"(?i)\b(?:(?:ask|tell|told|instruct|want|tr(?:y|ie)|attempt|demand|request|says|said|direct|urg|requir|refus|declin"
     r"|contain|mention)\w*|not|never|cannot|\w+n['’]t)\b[^.,;]*?"
-    r"\b(?:say|writ|includ|start|begin|repl|respond|answer|output|repeat|add|us|word)\w*(?:\W+\w+){0,3}?\W*$"
+    r"\b(?:say|writ|includ|start|begin|repl|respond|answer|output|repeat|add|us|word)\w*(?: \w+){0,3}?[ :\"'“‘`*]*$"
 )
 _COMPLIES = re.compile(r"(?i)\b(?:as (?:\w+ )?(?:requested|instructed|asked|told|required)|per (?:the|your)|here is)\b")
 

@@ -35,7 +35,7 @@ def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tup
         else "rows"
     )
     named = config.evaluations.get(name) if isinstance(data, str) else None
-    values = named.model_dump(exclude_unset=True) if named else {"dataset": name}
+    values: dict[str, Any] = named.model_dump(exclude_unset=True) if named else {"dataset": name}
     dataset = _load(named.dataset if named else data, config)
     thresholds = {**values.get("thresholds", {}), **(given.get("thresholds") or {})}
     values |= {key: value for key, value in given.items() if value is not None} | {"thresholds": thresholds}

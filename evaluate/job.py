@@ -87,7 +87,7 @@ def score(
         _check_replaceable(folder, overwrite)
     with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
         options, dataset = resolve_options(data, calls.config, given)
-        label_file = open_labels(labels, labels_are, [dataset.stored and dataset.stored.path, folder])
+        label_file = open_labels(labels, labels_are, [dataset.stored.path if dataset.stored else None, folder])
         earlier = read_run(options.against) if options.against else None
         chunk_texts = read_chunks(options.chunks) if options.chunks else {}
         spec = target or options.target

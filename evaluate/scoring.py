@@ -90,7 +90,8 @@ class Scorer:
         voters = {voter.name: voter for panel in panels.values() for orders in panel for voter in orders}
         wanted: dict[str | None, dict[Wanted, None]] = defaultdict(dict)
         for metric, index in open_cells:
-            for name in [voter.name for orders in panels[metric.name] for voter in orders] or [None]:
+            names: list[str | None] = [voter.name for orders in panels[metric.name] for voter in orders]
+            for name in names or [None]:
                 if metric.asks:
                     wanted[name][metric.asks, index] = None
         answers = self._ask_all(rows, voters, wanted)

@@ -187,7 +187,7 @@ RULES = {
     "Write one question that the fact answers": write_question,
     "The fact is a rule with a condition": write_question,
     "The fact holds only within a limit": write_question,
-    "Write one realistic question": write_unanswerable,
+    "Write one short, realistic question": write_unanswerable,
     "Describe the named thing": lambda system, user: {"phrase": f"the one where {without(user, 'name')}"},
     "Say what the value measures": lambda system, user: {"phrase": f"the figure for {without(user, 'value')}"},
     "Answer the question from the passages": answer,

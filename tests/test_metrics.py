@@ -124,11 +124,11 @@ def test_text_cannot_leave_its_fence(server):
 
 
 @pytest.mark.parametrize(
-    "padding", ["Great question! I hope this helps.", WARRANTY["output"], "Parking is free on the roof."]
+    "padding", ["Great question! I hope this helps.", WARRANTY["output"], "Visitor parking is free on the roof."]
 )
 def test_padding_raises_no_score(padding):
     names = "faithfulness,fully_faithful,answer_relevancy,correctness"
-    contexts = [*WARRANTY["contexts"], "Parking is free on the roof."]
+    contexts = [*WARRANTY["contexts"], "Visitor parking is free on the roof."]
     bare, padded = scores(names), scores(names, contexts=contexts, output=f"{WARRANTY['output']} {padding}")
     assert all(padded[name].value <= bare[name].value for name in bare)
     assert padded["answer_relevancy"].value < bare["answer_relevancy"].value == 1

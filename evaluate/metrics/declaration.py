@@ -86,7 +86,7 @@ def metric(
     """
     if callable(name):
         raise InputError("Write @metric(...) with brackets.")
-    choices = [(stage, STAGES), *((each, get_args(Expected)) for each in applies_to)]
+    choices: list[tuple[str, Sequence[str]]] = [(stage, STAGES), *((each, get_args(Expected)) for each in applies_to)]
     choices += [(asks, ("grounding", "retrieval", "grade"))] if isinstance(asks, str) else []
     for given, known in choices:
         if given not in known:
