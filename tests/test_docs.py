@@ -1,0 +1,56 @@
+"""The manual's examples run, its configuration loads, and its links and flags exist."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import ragtrial
+from ragtrial.config import load_config
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+
+
+def blocks(page, language):
+    found = re.findall(rf"(?ms)^ *```{language}\n(.*?)^ *```", PAGES[page].read_text(encoding="utf-8"))
+    return [textwrap.dedent(block) for block in found]
+
+
+def run_example(page):
+    names = {}
+    exec(blocks(page, "python")[0], names)
+    return names
+
+
+@pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "toml")])
+def test_configuration_examples_load(block):
+    Path("ragtrial.toml").write_text(block)
+    assert load_config().model_fields_set
+
+
+def test_python_examples_work(server):
+    run_example("compare.md")["test_the_bot_finds_its_documents"]()
+    own = run_example("metrics.md")
+    metrics = [own["cites_a_source"], own["contradicts"]]
+    run = ragtrial.score(
+        [{"input": "Warranty?"}], target=run_example("connect.md")["answer"], metrics=metrics, judge="openai:rules"
+    )
+    assert [metric.value for metric in run.metrics.values()] == [0, 0]
+
+
+def test_commands_in_examples_have_their_flags(cli):
+    text = "\n".join(path.read_text(encoding="utf-8") for path in PAGES.values()).replace("\\\n", " ")
+    for command, rest in re.findall(r"(?m)(?:^|`)ragtrial ([a-z]+) ([^`\n#]*)", text):
+        if flags := set(re.findall(r"--[a-z-]+", rest)):
+            assert flags <= set(re.findall(r"--[a-z-]+", cli(command, "--help").text)), f"{command} {rest}"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]+\.md)(?:#([\w-]+))?\)", PAGES[page].read_text(encoding="utf-8")):
+        headings = re.findall(r"(?m)^#+ (.*)", (PAGES[page].parent / file).read_text(encoding="utf-8"))
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+        ]
