@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from ragtrial.errors import InputError
 from ragtrial.judges.local.evidence import Excerpt, premise
+from ragtrial.judges.local.signals import find_conflict
 from ragtrial.judges.local.support import STEP, Inquiry, softmax
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim
@@ -73,6 +74,8 @@ def _verdict(
         shares = softmax(logits)
         support.append(shares[supporting_label(checker, shares)])
         conflict.append(sum(shares.get(label, 0) for label in _CONTRADICTING))
+    if ruled := find_conflict(inquiry.assertion.statement, inquiry.question, inquiry.evidence, stretches[0]):
+        return ruled.claim(inquiry.assertion)
     if inquiry.assertion.denied:
         # A checker with two labels can't tell false from unmentioned, so "No" holds wherever "Yes" does not.
         support, conflict = conflict if any(conflict) else [1 - max(support)], support

@@ -19,6 +19,7 @@ _INFLECTED = re.compile(
 _SUBORDINATE = re.compile(r"\b(?:that|which|who|when|if|where|because|until|unless|as|to|how|what|whether)\b|[,(]")
 _OPENS_CONDITION = re.compile(r"(?:if|when|unless|once|while|although|after|before|both|between)\b[^,]*$", re.I)
 _LONGEST_SUBJECT = 6
+_IN_VIEW = 600  # characters on each side of a joint
 _LONGEST_CLAUSE = 400  # characters; the models read a claim whole
 
 
@@ -26,7 +27,7 @@ def clauses(sentence: str) -> list[str]:
     """A cut is made only where both sides have a subject and a verb, so lists stay whole."""
     parts, start = [], 0
     for joint in _JOINT.finditer(sentence):
-        left, right = sentence[start : joint.start()], sentence[joint.end() :]
+        left, right = sentence[start : joint.start()][-_IN_VIEW:], sentence[joint.end() : joint.end() + _IN_VIEW]
         if left.count("(") == left.count(")") and left.count('"') % 2 == 0 and _divides(left, joint.group(), right):
             parts.append(left)
             start = joint.end()

@@ -4,7 +4,7 @@ import re
 
 from ragtrial.text import plain
 
-_NUMBERS = r"#?\d{1,2}(?:(?:\s*[,&-]\s*|,? and )(?:passage )?\d{1,2})*\b"
+_NUMBERS = r"#?\d{1,2}(?:(?:\s*[,&-]\s*|,? and )(?:passage )?\d{1,2}){0,12}\b"
 _WHICH = (
     r"(?:(?:the|these|this|your|both|all) )?"
     r"(?:(?:given|provided|above|retrieved|available|two|three|first|second|third|other|structured) )*"

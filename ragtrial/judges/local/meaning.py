@@ -9,6 +9,8 @@ from ragtrial.errors import Stopped
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.embeddings import embed
 
+SYNONYM = 0.55  # the cosine of two words
+
 
 class Meanings:
     def __init__(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ragtrial.judges.local.claims import Assertion
 from ragtrial.judges.local.evidence import Evidence, Excerpt, premise
-from ragtrial.judges.local.meaning import Meanings, meanings
+from ragtrial.judges.local.meaning import SYNONYM, Meanings, meanings
 from ragtrial.judges.local.questions import as_statement, asked_part, is_yes_or_no
 from ragtrial.judges.local.ranking import relevances
 from ragtrial.judges.local.support import Inquiry, check, prompt
@@ -21,7 +21,6 @@ _STEP = "Reading passages"
 _WINDOW_CHARACTERS = 900
 _WINDOWS_READ = 3
 _LEAST_RELEVANCE = -3.0
-_SYNONYM = 0.55  # the cosine of two words
 # Words that shape a question, which its answer need not repeat.
 _ASKING_WORDS = """happen many much long often far soon compare comparison difference differ kind type sort name called
 take place need amount higher lower larger smaller longer shorter greater less least earlier later"""
@@ -94,7 +93,7 @@ def _covers(text: str, question: str, known: Meanings) -> bool:
     missing = {
         key
         for key, word in subjects.items()
-        if key not in given.stems and max(known.similarities(word, given.content), default=0) < _SYNONYM
+        if key not in given.stems and max(known.similarities(word, given.content), default=0) < SYNONYM
     }
     if asked.names and (asked.names - given.stems) and re.search(r"\b(?:or|between|than|compare)\b", question):
         return False

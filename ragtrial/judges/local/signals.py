@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ragtrial.judges.local.claims import Assertion
 from ragtrial.judges.local.evidence import Evidence, Excerpt
 from ragtrial.judges.local.flags import misread_flag
 from ragtrial.judges.local.light_words import LIGHT_WORDS
-from ragtrial.judges.local.meaning import Meanings
+from ragtrial.judges.local.meaning import SYNONYM, Meanings
 from ragtrial.judges.local.wording import Quantity, Wording, wording
+from ragtrial.judges.protocol import Claim
 from ragtrial.text import stem, words
 
 _FULL_NAME = re.compile(r"\b(?=([A-Z][a-z]{2,}) ([A-Z][a-z]{2,})\b)")
@@ -24,11 +26,19 @@ class Conflict:
     reason: str
     excerpt: Excerpt | None = None  # the one that says otherwise
 
+    def claim(self, assertion: Assertion) -> Claim:
+        if self.excerpt is None:
+            return Claim(assertion.text, "unsupported", reason=self.reason)
+        if assertion.denied:
+            return Claim(assertion.text, "supported", self.excerpt.passage, self.excerpt.quote)
+        return Claim(assertion.text, "contradicted", self.excerpt.passage, self.excerpt.quote, self.reason)
+
 
 @dataclass(frozen=True)
 class Comparison:
     features: dict[str, float]
     absent: tuple[str, ...]  # the claim's words that no passage has
+    unmentioned: float  # the share of its words that only the question has, in any wording
     conflict: Conflict | None
 
 
@@ -40,13 +50,12 @@ def compare(
     new = [word for key, word in absent.items() if key not in asked.stems and key not in LIGHT_WORDS]
     distances = [1 - max(known.similarities(word, evidence.content), default=0) for word in new]
     near = frozenset().union(*(excerpt.wording.stems for excerpt in closest))
-    vouched = evidence.values | asked.values | {"1"}  # "one" is mostly a pronoun
     size = max(len(said.stems), 1)
     overlap = len(said.stems & best.stems) / size
     features = {
         "absent_meaning": math.log1p(sum(distances)),
         "only_in_question": len(absent.keys() & asked.stems) / size,
-        "absent_number": float(any(quantity.value not in vouched for quantity in said.quantities)),
+        "absent_number": float(bool(_absent_numbers(said, question, evidence))),
         "absent_name": float(bool(said.names & absent.keys() - asked.stems)),
         "changed_number": overlap * bool(_changed_numbers(said, best)),
         "changed_name": overlap * bool(said.names - best.stems and best.names - said.stems),
@@ -57,13 +66,27 @@ def compare(
         # The models, trained on prose, doubt true claims about a record more often.
         "from_record": float(closest[0].in_record),
     }
+    unmentioned = [
+        word
+        for key, word in absent.items()
+        if key in asked.stems - LIGHT_WORDS and max(known.similarities(word, evidence.content), default=0) < SYNONYM
+    ]
+    conflict = find_conflict(statement, question, evidence, closest)
+    return Comparison(features, (*new, *unmentioned), len(unmentioned) / size, conflict)
+
+
+def find_conflict(statement: str, question: str, evidence: Evidence, closest: Sequence[Excerpt]) -> Conflict | None:
+    said = wording(statement)
     conflict = _wrong_flag(statement, evidence)
-    if not conflict and overlap >= SAME_SUBJECT:
+    if not conflict and len(said.stems & closest[0].wording.stems) >= SAME_SUBJECT * max(len(said.stems), 1):
         conflict = _wrong_number(said, closest) or _wrong_name(statement, evidence, closest[0])
-    figures = [each.written for each in said.quantities if each.value not in vouched and each.written[0].isdigit()]
-    if not conflict and figures:
-        conflict = Conflict(f"no passage has the figure {figures[0]}")
-    return Comparison(features, tuple(new), conflict)
+    figures = [each.written for each in _absent_numbers(said, question, evidence) if each.written[0].isdigit()]
+    return conflict or (Conflict(f"no passage has the figure {figures[0]}") if figures else None)
+
+
+def _absent_numbers(said: Wording, question: str, evidence: Evidence) -> list[Quantity]:
+    vouched = evidence.values | wording(question).values | {"1"}  # "one" is mostly a pronoun
+    return [quantity for quantity in said.quantities if quantity.value not in vouched]
 
 
 def _absent_words(statement: str, evidence: Evidence) -> dict[str, str]:

@@ -21,6 +21,7 @@ STEP = "Checking claims"
 _SURE = 0.9
 _AGREEMENT_WHEN_ENTAILED = 0.95
 _WIDE_CHARACTERS = 750
+_UNMENTIONED = 0.3
 _WORDS_SHOWN = 4
 # What speaks against a statement does not speak against denying it.
 _DIFFERENCES = ("changed_number", "changed_name", "changed_negation")
@@ -40,14 +41,6 @@ class Findings:
     entailed: float
     contradicted: float
     agreement: float  # the instruction-tuned model's probability of "yes"
-
-    @property
-    def is_on_subject(self) -> bool:
-        """Whether the closest excerpt speaks of what the claim does, and so could contradict it."""
-        signals, field = self.words.features, self.closest.field
-        if field and field.value == "unknown":
-            return False
-        return signals["overlap"] >= SAME_SUBJECT and signals["only_in_question"] < 0.3 and len(self.words.absent) <= 2
 
     def features(self, *, denied: bool = False) -> dict[str, float]:
         """What the coefficients weigh. For a "No", the models' readings of the statement are turned round."""
@@ -126,18 +119,19 @@ def _excerpts(inquiry: Inquiry, known: Meanings) -> tuple[list[Excerpt], list[Ex
 
 
 def _verdict(assertion: Assertion, findings: Findings) -> Claim:
-    text, closest, conflict = assertion.text, findings.closest, findings.words.conflict
-    if conflict and conflict.excerpt:
-        if assertion.denied:
-            return Claim(text, "supported", conflict.excerpt.passage, conflict.excerpt.quote)
-        return Claim(text, "contradicted", conflict.excerpt.passage, conflict.excerpt.quote, conflict.reason)
+    text, closest, words = assertion.text, findings.closest, findings.words
+    if words.conflict and (words.conflict.excerpt or closest.in_record):
+        return words.conflict.claim(assertion)
     model, features = fitted("support"), findings.features(denied=assertion.denied)
-    if not conflict and model.probability(features) < model.threshold:
+    # The models take silence for a "No".
+    silent = words.unmentioned >= _UNMENTIONED
+    if not words.conflict and not (assertion.denied and silent) and model.probability(features) < model.threshold:
         return Claim(text, "supported", closest.passage, closest.quote)
     contradicted = findings.entailed if assertion.denied else findings.contradicted
-    if findings.is_on_subject and (contradicted >= _SURE or features["changed_number"] >= SAME_SUBJECT):
+    on_subject = features["overlap"] >= SAME_SUBJECT and len(words.absent) <= 2 and not silent
+    if (on_subject and contradicted >= _SURE) or features["changed_number"] >= SAME_SUBJECT:
         return Claim(text, "contradicted", closest.passage, closest.quote, "the passage says otherwise")
-    if conflict:
-        return Claim(text, "unsupported", reason=conflict.reason)
-    absent = ", ".join(findings.words.absent[:_WORDS_SHOWN])
+    if words.conflict:
+        return words.conflict.claim(assertion)
+    absent = ", ".join(words.absent[:_WORDS_SHOWN])
     return Claim(text, "unsupported", reason=f"no passage mentions: {absent}" if absent else "no passage says this")
