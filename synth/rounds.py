@@ -17,8 +17,8 @@ from ragtrial.synth.drafts import Draft, Pattern, Seed
 from ragtrial.synth.material import Material
 from ragtrial.text import terms
 
-_ATTEMPTS_PER_QUESTION = 8
-_SPARE_ATTEMPTS = 8
+_ATTEMPTS_PER_QUESTION = 10
+_SPARE_ATTEMPTS = 10
 _ATTEMPTS_PER_SEED = 3
 _SAME_QUESTION = 0.8  # share of terms in common
 

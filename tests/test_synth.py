@@ -79,7 +79,7 @@ def test_a_rejected_draft_is_replaced(server):
 
 def test_attempts_are_bounded_however_much_evidence_there_is(server):
     server.override = lambda request: '{"question": "Eh", "answer": "Eh"}'
-    assert "all 24 attempts were used" in synthesize(count=2, patterns="factual").patterns["factual"]["shortfall"]
+    assert "all 30 attempts were used" in synthesize(count=2, patterns="factual").patterns["factual"]["shortfall"]
 
 
 def test_an_unanswerable_question_that_the_documents_answer_is_rejected(server):

@@ -51,15 +51,18 @@ _PHONE = re.compile(
 )
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\(\d{3}\)[ -]?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}")
 _WITH_AREA_CODE = re.compile(r"0\d{1,4}[ ./-]|\(\d{2,5}\)")
-_GROUPED = re.compile(r"\d{2,4}(?:-\d{2,4}){2,4}|[2-9]\d\d \d{3} \d{4}")
+_GROUPED = re.compile(r"\d{2,4}(?:-\d{2,4}){2,4}|[2-9]\d\d \d{3} \d{4}|[1-9]\d(?:\d \d\d| \d{3})(?: \d\d){2}")
 _PHONE_WORD = re.compile(
     r"\b(?:(?:tele|cell)?phoned?|tel|call(?:ed|ing)?|dial|ring|fax|mobile?|cell|landline|(?:hot|help)line|whatsapp|sms"
     r"|voicemail|messages?|(?:office|desk|home|work|direct|contact|ph|[tm])(?=:)|reached|contacted"
-    r"|answer(?:s|ing) (?:at|on)"
+    r"|answer(?:s|ing) (?:at|on)|mob|texted|(?:a text|texts) to|get hold of|reachable|switchboard"
+    r"|(?:reach|contact) (?:\w+ ){1,3}(?:at|on)(?= $)"
     r"|(?:text|reach|contact) (?:me|us|him|her|them)|(?:my|his|her|their|contact|home|office|work) number"
     r"|telefon\w*|handy\w*|rufnummer|anrufen|t[eé]l[eé](?:phone|fono)|appelez|m[oó]vil|llam[ae]\w*)\b|电话|手机|致电",
     re.IGNORECASE,
 )
+_EMAIL_BEFORE = re.compile(r"@[\w.-]+ ?[,|·] ?$")
+_EMAIL_AFTER = re.compile(r" ?[,|·] ?[\w.+-]+@")
 _DATE_OR_QUANTITY = re.compile(
     r"(?:(?:19|20)\d\d([./-])\d\d?\1\d\d?|\d\d?([./-])\d\d?\2(?:19|20)?\d\d)(?:\D.*)?"
     r"|(?:19|20)\d\d(?: ?[/ -] ?(?:19|20)\d\d)+|\d+\.\d+|[1-9]\d{0,2}(?:[ .]\d{3})*[ .]000|\d*00 ?- ?\d*00"
@@ -175,14 +178,20 @@ def _is_phone(number: str, before: str, after: str) -> bool:
     # Most runs of digits are a phone number somewhere, so one in another form needs a word or a prefix that says so.
     if _PHONE_WORD.search(before) or _PHONE_WORD.search(after[:12]):
         return any(map(phonenumbers.is_possible_number, _readings(number)))
-    if not 8 <= sum(map(str.isdigit, number)) <= 13 or re.fullmatch(r"\d{3}-\d\d-\d{4}", number):
+    digits = sum(map(str.isdigit, number))
+    if digits > 13 or re.fullmatch(r"\d{3}-\d\d-\d{4}", number):
         return False
-    in_a_signature = (
-        before.rstrip(" ").endswith("\n") and after.lstrip(" \r")[:1] in ("", "\n") and not number.isdigit()
-    )
-    if _WITH_AREA_CODE.match(number) or in_a_signature:
+    if _in_a_signature(number, before, after) or (digits >= 8 and _WITH_AREA_CODE.match(number)):
         return any(map(phonenumbers.is_possible_number, _readings(number)))
-    return bool(_GROUPED.fullmatch(number)) and _is_in_use(number)
+    return digits >= 8 and bool(_GROUPED.fullmatch(number)) and _is_in_use(number)
+
+
+def _in_a_signature(number: str, before: str, after: str) -> bool:
+    """Whether a grouped number has a line to itself, or is listed beside an email address."""
+    if number.isdigit() or re.fullmatch(r"\d(?:[ .]\d{3}){2}", number):
+        return False
+    on_its_own_line = before.rstrip(" ").endswith("\n") and after.lstrip(" \r")[:1] in ("", "\n")
+    return on_its_own_line or bool(_EMAIL_BEFORE.search(before) or _EMAIL_AFTER.match(after))
 
 
 def _readings(number: str) -> Iterator[phonenumbers.PhoneNumber]:

@@ -22,6 +22,7 @@ _QUANTITY = re.compile(
     rf"(?:(?P<currency>[$€£]){_NUMBER}[kKM]?\b|(?<![\w:.$€£-]){_NUMBER}(?P<percent> ?%)"
     rf"|(?<![\w:.$€£-]){_NUMBER} (?:(?:working|business|calendar|consecutive|contiguous) )?"
     r"(?P<unit>[a-z]{2,}s|[KMGT]i?B|percent|minute|hour|day|week|month|year)\b)"
+    r"(?![^,.;]* for every )"  # half of a ratio
 )
 _DURATIONS = {stem(unit) for unit in ("minute", "hour", "day", "week", "month", "year")}
 _SPANS = set(terms("duration length period time timeframe"))

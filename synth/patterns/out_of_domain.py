@@ -16,7 +16,7 @@ _PASSAGES_SEARCHED = 10
 # might be asked of nearly any subject, chosen from those that the corpus never mentions.
 _DETAILS = (
     "hotline number", "satisfaction survey results", "external auditor", "Portuguese translation", "tutorial video",
-    "carbon footprint", "rules in Brazil", "rules in Japan", "SMS reminders", "braille version", "ombudsman",
+    "carbon footprint", "rules in Brazil", "licence number", "SMS reminders", "braille version", "ombudsman",
     "waitlist length", "fax number", "gift vouchers", "cryptocurrency", "special terms for veterans", "mobile app",
     "competitor benchmark", "webinar dates", "chatbot", "supplier", "insurer", "printed brochure", "newsletter",
     "industry awards", "usage statistics", "roadmap", "special terms for retirees", "loyalty points", "sponsor",
@@ -29,7 +29,7 @@ def plan(material: Material) -> list[Seed]:
     absent = [detail for detail in _DETAILS if set(terms(detail)) - material.vocabulary.keys()]
     details = cycle(sorted(absent, key=material.chance) or [_OWN_CHOICE])
     return [
-        Seed((fact,), {"detail": _OWN_CHOICE if index % 3 == 2 else next(details)}) for index, fact in enumerate(facts)
+        Seed((fact,), {"detail": _OWN_CHOICE if index % 4 == 3 else next(details)}) for index, fact in enumerate(facts)
     ]
 
 
