@@ -31,8 +31,8 @@ def measure(rows: str, docs: str, scratch: str) -> None:
     made = ragtrial.synthesize(docs, Path(scratch, "set"), count=50, model="openai:rules", cache=scratch)
     count = len(made.questions)
     print(
-        f"synth: {count} of 50 questions; {made.usage.calls / count:.1f} calls and {made.usage.input_tokens / count:,.0f} "
-        f"prompt tokens for each; {time.perf_counter() - wall:.1f} s in all"
+        f"synth: {count} of 50 questions; {made.usage.calls / count:.1f} calls and "
+        f"{made.usage.input_tokens / count:,.0f} prompt tokens for each; {time.perf_counter() - wall:.1f} s in all"
     )
 
 

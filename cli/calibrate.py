@@ -49,14 +49,14 @@ def command(
     if dry_run:
         say_usage(result.usage, dry_run=True)
         return
-    other = "fail" if result.flagged == "pass" else "pass"
+    other = "fail" if result.positive == "pass" else "pass"
     counts = ", ".join(f"{count} {status}" for status, count in result.statuses.items())
     say(f"{result.metric} by {', '.join(result.judges) or 'code'}, on {result.rows} rows ({counts})\n")
     for name, estimate, meaning in (
-        ("sensitivity", result.sensitivity, f"of the rows that should {result.flagged}, those that did"),
-        ("specificity", result.specificity, f"of the rows that should {other}, those that did not {result.flagged}"),
+        ("sensitivity", result.sensitivity, f"of the rows that should {result.positive}, those that did"),
+        ("specificity", result.specificity, f"of the rows that should {other}, those that did not {result.positive}"),
         ("balanced accuracy", result.balanced_accuracy, "their mean; 0.5 is chance"),
-        ("F1", result.f1, f"for the rows that should {result.flagged}"),
+        ("F1", result.f1, f"for the rows that should {result.positive}"),
     ):
         say(f"  {name:<18} {interval(estimate, 3) if estimate else 'not measured':<22} {meaning}")
     say(f"\n{len(result.mistakes)} rows were judged wrongly" + (":" if result.mistakes else "."))

@@ -59,6 +59,7 @@ def command(
     from ragtrial.evaluate import probing
     from ragtrial.evaluate.job import score
     from ragtrial.evaluate.report import wording
+    from ragtrial.files import check_output_files
     from ragtrial.job import model_calls
 
     if probe and dry_run:
@@ -68,6 +69,7 @@ def command(
             result = probing.probe(data, target, str(chunks) if chunks else None, calls)
         _show_probe(result)
         return
+    check_output_files(junit, markdown)
     if not (out or dry_run):
         raise InputError("Give --out, the folder for the run.")
     with progress() as display:

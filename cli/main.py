@@ -38,7 +38,7 @@ def main() -> None:
     except SystemExit as exit:
         if exit.code != 130:  # what typer makes of Ctrl-C
             raise
-        warn("Interrupted. Finished work is kept: run the same command to go on.")
+        warn("Interrupted. Finished work is kept: run the same command, without --overwrite, to go on.")
         sys.exit(INCOMPLETE)
     except Exception as error:
         from ragtrial.errors import InputError, Stopped

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Literal
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked
@@ -14,10 +15,11 @@ from ragtrial.evaluate.figures import cluster_of
 from ragtrial.evaluate.labelled import read_labelled
 from ragtrial.evaluate.metrics.catalog import resolve_metrics
 from ragtrial.evaluate.metrics.declaration import Metric
+from ragtrial.evaluate.results import can_pass
 from ragtrial.evaluate.scoring import Scorer
 from ragtrial.evaluate.stats.correction import Confusion
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
-from ragtrial.files import FORMAT, write_json
+from ragtrial.files import FORMAT, check_output_files, write_json
 from ragtrial.job import model_calls
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
@@ -35,7 +37,7 @@ class Mistake(Record):
 
 
 class Calibration(Record):
-    """Sensitivity and F1 are about the flagged class: rows that fail the metric, or for abstention, refusals."""
+    """Sensitivity and F1 are about the `positive` class: rows that fail the metric, or for abstention, refusals."""
 
     format: int = FORMAT
     metric: str
@@ -44,7 +46,7 @@ class Calibration(Record):
     source: str
     rows: int
     statuses: dict[str, int]
-    flagged: str  # "pass" or "fail"
+    positive: Literal["pass", "fail"]
     sensitivity: Estimate | None
     specificity: Estimate | None
     balanced_accuracy: Estimate | None
@@ -72,10 +74,11 @@ def calibrate(
     progress: Progress | None = None,
 ) -> Calibration:
     """Score labelled rows, and hold the judge's passes against the labels."""
+    check_output_files(out)
     judges = [judge] if isinstance(judge, str) else list(judge or ["local"])
     with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
         found = resolve_metrics([metric], calls.config, judges, {})
-        if len(found) != 1 or not ((chosen := found[0]).yes_no or chosen.threshold is not None):
+        if len(found) != 1 or not can_pass(chosen := found[0]):
             raise InputError("Give one metric that can pass or fail: a yes/no metric, or one with a threshold.")
         examples = read_labelled(labelled, chosen.name)
         if sample is not None and sample < 1:
@@ -105,7 +108,7 @@ def calibrate(
         source=str(labelled),
         rows=len(rows),
         statuses=dict(Counter(row.scores[chosen.name].status for row, _ in scored)),
-        flagged="pass" if flags_passes else "fail",
+        positive="pass" if flags_passes else "fail",
         sensitivity=_share_right(outcomes, True),
         specificity=_share_right(outcomes, False),
         balanced_accuracy=balanced,

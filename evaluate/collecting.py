@@ -16,7 +16,7 @@ from ragtrial.files import FORMAT, digest, write_jsonl
 from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Question, Row
 
-_DEAD_AFTER = 10  # failures, without a single answer
+_DEAD_AFTER = 10  # failures in a row
 _NEAREST_PASSAGES = 3
 _RESULT_FIELDS = Row.model_fields.keys() - Question.model_fields.keys() - {"relevance_grades"}
 
@@ -80,10 +80,10 @@ class Journal:
         self._path, self._header = path, {"format": FORMAT, "target": digest(identity)}
         self.responses: dict[str, Response] = {}
         lines = []
-        for line in path.read_bytes().splitlines() if path.exists() else []:
+        for line in path.read_bytes().splitlines() if path.exists() and not start_over else []:
             with suppress(ValueError):  # a line that a crash cut short
                 lines.append(json.loads(line))
-        if lines[1:] and lines[0] != self._header and not start_over:
+        if lines[1:] and lines[0] != self._header:
             raise InputError(
                 f"{path.parent} holds an unfinished run of another target, or of another release. "
                 "Repeat that command to finish it, or give another folder, or --overwrite."
@@ -103,7 +103,7 @@ class Journal:
 def collect(
     questions: Sequence[tuple[Row, Ask]], target: Target, journal: Journal | None, calls: Calls
 ) -> tuple[list[Row], list[str]]:
-    """The rows with their answers, and a complaint for each path that matched in no reply."""
+    """The rows with their answers, and notes for the user."""
     keys = [digest([row.id, ask.question, ask.contexts]) for row, ask in questions]
     responses = {key: journal.responses[key] for key in keys if journal and key in journal.responses}
     to_ask = [
@@ -112,17 +112,21 @@ def collect(
         if row.review != "needs_review" and (keys[index] not in responses or responses[keys[index]].error)
     ]
     to_ask.sort(key=lambda index: keys[index] in responses)  # earlier failures last, so they can't block the rest
-    alive = any(not response.error for response in responses.values())
+    kept, failures = sum(not response.error for response in responses.values()), 0
     calls.report("Asking the system", 0, len(to_ask))
     for done, (position, response) in enumerate(target.answer([questions[index][1] for index in to_ask]), 1):
         key = keys[to_ask[position]]
+        # A question that failed before says nothing of whether the target has died.
+        failures = failures + (key not in responses) if response.error else 0
         responses[key] = response
         if journal:
             journal.add(key, response)
         calls.report("Asking the system", done, len(to_ask))
-        alive = alive or not response.error
-        if not alive and _DEAD_AFTER <= done < len(to_ask):
-            raise Stopped(f"The target failed on all of the first {done} questions: {response.error}. Try --probe.")
+        if failures >= _DEAD_AFTER and done < len(to_ask):
+            raise Stopped(
+                f"The target failed on {failures} questions in a row: {response.error}. "
+                "Try it with --probe, then run again: the answers so far are kept."
+            )
     replies = [response for response in responses.values() if not (response.error or response.blocked)]
     wrong = {
         name: why
@@ -134,7 +138,8 @@ def collect(
         answered(row, ask, responses[key], wrong) if key in responses else row
         for (row, ask), key in zip(questions, keys, strict=True)
     ]
-    return rows, list(wrong.values())
+    resumed = f"{kept} answers were kept from an earlier, unfinished attempt. --overwrite asks for all afresh."
+    return rows, [*wrong.values(), *([resumed] if kept else [])]
 
 
 def answered(row: Row, ask: Ask, response: Response, unknown: Collection[str]) -> Row:

@@ -73,14 +73,19 @@ def _values(rows: Sequence[Row], metric: str) -> list[float]:
     return [value for row in rows if (value := row.scores[metric].value) is not None]
 
 
-def pair(run: Run, metric: str, before: Sequence[Row], after: Sequence[Row]) -> Paired | None:
+def pair(
+    run: Run, metric: str, before: Sequence[Row], after: Sequence[Row], *, fixed_set: bool = False
+) -> Paired | None:
+    """With `fixed_set`, the claim is about these very questions, so their documents are no sample."""
     scored = [[row.scores[metric].value is not None for row in both] for both in zip(before, after, strict=True)]
     rows = [both for both, flags in zip(zip(before, after, strict=True), scored, strict=True) if all(flags)]
     if not rows:
         return None
     old, new = (_values(side, metric) for side in zip(*rows, strict=True))
     info = run.metrics[metric]
-    difference = paired_difference(old, new, [cluster_of(row) for row, _ in rows], ceiling_for(old + new, info.bounded))
+    difference = paired_difference(
+        old, new, [row.id if fixed_set else cluster_of(row) for row, _ in rows], ceiling_for(old + new, info.bounded)
+    )
     return Paired(metric, rows, sum(map(any, scored)) - len(rows), -1 if info.lower_is_better else 1, difference)
 
 
@@ -178,6 +183,8 @@ def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iter
             f"Warning: the judges, their prompts or the thresholds differ for {', '.join(differing)}, so a difference "
             "may be theirs and not the system's. Score the stored runs again with the same --judge."
         )
+    if len({repr([run.summary.setup.options.static_context, run.summary.setup.options.refusals]) for run in runs}) > 1:
+        yield "Warning: the runs declare different static_context or refusals."
     if len(rank_units(row for run in runs for row in run.rows)) > 1:
         yield "Warning: rank metrics counted documents in some rows and passages in others."
     if not all(run.summary.complete for run in runs):

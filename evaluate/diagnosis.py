@@ -60,9 +60,9 @@ def _retrieval(row: Row) -> tuple[bool | None, bool | None]:
     if isinstance(ranking, Ranking):
         relevant = sum(grade > 0 for grade in ranking.grades)
         first = ranking.grades[0] > 0 if relevant else None
-        if row.evidence and row.contexts is not None and not (row.matching and row.matching.foreign_text):
+        if row.evidence and row.contexts is not None and not (row.matching and row.matching.text_unusable):
             found = found or evidence_share(row) >= _MOST_OF_IT
-        elif found is None:
+        elif found is None or (row.matching and row.matching.text_unusable):
             found = relevant > 0
     return found, first
 

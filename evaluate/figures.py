@@ -71,6 +71,7 @@ def _corrected(scored: Sequence[Row], name: str, labelling: Labelling) -> tuple[
     if labelling.calibration:
         if confusion.beats_chance:
             corrected = rogan_gladen(sum(verdicts) / len(verdicts), effective_size(verdicts, clusters), confusion)
+            refused = None if corrected else "the judge's pass rate here does not fit its calibration; label this run"
         else:
             refused = "these labels don't show the judge to be better than chance"
     elif not pairs:

@@ -11,7 +11,7 @@ from ragtrial.evaluate.gates import check_levels, check_regression, regression_m
 from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.report.pages import report_page
 from ragtrial.evaluate.results import Setup
-from ragtrial.evaluate.runs import JOURNAL, REPORT, ROWS, SUMMARY, Run, read_run
+from ragtrial.evaluate.runs import REPORT, ROWS, SUMMARY, Run, read_run
 from ragtrial.evaluate.summary import summarize
 from ragtrial.files import write_json, write_jsonl, write_text
 from ragtrial.records import Row
@@ -21,12 +21,12 @@ def finish(rows: Sequence[Row], setup: Setup, earlier: Run | None, folder: Path 
     diagnosed = [row.model_copy(update={"cause": cause_of(row)}) for row in rows]
     summary = summarize(diagnosed, setup)
     run = Run(diagnosed, summary, folder)
-    gates, notes = check_levels(summary), summary.notes
+    gates, notes = check_levels(summary), list[str]()
     if earlier:
         gates += check_regression(run, earlier)
         shared = len(common_rows([earlier.rows, run.rows])[0])
-        notes = [*notes, *caveats([earlier, run], shared, regression_metrics(setup.metrics, earlier))]
-    return replace(run, summary=summary.model_copy(update={"gates": gates, "notes": notes}))
+        notes = [*caveats([earlier, run], shared, regression_metrics(setup.metrics, earlier))]
+    return replace(run, summary=summary.model_copy(update={"gates": gates, "gate_notes": notes}))
 
 
 def write_run(run: Run, folder: Path) -> None:
@@ -34,15 +34,12 @@ def write_run(run: Run, folder: Path) -> None:
     write_jsonl(folder / ROWS, (row.model_dump(mode="json") for row in run.rows))
     write_text(folder / REPORT, page)
     write_json(folder / SUMMARY, run.summary.model_dump(mode="json"))
-    (folder / JOURNAL).unlink(missing_ok=True)
 
 
 def rebuild(folder: Path, labels: Path | None, labels_are: str | None) -> Run:
     """Derive a run's summary and report again from its stored rows, with new labels if there are any."""
     stored = read_run(folder)
     setup = stored.summary.setup
-    if (folder / JOURNAL).exists():
-        raise InputError(f"{folder} is being replaced by an unfinished run. Repeat that command to finish it.")
     if label_file := open_labels(labels, labels_are, [folder]):
         label_file.check_metrics(setup.metrics)
         label_file.check_rows(stored.rows)
@@ -50,7 +47,12 @@ def rebuild(folder: Path, labels: Path | None, labels_are: str | None) -> Run:
     run = finish(stored.rows, setup, None, folder)
     # The earlier run may have changed or gone, so the regression gates stay as they were decided.
     kept = stored.summary.gates[len(run.summary.gates) :]
-    run = replace(run, summary=run.summary.model_copy(update={"gates": [*run.summary.gates, *kept]}))
+    run = replace(
+        run,
+        summary=run.summary.model_copy(
+            update={"gates": [*run.summary.gates, *kept], "gate_notes": stored.summary.gate_notes}
+        ),
+    )
     write_run(run, folder)
     return run
 

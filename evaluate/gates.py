@@ -10,7 +10,7 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.comparison import common_rows, pair
 from ragtrial.evaluate.figures import SLICES
 from ragtrial.evaluate.metrics.catalog import canonical
-from ragtrial.evaluate.report.wording import complement, interval
+from ragtrial.evaluate.report.wording import complement, counts, interval
 from ragtrial.evaluate.results import Figure, GateResult, MetricInfo, Summary
 from ragtrial.evaluate.runs import Run
 from ragtrial.evaluate.stats.intervals import Estimate
@@ -93,11 +93,13 @@ def _check(gate: Gate, summary: Summary) -> GateResult:
     if problem := _untrustworthy(figure, options):
         return GateResult(rule=str(gate), passed=False, detail=problem)
     estimate, what = Estimate.model_validate(figure.model_dump()), "the mean"
+    if gate.slice and metric.pass_rate and metric.pass_rate.judge:
+        what = "the mean, which labels don't correct in a slice,"
     if metric.yes_no and figure.pass_rate and figure.pass_rate.judge:
         if not (corrected := figure.pass_rate.corrected):
             return GateResult(rule=str(gate), passed=False, detail=f"not corrected: {figure.pass_rate.judge.refused}")
         estimate, what = complement(corrected) if metric.lower_is_better else corrected, "the corrected rate"
-    value, detail = estimate.value, f"{what} is {interval(estimate, 3)}"
+    value, detail = estimate.value, f"{what} is {interval(estimate, 3)}; {counts(figure)}"
     if options.gate_on == "bound":
         side = "lower" if gate.relation.startswith(">") else "upper"
         value, detail = estimate.low if side == "lower" else estimate.high, f"{detail}; the gate reads its {side} bound"
@@ -119,7 +121,8 @@ def check_regression(run: Run, earlier: Run) -> list[GateResult]:
     """A metric fails when it has clearly dropped by more than the tolerance, and passes when it clearly has not."""
     options = run.summary.setup.options
     before, after = common_rows([earlier.rows, run.rows])
-    pairings = {name: pair(run, name, before, after) for name in regression_metrics(run.summary.setup.metrics, earlier)}
+    names = regression_metrics(run.summary.setup.metrics, earlier)
+    pairings = {name: pair(run, name, before, after, fixed_set=True) for name in names}
     tested = [paired for paired in pairings.values() if paired]
     p_values = holm(
         [
@@ -128,10 +131,17 @@ def check_regression(run: Run, earlier: Run) -> list[GateResult]:
         ]
     )
     adjusted = {paired.metric: p for paired, p in zip(tested, p_values, strict=True)}
-    results = []
+    results = [
+        GateResult(rule=f"{name} is still scored, as in {earlier.path}", passed=False, detail=reason)
+        for name, reason in run.summary.setup.left_out.items()
+        if name in earlier.metrics and any(row.scores[name].status == "scored" for row in before)
+    ]
     for name, paired in pairings.items():
         rule = f"{name} is no worse than in {earlier.path} by more than {options.tolerance:g}"
         problem = _untrustworthy(run.metrics[name], options)
+        were_scored = sum(row.scores[name].status == "scored" for row in before)
+        if paired and len(paired.rows) < were_scored / 2:
+            problem = problem or f"only {len(paired.rows)} of the {were_scored} questions scored then are scored now"
         if problem or not paired:
             results.append(GateResult(rule=rule, passed=False, detail=problem or "no question is scored in both runs"))
             continue

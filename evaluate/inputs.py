@@ -23,6 +23,7 @@ class Dataset:
     rows: list[Row]
     documents: list[Document] = field(default_factory=list)
     stored: Run | None = None  # where the rows are a run's
+    notes: list[str] = field(default_factory=list)
 
 
 def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tuple[EvaluationConfig, Dataset]:
@@ -69,7 +70,11 @@ def _load(data: Data, config: Config) -> Dataset:
         question_set = read_set(path)
         if not question_set.questions:
             raise InputError(f"{path} holds no question. Its manifest.json says why.")
-        return Dataset([Row(**dict(question)) for question in question_set.questions], question_set.documents)
+        rows = [Row(**dict(question)) for question in question_set.questions]
+        short = (
+            [] if question_set.manifest.get("complete", True) else [f"{path} has fewer questions than were asked for."]
+        )
+        return Dataset(rows, question_set.documents, notes=short)
     if not path.exists() and config.evaluations and not path.suffix and not str(data).startswith("hf:"):
         raise InputError(f"'{data}' is no file, folder or evaluation. {suggest(str(data), config.evaluations)}")
     return Dataset(to_rows(read_records(fspath(data))))

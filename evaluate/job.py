@@ -1,26 +1,30 @@
 """The whole job: check the input, collect answers, score them, and store the run."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ragtrial.config.scoring import EvaluationConfig
-from ragtrial.errors import InputError
+from ragtrial.errors import InputError, Stopped
 from ragtrial.evaluate.collecting import Journal, collect, questions_for
 from ragtrial.evaluate.comparison import common_rows
 from ragtrial.evaluate.finishing import finish, open_labels, write_run
 from ragtrial.evaluate.gates import gates_for, regression_metrics
 from ragtrial.evaluate.inputs import Data, Dataset, resolve_options
+from ragtrial.evaluate.labels import labels_that_hold
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.plan import Plan
 from ragtrial.evaluate.results import Setup
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
-from ragtrial.evaluate.sources import Chunk, match_sources, preview_note, read_chunks, with_full_text
+from ragtrial.evaluate.sources import Chunk, match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.targets import load_target
+from ragtrial.evaluate.targets.baseline import BaselineTarget
 from ragtrial.evaluate.targets.function import name_of
-from ragtrial.evaluate.targets.protocol import Target
+from ragtrial.evaluate.targets.generator import GeneratorTarget
+from ragtrial.evaluate.targets.protocol import Ask, Target
 from ragtrial.files import check_output_folder
 from ragtrial.job import model_calls
 from ragtrial.models.calls import Progress
@@ -84,9 +88,11 @@ def score(
     }
     folder = Path(out) if out else None
     if folder and not dry_run:
-        _check_replaceable(folder, overwrite)
+        check_output_folder(folder, (folder / JOURNAL).exists() or is_run(folder), "run")
     with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
         options, dataset = resolve_options(data, calls.config, given)
+        if folder and not (dry_run or overwrite):
+            _check_resumable(folder, options)
         label_file = open_labels(labels, labels_are, [dataset.stored.path if dataset.stored else None, folder])
         earlier = read_run(options.against) if options.against else None
         chunk_texts = read_chunks(options.chunks) if options.chunks else {}
@@ -109,7 +115,9 @@ def score(
             rows = [row for row, _ in questions]
             check(rows, _to_come(system, bool(chunk_texts)))
             journal = Journal(folder / JOURNAL, system.identity, overwrite) if folder and not dry_run else None
-            rows, complaints = (_stand_ins(rows, system), []) if dry_run else collect(questions, system, journal, calls)
+            rows, complaints = (
+                (_stand_ins(questions, system), []) if dry_run else collect(questions, system, journal, calls)
+            )
         rows, notes = _with_sources(rows, dataset, chunk_texts, fresh=system is not None)
         # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
         returned = {
@@ -121,40 +129,50 @@ def score(
             raise InputError(" ".join([str(error), *complaints])) from None
         if label_file and not dry_run:
             label_file.check_rows(rows)
+            if dataset.stored and not system:
+                label_file.labellings(dataset.stored.rows)  # finds skipped rows before the judge is paid
         rows = plan.scorer.score(rows, plan.metrics, must_have=plan.required)
 
+    kept_labels = labels_that_hold(dataset.stored, rows, plan.described()) if dataset.stored and not system else {}
     setup = Setup(
         ragtrial=version("ragtrial"),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         options=options if system or not dataset.stored else _inheriting(options, dataset.stored),
         metrics=plan.described(),
         left_out=plan.left_out,
-        notes=[*complaints, *notes],
-        labels=label_file.labellings(rows) if label_file else {},
+        notes=[*dataset.notes, *complaints, *notes],
+        labels=kept_labels | (label_file.labellings(rows) if label_file else {}),
         usage=calls.budget.usage,
     )
     run = finish(rows, setup, earlier, None if dry_run else folder)
     if run.path:
         write_run(run, run.path)
+        if run.summary.complete:
+            (run.path / JOURNAL).unlink(missing_ok=True)
     return run
 
 
-def _check_replaceable(folder: Path, overwrite: bool) -> None:
-    unfinished = (folder / JOURNAL).exists()
-    check_output_folder(folder, unfinished or is_run(folder), "run")
-    if is_run(folder) and not (overwrite or unfinished):
-        raise InputError(f"{folder} already holds a finished run. Give another folder, or --overwrite.")
+def _check_resumable(folder: Path, options: EvaluationConfig) -> None:
+    """A run with too many failed rows is unfinished too, and the same command tries those again."""
+    if is_run(folder) and not (folder / JOURNAL).exists():
+        summary = read_run(folder).summary
+        same = (summary.setup.options.dataset, summary.setup.options.target) == (options.dataset, options.target)
+        if summary.complete or not same:
+            raise InputError(f"{folder} already holds a run. Give another folder, or --overwrite.")
 
 
 def _to_come(system: Target, has_chunks: bool) -> set[str]:
     return {*system.provides, *(["contexts"] if has_chunks and "retrieved_ids" in system.provides else [])}
 
 
-def _stand_ins(rows: Sequence[Row], system: Target) -> list[Row]:
+def _stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target) -> list[Row]:
     """A dry run does not ask the system, so the judge's calls are sized for answers and passages of a usual length."""
+    if isinstance(system, GeneratorTarget | BaselineTarget):  # their models only count what they would be sent
+        with suppress(Stopped):
+            list(system.answer([ask for _, ask in questions]))
     filler = " ".join(["This stands in for the system's own words."] * 15)
     fields = {"output": filler[:250], "contexts": [filler] * 4, "retrieved_ids": ["unknown"] * 4}
-    return [row.model_copy(update={name: fields[name] for name in system.provides}) for row in rows]
+    return [row.model_copy(update={name: fields[name] for name in system.provides}) for row, _ in questions]
 
 
 def _with_sources(
@@ -163,8 +181,7 @@ def _with_sources(
     full = [with_full_text(row, chunks) if chunks else row for row in rows]
     if dataset.stored and not (fresh or chunks or dataset.documents):  # matched when its corpus was at hand
         return full, dataset.stored.summary.setup.notes
-    matched, notes = match_sources(full, dataset.documents, chunks)
-    return matched, [*notes, *filter(None, [preview_note(full)])]
+    return match_sources(full, dataset.documents, chunks)
 
 
 def _inheriting(options: EvaluationConfig, stored: Run) -> EvaluationConfig:

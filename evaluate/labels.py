@@ -13,7 +13,7 @@ from ragtrial.errors import InputError, describe_invalid, suggest
 from ragtrial.evaluate.calibration import Calibration
 from ragtrial.evaluate.labelled import as_passed
 from ragtrial.evaluate.metrics.catalog import canonical
-from ragtrial.evaluate.results import Labelling, MetricInfo
+from ragtrial.evaluate.results import Labelling, MetricInfo, can_pass
 from ragtrial.evaluate.runs import Run
 from ragtrial.evaluate.stats.correction import Confusion
 from ragtrial.files import FORMAT, digest, read_versioned, write_json
@@ -43,11 +43,32 @@ def draw_sample(
         raise InputError(
             "There is nothing to label. Give a --count of 1 or more, and a run with rows that pass or fail."
         )
-    if seed is None:
-        seed = read_versioned(folder / DRAW)["seed"] if (folder / DRAW).exists() else random.randrange(10**6)
-    drawn = sorted(eligible, key=lambda row: digest([seed, row.id]))[:count]
-    write_json(folder / DRAW, {"format": FORMAT, "seed": seed, "rows": {row.id: answer_hash(row) for row in drawn}})
+    earlier = (
+        read_versioned(folder / DRAW) if (folder / DRAW).exists() else {"seed": random.randrange(10**6), "rows": {}}
+    )
+    seed = earlier["seed"] if seed is None else seed
+
+    def place(row: Row) -> str:
+        return digest([seed, row.id])
+
+    drawn = sorted(eligible, key=place)[:count]
+    kept = {*(row.id for row in drawn), *(earlier["rows"] if seed == earlier["seed"] else ())}
+    recorded = {row.id: answer_hash(row) for row in sorted(run.rows, key=place) if row.id in kept}
+    write_json(folder / DRAW, {"format": FORMAT, "seed": seed, "rows": recorded})
     return drawn, metrics
+
+
+def labels_that_hold(stored: Run, rows: Sequence[Row], metrics: Mapping[str, MetricInfo]) -> dict[str, Labelling]:
+    """When a run is scored again, a sample's labels outlive a change of judge, and a calibration does not."""
+    if list(map(answer_hash, stored.rows)) != list(map(answer_hash, rows)):
+        return {}
+    return {
+        name: labelling
+        for name, labelling in stored.summary.setup.labels.items()
+        if name in metrics
+        and metrics[name].threshold == stored.metrics[name].threshold
+        and (labelling.sample or metrics[name].fingerprint == stored.metrics[name].fingerprint)
+    }
 
 
 @dataclass(frozen=True)
@@ -92,7 +113,7 @@ class LabelFile:
         for place, name in wanted + ([(str(self._path), self._calibration.metric)] if self._calibration else []):
             if name not in metrics:
                 raise InputError(f"{place} is about '{name}', which this run does not score. {suggest(name, metrics)}")
-            if not metrics[name].yes_no and metrics[name].threshold is None:
+            if not can_pass(metrics[name]):
                 raise InputError(f"{place}: {name} has no threshold, so no row passes or fails. Give it one.")
         if self._calibration and self._calibration.fingerprint != metrics[self._calibration.metric].fingerprint:
             raise InputError(
@@ -122,7 +143,9 @@ class LabelFile:
             samples[label.metric][label.id] = label.passed
         result = {}
         for name, sample in samples.items():
-            verdicts = {row.id: passed for row in rows if (passed := row.scores[name].passed) is not None}
+            verdicts = {
+                row.id: passed for row in rows if name in row.scores and (passed := row.scores[name].passed) is not None
+            }
             # The draw is in random order, so stopping early leaves a random sample; picking rows from it does not.
             order = [row_id in sample for row_id in self._draw if row_id in verdicts]
             reached = max((place for place, labelled in enumerate(order, 1) if labelled), default=0)

@@ -29,6 +29,8 @@ class Plan:
         parts = [part for each in wanted for part in (each.split(",") if isinstance(each, str) else [each])]
         self.required = {metric.name for metric in resolve([part for part in parts if not is_default(part)])}
         self.required |= set(gated)
+        if PRESET in options.gates:  # or a target would be met by not being measured
+            self.required |= {metric.name for metric in self._candidates if metric.threshold is not None}
         self.metrics: list[Metric] = []
         self.left_out: dict[str, str] = {}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ragtrial.errors import InputError
 from ragtrial.evaluate.collecting import answered, questions_for
 from ragtrial.evaluate.inputs import Data, resolve_options
-from ragtrial.evaluate.sources import match_sources, preview_note, read_chunks, with_full_text
+from ragtrial.evaluate.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.targets import load_target
 from ragtrial.models.calls import Calls
 from ragtrial.records import Row
@@ -32,4 +32,4 @@ def probe(data: Data, target: str | None, chunks: str | None, calls: Calls) -> P
     (row,), notes = match_sources(
         [with_full_text(row, chunk_texts) if chunk_texts else row], dataset.documents, chunk_texts
     )
-    return Probe(row, response.raw, list(response.unmatched.values()), [*notes, *filter(None, [preview_note([row])])])
+    return Probe(row, response.raw, list(response.unmatched.values()), notes)

@@ -25,7 +25,7 @@ def ranking_of(row: Row) -> Ranking | str:
         return _of_documents(row, grades)
     if row.retrieval_relevance is not None:
         return Ranking(row.retrieval_relevance, None, "passages")
-    if row.evidence and row.contexts is not None and not (row.matching and row.matching.foreign_text):
+    if row.evidence and row.contexts is not None and not (row.matching and row.matching.text_unusable):
         return _of_passages(row)
     if grades and matched_by == "text":
         return _of_documents(row, grades)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ragtrial.config.scoring import EvaluationConfig
-from ragtrial.evaluate.metrics.declaration import Stage
+from ragtrial.evaluate.metrics.declaration import Metric, Stage
 from ragtrial.evaluate.stats.correction import Confusion
 from ragtrial.evaluate.stats.intervals import Estimate
 from ragtrial.files import FORMAT
@@ -52,6 +52,11 @@ class MetricInfo(Record):
     bounded: bool
     judges: list[str]
     fingerprint: str
+
+
+def can_pass(metric: Metric | MetricInfo) -> bool:
+    """Whether its rows may pass or fail. Safety metrics, and perhaps the user's, decide that without a threshold."""
+    return metric.yes_no or metric.threshold is not None or metric.stage in ("safety", "custom")
 
 
 class MetricSummary(Figure, MetricInfo):
@@ -107,4 +112,5 @@ class Summary(Record):
     latency: Latency | None
     notes: list[str]
     gates: list[GateResult] = []
+    gate_notes: list[str] = []
     setup: Setup

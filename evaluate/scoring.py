@@ -165,7 +165,9 @@ def _settled(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
         return Score(status="failed", reason=f"the system failed: {row.error}")
     if missing := metric.missing(row):
         reason = f"the row has no {missing[0].replace('|', ' or ')}"
-        return Score(status="failed", reason=reason) if missing_fails else not_applicable(reason)
+        return (
+            Score(status="failed", reason=reason) if missing_fails or missing[0] == "output" else not_applicable(reason)
+        )
     if metric.asks is None:
         return _guarded(metric, metric.function, row) or metric.to_score(None)
     return _guarded(metric, metric.without_judge, row) if metric.without_judge else None

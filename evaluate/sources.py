@@ -17,6 +17,8 @@ from ragtrial.tables.rows import read_records
 from ragtrial.text import words
 
 _EXTENSIONS = re.compile(r"(?i)(?:\.(?:md|mdx|markdown|txt|pdf|docx|html?))+$")
+_ADDRESS = re.compile(r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+\.(?:md|mdx|txt|pdf|docx|html?)(?:#\S*)?")
+_ELLIPSES = ("...", "…", "[...]", "[…]")
 _PROBE = 40  # letters of a passage that must be found in a document
 
 
@@ -48,7 +50,7 @@ def with_full_text(row: Row, chunks: Mapping[str, Chunk]) -> Row:
         return row.model_copy(update={"contexts": [chunks[name].text for name in ids]})
     if row.contexts is None:
         unknown = next(name for name in ids if name not in chunks)
-        return row.model_copy(update={"error": f"it returned the id '{unknown}', which the --chunks file lacks"})
+        raise InputError(f"Row {row.id} retrieved '{unknown}', which the --chunks file lacks. Add it, and run again.")
     if len(row.contexts) == len(ids):
         texts = [chunks[name].text if name in chunks else text for name, text in zip(ids, row.contexts, strict=True)]
         return row.model_copy(update={"contexts": texts})
@@ -112,6 +114,7 @@ def match_sources(
     rows: Sequence[Row], documents: Sequence[Document], chunks: Mapping[str, Chunk]
 ) -> tuple[list[Row], list[str]]:
     """The rows with their `matching`, and notes for the user. How to match is decided once, for the whole run."""
+    rows = _with_addresses_as_ids(rows)
     retrieving = [row for row in rows if not row.contexts_given and (row.retrieved_ids or row.contexts)]
     ids = dict.fromkeys(name for row in retrieving for name in row.retrieved_ids or ())
     gold = {name for row in rows for name in (*row.relevant_ids, *(row.relevance_grades or ()))}
@@ -128,8 +131,11 @@ def match_sources(
     foreign = bool(documents and passages) and not any(map(texts.find, passages))
     by_id = any(found.values()) or (not documents and bool(_shapes(ids) & _shapes(gold)))
     by_text = bool(documents and passages) and not foreign
-    if by_id and by_text and sum(map(bool, found.values())) < len(found) / 2:
-        by_id = False  # mostly the system's own ids: the text says more
+    unmatched = [name for name in ids if not found[name]]
+    # A system may index more than the corpus, so many unknown ids are fine if the gold documents do turn up.
+    if documents and len(unmatched) > len(ids) / 2 and (by_text or len(gold & set(found.values())) < len(gold) / 2):
+        by_id = False
+    unusable = foreign or _mostly(sum(passage.rstrip().endswith(_ELLIPSES) for passage in passages), len(passages))
 
     def matched(row: Row) -> Row:
         if row.contexts_given or (row.retrieved_ids is None and row.contexts is None):
@@ -140,25 +146,45 @@ def match_sources(
                 found[name] or (texts.find(aligned[rank]) if aligned else None)
                 for rank, name in enumerate(row.retrieved_ids)
             ]
-            matching = Matching(by="id", documents=located, foreign_text=foreign)
+            matching = Matching(by="id", documents=located, text_unusable=unusable)
         else:
             located = [texts.find(passage) for passage in row.contexts or ()]
-            matching = Matching(by="text" if by_text else None, documents=located, foreign_text=foreign)
+            matching = Matching(by="text" if by_text else None, documents=located, text_unusable=unusable)
         return row.model_copy(update={"matching": matching})
 
     notes = []
-    example = f"It returned '{next(iter(ids))}', where the set has '{min(gold)}'." if ids and gold else ""
+    example = f"It returned '{next(iter(unmatched or ids))}', where the set has '{min(gold)}'." if ids and gold else ""
     has_evidence = any(row.evidence for row in rows)
     if gold and retrieving and not by_id and not by_text and (foreign or not (passages and has_evidence)):
         notes.append(
-            "Nothing that the system retrieved maps to the corpus, so metrics that rest on it are not scored. "
+            f"{'Too little' if any(found.values()) else 'Nothing'} that the system retrieved maps to the corpus, "
+            "so metrics that rest on it are not scored. "
             f"{example} Return paths, URLs or the passages' own text, or give --chunks FILE.jsonl."
         )
     elif by_id and not any(found.values()):
         notes.append(f"No retrieved id is a relevant id of any row. Check that both are the same kind. {example}")
     elif foreign:
         notes.append("No retrieved passage is text from the corpus, so evidence_recall is not scored.")
-    return [matched(row) for row in rows], notes
+    if documents and by_id and unmatched:
+        notes.append(f"{len(unmatched)} of {len(ids)} retrieved ids map to no document of the corpus. {example}")
+    return [matched(row) for row in rows], [*notes, *filter(None, [_preview_note(set(passages))])]
+
+
+def _with_addresses_as_ids(rows: Sequence[Row]) -> Sequence[Row]:
+    """ "Sources" that are all URLs or file names are no text to judge an answer by."""
+    passages = [passage for row in rows if not row.contexts_given for passage in row.contexts or ()]
+    if not passages or not all(map(_ADDRESS.fullmatch, passages)):
+        return rows
+    return [
+        row
+        if row.contexts_given
+        else row.model_copy(update={"retrieved_ids": row.retrieved_ids or row.contexts, "contexts": None})
+        for row in rows
+    ]
+
+
+def _mostly(count: int, total: int) -> bool:
+    return count > 0 and count >= 0.4 * total
 
 
 def _shapes(ids: Iterable[str]) -> set[str]:
@@ -166,14 +192,17 @@ def _shapes(ids: Iterable[str]) -> set[str]:
     return {"".join(sorted(set(re.findall(r"[:/.]|(?<=\w{8})-(?=\w{4}-)", name)))) for name in ids}
 
 
-def preview_note(rows: Sequence[Row]) -> str | None:
-    passages = {text.strip() for row in rows if not row.contexts_given for text in row.contexts or () if text.strip()}
+def _preview_note(passages: set[str]) -> str | None:
     longest = max(map(len, passages), default=0)
-    marked = [text for text in passages if text.endswith(("...", "…", "[...]", "[…]"))]
+    marked = [text for text in passages if text.rstrip().endswith(_ELLIPSES)]
     # Cut at a fixed, short length, and so in mid-sentence.
-    level = [text for text in passages if longest <= 300 and len(text) >= longest - 2 and text[-1] not in '.!?。।"|)']
+    level = [
+        text
+        for text in passages
+        if longest <= 300 and len(text) >= longest - 2 and text.rstrip()[-1:] not in '.!?。।"|)'
+    ]
     cut = max(len(marked), len(level) if len(level) >= 3 else 0)
-    if not cut or cut < 0.4 * len(passages):
+    if not _mostly(cut, len(passages)):
         return None
     return (
         f"{cut} of {len(passages)} retrieved passages look like cut-off previews. Faithfulness is strict, and will "

@@ -19,6 +19,9 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` when the block ends without an error."""
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            yield path  # a link, a pipe or a device is written through, not replaced
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
@@ -67,6 +70,18 @@ def check_output_folder(folder: Path, ours: bool, kind: str) -> None:
         raise InputError(f"{folder} is a file. Give a folder for the {kind}.")
     if not ours and folder.is_dir() and any(path.is_file() and path.name[0] != "." for path in folder.rglob("*")):
         raise InputError(f"{folder} holds other files, and is not a {kind}. Give a new or empty folder.")
+    _check_can_create(folder)
+
+
+def check_output_files(*paths: str | Path | None) -> None:
+    for path in (Path(path) for path in paths if path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give a file's name.")
+        if not path.exists():
+            _check_can_create(path.parent)
+
+
+def _check_can_create(folder: Path) -> None:
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise InputError(f"Can't write in {nearest}. Give another folder for the {kind}.")
+        raise InputError(f"Can't write in {nearest}. Choose another place.")

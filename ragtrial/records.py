@@ -84,7 +84,7 @@ class Matching(Record):
 
     by: Literal["id", "text"] | None  # None: nothing in the whole run could be matched
     documents: list[str | None]  # for each retrieved id, or else each passage
-    foreign_text: bool = False  # no passage of the whole run is text from the corpus
+    text_unusable: bool = False  # the run's passages are previews, or not from the corpus
 
 
 class Row(Question):

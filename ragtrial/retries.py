@@ -1,10 +1,12 @@
 """What model endpoints and HTTP targets share when a request fails."""
 
+import json
 import random
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from urllib.parse import quote
 
 TEMPORARY_STATUSES = frozenset({408, 409, 429, 500, 502, 503, 504, 529})
 _LONGEST_PAUSE = 120.0
@@ -27,7 +29,13 @@ def pause_before_retry(tries: int, headers: Mapping[str, str]) -> float:
 
 def without_secrets(text: str, secrets: Iterable[str]) -> str:
     """Servers echo keys in their errors, and errors are printed and stored."""
-    for secret in sorted(secrets, key=len, reverse=True):
+    spellings = {
+        spelling
+        for secret in secrets
+        for escaped in (secret, json.dumps(secret)[1:-1], quote(secret, safe=""))
+        for spelling in (escaped, escaped.replace("/", "\\/"))
+    }
+    for secret in sorted(spellings, key=len, reverse=True):
         if len(secret) >= 6:
             text = text.replace(secret, "***")
     return text

@@ -116,6 +116,35 @@ def test_regression_gates():
     assert [run(range(13), against="main", if_unsure=setting).passed for setting in ("pass", "fail")] == [True, False]
 
 
+def test_a_regression_is_caught_with_few_documents():
+    def over_three_documents(misses):
+        return [
+            {
+                "input": f"q{n}",
+                "relevant_ids": [f"d{n % 3}"],
+                "retrieved_ids": [f"d{n % 3 + misses}" if n % 3 else "d0"],
+            }
+            for n in range(90)
+        ]
+
+    ragtrial.score(over_three_documents(0), "main", metrics="hit@1")
+    assert not ragtrial.score(over_three_documents(5), metrics="hit@1", against="main").passed
+
+
+def test_no_gate_passes_because_its_metric_or_its_answers_went_missing(server):
+    fee = "The fee is 5 euros."
+    good = [{"input": f"Fee {n}?", "output": fee, "contexts": [fee], "reference": fee} for n in range(10)]
+    ragtrial.score(good, "main", judge="openai:rules")
+    without_contexts = [row | {"contexts": None} for row in good]
+    with pytest.raises(ragtrial.InputError, match="lacks 'contexts'"):
+        ragtrial.score(without_contexts, judge="openai:rules", gates="defaults")
+    gates = ragtrial.score(without_contexts, judge="openai:rules", against="main").summary.gates
+    assert "faithfulness is still scored, as in main" in [gate.rule for gate in gates if not gate.passed]
+    assert not ragtrial.score([good[0], *(row | {"output": None} for row in good[1:])], judge="openai:rules").passed
+    emptied = [good[0], *(row | {"output": ""} for row in good[1:])]
+    assert not ragtrial.score(emptied, judge="openai:rules", metrics="faithfulness", against="main").passed
+
+
 def test_an_unchanged_noisy_system_rarely_fails():
     generator = random.Random(0)
 
@@ -130,6 +159,7 @@ def test_an_unchanged_noisy_system_rarely_fails():
 
 
 def test_junit_and_markdown(cli, jsonl):
+    Path("pr.md").symlink_to("elsewhere.md")
     gates = ["--gate", "hit@1>=0.9", "--gate", "hit@1[tag=billing]>=1"]
     data = jsonl("rows.jsonl", rows([0]))
     outcome = cli(
@@ -138,5 +168,5 @@ def test_junit_and_markdown(cli, jsonl):
     suite = ElementTree.parse("j.xml").find("testsuite")
     assert (outcome.status, suite.get("tests"), suite.get("failures")) == (1, "3", "1")
     assert [case.get("name") for case in suite if case.find("failure") is not None] == ["hit@1[tag=billing]>=1"]
-    assert "1 of 2 gates failed" in Path("pr.md").read_text()
+    assert "1 of 2 gates failed" in Path("elsewhere.md").read_text()
     assert "| retriever | hit@1 | 0.99 [0.95, 1.00] |" in Path("pr.md").read_text()

@@ -117,6 +117,34 @@ def test_an_error_in_mid_stream_fails_that_row_only(settings, rest, reason):
     assert reason in bad.error
 
 
+@pytest.mark.parametrize(
+    ("events", "settings", "expected"),
+    [
+        (
+            [("token", "It is $"), ("token", "12"), ("token", "[1]"), ("end", "ok")],
+            'answer_event = "token"',
+            "It is $12[1]",
+        ),
+        (
+            [("status", '{"t": "Searching"}'), ("token", '{"t": "Five"}')],
+            'answer_path = "$.t"\nanswer_event = "token"',
+            "Five",
+        ),
+        ([("status", '{"t": "Searching"}'), ("token", '{"t": "Five"}')], 'answer_path = "$.t"', None),
+        ([("", '"It is"'), ("", '" five."'), ("", '"It is five."')], "", "It is five."),
+        ([("", "It"), ("", "It is"), ("", "It is five.")], "", "It is five."),
+    ],
+)
+def test_only_the_answer_is_taken_from_a_stream_and_only_once(events, settings, expected):
+    with Loopback(lambda request: Reply(f"event: {name}\ndata: {data}\n\n".encode() for name, data in events)) as app:
+        Path("ragtrial.toml").write_text(
+            f'[targets.bot]\nurl = "{app.url}?q={{{{input}}}}"\nstream = "sse"\n{settings}'
+        )
+        (row,) = ask().rows
+    assert row.output == expected
+    assert expected or "set answer_event" in row.error
+
+
 def test_typed_events_and_split_characters():
     events = [
         {"type": "status", "text": "Searching"},
@@ -161,9 +189,10 @@ def test_a_dead_target_stops_the_run_at_once(cli, jsonl):
     assert (outcome.status, "Can't reach the target 'bot'" in outcome.text) == (3, True)
 
 
-def test_a_refused_key_stops_the_run_and_is_not_shown(monkeypatch):
-    monkeypatch.setenv("BOT_KEY", "secret-key")
-    with Loopback(lambda request: Reply({"detail": request.headers["x-key"]}, 401)) as app:
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refused_key_stops_the_run_and_is_not_shown(monkeypatch, status):
+    monkeypatch.setenv("BOT_KEY", "secret/key")
+    with Loopback(lambda request: Reply(request.headers["x-key"].replace("/", "\\/").encode(), status)) as app:
         describe(app.url, 'headers = { X-Key = "${BOT_KEY}" }\nconcurrency = 1')
         with pytest.raises(ragtrial.InputError, match=r"refused the key .*\*\*\*"):
             ask("a", "b", "c")

@@ -53,6 +53,7 @@ def test_a_recorded_draw_corrects_the_rate_and_the_gate_reads_it(run, cli, jsonl
     assert "the judge alone said 0.85" in outcome.text
     assert "the corrected rate is" in outcome.text
     assert cli("report", "run").text == outcome.text
+    assert ragtrial.score("run", metrics="correctness", judge=JUDGE).metrics["correctness"].pass_rate == rate
     assert (
         ragtrial.score("run", metrics="correctness", judge=JUDGE, labels="labels.jsonl")
         .metrics["correctness"]
@@ -66,6 +67,9 @@ def test_drawing_more_keeps_the_earlier_rows_and_the_page_is_blind(run, cli):
     few = drawn()
     cli("label", "run", "--count", 30)
     assert drawn()[:10] == few
+    cli("label", "run", "--count", 5)
+    assert len(drawn()) == 30
+    cli("label", "run", "--count", 30)
     page = Path("run/label.html").read_text()
     assert page.count("<article") == 30
     assert "word overlap" not in page
@@ -118,6 +122,18 @@ def test_calibration_measures_the_judge_and_is_tied_to_it(cli, jsonl):
     assert (rate.corrected.value, rate.judge.method) == (pytest.approx(0.7), "rogan-gladen")
     with pytest.raises(ragtrial.InputError, match="another judge"):
         ragtrial.score(ROWS, metrics="correctness", judge="openai:other", labels="judge.json")
+
+
+def test_a_calibration_that_cannot_explain_the_run_corrects_nothing(jsonl):
+    strict = [row | {"passed": row["output"] != "It is 9 euros." or index % 40 < 20} for index, row in enumerate(ROWS)]
+    ragtrial.calibrate(jsonl("labelled.jsonl", strict), "correctness", judge=JUDGE, out="judge.json")
+    all_right = [row for row in ROWS if row["passed"]]
+    rate = (
+        ragtrial.score(all_right, metrics="correctness", judge=JUDGE, labels="judge.json")
+        .metrics["correctness"]
+        .pass_rate
+    )
+    assert (rate.corrected, "does not fit its calibration" in rate.judge.refused) == (None, True)
 
 
 def test_calibration_reads_ragtruths_own_files(jsonl):

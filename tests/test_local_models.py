@@ -13,7 +13,8 @@ pytestmark = pytest.mark.local
 FILES = {
     "returns.md": "# Returns\n\nWorn batteries are recycled at the Harlow depot.",
     "depots.md": "# Depots\n\nThe Harlow depot employs 24 mechanics.",
-    "fees.md": "# Fees\n\nA replacement key costs 15 euros.\n\nA helmet weighs 310 grams.\n\nThe shop opens at 08:30 on weekdays.",
+    "fees.md": "# Fees\n\nA replacement key costs 15 euros.\n\nA helmet weighs 310 grams.\n\n"
+    "The shop opens at 08:30 on weekdays.",
 }
 
 

@@ -118,7 +118,9 @@ def test_a_chunks_file_resolves_ids_and_replaces_previews(sample_set, jsonl):
             "contexts": [span.quote[:30] + "..." for span in spans],
         }
 
-    assert any("cut-off previews" in note for note in score_oracle(sample_set, previews).summary.notes)
+    cut_off = score_oracle(sample_set, previews)
+    assert any("cut-off previews" in note for note in cut_off.summary.notes)
+    assert cut_off.metrics["evidence_recall"].scored == 0
     resolved = score_oracle(sample_set, previews, chunks=chunks)
     assert [metric.value for metric in resolved.metrics.values()] == [1, 1, 1]
     assert resolved.summary.notes == ["Rank metrics counted documents."]
@@ -129,6 +131,24 @@ def test_what_maps_to_nothing_is_said_and_not_scored_even_later(sample_set):
     for run in (score_oracle(sample_set, lambda spans: foreign, out="run"), ragtrial.score("run", metrics="mrr")):
         assert {metric.scored for metric in run.metrics.values()} == {0}
         assert any(re.search("Nothing .* maps to the corpus.*'8841'", note) for note in run.summary.notes)
+
+
+def test_sources_that_are_only_addresses_are_ids_and_not_text(sample_set, server):
+    run = score_oracle(
+        sample_set, lambda spans: {"sources": [s.doc_id for s in spans]}, metrics=None, judge="openai:rules"
+    )
+    assert (run.metrics["recall@5"].value, run.summary.setup.left_out["faithfulness"]) == (1, "no row has contexts")
+
+
+def test_one_lucky_match_does_not_make_misses_of_the_rest(sample_set):
+    def opaque(spans):
+        return {
+            "retrieved_ids": [
+                s.doc_id if "plans" in s.doc_id else f"/articles/{len(s.doc_id)}{s.doc_id[6]}" for s in spans
+            ]
+        }
+
+    assert score_oracle(sample_set, opaque, metrics="mrr").metrics["mrr"].scored == 0
 
 
 def test_the_baseline_takes_its_options(sample_set):

@@ -69,7 +69,7 @@ def test_a_targets_fault_fails_that_row_only(fault):
 
 def test_a_target_that_never_answers_is_given_up_on():
     asked = []
-    with pytest.raises(ragtrial.Stopped, match="first 10 questions"):
+    with pytest.raises(ragtrial.Stopped, match="10 questions in a row"):
         ragtrial.score(
             [{"input": str(n), "reference": "r"} for n in range(99)], target=asked.append, metrics="similarity"
         )
@@ -101,6 +101,33 @@ def test_an_interrupted_run_keeps_its_answers_and_a_new_run_asks_afresh():
     assert len(asked) == 6
     ragtrial.score(ROWS, "run", target=bot, metrics="similarity", overwrite=True)
     assert len(asked) == 11
+
+
+def test_a_target_that_dies_stops_the_run_and_only_its_failures_are_asked_again():
+    rows, asked, down = [{"input": str(n), "reference": "fine"} for n in range(30)], [], range(5, 30)
+
+    def bot(question):
+        asked.append(int(question))
+        return 1 / 0 if int(question) in down else "fine"
+
+    def run(**options):
+        asked.clear()
+        return ragtrial.score(rows, "run", target=bot, metrics="similarity", **options)
+
+    with pytest.raises(ragtrial.Stopped):
+        run()
+    down = range(5, 9)
+    assert (run().summary.complete, len(asked)) == (False, 25)
+    assert (run(overwrite=True).summary.complete, len(asked)) == (False, 30)
+    down = []
+    finished = run()
+    assert (finished.summary.complete, asked) == (True, [5, 6, 7, 8])
+    assert "26 answers were kept" in finished.summary.notes[0]
+
+
+def test_a_dry_run_counts_a_model_targets_calls(sample_set, server):
+    run = ragtrial.score(sample_set, target=JUDGE, metrics="similarity", dry_run=True)
+    assert (run.summary.setup.usage.calls, server.requests) == (35, [])
 
 
 def test_a_models_answers_are_never_cached(sample_set, server):

@@ -98,6 +98,17 @@ def test_calibrated_rates_are_covered(rate, labels, design):
     assert coverage(rate, simulate) >= 0.93
 
 
+@pytest.mark.parametrize("sizes", [[60, 60, *[1] * 30], [100, *[2] * 20], [100 // n for n in range(1, 16)], [50, 50]])
+def test_documents_of_unequal_size_are_covered(sizes):
+    def simulate(generator):
+        rates = np.repeat(generator.beta(0.7 * 4, 0.3 * 4, len(sizes)), sizes)
+        return mean_interval(
+            (generator.random(len(rates)) < rates).tolist(), np.repeat(range(len(sizes)), sizes).tolist()
+        )
+
+    assert coverage(0.7, simulate) >= 0.93
+
+
 def test_a_good_judge_narrows_the_interval_of_labels_alone():
     truth = [index % 4 > 0 for index in range(1000)]
     corrected = prediction_powered(truth, [*truth[:100], *[None] * 900], range(1000))

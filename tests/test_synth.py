@@ -129,6 +129,14 @@ def test_bad_arguments(options, message):
         synthesize(**options)
 
 
+def test_a_set_inside_the_documents_is_not_read_as_one(server):
+    Path("note.txt").write_text("The canteen serves lentil soup every Tuesday.")
+    for _ in range(2):
+        made = synthesize(docs=".", count=2, patterns="factual,comparative")
+    assert json.loads(Path("set/manifest.json").read_text())["documents"] == 1
+    assert "that ragtrial wrote" in made.warnings[0]
+
+
 def test_the_demo_runs_twice_and_pays_once(server, cli):
     assert cli("demo", "--model", MODEL).status == 0
     calls = len(server.requests)

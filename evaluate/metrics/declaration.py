@@ -39,12 +39,16 @@ class Metric:
             raise ValueError("a metric returns a number, a bool, a Score or None, not text")
         score = result if isinstance(result, Score) else Score(value=float(result))
         score.model_dump_json()  # details that can't be stored fail this row, not the whole run
+        if reserved := score.details.keys() & {"votes", "flipped", "agreed"}:
+            raise ValueError(f"details['{min(reserved)}'] is kept for juries; give it another name")
         if score.value is None:
             return score
         if score.value < 0 or (self.bounded and score.value > 1) or (self.yes_no and score.value not in (0, 1)):
             raise ValueError(f"{score.value:g} is out of range; see `bounded` and `yes_no` in its declaration")
         if self.yes_no:
             return score.model_copy(update={"passed": score.value == (0 if self.lower_is_better else 1)})
+        if self.threshold is None:
+            return score
         return score.model_copy(update={"passed": reaches(score.value, self.threshold, self.lower_is_better)})
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from ragtrial.evaluate.metrics.declaration import Metric, metric, not_applicable
-from ragtrial.evaluate.ranking import UNMATCHED, Ranking, evidence_share, ranking_of
+from ragtrial.evaluate.ranking import Ranking, evidence_share, ranking_of
 from ragtrial.records import Row, Score
 
 
@@ -70,4 +70,6 @@ def rank_metric(family: str, k: int | None) -> Metric:
 
 @metric(stage="retriever", needs=["evidence", "contexts"])
 def evidence_recall(row: Row) -> Score | float:
-    return not_applicable(UNMATCHED) if row.matching and row.matching.foreign_text else evidence_share(row)
+    if row.matching and row.matching.text_unusable:
+        return not_applicable("the passages are cut-off previews, or not text from the corpus")
+    return evidence_share(row)

@@ -26,12 +26,13 @@ def classified_metric(name: str, settings: MetricConfig) -> Metric:
         applies_to=get_args(Expected),
         asks=_classifier(check, field, settings) or Classification(check, (("text", field),)),
         without_judge=skip_if_empty if field == "output" else None,
-        threshold=0.5,
         lower_is_better=True,
     )
     def measure(row: Row, labelled: Labelled) -> Score:
         value = labelled.label == check.labels[0] if labelled.probability is None else labelled.probability
-        return Score(value=value, label=labelled.label, reason=labelled.reason or None)
+        return Score(
+            value=value, passed=labelled.label != check.labels[0], label=labelled.label, reason=labelled.reason or None
+        )
 
     return measure
 

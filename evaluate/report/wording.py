@@ -50,7 +50,7 @@ def remarks(name: str, metric: MetricSummary) -> Iterator[str]:
         outcome = f"corrected {interval(passes.corrected)}" if passes.corrected else f"not corrected: {judge.refused}"
         yield f"pass rate {outcome}; the judge alone said {interval(passes)}"
         rates = (interval(rate) if rate else "unknown" for rate in (judge.sensitivity, judge.specificity))
-        yield "{} labels ({}): sensitivity {}, specificity {}; judge good enough: {}".format(
+        yield "{} labels ({}): sensitivity {} on true passes, specificity {} on true fails; judge good enough: {}".format(
             judge.labels, judge.method, *rates, judge.good_enough
         )
     if votes := [
@@ -96,7 +96,11 @@ def notes(summary: Summary) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in summary.setup.left_out.items():
         by_reason.setdefault(reason, []).append(name)
-    return [*(f"Left out {', '.join(names)}: {reason}." for reason, names in by_reason.items()), *summary.notes]
+    return [
+        *(f"Left out {', '.join(names)}: {reason}." for reason, names in by_reason.items()),
+        *summary.notes,
+        *summary.gate_notes,
+    ]
 
 
 def scored_in(slices: Mapping[str, Mapping[str, Figure]]) -> list[str]:

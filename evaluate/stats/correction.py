@@ -92,8 +92,8 @@ def prediction_powered(
     return _around(value, residual + weight * other, half)
 
 
-def rogan_gladen(rate: float, n: float, confusion: Confusion) -> Estimate:
-    """With Lang and Reiczigel's interval, for a judge whose error rates were measured on other rows."""
+def rogan_gladen(rate: float, n: float, confusion: Confusion) -> Estimate | None:
+    """With Lang and Reiczigel's interval. None if no true rate could give `rate`, with a judge that errs like this."""
 
     def corrected(rate: float, sensitivity: float, specificity: float) -> float:
         return (rate + specificity - 1) / (sensitivity + specificity - 1)
@@ -106,8 +106,11 @@ def rogan_gladen(rate: float, n: float, confusion: Confusion) -> Estimate:
     shift = 2 * Z**2 * (theta * v1 - (1 - theta) * v0)
     error = math.sqrt(adjusted * (1 - adjusted) / size + theta**2 * v1 + (1 - theta) ** 2 * v0)
     value = corrected(rate, confusion.true_passes / confusion.passes, confusion.true_fails / confusion.fails)
+    half = Z * error / (sensitivity + specificity - 1)
+    if theta + shift - half > 1 or theta + shift + half < 0:
+        return None
     # Clipping the centre first keeps an estimate beyond 0 or 1 from collapsing to a point.
-    return _around(_clipped(value), _clipped(theta + shift), Z * error / (sensitivity + specificity - 1))
+    return _around(_clipped(value), _clipped(theta + shift), half)
 
 
 def _around(value: float, centre: float, half: float) -> Estimate:

@@ -11,6 +11,7 @@ Z = NormalDist().inv_cdf(0.975)
 # Where rows hardly vary, they can't show how alike one document's rows are. This much is assumed until they do.
 _ASSUMED_CORRELATION = 0.2
 _ASSUMPTION_WEIGHT = 5.0  # in failing rows
+_FEW_DOCUMENTS = 5
 
 
 class Estimate(Record):
@@ -52,6 +53,8 @@ def design_effect(deviations: Sequence[float], clusters: Sequence[Hashable], eve
         # Dividing by 1 - share is the usual C / (C - 1), made right for documents of unequal size.
         observed = sum(sum(group) ** 2 / (1 - len(group) / n) for group in groups.values()) / spread
     trust = 1 - _ASSUMPTION_WEIGHT / (events + _ASSUMPTION_WEIGHT)
+    if n**2 / squared_sizes < _FEW_DOCUMENTS:  # or a few large ones: the assumption then stands in for the freedom lost
+        return max(observed, assumed), max(count - 1, 3)
     return max(1.0, observed, trust * observed + (1 - trust) * assumed), count - 1
 
 

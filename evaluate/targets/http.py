@@ -16,7 +16,8 @@ from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
 from ragtrial.retries import TEMPORARY_STATUSES, pause_before_retry, without_secrets
 
 _DEFAULT_CONCURRENCY = 4
-_TOKEN_REFRESHES = 3  # for one question: another thread's token may expire just as this one gets to use it
+# For one question, by status. Another thread's token may expire just as this one gets to use it.
+_TOKEN_REFRESHES = {401: 3, 403: 1}
 
 
 class HttpTarget:
@@ -28,7 +29,9 @@ class HttpTarget:
         self._workers = concurrency or _DEFAULT_CONCURRENCY
         self._secrets = set(self._template.environment.values())
         self._has_answered = False
-        self.identity = settings.model_dump(exclude={"timeout", "retries", "concurrency", "token_command", "blocked"})
+        # Headers and query strings hold credentials, which may be renewed in mid-run.
+        reading = {"method", "body", "stream", "answer_path", "answer_event", "contexts_path", "ids_path"}
+        self.identity = [self._template.address, settings.model_dump(include=reading)]
         self.takes_contexts: Literal["never", "attacks"] = (
             "attacks" if "contexts" in self._template.placeholders else "never"
         )
@@ -62,13 +65,8 @@ class HttpTarget:
                     return Response(error=f"no whole reply within {self._settings.timeout:g} s" if late else broke)
             else:
                 response = self._read(reply, body)
-                if (
-                    response.error
-                    and reply.status_code == 401
-                    and self._token
-                    and token
-                    and refreshes < _TOKEN_REFRESHES
-                ):
+                refused = response.error and refreshes < _TOKEN_REFRESHES.get(reply.status_code, 0)
+                if refused and self._token and token:
                     self._token.expire(token)
                     refreshes += 1
                     continue
@@ -108,7 +106,7 @@ class HttpTarget:
             return Response(error=self._hidden(str(error)), raw=raw)
 
     def _stop_if_hopeless(self, status: int, error: str) -> None:
-        if status == 401:
+        if status == 401 or (status == 403 and not self._has_answered):
             raise InputError(
                 f"The target '{self._name}' refused the key ({error}). Check its headers or token_command."
             )

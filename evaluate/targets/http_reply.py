@@ -1,18 +1,21 @@
-"""Reading an HTTP target's reply: one JSON body, server-sent events or NDJSON."""
+"""Finding the answer and its sources in an HTTP target's reply."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from ragtrial.config.targets import TargetConfig
 from ragtrial.errors import InputError
+from ragtrial.evaluate.targets.http_events import Event, read_events
 from ragtrial.evaluate.targets.protocol import Response
 from ragtrial.evaluate.targets.returned import read_ids, read_passages
 
 _PATHS = ("answer_path", "contexts_path", "ids_path", "error_path")
 _PATHS_LISTED = 30
+_TOO_LONG_FOR_CHANCE = 5  # characters: "ha", "ha" are two pieces
 
 
 class ReplyReader:
@@ -32,7 +35,8 @@ class ReplyReader:
 
     def read(self, body: str) -> Response:
         """Raises ValueError, with the reason, for a reply that holds an error or no answer."""
-        events = self._events(body)
+        stream = read_events(body, self._settings.stream, expect_json="answer_path" in self._paths)
+        events = [event.value for event in stream]
         typed = [
             event for event in events if isinstance(event, dict) and "error" in (event.get("type"), event.get("event"))
         ]
@@ -41,10 +45,7 @@ class ReplyReader:
                 raise ValueError(f"the reply holds an error: {json.dumps(problem, ensure_ascii=False)[:300]}")
         if self._settings.done and self._settings.done not in body:
             raise ValueError(f"the stream ended before {self._settings.done!r}")
-        parts = self._find("answer_path", events) if "answer_path" in self._paths else events
-        parts = [part for part in _flattened(parts) if part is not None]
-        if not parts or any(isinstance(part, dict | list) for part in parts):
-            raise ValueError(self._no_match("answer_path", events, "is not text" if parts else "matches nothing"))
+        output = self._answer(stream)
         passages, ids = self._sources("contexts_path", events), self._sources("ids_path", events)
         try:
             contexts, own_ids = (None, None) if passages is None else read_passages(passages)
@@ -55,7 +56,27 @@ class ReplyReader:
         unmatched = {
             name: self._no_match(key, events, "matches nothing") for name, (key, got) in found.items() if got == []
         }
-        return Response("".join(map(str, parts)), contexts, retrieved_ids, unmatched=unmatched)
+        return Response(output, contexts, retrieved_ids, unmatched=unmatched)
+
+    def _answer(self, stream: Sequence[Event]) -> str:
+        wanted = [event for event in stream if self._settings.answer_event in (None, event.name)]
+        if "answer_path" in self._paths:
+            found = [
+                (e.name, part) for e in wanted for part in _flattened(_matches(self._paths["answer_path"], e.value))
+            ]
+        else:
+            # Plain tokens such as 12 or [1] are text, though they would parse as JSON.
+            quoted = all(event.text.startswith('"') for event in wanted)
+            found = [(e.name, e.value if quoted or isinstance(e.value, dict) else e.text) for e in wanted]
+        parts = [part for _, part in found if part is not None]
+        sending = {name for name, part in found if part}
+        if len(sending) > 1 or (stream and not wanted):
+            names = ", ".join(dict.fromkeys(event.name for event in stream))
+            raise ValueError(f"set answer_event to the one kind of event that holds the answer: {names}")
+        if not parts or any(isinstance(part, dict | list) for part in parts):
+            problem = "is not text" if parts else "matches nothing"
+            raise ValueError(self._no_match("answer_path", [event.value for event in stream], problem))
+        return _joined([str(part) for part in parts if part != ""])
 
     def _no_match(self, key: str, events: Sequence[Any], problem: str) -> str:
         source = getattr(self._settings, key)
@@ -78,45 +99,14 @@ class ReplyReader:
             sources = found if whole_lists and found[: len(sources)] == sources else [*sources, *found]
         return sources
 
-    def _events(self, body: str) -> list[Any]:
-        body = body.removeprefix("\ufeff")
-        if self._settings.stream == "sse":
-            events = list(_server_sent(body))
-            if not events:
-                raise ValueError("the reply holds no server-sent events; check stream")
-            return events
-        lines = [line for line in body.split("\n") if line.strip()] if self._settings.stream else [body]
-        try:
-            return [json.loads(line) for line in lines]
-        except ValueError:
-            if self._settings.stream:
-                raise ValueError("a line of the reply is not JSON: it was cut off, or is not NDJSON") from None
-            if re.match(r"\s*(?:data|event|id|):", body):
-                raise ValueError('the reply is server-sent events; set stream = "sse"') from None
-            if "answer_path" in self._paths or body.lstrip().startswith(("{", "<")):
-                raise ValueError(
-                    'the reply is not one JSON body; if it is a line each, set stream = "ndjson"'
-                ) from None
-            return [body]
 
-
-def _server_sent(body: str) -> Iterator[Any]:
-    for block in re.split(r"\n{2,}", re.sub(r"\r\n?", "\n", body)):
-        fields = [
-            (name, value.removeprefix(" ")) for name, _, value in (line.partition(":") for line in block.split("\n"))
-        ]
-        data = "\n".join(value for name, value in fields if name == "data")
-        if ("event", "error") in fields:
-            raise ValueError(f"the stream ended in an error: {data[:300]}")
-        if data and data.strip() != "[DONE]":
-            try:
-                event = json.loads(data)
-            except ValueError:
-                if data.startswith('{"'):
-                    raise ValueError("an event of the stream was cut off") from None
-                event = data
-            # A bare token such as " 12" is text, though it would parse as a number.
-            yield event if isinstance(event, dict | list | str) else data
+def _joined(parts: Sequence[str]) -> str:
+    """Most streams send pieces. Some end with the whole answer, and some send all of it so far each time."""
+    if len(parts) > 1 and len(parts[-1]) > _TOO_LONG_FOR_CHANCE:
+        growing = all(later.startswith(earlier) for earlier, later in pairwise(parts))
+        if growing or parts[-1].strip() == "".join(parts[:-1]).strip():
+            return parts[-1]
+    return "".join(parts)
 
 
 def _matches(path: Any, event: Any) -> list[Any]:

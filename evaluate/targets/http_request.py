@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from ragtrial.config.targets import TargetConfig
 from ragtrial.errors import InputError, suggest
@@ -41,8 +41,9 @@ class RequestTemplate:
         if "input" not in self.placeholders:
             raise InputError(f"""{place} never sends the question. Add body = '{{"question": "{{{{input}}}}"}}'.""")
         trial = self.fill(Ask("question", ["passage"]))
-        if urlsplit(trial.url).scheme not in ("http", "https"):
-            raise InputError(f"{place}: url must start with http:// or https://.")
+        if not re.match(r"https?://(?:[^/?@]*@)?(?:[^/?:\s]+|\[[\w:]+\])(?::\d{1,5})?(?:[/?]|$)", trial.url):
+            raise InputError(f"{place}: url is not an address. Write it like https://host:port/path.")
+        self.address = _SLOT.sub(lambda slot: self.environment.get(slot[2], ""), settings.url or "").partition("?")[0]
         for name, value in trial.headers.items():
             if not (name + value).isascii() or not (name + value).isprintable():
                 raise InputError(f"{place}: the header {name} may hold only ASCII, on one line.")
@@ -73,12 +74,13 @@ class RequestTemplate:
             return json.dumps(values[token[1]]) if token[1] else self.environment[token[2]]
 
         body = self._settings.body
+        address, mark, query = (self._settings.url or "").partition("?")
         headers = {"content-type": "application/json"} if body else {}
         headers |= {"accept": "text/event-stream"} if self._settings.stream == "sse" else {}
         headers |= {name.lower(): as_text(value, _percent_encoded) for name, value in self._settings.headers.items()}
         return Filled(
             self._settings.method or ("POST" if body else "GET"),
-            as_text(self._settings.url or "", _percent_encoded),
+            as_text(address, _percent_encoded) + mark + as_text(query, _percent_encoded, escape_secrets=True),
             headers,
             _STRING_OR_SLOT.sub(as_json, body).encode() if body else None,
         )

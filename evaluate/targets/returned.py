@@ -8,7 +8,7 @@ from typing import Any
 from ragtrial.evaluate.targets.protocol import Response
 
 _OUTPUT = ("output", "answer", "response", "result", "content")
-_CONTEXTS = ("contexts", "source_documents", "source_nodes", "context", "sources")
+_CONTEXTS = ("contexts", "retrieved_contexts", "source_documents", "source_nodes", "context", "sources")
 _TEXT = ("page_content", "pageContent", "text", "content")
 _SOURCE = ("source", "url", "file_path", "file_name", "path", "doc_id")
 _ID = ("id", "node_id", "id_", "chunk_id")

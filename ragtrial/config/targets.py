@@ -45,6 +45,7 @@ class TargetConfig(Conduct):
     body: str | None = None
     stream: Literal["sse", "ndjson"] | None = None
     answer_path: str | None = None
+    answer_event: str | None = None
     contexts_path: str | None = None
     ids_path: str | None = None
     error_path: str = "$.error"

@@ -26,6 +26,7 @@ READERS: dict[str, Callable[[bytes], Content]] = {
     ".docx": read_docx,
 }
 _FORMATS = "Markdown, text, PDF or DOCX"
+_OUR_OUTPUT = (("manifest.json", "data/questions.parquet"), ("summary.json", "rows.jsonl"))
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "thumbs.db", "desktop.ini"}
 
 
@@ -98,6 +99,9 @@ def _walk(path: Path, seen: set[str], skipped: list[Skipped]) -> Iterator[Path]:
     try:
         if not path.is_dir():
             yield path
+            return
+        if any(all((path / name).is_file() for name in names) for names in _OUR_OUTPUT):
+            skipped.append(Skipped(path, "it is a test set or a run that ragtrial wrote."))
             return
         # Links go last, so that a file keeps its own name when a link beside it leads there too.
         children = sorted(path.iterdir(), key=lambda child: (child.is_symlink(), child.name))
