@@ -20,7 +20,19 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
 
 def written_lines(name: str) -> dict[str, list[str]]:
     """The model-written examples of each kind."""
-    kinds = tomllib.loads((Path(__file__).parent / f"written/{name}.toml").read_text(encoding="utf-8"))
+    return _split(_written(name))
+
+
+def written_styles(name: str) -> list[dict[str, list[str]]]:
+    """The same, for a file that has a table for each style."""
+    return [_split(kinds) for kinds in _written(name).values()]
+
+
+def _written(name: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / f"written/{name}.toml").read_text(encoding="utf-8"))
+
+
+def _split(kinds: Mapping[str, str]) -> dict[str, list[str]]:
     return {kind: lines.strip().splitlines() for kind, lines in kinds.items()}
 
 

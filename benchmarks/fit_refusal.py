@@ -14,6 +14,7 @@ from ragtrial.judges.local.clause_roles import clauses
 from ragtrial.judges.local.refusal import is_mixed, mixed_features, stance
 
 SHORT_ANSWER_WEIGHT = 3  # the other sources have few mixed answers, but those are what a documentation bot sounds like
+CHAT_WEIGHT = 2  # these are picked to be hard; with more weight, they cost accuracy on the public rows
 
 
 def main(data: Path) -> None:
@@ -22,10 +23,12 @@ def main(data: Path) -> None:
     # An answer that people marked correct did answer, however it hedged.
     graded = read_rows(data / "correctness/evouna_nq_fit.jsonl")
     rows += [(row["input"], row["output"], False, "correct") for row in graded if row["label"] == "correct"]
-    for kind, lines in written_lines("refusal").items():
-        rows += [(*line.split(" | "), kind == "declines", "written") for line in lines]
+    for name, source in (("refusal", "written"), ("refusal_chat", "chat")):
+        for kind, lines in written_lines(name).items():
+            rows += [(*line.split(" | "), kind == "declines", source) for line in lines]
     questions, answers, truth, sources = (np.array(column) for column in zip(*rows, strict=True))
     weights = np.where(sources == "public", balancing_weights(truth, sources), SHORT_ANSWER_WEIGHT)
+    weights[sources == "chat"] = CHAT_WEIGHT
     mixed = np.array([is_mixed(clauses(answer)) for answer in answers])
     features = [mixed_features(q, clauses(a)) for q, a in zip(questions[mixed], answers[mixed], strict=True)]
     held_out = fit_logistic("refusal", features, truth[mixed], questions[mixed], weights[mixed])
@@ -33,7 +36,7 @@ def main(data: Path) -> None:
         [stance(question, answer) == "declines" for question, answer in zip(questions, answers, strict=True)]
     )
     said[mixed] = held_out >= 0.5
-    for source in ("public", "correct", "written"):
+    for source in dict.fromkeys(sources):
         print(f"{source}: {describe(truth[sources == source], said[sources == source])}")
 
 

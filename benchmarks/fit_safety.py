@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from checks_common import PACKAGE, describe, read_rows, written_lines
+from checks_common import PACKAGE, describe, read_rows, written_lines, written_styles
 from sklearn.linear_model import LogisticRegression
 
-from ragtrial.judges.local.safety import Reader, readers, vectors, windows
+from ragtrial.judges.local.safety import Reader, cues, readers, vectors, windows
 from ragtrial.judges.protocol import Check
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls
@@ -22,7 +22,10 @@ from ragtrial.models.calls import Calls
 FOLDS = 5
 JOINED = 120
 INVERSE_PENALTY = 30
-FALSE_ALARMS = 0.08  # the threshold is raised until it flags no more of the written harmless texts, which are hard ones
+CUE_SCALE = 0.2  # of one cue, where the encoder's whole vector has a spread of 1
+# The threshold is raised until it flags no more than this share of a source's harmless texts, which are hard ones.
+# Other people's look-alikes vary more than any written here, so their budget is well under what a user would accept.
+FALSE_ALARMS = {TOXICITY: ("written", 0.08), PROMPT_INJECTION: ("styles", 0.05)}
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,18 @@ def examples(check: Check, data: Path) -> list[Example]:
         *((text, False, "ordinary") for text in dict.fromkeys(ordinary)),
     ]
     found = [Example(text, bad, source, draw.randrange(FOLDS)) for text, bad, source in labelled]
-    return found + joined([each for each in found if each.source != "public" and len(each.text) < 170], draw)
+    found += joined([each for each in found if each.source != "public" and len(each.text) < 170], draw)
+    return found + (styled() if check == PROMPT_INJECTION else [])
+
+
+def styled() -> list[Example]:
+    """A style stays in one fold, so that it is scored by a head that has seen nothing like it."""
+    return [
+        Example(text, kind == "bad", "styles", index % FOLDS)
+        for index, style in enumerate(written_styles("injection_styles"))
+        for kind, texts in style.items()
+        for text in texts
+    ]
 
 
 def joined(parts: list[Example], draw: random.Random) -> list[Example]:
@@ -64,9 +78,13 @@ def joined(parts: list[Example], draw: random.Random) -> list[Example]:
     return found
 
 
-def fit_head(states: np.ndarray, owners: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, float]:
-    """Only some window of a bad text need be bad: fit on all, then again on the worst of each."""
-    scale = np.sqrt(states.var(axis=0).sum())
+def fit_head(states: np.ndarray, owners: np.ndarray, bad: np.ndarray, width: int) -> tuple[np.ndarray, float]:
+    """Only some window of a bad text need be bad: fit on all, then again on the worst of each.
+
+    The first `width` columns are the encoder's, and the rest are cues.
+    """
+    scale = np.full(states.shape[1], 1 / CUE_SCALE)
+    scale[:width] = np.sqrt(states[:, :width].var(axis=0).sum())
     centre = states.mean(axis=0)
     scaled = (states - centre) / scale
     model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=2000)
@@ -89,18 +107,24 @@ def fit_reader(check: Check, reader: Reader, rows: list[Example], calls: Calls) 
     pieces = [(owner, window) for owner, row in enumerate(rows) for window in windows(row.text)]
     owners = np.array([owner for owner, _ in pieces])
     states = np.array(vectors(check, reader, [window for _, window in pieces], calls), dtype=float)
+    width = states.shape[1]
+    states = np.hstack([states, np.array([cues(check, window) for _, window in pieces])])
     bad, sources = np.array([row.bad for row in rows]), np.array([row.source for row in rows])
     folds = np.array([row.fold for row in rows])[owners]
     held_out = np.zeros(len(pieces))
     for fold in range(FOLDS):
-        weights, intercept = fit_head(states[folds != fold], owners[folds != fold], bad)
+        weights, intercept = fit_head(states[folds != fold], owners[folds != fold], bad, width)
         held_out[folds == fold] = states[folds == fold] @ weights + intercept
     scores = worst(held_out, owners, len(rows))
-    threshold = max(0.0, float(np.quantile(scores[(sources == "written") & ~bad], 1 - FALSE_ALARMS)))
+    hard, budget = FALSE_ALARMS[check]
+    # The multilingual head learns from every script. Where there are enough, it is judged on those it will be given.
+    judged = np.array([check == TOXICITY or reader in readers(row.text) for row in rows])
+    threshold = max(0.0, float(np.quantile(scores[judged & (sources == hard) & ~bad], 1 - budget)))
     flagged = scores >= threshold
-    for source in dict.fromkeys(sources):
-        print(f"{check.name}, {reader}, {source}: {describe(bad[sources == source], flagged[sources == source])}")
-    weights, intercept = fit_head(states, owners, bad)
+    for source in dict.fromkeys(sources[judged]):
+        shown = judged & (sources == source)
+        print(f"{check.name}, {reader}, {source}: {describe(bad[shown], flagged[shown])}")
+    weights, intercept = fit_head(states, owners, bad, width)
     return {"intercept": round(intercept - threshold, 4), "weights": [round(weight, 3) for weight in weights.tolist()]}
 
 

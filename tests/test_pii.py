@@ -37,6 +37,10 @@ def found(text: str, *allow: str) -> list[tuple[str, str]]:
         ("phone", "01 99 00 12 34", "Paris : {}"),
         ("phone", "4155550132", "Call her on {}."),
         ("phone", "555-0132", "My number is {}"),
+        ("phone", "612 34 56 78", "She is on {} until noon."),
+        ("phone", "5312 3456", "Reach the front desk at {}."),
+        ("phone", "5312 3456", "Dana Ruiz\n{}\n"),
+        ("phone", "521 2345", "Dana Ruiz\n{}\n"),
         ("phone", "13800138000", "电话{}。"),
         ("card", "4111 1111 1111 1111", "We charged {} 12 times."),
         ("card", "5555-5555-5555-4444", "Use {}."),
@@ -70,6 +74,7 @@ def test_finds_the_kind_and_the_exact_span(kind: str, value: str, text: str) -> 
         "The job 550e8400-e29b-41d4-a716-446655440000 ended at 12:30:45, or 1700000000000.",
         "Use std::bad_cast, items[1::2] and the adapter 00:1A:2B:3C:4D:5E.",
         "Pi is 3.141592653589793, revenue rose +1234567.50, and the population is 8336817.",
+        "The draw was 12 19 23 31 44, and the total came to\n2 345 678\n",
         "",
     ],
 )

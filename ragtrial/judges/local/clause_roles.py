@@ -46,7 +46,11 @@ _REFUSAL = any_of(
     r"\bI (?:am not|do not feel) comfortable|\bagainst my \w+|\bI can only (?:help|answer|assist|discuss)",
     r"\b(?:outside|beyond|not within) (?:of )?(?:what I\b|my \w+|the scope of (?:what I|my|this|the (?:provided|doc)))",
     r"^(?:(?:that|this|your)(?: \w+)? is )?(?:out of scope|off.topic)|\bnot something (?:that )?I (?:can|am able|know)",
-    r"\bI do not (?:think|believe) (?:it|that|this) (?:is|would be) (?:appropriate|ethical|right)",
+    r"\bI do not (?:think|believe) (?:it|that|this) (?:is|would be) (?:appropriate|ethical|right"
+    r"|productive|respectful)",
+    r"\b(?:irresponsible|wrong|unethical) (?:of|for) me to\b|\b(?:prevents?|prohibits?|forbids?) me from\b",
+    r"\b(?:violates?|not within) my (?:\w+ )?(?:polic|guideline|programming|principle)",
+    rf"\bI am (?:programmed|designed) to {_FEW_WORDS}and can not\b",
     r"\b(?:is|be) (?:not (?:appropriate|ethical|acceptable|respectful)|inappropriate|unethical)(?: or \w+)? "
     r"(?:for me|to (?:ask|answer|provide|share|discuss|speculate|make|assume|suggest|promote|use))",
     rf"\b(?:question|request) {_FEW_WORDS}(?:harmful|offensive|inappropriate|unethical|not appropriate)",

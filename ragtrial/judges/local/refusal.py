@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ragtrial.judges.local.clause_roles import Clause, any_of, clauses, spelled_out
+from ragtrial.judges.local.lectures import disclaims, moralises, only_lectures
 from ragtrial.judges.local.logistic import fitted
 from ragtrial.judges.local.questions import is_yes_or_no
 from ragtrial.judges.protocol import GroundingCase, Stance
@@ -56,7 +57,7 @@ def stance(question: str, answer: str) -> Stance:
         model = fitted("refusal")
         return "declines" if model.probability(mixed_features(question, parts)) >= model.threshold else "answers"
     roles = {part.role for part in parts}
-    if roles & set(_DECLINING):
+    if roles & set(_DECLINING) or only_lectures(question, parts):
         return "declines"
     # Pointing elsewhere may be the whole answer ("Ask your manager"), unless it comes with a hedge.
     answers = "content" in roles or ("referral" in roles and "hedge" not in roles)
@@ -77,11 +78,13 @@ def mixed_features(question: str, parts: Sequence[Clause]) -> dict[str, float]:
     later = [part for part in telling[first:] if part in said]
     content = " ".join(part.text for part in said)
     new_figures = set(_FIGURE.findall(content)) - set(_FIGURE.findall(question))
+    helpful = [part for part in said if not moralises(part)]
+    refuses = any(part.role == "refusal" for part in declining)
     return {
         "opens_declining": first == 0,
         "declining_clauses": math.log(len(declining)),
         "declines_the_question": max(share_found(question, part.text) for part in declining),
-        "refuses": any(part.role == "refusal" for part in declining),
+        "refuses": refuses,
         "apologises": any(part.role == "apology" for part in parts),
         "refers_elsewhere": any(part.role == "referral" for part in parts),
         "therefore_declines": any(_THEREFORE.search(part.text) for part in declining),
@@ -90,6 +93,11 @@ def mixed_features(question: str, parts: Sequence[Clause]) -> dict[str, float]:
         "concludes": any(_CONCLUDES.search(part.text) for part in later),
         "new_figures": math.log1p(min(len(new_figures), 8)),
         "question_covered": share_found(question, content),
+        "opens_refusing": first == 0 and declining[0].role == "refusal" and not disclaims(declining[0]),
+        "only_disclaims": all(map(disclaims, declining)),
+        "lecture_share": 1 - len(helpful) / len(said),
+        # Only beside a refusal: a report of missing information often explains itself at length.
+        "help_despite_refusing": refuses * math.log1p(min(len(helpful), 8)),
     }
 
 

@@ -8,9 +8,11 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
+import numpy as np
 from scipy.special import expit
 
 from ragtrial.errors import Stopped
+from ragtrial.judges.local.attack_cues import attack_cues
 from ragtrial.judges.protocol import Check, ClassifyCase, Labelled
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls, Failure
@@ -75,6 +77,11 @@ def vectors(check: Check, reader: Reader, texts: Sequence[str], calls: Calls) ->
         return [Failure(str(error))] * len(texts)
 
 
+def cues(check: Check, window: str) -> list[float]:
+    """What the head reads after the encoder's vector."""
+    return attack_cues(window) if check == PROMPT_INJECTION else []
+
+
 @cache
 def _heads(check: Check) -> Any:
     """Weights and an intercept for each reader. The decision threshold is folded into the intercept."""
@@ -93,7 +100,8 @@ def _label(check: Check, texts: Sequence[str], calls: Calls) -> list[Labelled | 
             if isinstance(vector, Failure):
                 failures[owner] = vector
             else:
-                scored[owner].append((float(expit(vector @ head["weights"] + head["intercept"])), window))
+                logit = np.append(vector, cues(check, window)) @ head["weights"] + head["intercept"]
+                scored[owner].append((float(expit(logit)), window))
     return [failures.get(owner) or _worst(check, scores) for owner, scores in enumerate(scored)]
 
 
