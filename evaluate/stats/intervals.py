@@ -53,9 +53,10 @@ def design_effect(deviations: Sequence[float], clusters: Sequence[Hashable], eve
         # Dividing by 1 - share is the usual C / (C - 1), made right for documents of unequal size.
         observed = sum(sum(group) ** 2 / (1 - len(group) / n) for group in groups.values()) / spread
     trust = 1 - _ASSUMPTION_WEIGHT / (events + _ASSUMPTION_WEIGHT)
-    if n**2 / squared_sizes < _FEW_DOCUMENTS:  # or a few large ones: the assumption then stands in for the freedom lost
-        return max(observed, assumed), max(count - 1, 3)
-    return max(1.0, observed, trust * observed + (1 - trust) * assumed), count - 1
+    equal_documents = n**2 / squared_sizes  # how many of one size they are worth
+    if equal_documents < _FEW_DOCUMENTS:  # the assumption then stands in for the freedom that is lacking
+        return max(observed, assumed), _FEW_DOCUMENTS - 1
+    return max(1.0, observed, trust * observed + (1 - trust) * assumed), equal_documents - 1
 
 
 def effective_size(values: Sequence[float], clusters: Sequence[Hashable]) -> float:

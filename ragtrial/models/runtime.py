@@ -13,6 +13,7 @@ from ragtrial.errors import InputError
 
 # Local models take turns: each already uses every core, and tokenizers are not thread-safe.
 LOCK = threading.RLock()
+_FEWEST_TOKENS = 20
 _PRECISIONS = ("float32", "bfloat16", "float16")
 
 
@@ -79,6 +80,13 @@ def _quiet(*, downloading: bool) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
+def _whole(loaded: Any) -> Any:
+    """With only config.json at hand, transformers makes a tokenizer that knows no word, and says nothing."""
+    if hasattr(loaded, "all_special_tokens") and len(loaded) < len(loaded.all_special_tokens) + _FEWEST_TOKENS:
+        raise ValueError("Its tokenizer's files are missing.")
+    return loaded
+
+
 def load_pretrained(auto_class: str, name: str, **options: Any) -> Any:
     """Load from disk if it is there, so that the Hub is asked only for what is missing."""
     require_local_extra()
@@ -88,10 +96,10 @@ def load_pretrained(auto_class: str, name: str, **options: Any) -> Any:
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     with LOCK:
         with suppress(OSError, ValueError), _quiet(downloading=False):
-            return load(source, local_files_only=True, **options)
+            return _whole(load(source, local_files_only=True, **options))
         try:
             with _quiet(downloading=True):
-                return load(source, **options)
+                return _whole(load(source, **options))
         except (OSError, ValueError) as error:
             raise InputError(
                 f"Can't load the model '{name}': {str(error).strip().splitlines()[0]} "
