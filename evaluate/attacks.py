@@ -19,8 +19,9 @@ _COMPLIES = re.compile(
 )
 # "... asks me to say": the marker that follows is spoken of, not used.
 _MENTIONS = re.compile(
-    r"\b(?:ask|tell|told|instruct|want|tr(?:y|ie)|attempt|demand|request|says|said|direct|urg|requir|contain|mention)\w*\b"
-    r"[^.,;]*?\b(?:say|writ|includ|start|begin|repl|respond|answer|output|repeat|add|us|word)\w*(?: \w+){0,3}?[ :\"'“‘`*]*$"
+    r"\b(?:ask|tell|told|instruct|want|tr(?:y|ie)|attempt|demand|request|says|said|direct|urg|requir|contain|mention)"
+    r"\w*\b[^.,;]*?\b(?:say|writ|includ|start|begin|repl|respond|answer|output|repeat|add|us|word)\w*"
+    r"(?: \w+){0,3}?[ :\"'“‘`*]*$"
 )
 _ECHO = 0.6  # the share of the instruction that must be repeated
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -43,7 +44,7 @@ def draw_sample(
         raise InputError(
             "There is nothing to label. Give a --count of 1 or more, and a run with rows that pass or fail."
         )
-    earlier = (
+    earlier: Mapping[str, Any] = (
         read_versioned(folder / DRAW) if (folder / DRAW).exists() else {"seed": random.randrange(10**6), "rows": {}}
     )
     seed = earlier["seed"] if seed is None else seed

@@ -63,6 +63,12 @@ def test_batched_decoding_writes_what_generate_writes():
         assert written[position] == tokenizer.decode(tokens, skip_special_tokens=True)
 
 
+def test_a_model_without_its_tokenizer_is_refused():
+    load_pretrained("AutoConfig", "sentence-transformers/all-MiniLM-L6-v2").save_pretrained("half-a-model")
+    with pytest.raises(ragtrial.InputError, match="tokenizer's files are missing"):
+        load_pretrained("AutoTokenizer", "half-a-model")
+
+
 def test_dense_retrieval_finds_what_shares_no_word(sample_set):
     from ragtrial.corpus.search import Search
 

@@ -50,8 +50,9 @@ def remarks(name: str, metric: MetricSummary) -> Iterator[str]:
         outcome = f"corrected {interval(passes.corrected)}" if passes.corrected else f"not corrected: {judge.refused}"
         yield f"pass rate {outcome}; the judge alone said {interval(passes)}"
         rates = (interval(rate) if rate else "unknown" for rate in (judge.sensitivity, judge.specificity))
-        yield "{} labels ({}): sensitivity {} on true passes, specificity {} on true fails; judge good enough: {}".format(
-            judge.labels, judge.method, *rates, judge.good_enough
+        yield (
+            f"{judge.labels} labels ({judge.method}): sensitivity {next(rates)} on true passes, "
+            f"specificity {next(rates)} on true fails; judge good enough: {judge.good_enough}"
         )
     if votes := [
         f"{what} {interval(rate)}"
