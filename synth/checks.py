@@ -8,6 +8,7 @@ from typing import TypeVar
 from ragtrial.judges.protocol import AnswerableCase, Check, ClassifyCase, GradingCase, GroundingCase, Judge
 from ragtrial.models.calls import Failure
 from ragtrial.synth.drafts import Draft, Pattern, Seed
+from ragtrial.synth.facts import Fact
 from ragtrial.text import terms, words
 
 Case = TypeVar("Case")
@@ -34,6 +35,7 @@ class Candidate:
     draft: Draft
     passed: list[str] = field(default_factory=list)
     rejection: tuple[str, str] | None = None  # the check, and why
+    unreadable: list[Fact] = field(default_factory=list)  # facts in which the reader found no answer
 
     def record(self, check: str, ok: bool, reason: str = "") -> None:
         if self.rejection is None and not ok:
@@ -55,7 +57,9 @@ def check_by_rule(candidate: Candidate) -> None:
     candidate.record("self_contained", not vague, f"leans on unseen text: '{vague and vague.group()}'")
     candidate.record("specific", len(set(terms(question))) >= 3, "too few words to say what it is about")
     if candidate.pattern.expected != "abstain":
-        adds_something = bool(set(terms(reference)) - set(terms(question)) - {"yes", "no"})
+        adds_something = bool(set(terms(reference)) - set(terms(question)))
+        guessable = words(reference)[:1] in (["yes"], ["no"]) and not re.match(r"No \w", reference)
+        candidate.record("open_ended", not guessable, "yes or no can be guessed")
         candidate.record("answer_hidden", adds_something, "the question gives its answer away")
     for rule, ok in candidate.draft.rules.items():
         candidate.record(rule, ok)
@@ -88,6 +92,7 @@ def _read(candidates: Sequence[Candidate], judge: Judge) -> None:
         if probe.answer is None:
             candidate.record(probe.check, not result.answerable, f"the documents answer it: {result.answer}")
         elif not result.answerable:
+            candidate.unreadable += probe.facts
             candidate.record(probe.check, False, f"the evidence does not answer: {probe.question}")
         else:
             to_grade.append((candidate, probe.check, GradingCase(probe.question, probe.answer, result.answer or "")))

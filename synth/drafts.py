@@ -36,6 +36,7 @@ class Probe:
     question: str
     passages: tuple[str, ...]
     answer: str | None
+    facts: tuple[Fact, ...] = ()  # that the passages show
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,4 @@ class Pattern:
 def reading(check: str, question: str, facts: Sequence[Fact], answer: str | None) -> Probe:
     """A probe on facts. Each is shown under its topic, as a reader of the document would find it."""
     passages = [f"{fact.topic}\n\n" + "\n".join(span.quote for span in fact.evidence) for fact in facts]
-    return Probe(check, question, tuple(dict.fromkeys(passage.strip() for passage in passages)), answer)
+    return Probe(check, question, tuple(dict.fromkeys(passage.strip() for passage in passages)), answer, tuple(facts))

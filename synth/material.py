@@ -17,7 +17,8 @@ Item = TypeVar("Item")
 _RULE = re.compile(r"(?i)\b(?:must|should|may|can|need|needs|required?|eligible|only|cannot|never|at least)\b")
 # Opinions, worked examples, and words that point at something outside the sentence.
 _MUSING = re.compile(
-    r"(?i)\b(?:I|we (?:want|believe|think|hope|found)|would|might|likely|probably|for (?:instance|example)|seems?|"
+    r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found)|would|might|likely|probably|for (?:instance|example)|"
+    r"seems?|a few things|"
     r"if \w+ (?:\w+ )?(?:\w{2,}[^e]ed|sold|had|were)|these|those|he|she|(?:with|of|for|in|do) (?:that|so))\b"
 )
 

@@ -66,7 +66,7 @@ class Writer:
             waiting = deque((seed, 0) for seed in pattern.plan(material))
             self.quotas.append(Quota(pattern, wanted, waiting, len(waiting)))
         self.rejected: list[dict[str, Any]] = []
-        self._tried: set[str] = set()  # facts
+        self._wear: Counter[str] = Counter()  # by a fact's text: how often it was tried, and more for failing
         self._asked: list[set[str]] = []  # the terms of each question kept
 
     def run_round(self) -> bool:
@@ -85,6 +85,7 @@ class Writer:
             quota.attempts += 1
             self._check_distinct(candidate)
             if candidate.rejection:
+                self._wear.update({fact.text: 3 for fact in candidate.unreadable})
                 quota.rejections[candidate.rejection[0]] += 1
                 self.rejected.append(_rejection(candidate, attempt))
                 if attempt + 1 < _ATTEMPTS_PER_SEED:
@@ -96,17 +97,14 @@ class Writer:
         return bool(turns)
 
     def _next_seeds(self, quota: Quota) -> Iterator[tuple[Seed, int]]:
-        """As many as should fill the gap at the rate seen so far, preferring facts that nothing has used."""
+        """As many as should fill the gap at the rate seen so far, preferring the least worn facts."""
         rate = max((len(quota.questions) + 2) / (quota.attempts + 2), 1 / 4)
         for _ in range(min(math.ceil(quota.missing / rate), quota.attempts_left, len(quota.waiting))):
             nearby = list(islice(quota.waiting, 40))
-            chosen = next((entry for entry in nearby if self._is_fresh(entry[0])), nearby[0])
+            chosen = min(nearby, key=lambda entry: max(self._wear[fact.text] for fact in entry[0].facts))
             quota.waiting.remove(chosen)
-            self._tried.update(fact.text for fact in chosen[0].facts)
+            self._wear.update(fact.text for fact in chosen[0].facts)
             yield chosen
-
-    def _is_fresh(self, seed: Seed) -> bool:
-        return not any(fact.text in self._tried for fact in seed.facts)
 
     def _candidate(self, pattern: Pattern, seed: Seed, replies: Sequence[Any]) -> Candidate:
         if failure := next((reply for reply in replies if isinstance(reply, Failure)), None):

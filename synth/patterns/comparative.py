@@ -18,14 +18,16 @@ from ragtrial.text import contains_words, sentences, stem, terms, words
 _SPELLED = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _NUMBER = rf"(?:\d+(?:[.,]\d+)*|(?i:{'|'.join(_SPELLED)}))"
 _QUANTITY = re.compile(
-    r"(?:\b(?:at least|at most|up to) )?(?<!than )"
+    r"(?:\b(?:at least|at most|up to) )?(?<!than )(?<!for every )"
     rf"(?:(?P<currency>[$€£]){_NUMBER}[kKM]?\b|(?<![\w:.$€£-]){_NUMBER}(?P<percent> ?%)"
     rf"|(?<![\w:.$€£-]){_NUMBER} (?:(?:working|business|calendar|consecutive|contiguous) )?"
     r"(?P<unit>[a-z]{2,}s|[KMGT]i?B|percent|minute|hour|day|week|month|year)\b)"
     r"(?![^,.;]* for every )"  # half of a ratio
 )
-_DURATIONS = {stem(unit) for unit in ("minute", "hour", "day", "week", "month", "year")}
-_SPANS = set(terms("duration length period time timeframe"))
+# Units that are near enough to be compared.
+_FAMILIES = {stem(unit): "hour" for unit in ("minute", "hour")} | dict.fromkeys(("day", "week", "month"), "day")
+_MEASURES = set(terms("duration length period time frame timeframe number amount maximum minimum"))
+_A_SPAN = re.compile(r"the (?:length of time|time ?frame|duration|length) (?:of|for) (?!when )")
 _FORMS = (
     "How does {} compare with {}?",
     "What is the difference between {} and {}?",
@@ -64,22 +66,21 @@ def _values(material: Material) -> Iterable[list[_Value]]:
                     rarity = math.log(1 + len(material.documents) / (material.vocabulary[term] or 1))
                     around.setdefault(term, rarity / (1 + distance / 4))
             unit = stem(match["currency"] or match["unit"] or "percent")
-            units["time" if unit in _DURATIONS else unit].append(_Value(fact, match.group(), around))
+            units[_FAMILIES.get(unit, unit)].append(_Value(fact, match.group(), around))
     return units.values()
 
 
 def _amount(value: str) -> list[str]:
-    return [str(_SPELLED.index(word) + 1) if word in _SPELLED else stem(word) for word in words(value)]
+    return [str(_SPELLED.index(word) + 1) if word in _SPELLED else stem(word) for word in words(value)[-2:]]
 
 
 def _likeness(one: _Value, other: _Value) -> float:
     """From 0 to 1; 0 also where the two can't be told apart."""
-    same_sentence = one.fact == other.fact
-    if _amount(one.text) == _amount(other.text) or one.around.keys() == other.around.keys():
+    if one.fact == other.fact or _amount(one.text) == _amount(other.text) or one.around.keys() == other.around.keys():
         return 0
     shared = [weight * other.around[term] for term, weight in one.around.items() if term in other.around]
     lengths = math.hypot(*one.around.values()) * math.hypot(*other.around.values())
-    return sum(shared) / lengths * (0.35 if same_sentence else 1) if len(shared) >= 2 else 0
+    return sum(shared) / lengths if len(shared) >= 2 else 0
 
 
 def _sentence_pairs(material: Material) -> Iterator[tuple[float, Seed]]:
@@ -96,7 +97,8 @@ def plan(material: Material) -> list[Seed]:
     pairs = [*_cell_pairs(material.facts), *_sentence_pairs(material)]
 
     def merit(pair: tuple[float, Seed]) -> float:
-        return 6 * pair[0] + sum(map(concreteness, pair[1].facts))
+        first, second = pair[1].facts
+        return 6 * pair[0] + concreteness(first) + concreteness(second) + 0.5 * (first.doc_id == second.doc_id)
 
     ordered = material.spread(pairs, "comparative", lambda pair: pair[1].facts[0], merit)
     return [seed for _, seed in ordered]
@@ -113,18 +115,24 @@ def ask(seed: Seed) -> list[Request[Phrase]]:
     ]
 
 
+def _asking_for(name: str) -> str:
+    """A small reader follows "How long is a loan?" better than "What is the duration of a loan?"."""
+    return f"How long is {name[span.end() :]}?" if (span := _A_SPAN.match(name)) else f"What is {name}?"
+
+
 def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:
     names = [re.sub("^The ", "the ", reply.phrase.strip(" .")) for reply in replies]
     sides = list(zip(seed.facts, names, seed.notes.values(), strict=True))
     question = _FORMS[int(material.chance("form", *names) * len(_FORMS))].format(*names)
     first, second = (set(terms(name)) for name in names)
+    one_document = seed.facts[0].doc_id == seed.facts[1].doc_id
     return Draft(
         question,
         " ".join(f"{name[:1].upper()}{name[1:]} is {value}." for _, name, value in sides),
-        tuple(reading("answerable", f"What is {name}?", [fact], value) for fact, name, value in sides),
+        tuple(reading("answerable", _asking_for(name), [fact], value) for fact, name, value in sides),
         rules={
             "two_subjects": bool(first - second and second - first),
-            "comparable": bool(first & second - material.ubiquitous) or bool(first & _SPANS and second & _SPANS),
+            "comparable": len(first & second - material.ubiquitous - _MEASURES) >= (0 if one_document else 2),
             "values_hidden": not any(contains_words(question, value) for value in seed.notes.values()),
         },
     )

@@ -20,7 +20,7 @@ _LIMITS = [
     re.compile(pattern)
     for pattern in (
         # A phrase that opens the sentence and is set off by a comma.
-        r"^(?:For|In|On|During|Within|From|After|Before|Under|Outside|Between|At) (?:[^,.;:]|[,.:]\d){3,60}(?=, )",
+        r"^(?:For|In|On|During|From|After|Before|Under|Outside|Between|At) (?:[^,.;:]|[,.:]\d){3,60}(?=, )",
         rf"\b(?:on|under|for|with|in) the {_NAMES} (?:plan|tier|edition|package|region|version)\b",
         rf"\b(?:[Dd]uring|[Ii]n|[Ww]ithin|[Ff]or|[Aa]fter) (?:the|your|their) (?:first|last) (?:\w+ )?{_PERIOD}\b",
         r"\b(?:on|during|outside) (?:weekdays|weekends|(?:public )?holidays|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days"
@@ -48,7 +48,12 @@ def _limit(fact: Fact, material: Material) -> str | None:
 
 def plan(material: Material) -> list[Seed]:
     seeds = [Seed((fact,), {"limit": limit}) for fact in material.facts if (limit := _limit(fact, material))]
-    return material.spread(seeds, "constrained", lambda seed: seed.facts[0], lambda seed: concreteness(seed.facts[0]))
+
+    def merit(seed: Seed) -> float:
+        """A limit with a name or a figure sets one case apart from others."""
+        return concreteness(seed.facts[0]) + 0.8 * bool(re.search(r" [A-Z]|\d|first", seed.notes["limit"]))
+
+    return material.spread(seeds, "constrained", lambda seed: seed.facts[0], merit)
 
 
 def ask(seed: Seed) -> list[Request[QuestionAndAnswer]]:

@@ -15,11 +15,11 @@ _PASSAGES_SEARCHED = 10
 # Left to itself, a small model asks what the documents do answer. So most questions are steered to a detail that
 # might be asked of nearly any subject, chosen from those that the corpus never mentions.
 _DETAILS = (
-    "hotline number", "satisfaction survey results", "external auditor", "Portuguese translation", "tutorial video",
+    "hotline number", "satisfaction survey results", "external auditor", "quarterly statistics", "tutorial video",
     "carbon footprint", "rules in Brazil", "licence number", "SMS reminders", "braille version", "ombudsman",
     "waitlist length", "fax number", "gift vouchers", "cryptocurrency", "special terms for veterans", "mobile app",
     "competitor benchmark", "webinar dates", "chatbot", "supplier", "insurer", "printed brochure", "newsletter",
-    "industry awards", "usage statistics", "roadmap", "special terms for retirees", "loyalty points", "sponsor",
+    "industry awards", "patent", "roadmap", "special terms for retirees", "loyalty points", "sponsor",
 )  # fmt: skip
 _OWN_CHOICE = "something new that the fact does not mention"
 

@@ -23,7 +23,8 @@ _WINDOWS_READ = 3
 _LEAST_RELEVANCE = -3.0
 # Words that shape a question, which its answer need not repeat.
 _ASKING_WORDS = """happen many much long often far soon compare comparison difference differ kind type sort name called
-take place need amount higher lower larger smaller longer shorter greater less least earlier later"""
+take place need amount higher lower larger smaller longer shorter greater less least earlier later
+length duration period time frame timeframe number"""
 _ASKING = frozenset(map(stem, _ASKING_WORDS.split()))
 _NO = Answerability(False)
 
