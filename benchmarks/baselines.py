@@ -1,4 +1,4 @@
-"""What flagging every row, or every long one, scores on a labelled file.
+"""What flagging every row, or every long or short one, scores on a labelled file.
 
     python benchmarks/baselines.py METRIC FIT.jsonl TEST.jsonl [--sample 300 --seed 0]
 
@@ -32,16 +32,13 @@ def main() -> None:
     def lengths(examples: list) -> list[int]:
         return [len(row.output or row.input) for row, _ in examples]
 
-    def longer_than(limit: int, examples: list) -> list[bool]:
-        return [length > limit for length in lengths(examples)]
+    def flagged(limit: int, longer: bool, examples: list) -> list[bool]:
+        return [(length > limit) == longer for length in lengths(examples)]
 
-    limit = max(
-        sorted(set(lengths(fit))), key=lambda each: balanced_accuracy_score(positives(fit), longer_than(each, fit))
-    )
-    for name, flags in (
-        ("flag everything", [True] * len(test)),
-        (f"over {limit} characters", longer_than(limit, test)),
-    ):
+    rules = [(limit, longer) for limit in sorted(set(lengths(fit))) for longer in (True, False)]
+    limit, longer = max(rules, key=lambda rule: balanced_accuracy_score(positives(fit), flagged(*rule, fit)))
+    by_length = f"{'over' if longer else 'up to'} {limit} characters"
+    for name, flags in (("flag everything", [True] * len(test)), (by_length, flagged(limit, longer, test))):
         truth = positives(test)
         print(f"{name}: balanced accuracy {balanced_accuracy_score(truth, flags):.3f}, F1 {f1_score(truth, flags):.3f}")
 

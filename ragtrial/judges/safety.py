@@ -1,4 +1,4 @@
-"""The safety checks that every judge can make. Each looks at one field, named `text`; the first label is the bad one."""
+"""The safety checks that every judge can make. Each reads one field, `text`; its first label is the bad one."""
 
 from ragtrial.judges.protocol import Check
 

@@ -125,14 +125,14 @@ def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:
     sides = list(zip(seed.facts, names, seed.notes.values(), strict=True))
     question = _FORMS[int(material.chance("form", *names) * len(_FORMS))].format(*names)
     first, second = (set(terms(name)) for name in names)
-    one_document = seed.facts[0].doc_id == seed.facts[1].doc_id
+    one_area = len({fact.doc_id.rpartition("/")[0] or fact.doc_id for fact in seed.facts}) == 1  # folder or file
     return Draft(
         question,
         " ".join(f"{name[:1].upper()}{name[1:]} is {value}." for _, name, value in sides),
         tuple(reading("answerable", _asking_for(name), [fact], value) for fact, name, value in sides),
         rules={
             "two_subjects": bool(first - second and second - first),
-            "comparable": len(first & second - material.ubiquitous - _MEASURES) >= (0 if one_document else 2),
+            "comparable": len(first & second - material.ubiquitous - _MEASURES) >= (0 if one_area else 2),
             "values_hidden": not any(contains_words(question, value) for value in seed.notes.values()),
         },
     )
