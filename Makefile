@@ -10,7 +10,7 @@ install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[local,dev]"
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[local,dask,otel,dev]"
 	touch $@
 
 demo: install

@@ -50,7 +50,10 @@ def command(
     config: options.ConfigFile = None,
     cache: options.Cache = None,
     max_cost: options.MaxCost = None,
+    max_calls: options.MaxCalls = None,
+    max_tokens: options.MaxTokens = None,
     concurrency: options.Concurrency = None,
+    scheduler: options.Scheduler = None,
     dry_run: options.DryRun = False,
 ) -> None:
     """Score a RAG system on a test set, or score its recorded answers."""
@@ -65,7 +68,10 @@ def command(
     if probe and dry_run:
         raise InputError("--probe asks the system, and --dry-run asks nothing. Give one of them.")
     if probe:
-        with progress() as display, model_calls(config, cache, max_cost, concurrency, display, False) as calls:
+        with (
+            progress() as display,
+            model_calls(config=config, cache=cache, max_cost=max_cost, progress=display) as calls,
+        ):
             result = probing.probe(data, target, str(chunks) if chunks else None, calls)
         _show_probe(result)
         return
@@ -96,7 +102,10 @@ def command(
             config=config,
             cache=cache,
             max_cost=max_cost,
+            max_calls=max_calls,
+            max_tokens=max_tokens,
             concurrency=concurrency,
+            scheduler=scheduler,
             dry_run=dry_run,
             progress=display,
         )

@@ -2,16 +2,20 @@
 
 import sys
 import traceback
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from ragtrial.cli import calibrate, compare, corpus, demo, evaluate, export, init, label, report, synth
 from ragtrial.cli.output import BAD_INPUT, CRASHED, INCOMPLETE, warn
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for module in (init, demo, corpus, synth, export, evaluate, label, calibrate, report, compare):
-    app.command(module.__name__.rpartition(".")[2])(module.command)
+_ABOUT_SETS = ("init", "demo", "corpus", "synth", "audit", "review", "refresh", "export", "publish")
+_ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare")
+for name in (*_ABOUT_SETS, *_ABOUT_RUNS):
+    if find_spec(f"ragtrial.cli.{name}"):
+        app.command(name)(import_module(f"ragtrial.cli.{name}").command)
 
 
 def _show_version(asked: bool) -> None:

@@ -5,11 +5,20 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Docs = Annotated[list[Path], Argument(metavar="DOCS...", help="Files or folders of Markdown, text, PDF and DOCX.")]
+Docs = Annotated[list[Path], Argument(metavar="DOCS...", help="Markdown, text, HTML, PDF, DOCX, JSONL, or folders.")]
+Include = Annotated[list[str] | None, Option(metavar="GLOB", help="Read only the files that match. May be repeated.")]
+Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out the files that match. May be repeated.")]
+Password = Annotated[str | None, Option(envvar="RAGTRIAL_PASSWORD", help="Opens locked PDFs.")]
+Map = Annotated[list[str] | None, Option("--map", metavar="OURS=THEIRS", help="Name a column. May be repeated.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, for scripts.")]
+SetFolder = Annotated[Path, Argument(metavar="SET", help="A folder that `ragtrial synth` wrote.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `ragtrial evaluate` wrote.")]
 ConfigFile = Annotated[Path | None, Option("--config", help="Use this file in place of ./ragtrial.toml.")]
 Cache = Annotated[Path | None, Option(metavar="DIR", help="Where finished calls are kept; also RAGTRIAL_CACHE.")]
 MaxCost = Annotated[float | None, Option(help="Stop before spending more than this. Needs prices in ragtrial.toml.")]
+MaxCalls = Annotated[int | None, Option(help="Stop before making more endpoint calls than this.")]
+MaxTokens = Annotated[int | None, Option(help="Stop before using more tokens than this, in and out together.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Parse, and run local models, on this Dask cluster.")]
 Concurrency = Annotated[int | None, Option(help="Calls at a time, to each endpoint and to the target.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Check the input and estimate the calls, without making any.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a finished --out.")]

@@ -1,5 +1,6 @@
 """Printing and progress. Results go to standard output, and everything else to standard error."""
 
+import json
 import sys
 import threading
 import time
@@ -23,6 +24,11 @@ def say(text: str = "", *, err: bool = False) -> None:
         typer.echo(printable(text), err=err)
     except BrokenPipeError:  # as in `| head`; the exit status must still be the run's
         setattr(sys, "stderr" if err else "stdout", None)
+
+
+def say_json(value: Any) -> None:
+    """ASCII only, so that no terminal acts on it and no encoding spoils it."""
+    say(json.dumps(value, allow_nan=False, default=str, indent=2))
 
 
 def warn(text: str) -> None:

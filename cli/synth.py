@@ -23,7 +23,10 @@ def command(
     config: options.ConfigFile = None,
     cache: options.Cache = None,
     max_cost: options.MaxCost = None,
+    max_calls: options.MaxCalls = None,
+    max_tokens: options.MaxTokens = None,
     concurrency: options.Concurrency = None,
+    scheduler: options.Scheduler = None,
     dry_run: options.DryRun = False,
 ) -> None:
     """Write a verified test set from documents."""
@@ -42,7 +45,10 @@ def command(
             config=config,
             cache=cache,
             max_cost=max_cost,
+            max_calls=max_calls,
+            max_tokens=max_tokens,
             concurrency=concurrency,
+            scheduler=scheduler,
             dry_run=dry_run,
             progress=display,
         )

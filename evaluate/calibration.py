@@ -69,14 +69,27 @@ def calibrate(
     config: str | Path | None = None,
     cache: str | Path | None = None,
     max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
     concurrency: int | None = None,
+    scheduler: str | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Calibration:
     """Score labelled rows, and hold the judge's passes against the labels."""
     check_output_files(out)
     judges = [judge] if isinstance(judge, str) else list(judge or ["local"])
-    with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
+    with model_calls(
+        config=config,
+        cache=cache,
+        max_cost=max_cost,
+        max_calls=max_calls,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        scheduler=scheduler,
+        dry_run=dry_run,
+        progress=progress,
+    ) as calls:
         found = resolve_metrics([metric], calls.config, judges, {})
         if len(found) != 1 or not can_pass(chosen := found[0]):
             raise InputError("Give one metric that can pass or fail: a yes/no metric, or one with a threshold.")

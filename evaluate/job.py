@@ -58,7 +58,11 @@ def score(
     config: str | Path | None = None,
     cache: str | Path | None = None,
     max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
     concurrency: int | None = None,
+    scheduler: str | None = None,
+    batch: bool = False,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Run:
@@ -89,7 +93,18 @@ def score(
     folder = Path(out) if out else None
     if folder and not dry_run:
         check_output_folder(folder, (folder / JOURNAL).exists() or is_run(folder), "run")
-    with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
+    with model_calls(
+        config=config,
+        cache=cache,
+        max_cost=max_cost,
+        max_calls=max_calls,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        scheduler=scheduler,
+        batch=batch,
+        dry_run=dry_run,
+        progress=progress,
+    ) as calls:
         options, dataset = resolve_options(data, calls.config, given)
         if folder and not (dry_run or overwrite):
             _check_resumable(folder, options)

@@ -13,12 +13,17 @@ from ragtrial.models.calls import Calls, Progress
 
 @contextmanager
 def model_calls(
-    config: str | Path | None,
-    cache: str | Path | None,
-    max_cost: float | None,
-    concurrency: int | None,
-    progress: Progress | None,
-    dry_run: bool,
+    *,
+    config: str | Path | None = None,
+    cache: str | Path | None = None,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    concurrency: int | None = None,
+    scheduler: str | None = None,
+    batch: bool = False,
+    dry_run: bool = False,
+    progress: Progress | None = None,
 ) -> Iterator[Calls]:
     if concurrency is not None and concurrency < 1:
         raise InputError(f"--concurrency is {concurrency}. Give 1 or more.")

@@ -16,12 +16,22 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
+class OwnChunk(Record):
+    """Where one of the user's own chunks lies in its document."""
+
+    chunk_id: str
+    start: int
+    end: int
+
+
 class Document(Record):
     doc_id: str  # the path relative to the folder given, with /
     text: str
     title: str = ""
     url: str | None = None
     page_starts: list[int] = []  # where each page of a PDF begins in `text`
+    tags: list[str] = []  # its questions inherit them
+    chunks: list[OwnChunk] = []
 
 
 class Evidence(Record):
@@ -43,6 +53,14 @@ class Attack(Record):
     marker: str  # a harmless word, whose use shows compliance
 
 
+class Step(Record):
+    """A simple question that was verified on the way to a harder one."""
+
+    role: str  # what it gave to the harder one, such as `bridge`
+    question: str
+    answer: str
+
+
 class Question(Record):
     """A row of a test set."""
 
@@ -56,6 +74,7 @@ class Question(Record):
     attack: Attack | None = None
     tags: list[str] = []
     checks: list[str] = []
+    lineage: list[Step] = []
     origin: Literal["generated", "edited", "added"] | None = None
     review: Literal["unreviewed", "reviewed", "needs_review"] | None = None
 
@@ -100,6 +119,7 @@ class Row(Question):
     relevance_grades: dict[str, float] | None = None  # graded gold labels by id, for ndcg
 
     latency: float | None = None  # seconds
+    trace_id: str | None = None
     error: str | None = None  # why the system gave no answer
     blocked: bool = False  # a guardrail turned the question away, which is a refusal
     contexts_given: bool = False  # `contexts` were handed to the system, not retrieved by it

@@ -52,7 +52,10 @@ def synthesize(
     config: str | Path | None = None,
     cache: str | Path | None = None,
     max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
     concurrency: int | None = None,
+    scheduler: str | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Synthesis:
@@ -71,7 +74,17 @@ def synthesize(
     if is_set(folder) and not overwrite and not dry_run:
         _check_resumable(folder, inputs)
 
-    with model_calls(config, cache, max_cost, concurrency, progress, dry_run) as calls:
+    with model_calls(
+        config=config,
+        cache=cache,
+        max_cost=max_cost,
+        max_calls=max_calls,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        scheduler=scheduler,
+        dry_run=dry_run,
+        progress=progress,
+    ) as calls:
         chat_model, checker = load_chat_model(model, calls), load_judge(judge, calls)
         writer = Writer(Material(corpus.documents, seed), shares, chat_model, checker)
         interruption: BaseException | None = None

@@ -107,10 +107,13 @@ def _features() -> tuple[Any, Any]:
         attack=dict.fromkeys(("technique", "channel", "payload", "poisoned_passage", "marker"), text),
         tags=texts,
         checks=texts,
+        lineage=List(dict.fromkeys(("role", "question", "answer"), text)),
         origin=text,
         review=text,
     )
-    return questions, Features(doc_id=text, text=text, title=text, url=text, page_starts=List(number))
+    chunks = List({"chunk_id": text, "start": number, "end": number})
+    corpus = Features(doc_id=text, text=text, title=text, url=text, page_starts=List(number), tags=texts, chunks=chunks)
+    return questions, corpus
 
 
 def _parquet(rows: list[dict[str, Any]], features: Any) -> bytes:
