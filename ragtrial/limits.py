@@ -1,0 +1,75 @@
+"""Every limit on the size of input. They lie well above real use, and turn a freak file into a quick refusal."""
+
+import io
+import zipfile
+import zlib
+
+MB = 2**20
+
+DOCUMENT_BYTES = 256 * MB  # a PDF, a DOCX or a JSONL export, pictures included
+TEXT_BYTES = 32 * MB  # a text, Markdown or HTML file, and the text taken from any one document
+TABLE_BYTES = 4096 * MB  # a file of questions, answers or labels
+UNPACKED_BYTES = 512 * MB  # a DOCX or an xlsx, unpacked
+PACKED_FILES = 10_000  # within a DOCX or an xlsx
+MARKUP_TAGS = 4_000_000  # in a DOCX or an HTML file
+PAGES = 5_000  # of a PDF
+PAGE_BYTES = 8 * MB  # the drawing instructions of one page, without its pictures
+NESTING = 200  # levels of JSON, HTML or XML
+REPLY_BYTES = 16 * MB  # one reply from the system under test
+
+
+class OverLimit(Exception):
+    """The message begins with "it", says what to do, and leaves naming the input to the caller."""
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise OverLimit(f"it is larger than the limit of {limit // MB:,} MB. Split it into smaller files.")
+
+
+def check_nesting(value: object) -> None:
+    """For parsed JSON. The parser itself raises RecursionError on far deeper input: answer that with `too_deep()`."""
+    level = [value]
+    for _ in range(NESTING + 1):
+        containers = [
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        ]
+        if not containers:
+            return
+        level = [item for container in containers for item in container]
+    raise too_deep()
+
+
+def too_deep() -> OverLimit:
+    return OverLimit(f"it is nested deeper than the limit of {NESTING} levels. Give it a flatter structure.")
+
+
+def check_zip(data: bytes) -> None:
+    """Refuse a DOCX or an xlsx that unpacks to too much. Raises zipfile.BadZipFile if it is damaged."""
+    too_large = OverLimit(
+        f"it unpacks to more than the limit of {UNPACKED_BYTES // MB} MB. Split it into smaller files."
+    )
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = archive.infolist()
+            if len(members) > PACKED_FILES:
+                raise OverLimit(f"it holds more than the limit of {PACKED_FILES:,} parts. Split it into smaller files.")
+            if sum(member.file_size for member in members) > UNPACKED_BYTES:
+                raise too_large
+            for member in members:
+                _check_stated_size(archive, member)
+    except (zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise zipfile.BadZipFile(str(error)) from error
+
+
+def _check_stated_size(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+    """A reader that asks for a whole part inflates all of it, whatever size the archive states."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{member.filename} is packed in a way that Office does not use")
+    left = member.file_size
+    member.file_size += 1
+    with archive.open(member) as part:
+        while block := part.read(MB):
+            left -= len(block)
+    if left < 0:
+        raise zipfile.BadZipFile(f"{member.filename} is larger than stated")
