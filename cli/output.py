@@ -1,6 +1,8 @@
 """Printing and progress. Results go to standard output, and everything else to standard error."""
 
 import json
+import os
+import shlex
 import sys
 import threading
 import time
@@ -17,11 +19,15 @@ GATE_FAILED, BAD_INPUT, INCOMPLETE, CRASHED = 1, 2, 3, 70
 _LOG_EVERY = 15  # seconds, where there is no terminal to draw a bar on
 
 
-def say(text: str = "", *, err: bool = False) -> None:
+def say(text: str = "", *, err: bool = False, colour: str | None = None, bold: bool = False) -> None:
+    """Control characters in `text` are shown as escapes. Colour reaches only a terminal, and not under NO_COLOR."""
     from ragtrial.text import printable
 
+    line = printable(text)
+    if (colour or bold) and not os.environ.get("NO_COLOR"):
+        line = typer.style(line, fg=colour, bold=bold or None)
     try:
-        typer.echo(printable(text), err=err)
+        typer.echo(line, err=err)
     except BrokenPipeError:  # as in `| head`; the exit status must still be the run's
         setattr(sys, "stderr" if err else "stdout", None)
 
@@ -29,6 +35,16 @@ def say(text: str = "", *, err: bool = False) -> None:
 def say_json(value: Any) -> None:
     """ASCII only, so that no terminal acts on it and no encoding spoils it."""
     say(json.dumps(value, allow_nan=False, default=str, indent=2))
+
+
+def say_next(*commands: str) -> None:
+    for index, command in enumerate(commands):
+        say(f"{'  or:' if index else 'Next:'} {command}")
+
+
+def quoted(path: object) -> str:
+    """A path as it must be typed in a command."""
+    return shlex.quote(str(path))
 
 
 def warn(text: str) -> None:

@@ -22,7 +22,7 @@ def _paragraph(text: str, first: str = "", rest: str = "") -> None:
     )
 
 
-def show(run: Run) -> None:
+def show(run: Run, as_json: bool = False) -> None:
     summary = run.summary
     say(wording.heading(summary))
     width = max(map(len, summary.metrics))
