@@ -6,20 +6,20 @@ Here the examples are read once, each request is read on top of them, and only u
 
 import copy
 import inspect
+import math
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from transformers import DynamicCache
+from transformers import DynamicCache, DynamicLayer
 
 from ragtrial.files import digest
 from ragtrial.models.runtime import LOCK
 
-_BATCH_BYTES = 1.2e9  # of attention cache
-_BATCH_SIZE = 24
-_KEPT_PREFIXES = 8
+_BATCH_BYTES = 2.4e9  # of attention cache
+_KEPT_PREFIXES = 12
 _RETRY_TEMPERATURE = 0.7
 
 
@@ -61,16 +61,16 @@ class Decoder:
                 rows.append(_Row(position, job, prompt, torch.Generator().manual_seed(seed)))
         rows.sort(key=lambda row: len(row.prompt), reverse=True)
         while rows:
-            size = self._batch_size(rows[0])
+            size = math.ceil(len(rows) / math.ceil(len(rows) / self._rows_that_fit(rows[0])))  # even batches
             yield from self._decode(rows[:size])
             rows = rows[size:]
 
-    def _batch_size(self, longest: _Row) -> int:
+    def _rows_that_fit(self, longest: _Row) -> int:
         config = self._model.config
         heads = config.num_attention_heads
         width = config.hidden_size * (getattr(config, "num_key_value_heads", None) or heads) / heads
-        row_bytes = 2 * config.num_hidden_layers * width * self._model.dtype.itemsize * (len(longest.prompt) + 32)
-        return max(1, min(_BATCH_SIZE, int(_BATCH_BYTES / row_bytes)))
+        token_bytes = 2 * config.num_hidden_layers * width * self._model.dtype.itemsize
+        return max(1, int(_BATCH_BYTES / (token_bytes * (len(longest.prompt) + longest.job.limit))))
 
     def _encode(self, messages: list[dict[str, str]], opening: str | None) -> list[int]:
         with LOCK:
@@ -102,9 +102,10 @@ class Decoder:
         return cache, self._forward([row.prompt[len(prefix) :]], cache)
 
     def _decode(self, rows: list[_Row]) -> Iterator[tuple[int, str]]:
-        caches, first = zip(*(self._read(row) for row in rows), strict=True)
+        with LOCK:
+            caches, first = zip(*(self._read(row) for row in rows), strict=True)
         width = max(len(row.prompt) for row in rows)
-        cache, logits = _stacked(caches, width), torch.cat(first)
+        cache, logits = _stacked(caches, width, max(row.job.limit for row in rows)), torch.cat(first)
         padding = torch.tensor([width - len(row.prompt) for row in rows], device=logits.device)
         while True:
             going = []
@@ -119,9 +120,11 @@ class Decoder:
             if not going:
                 return
             if len(going) < len(rows):
-                kept = torch.tensor(going, device=padding.device)
-                cache.batch_select_indices(kept)
-                rows, padding = [rows[index] for index in going], padding[kept]
+                # The last rows move into the places of the finished ones, and the others are not copied.
+                going = [place if place in going else going.pop() for place in range(len(going))]
+                for layer in cache.layers:
+                    layer.keep(going)
+                rows, padding = [rows[index] for index in going], padding[going]
             width += 1
             logits = self._forward(
                 [row.written[-1:] for row in rows],
@@ -131,15 +134,40 @@ class Decoder:
             )
 
 
-def _stacked(caches: Sequence[Any], width: int) -> Any:
+class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
+    """One layer's attention cache, with room to grow. DynamicLayer copies all of itself for every token."""
+
+    def __init__(self, rows: Sequence[Any], width: int, room: int) -> None:
+        super().__init__()
+        self.lazy_initialization(rows[0].keys, rows[0].values)
+        self._stores = []
+        for parts in ([row.keys for row in rows], [row.values for row in rows]):
+            store = parts[0].new_zeros(len(rows), parts[0].shape[1], width + room, parts[0].shape[3])
+            for index, part in enumerate(parts):
+                store[index, :, width - part.shape[2] : width] = part[0]
+            self._stores.append(store)
+        self._show(len(rows), width)
+
+    def update(self, keys: Any, values: Any, *_: Any, **__: Any) -> tuple[Any, Any]:
+        self._show(len(keys), self.keys.shape[2] + 1)
+        self.keys[:, :, -1:], self.values[:, :, -1:] = keys, values
+        return self.keys, self.values
+
+    def keep(self, rows: Sequence[int]) -> None:
+        for place, row in enumerate(rows):
+            if place != row:
+                self.keys[place], self.values[place] = self.keys[row], self.values[row]
+        self._show(len(rows), self.keys.shape[2])
+
+    def _show(self, rows: int, width: int) -> None:
+        self.keys, self.values = (store[:rows, :, :width] for store in self._stores)
+
+
+def _stacked(caches: Sequence[Any], width: int, room: int) -> Any:
     """One batch from single rows' caches, padded on the left. They are emptied as it fills, to spare memory."""
     batch = DynamicCache()
-    for number, layers in enumerate(zip(*(cache.layers for cache in caches), strict=True)):
-        keys, values = (
-            torch.cat([torch.nn.functional.pad(part, (0, 0, width - part.shape[2], 0)) for part in parts])
-            for parts in ([layer.keys for layer in layers], [layer.values for layer in layers])
-        )
-        batch.update(keys, values, number)
+    for layers in zip(*(cache.layers for cache in caches), strict=True):
+        batch.layers.append(_RoomyLayer(layers, width, room))
         for layer in layers:
             layer.keys = layer.values = None
     return batch

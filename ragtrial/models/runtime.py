@@ -111,5 +111,10 @@ def load_pretrained(auto_class: str, name: str, **options: Any) -> Any:
 def load_weights(auto_class: str, name: str) -> tuple[Any, Any]:
     """The tokenizer and the model, loaded once. `auto_class` names a transformers class, such as "AutoModel"."""
     require_local_extra()
-    model = load_pretrained(auto_class, name, dtype=_precision())
+    from ragtrial.models.packing import can_pack, packed
+
+    if auto_class == "AutoModelForCausalLM" and (device(), _precision()) == ("cpu", "float32") and can_pack():
+        model = packed(load_pretrained(auto_class, name, dtype="auto"))
+    else:
+        model = load_pretrained(auto_class, name, dtype=_precision())
     return load_pretrained("AutoTokenizer", name), model.to(device()).eval()
