@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ragtrial.corpus.content import Content, Unreadable
 from ragtrial.corpus.markdown import read_markdown
@@ -14,6 +15,9 @@ from ragtrial.corpus.plain import read_plain
 from ragtrial.corpus.word import read_docx
 from ragtrial.errors import InputError
 from ragtrial.records import Document
+
+if TYPE_CHECKING:
+    from ragtrial.models.calls import Calls
 
 READERS: dict[str, Callable[[bytes], Content]] = {
     ".md": read_markdown,
@@ -47,7 +51,14 @@ class Corpus:
         return [*(f"Skipped {file.path}: {file.reason}" for file in self.skipped), *self.warnings]
 
 
-def read_corpus(paths: Sequence[str | Path]) -> Corpus:
+def read_corpus(
+    paths: Sequence[str | Path],
+    *,
+    include: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
+    password: str | None = None,
+    calls: "Calls | None" = None,
+) -> Corpus:
     """Read files and folders. A file that gives no text is listed with its reason, and does not stop the rest."""
     given = [paths] if isinstance(paths, str | Path) else paths
     skipped: list[Skipped] = []
