@@ -1,0 +1,149 @@
+"""Running work on the workers of a Dask cluster. Only inputs and results travel, so no disk is shared."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
+from itertools import islice
+from typing import Any, TypeVar
+
+from ragtrial.errors import InputError, Stopped
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_IN_FLIGHT_PER_THREAD = 2
+_CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 1.0
+_RESUME = "Finished work is cached: run again to go on from here."
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator["Cluster | None"]:
+    if address is None:
+        yield None
+        return
+    with closing(Cluster(address)) as cluster:
+        yield cluster
+
+
+class Cluster:
+    def __init__(self, address: str, patience: float = 60) -> None:
+        """`patience` is for how many seconds the scheduler may be without a worker."""
+        if not find_spec("distributed"):
+            raise InputError('--scheduler needs Dask. Install the extra: pip install ".[dask]" in a clone of ragtrial.')
+        from distributed import Client
+
+        self._address, self._patience = address, patience
+        self._entry = _worker_entry(version("ragtrial"))
+        self._threads, self._counted = 0, 0.0
+        try:
+            # Not the default client: the caller's own Dask work must not start coming here.
+            self._client = Client(address, timeout=min(_CONNECT_SECONDS, patience), set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"Can't reach a Dask scheduler at '{address}' ({error}). "
+                "Start one with `dask scheduler`, and give the address that it prints, such as tcp://host:8786."
+            ) from error
+        self._executor = self._client.get_executor(pure=False)
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[int, Result]]:
+        """Yield each item's position and result as it finishes. Dask repeats the work of a worker that dies.
+
+        Items are read only as workers come free. After an error nothing new starts, and what is under way is yielded.
+        """
+        upcoming = enumerate(items)
+        running: dict[Future[Result], int] = {}
+        problem: Exception | None = None
+        try:
+            while True:
+                room = 0 if problem else max(self._threads, 1) * _IN_FLIGHT_PER_THREAD - len(running)
+                for position, item in islice(upcoming, max(room, 0)):
+                    running[self._submit(partial(function, item))] = position
+                if not running:
+                    break
+                self._await_workers()
+                for future in wait(running, _RECOUNT_SECONDS, FIRST_COMPLETED).done:
+                    position = running.pop(future)
+                    try:
+                        result = future.result()
+                    except Exception as error:
+                        problem = problem or self._explained(error)
+                    else:
+                        yield position, result
+        finally:
+            for future in running:
+                future.cancel()
+        if problem:
+            raise problem
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._client.close()
+
+    def _submit(self, work: Callable[[], Result]) -> "Future[Result]":
+        import cloudpickle
+        import dask
+
+        if self._client.status != "running":
+            raise self._lost()
+        # As bytes, the work is opened only by the worker, so the scheduler needs nothing but Dask.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            future: Future[Result] = self._executor.submit(self._entry, cloudpickle.dumps(work))
+        return future
+
+    def _await_workers(self) -> None:
+        """Dask would wait for ever for a worker, or for one that has paused for lack of memory."""
+        start = time.monotonic()
+        while not self._threads or time.monotonic() - self._counted > _RECOUNT_SECONDS:
+            try:
+                workers = self._client.scheduler_info(n_workers=-1).get("workers", {}).values()
+            except (OSError, CancelledError) as error:
+                raise self._lost() from error
+            if self._client.status != "running":
+                raise self._lost()
+            self._threads = sum(worker["nthreads"] for worker in workers if worker["status"] == "running")
+            self._counted = time.monotonic()
+            if self._threads:
+                return
+            if self._counted - start > self._patience:
+                raise Stopped(
+                    f"The scheduler at {self._address} has had no free worker for {self._patience:g} s. "
+                    f"Start one with `dask worker {self._address}`, with memory enough for the models. {_RESUME}"
+                )
+            time.sleep(_RECOUNT_SECONDS / 5)
+
+    def _explained(self, error: Exception) -> Exception:
+        from distributed import KilledWorker
+
+        if isinstance(error, CancelledError):
+            return self._lost()
+        if isinstance(error, KilledWorker):
+            return Stopped(
+                f"One piece of work ended every worker that took it, last {error.last_worker.address}. "
+                f"They may lack memory: see their logs. {_RESUME}"
+            )
+        if isinstance(error, ImportError):
+            return InputError(f"A worker is not set up like this machine: {error}. Install the same ragtrial on all.")
+        return error
+
+    def _lost(self) -> Stopped:
+        return Stopped(f"Lost the Dask scheduler at {self._address}. {_RESUME}")
+
+
+def _worker_entry(release: str) -> Callable[[bytes], Any]:
+    """A nested function travels as code, so it also runs on a worker that lacks ragtrial."""
+
+    def ragtrial(work: bytes) -> Any:  # Dask's dashboard shows this name
+        import pickle
+        import socket
+
+        # Another release may compute other results, which would be cached as this one's.
+        if (found := version("ragtrial")) != release:
+            raise ImportError(f"{socket.gethostname()} has ragtrial {found}, not {release}")
+        return pickle.loads(work)()
+
+    return ragtrial
