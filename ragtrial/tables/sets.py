@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,15 +11,21 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ragtrial.errors import InputError, describe_invalid
-from ragtrial.files import FORMAT, digest, read_versioned, replacing
+from ragtrial.files import FORMAT, digest, read_versioned
 from ragtrial.records import Document, Question, Record
 from ragtrial.tables.cells import jsonable
+from ragtrial.tables.staging import holding, is_half_moved, replace_files
 
 MANIFEST = "manifest.json"
 QUESTIONS = "data/questions.parquet"
 CORPUS = "data/corpus.parquet"
 CARD = "README.md"
 REJECTED = "rejected.jsonl"
+DROPPED = "dropped.jsonl"
+DOUBTS = "needs_review.jsonl"
+CHANGES = "CHANGES.md"
+PAGE = "index.html"
+_FILES = (QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, DOUBTS, CHANGES, MANIFEST)
 
 # `datasets` caches a folder by its name and this header, whatever its files hold; the digests tell two sets apart.
 _CARD_HEADER = f"""---
@@ -55,39 +61,154 @@ class QuestionSet:
     manifest: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Revision:
+    """What a review or a refresh did to the version that it read."""
+
+    by: str
+    counts: Mapping[str, int]
+    markdown: str
+    dropped: Sequence[Question] = ()
+    doubts: Mapping[str, str] = field(default_factory=dict)  # by id: why a question now needs review
+
+
 def is_set(folder: Path) -> bool:
     """Whether a finished set lies here. `read_set` says whether it is sound."""
-    return (folder / MANIFEST).is_file() and any((folder / name).is_file() for name in (QUESTIONS, CORPUS))
+    has_data = any((folder / name).is_file() for name in (QUESTIONS, CORPUS))
+    return (has_data and (folder / MANIFEST).is_file()) or is_half_moved(folder)
 
 
-def write_set(folder: Path, question_set: QuestionSet, rejected: Sequence[Mapping[str, Any]], card: str) -> None:
-    """Write the folder, with `card` as its README. No file is replaced until all are written, and the manifest last."""
+def write_set(
+    folder: Path,
+    question_set: QuestionSet,
+    rejected: Sequence[Mapping[str, Any]],
+    card: str,
+    revision: Revision | None = None,
+) -> None:
+    """Write the folder, with `card` as its README: all of it or nothing.
+
+    The version, the history and the dropped questions go on from those of the set that is replaced.
+    """
     if fault := _first_fault(question_set):
         raise InputError(f"Can't write {folder}: {fault}.")
     questions = [question.model_dump(include=set(Question.model_fields)) for question in question_set.questions]
     documents = [document.model_dump() for document in question_set.documents]
-    manifest = {"format": FORMAT} | {key: value for key, value in question_set.manifest.items() if key != "format"}
-    texts = {
-        MANIFEST: json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2) + "\n",
-        CARD: _CARD_HEADER.format(questions=digest(questions), corpus=digest(documents)) + card,
-        REJECTED: "".join(json.dumps(dict(line), ensure_ascii=False, allow_nan=False) + "\n" for line in rejected),
-    }
+    digests = {"questions": digest(questions), "corpus": digest(documents)}
     question_features, corpus_features = _features()
-    contents = {name: text.encode("utf-8", "backslashreplace") for name, text in texts.items()}
+    contents: dict[str, bytes | None] = dict.fromkeys(_FILES)
     contents |= {QUESTIONS: _parquet(questions, question_features), CORPUS: _parquet(documents, corpus_features)}
-    with ExitStack() as stack:  # unwinds in reverse
-        for name, content in contents.items():
-            stack.enter_context(replacing(folder / name)).write_bytes(content)
+    with suppress(OSError):  # writing the files reports it
+        folder.mkdir(parents=True, exist_ok=True)
+    with holding(folder, _FILES):
+        manifest = _next_manifest(folder, question_set, digests, revision)
+        texts = {
+            MANIFEST: json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2) + "\n",
+            CARD: _CARD_HEADER.format(**digests) + card,
+            REJECTED: _jsonl(rejected),
+        }
+        if revision:
+            texts |= _records_of(revision, folder, question_set.questions)
+        contents |= {name: text.encode("utf-8", "backslashreplace") for name, text in texts.items()}
+        replace_files(folder, contents)
 
 
 def read_set(folder: Path) -> QuestionSet:
-    if not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder} is no finished test set: it has no {MANIFEST}. Make one with `ragtrial synth`.")
-    manifest = read_versioned(folder / MANIFEST)
-    question_set = QuestionSet(_read(folder / QUESTIONS, Question), _read(folder / CORPUS, Document), manifest)
+    with holding(folder, _FILES):
+        manifest = _manifest(folder)
+        question_set = QuestionSet(_read(folder / QUESTIONS, Question), _read(folder / CORPUS, Document), manifest)
     if fault := _first_fault(question_set):
         raise InputError(f"{folder} is damaged: {fault}. {_RESTORE}")
     return question_set
+
+
+def read_manifest(folder: Path) -> Mapping[str, Any]:
+    with holding(folder, _FILES):
+        return _manifest(folder)
+
+
+def read_rejected(folder: Path) -> list[dict[str, Any]]:
+    with holding(folder, _FILES):
+        return _lines(folder / REJECTED)
+
+
+def read_dropped(folder: Path) -> list[Question]:
+    """The questions that a review threw out; none where there is no set. Their evidence is as it was then."""
+    with holding(folder, _FILES):
+        return _validated(folder / DROPPED, _lines(folder / DROPPED), Question)
+
+
+def read_doubts(folder: Path) -> dict[str, str]:
+    """By id, why questions need review."""
+    with holding(folder, _FILES):
+        return _doubts(folder)
+
+
+def _manifest(folder: Path) -> Mapping[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} is no finished test set: it has no {MANIFEST}. Make one with `ragtrial synth`.")
+    manifest = {"version": 1, "history": []} | dict(read_versioned(folder / MANIFEST))
+    if type(manifest["version"]) is not int or not isinstance(manifest["history"], list):
+        raise InputError(f"{folder / MANIFEST}: 'version' must be a whole number, and 'history' a list. {_RESTORE}")
+    return manifest
+
+
+def _next_manifest(
+    folder: Path, question_set: QuestionSet, digests: Mapping[str, str], revision: Revision | None
+) -> dict[str, Any]:
+    stored: Mapping[str, Any] = {"version": 0, "history": []}
+    with suppress(InputError):  # a damaged set may be made again
+        stored = _manifest(folder)
+    if revision and stored["version"] != question_set.manifest["version"]:
+        raise InputError(f"Another command changed {folder} while this one ran, so nothing was written. Run it again.")
+    version, history = stored["version"], stored["history"]
+    if revision or stored.get("digests") != digests:
+        version += 1
+        entry = {"version": version, "by": revision.by if revision else "synth", "total": len(question_set.questions)}
+        history = [*history, entry | dict(revision.counts if revision else {})]
+    own = {"format": FORMAT, "version": version, "digests": digests}
+    return own | dict(question_set.manifest) | own | {"history": history}
+
+
+def _records_of(revision: Revision, folder: Path, questions: Sequence[Question]) -> dict[str, str]:
+    earlier = _text(folder / CHANGES)
+    texts = {CHANGES: f"{revision.markdown}\n{earlier}" if earlier else revision.markdown}
+    if revision.dropped:
+        texts[DROPPED] = _jsonl([*_lines(folder / DROPPED), *(question.model_dump() for question in revision.dropped)])
+    if doubts := _doubts(folder) | dict(revision.doubts):
+        waiting = [question.id for question in questions if question.review == "needs_review"]
+        texts[DOUBTS] = _jsonl([{"id": name, "reason": doubts[name]} for name in waiting if name in doubts])
+    return texts
+
+
+def _doubts(folder: Path) -> dict[str, str]:
+    return {str(line.get("id")): str(line.get("reason", "")) for line in _lines(folder / DOUBTS)}
+
+
+def _jsonl(lines: Sequence[Mapping[str, Any]]) -> str:
+    return "".join(json.dumps(dict(line), ensure_ascii=False, allow_nan=False) + "\n" for line in lines)
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", "it is not UTF-8")
+        raise InputError(f"Can't read {path}: {reason}. Restore the file, or save it as UTF-8.") from error
+
+
+def _lines(path: Path) -> list[dict[str, Any]]:
+    lines = []
+    for number, line in enumerate(_text(path).split("\n"), 1):
+        value = None
+        with suppress(ValueError, RecursionError):
+            value = json.loads(line)
+        if isinstance(value, dict):
+            lines.append(value)
+        elif line.strip():
+            raise InputError(f"{path} line {number} is not a JSON object. Repair or delete that line.")
+    return lines
 
 
 def _features() -> tuple[Any, Any]:
@@ -145,6 +266,10 @@ def _read(path: Path, kind: type[_R]) -> list[_R]:
         rows = read_parquet(path)
     except ValueError as error:
         raise InputError(f"Can't read {path}: {error}. {_RESTORE}") from error
+    return _validated(path, rows, kind)
+
+
+def _validated(path: Path, rows: Sequence[Mapping[str, Any]], kind: type[_R]) -> list[_R]:
     records = []
     for number, row in enumerate(rows, 1):
         try:
