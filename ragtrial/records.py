@@ -120,6 +120,7 @@ class Row(Question):
 
     latency: float | None = None  # seconds
     trace_id: str | None = None
+    span_id: str | None = None  # the span that the scores are attached to
     error: str | None = None  # why the system gave no answer
     blocked: bool = False  # a guardrail turned the question away, which is a refusal
     contexts_given: bool = False  # `contexts` were handed to the system, not retrieved by it

@@ -91,6 +91,7 @@ class AnswerableCase:
 class Answerability:
     answerable: bool
     answer: str | None = None
+    probability: float | None = None  # that the passages answer it, where the judge has one
 
 
 @dataclass(frozen=True)
