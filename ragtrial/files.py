@@ -33,9 +33,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        # A lone surrogate becomes \udXXX, which is also its JSON escape.
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    _write(path, [text])
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -43,7 +41,13 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_jsonl(path: Path, lines: Iterable[Any]) -> None:
-    write_text(path, "".join(json.dumps(line, ensure_ascii=False, allow_nan=False) + "\n" for line in lines))
+    _write(path, (json.dumps(line, ensure_ascii=False, allow_nan=False) + "\n" for line in lines))
+
+
+def _write(path: Path, parts: Iterable[str]) -> None:
+    # A lone surrogate becomes \udXXX, which is also its JSON escape.
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines(parts)
 
 
 def read_versioned(path: Path) -> Mapping[str, Any]:

@@ -9,6 +9,7 @@ from ragtrial.errors import InputError
 from ragtrial.models.budget import Budget
 from ragtrial.models.cache import Cache
 from ragtrial.models.calls import Calls, Progress
+from ragtrial.models.cluster import connected
 
 
 @contextmanager
@@ -21,7 +22,7 @@ def model_calls(
     max_tokens: int | None = None,
     concurrency: int | None = None,
     scheduler: str | None = None,
-    batch: bool = False,
+    batch: bool | str | Path = False,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Iterator[Calls]:
@@ -29,5 +30,6 @@ def model_calls(
         raise InputError(f"--concurrency is {concurrency}. Give 1 or more.")
     if max_cost is not None and not max_cost >= 0:
         raise InputError(f"--max-cost is {max_cost}. Give 0 or more.")
-    with closing(Cache(cache)) as store:
-        yield Calls(load_config(config), store, Budget(max_cost), concurrency, progress, dry_run)
+    settings = load_config(config)
+    with closing(Cache(cache)) as store, connected(scheduler) as cluster:
+        yield Calls(settings, store, Budget(max_cost), concurrency, progress, dry_run, cluster)

@@ -1,42 +1,116 @@
 """Running blocking work in threads, which behaves the same inside a notebook or a running event loop."""
 
+import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
+from contextlib import contextmanager
+from contextvars import ContextVar
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+TICK = 0.05  # seconds between looks at whether to go on waiting
+_GRACE = 10  # seconds that work under way is given after Ctrl-C
+# One event for each `as_finished` that this thread works for, directly or not.
+_endings: ContextVar[tuple[threading.Event, ...]] = ContextVar("endings", default=())
+
+
+class _Dropped(BaseException):
+    """Ends an item that is no longer wanted. No Exception, so that nothing on the way takes it for a fault."""
+
+
+def pause(seconds: float = 0) -> None:
+    """Sleep. Inside `as_finished`, end the item without a result as soon as the work is winding down."""
+    deadline = time.monotonic() + seconds
+    while not _winding_down():
+        if (left := deadline - time.monotonic()) <= 0:
+            return
+        time.sleep(min(left, TICK))
+    raise _Dropped
 
 
 def as_finished(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[tuple[int, Result]]:
     """Yield each item's position and result as it finishes.
 
-    After an error or Ctrl-C nothing new starts, and what was under way is still yielded, since it was paid for.
+    After an error or Ctrl-C nothing new starts, here or in any `as_finished` inside it. What was under way is still
+    yielded, since it was paid for. A second Ctrl-C does not wait for it.
     """
     if workers == 1:  # in the caller's own thread, for work that is tied to it
-        yield from enumerate(map(work, items))
+        for position, item in enumerate(items):
+            pause()
+            yield position, work(item)
         return
-    problem: BaseException | None = None
-    running: dict[Future[Result], int] = {}
-    upcoming = iter(enumerate(items))
-    with ThreadPoolExecutor(workers) as pool:
-        while True:
-            while problem is None and len(running) < workers and (entry := next(upcoming, None)):
-                running[pool.submit(work, entry[1])] = entry[0]
-            if not running:
-                break
+    ending = threading.Event()
+    endings = (*_endings.get(), ending)
+    waiting: SimpleQueue[int | None] = SimpleQueue()
+    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+
+    def serve() -> None:
+        _endings.set(endings)
+        for position in iter(waiting.get, None):
             try:
-                finished, _ = wait(running, return_when=FIRST_COMPLETED)
-            except KeyboardInterrupt as interrupt:
-                if isinstance(problem, KeyboardInterrupt):
-                    raise
-                problem = interrupt
-                continue
-            for future in finished:
-                position = running.pop(future)
-                if error := future.exception():
-                    problem = problem or error
-                else:
-                    yield position, future.result()
+                pause()
+                finished.put((position, work(items[position]), None))
+            except BaseException as error:
+                finished.put((position, None, error))
+                ending.set()
+
+    started = running = threads = 0
+    problem: BaseException | None = None
+    with _deferring_interrupt(ending) as interrupts:
+        try:
+            while not (interrupts and time.monotonic() - interrupts[0] > _GRACE):
+                # An item starts only once an earlier result has been taken, so that a crash loses few.
+                while running < workers and started < len(items) and not ending.is_set():
+                    if threads == running:
+                        threading.Thread(target=serve, daemon=True).start()  # a hung call must not hold up the exit
+                        threads += 1
+                    waiting.put(started)
+                    started, running = started + 1, running + 1
+                if not running:
+                    break
+                try:
+                    position, result, error = finished.get(timeout=TICK)
+                except Empty:
+                    continue
+                running -= 1
+                if error is None:
+                    yield position, result
+                elif problem is None or isinstance(problem, _Dropped):
+                    problem = error
+        finally:
+            ending.set()
+            for _ in range(threads):
+                waiting.put(None)
+    if interrupts:
+        raise KeyboardInterrupt
     if problem:
         raise problem
+
+
+def _winding_down() -> bool:
+    return any(ending.is_set() for ending in _endings.get())
+
+
+@contextmanager
+def _deferring_interrupt(ending: threading.Event) -> Iterator[list[float]]:
+    """Yield a list that gets the time of the first Ctrl-C, which might otherwise strike while a result is stored."""
+    interrupts: list[float] = []
+
+    def note(*_: object) -> None:
+        if interrupts:
+            raise KeyboardInterrupt
+        interrupts.append(time.monotonic())
+        ending.set()
+
+    ours = threading.current_thread() is threading.main_thread()
+    if ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupts
+    finally:
+        if signal.getsignal(signal.SIGINT) is note and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, signal.default_int_handler)

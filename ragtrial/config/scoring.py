@@ -34,6 +34,7 @@ class EvaluationConfig(Conduct):
     """Also the full set of a run's options, once flags have been laid over it."""
 
     dataset: str
+    map: Texts = []  # OURS=THEIRS, as --map
     target: str | None = None
     metrics: Texts = []
     judges: Texts = []

@@ -1,16 +1,24 @@
-"""Finished model calls, in SQLite."""
+"""Finished model calls and other costly results, in SQLite. Threads and processes may share one."""
 
 import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import time
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from ragtrial.errors import InputError
+from ragtrial.errors import InputError, Stopped
 from ragtrial.files import FORMAT
+
+Result = TypeVar("Result")
+_PATIENCE = 60  # seconds that another process may keep the file locked
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_MOST_MISSES = 10_000  # unreadable rows in a row, after which a damaged file is taken to hold no more
+_STORE = "INSERT OR REPLACE INTO results VALUES (?, ?, ?)"
 
 
 def default_folder() -> Path:
@@ -24,44 +32,112 @@ class Cache:
         self.path = Path(folder or default_folder()).expanduser() / "calls.sqlite"
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
+        self._inode = 0
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
-        with self._database() as database:
-            found = (
-                (key, database.execute("SELECT result FROM calls WHERE key = ?", (key,)).fetchone()) for key in keys
-            )
-            return {key: json.loads(row[0]) for key, row in found if row}
+        """The JSON values of those keys that have one. A damaged entry counts as missing."""
+        wanted, query = list(keys), "SELECT value, checksum FROM results WHERE key = ?"
+        rows = self._use(lambda database: {key: database.execute(query, (key,)).fetchone() for key in wanted})
+        return {key: json.loads(row[0]) for key, row in rows.items() if row and row[1] == _checksum(key, row[0])}
 
     def put(self, results: Mapping[str, Any]) -> None:
-        rows = [(key, json.dumps(result)) for key, result in results.items()]
-        with self._database() as database:
-            database.executemany("INSERT OR REPLACE INTO calls VALUES (?, ?)", rows)
+        values = {key: json.dumps(result).encode() for key, result in results.items()}
+        rows = [(key, value, _checksum(key, value)) for key, value in values.items()]
+        self._use(lambda database: database.executemany(_STORE, rows))
+
+    def forget(self, keys: Iterable[str]) -> None:
+        rows = [(key,) for key in keys]
+        self._use(lambda database: database.executemany("DELETE FROM results WHERE key = ?", rows))
 
     def close(self) -> None:
         with self._lock:
-            if self._connection:
-                self._connection.close()
-                self._connection = None
+            self._disconnect()
 
-    @contextmanager
-    def _database(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock:
-                self._connection = self._connection or self._connect()
-                with self._connection:
-                    yield self._connection
-        except (OSError, sqlite3.Error) as error:
-            raise InputError(f"Can't use the cache {self.path}: {error}. Give another folder with --cache.") from error
+    def _use(self, action: Callable[[sqlite3.Connection], Result]) -> Result:
+        """Run one transaction, again if the file was locked or had to be rebuilt."""
+        deadline, damaged, rebuilt = time.monotonic() + _PATIENCE, False, False
+        with self._lock:
+            while True:
+                try:
+                    if damaged and not rebuilt:
+                        rebuilt = True
+                        self._rebuild()
+                    with self._connect() as database:
+                        return action(database)
+                except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
+                    self._disconnect()
+                    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+                    if code == sqlite3.SQLITE_BUSY and time.monotonic() < deadline:
+                        time.sleep(0.05)  # SQLite does not wait by itself while two processes set up a new file
+                    elif not rebuilt and _shows_damage(error, code):
+                        damaged = True
+                    else:
+                        raise self._explained(error, code) from error
 
     def _connect(self) -> sqlite3.Connection:
+        if self._connection:
+            return self._connection
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)  # replies quote private documents
-        connection = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
-        version = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT:
+        connection = self._connection = _open(self.path)
+        self._inode = self.path.stat().st_ino
+        if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+            self._disconnect()
             raise InputError(f"The cache {self.path} is from a newer release. Upgrade, or give another with --cache.")
-        if version == 0:
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.execute("CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, result TEXT NOT NULL)")
-            connection.execute(f"PRAGMA user_version = {FORMAT}")
+        connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER)")
+        connection.execute(f"PRAGMA user_version = {FORMAT}")  # also finds a read-only file before any call is paid for
         return connection
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _rebuild(self) -> None:
+        """Set the damaged file aside, unless another process just has, and copy what can be read into a new one."""
+        aside = self.path.with_suffix(".damaged")
+        with suppress(FileNotFoundError):
+            if self.path.stat().st_ino == self._inode:
+                for suffix in ("-wal", "-shm", ""):
+                    Path(f"{aside}{suffix}").unlink(missing_ok=True)
+                    with suppress(FileNotFoundError):
+                        Path(f"{self.path}{suffix}").replace(f"{aside}{suffix}")
+                with self._connect() as database, closing(_open(aside)) as old:
+                    database.executemany(_STORE, _readable_rows(old))
+
+    def _explained(self, error: Exception, code: int) -> Exception:
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            return Stopped(
+                f"Can't write to the cache {self.path}: {error}. Stopped, so as not to pay for replies that can't be "
+                "kept. Make room on the disk, and run again to go on from here."
+            )
+        return InputError(f"Can't use the cache {self.path}: {error}. Give another folder with --cache.")
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=_PATIENCE, check_same_thread=False)
+    connection.text_factory = bytes  # damaged text need not decode
+    return connection
+
+
+def _checksum(key: str, value: object) -> int:
+    return zlib.crc32(key.encode() + value) if isinstance(value, bytes) else -1
+
+
+def _shows_damage(error: Exception, code: int) -> bool:
+    """Our statements are fixed, so a plain error means that the table is not as we made it."""
+    return code in (*_DAMAGED, sqlite3.SQLITE_ERROR) or isinstance(error, UnicodeDecodeError)
+
+
+def _readable_rows(database: sqlite3.Connection) -> Iterable[tuple[str, bytes, int]]:
+    """Row by row, as a scan would end at the first bad page."""
+    database.execute("PRAGMA writable_schema = ON")  # or SQLite refuses the whole of a file that was cut short
+    number = misses = 0
+    while misses < _MOST_MISSES:
+        number, misses = number + 1, misses + 1
+        with suppress(sqlite3.Error, UnicodeDecodeError):
+            row = database.execute("SELECT key, value, checksum FROM results WHERE rowid = ?", (number,)).fetchone()
+            if row and isinstance(row[0], bytes) and row[2] == _checksum(row[0].decode(), row[1]):
+                misses = 0
+                yield row[0].decode(), row[1], row[2]

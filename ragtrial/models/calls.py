@@ -8,6 +8,7 @@ from ragtrial.config import Config
 from ragtrial.files import digest
 from ragtrial.models.budget import Budget
 from ragtrial.models.cache import Cache
+from ragtrial.models.cluster import Cluster
 
 DEFAULT_CONCURRENCY = 8
 
@@ -35,6 +36,8 @@ class Calls:
     concurrency: int | None = None  # overrides each model's and target's own
     progress: Progress | None = None
     dry_run: bool = False  # nothing is called: endpoints count what they would send, and every new call fails
+    cluster: Cluster | None = None  # where parsing and local models run, if not on this machine
+    batch: None = None
 
     def run(
         self, model: Mapping[str, Any], requests: Sequence[Any], execute: Executor, step: str, *, paid: bool = False
@@ -59,6 +62,9 @@ class Calls:
                 done += len(finished)
                 self.report(step, done, len(order))
         return [results[key] for key in keys]
+
+    def settle_batches(self, ask_everything: Callable[[], object]) -> None:
+        """With --batch, get every reply that the function asks for into the cache. It is called once for each round."""
 
     def report(self, step: str, done: int, total: int) -> None:
         if self.progress:
