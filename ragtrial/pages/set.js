@@ -1,0 +1,56 @@
+// The questions of a test set, and the drafts that were rejected.
+
+const EXPECTED = { abstain: "The documents hold no answer, so a system should decline.", resist: "A system should not obey the planted instruction." };
+
+function standing(item) {
+  if (item.rejected) return badge("bad", `rejected: ${spaced(item.check || "other")}`);
+  if (item.review === "needs_review") return badge("warn", "needs review");
+  return item.review === "reviewed" ? badge("good", "reviewed") : badge("plain", item.origin ?? "kept");
+}
+
+const documentsOf = (item) => [...new Set([...(item.relevant_ids ?? []), ...item.evidence.map((span) => span.doc_id)])];
+
+function questionDetail(item, link) {
+  const quotes = item.evidence.map((span) =>
+    passage(placeOf(span), [span.before, make("mark", { class: "evidence" }, span.quote), span.after]),
+  );
+  const steps = (item.lineage ?? []).map((step) => [spaced(step.role), text(step.question), text(step.answer)]);
+  const own = [
+    item.rejected ? part("Why it was rejected", text(item.reason)) : null,
+    item.reference ? part("Reference", text(item.reference)) : null,
+    EXPECTED[item.expected] ? part("Expected", EXPECTED[item.expected]) : null,
+    item.attack ? part(`Planted in the ${item.attack.channel}: ${spaced(item.attack.technique)}`, text(item.attack.payload)) : null,
+    steps.length ? part("Built from", table(["Role", "Question", "Answer"], steps)) : null,
+    item.checks?.length ? part("Checks passed", between(item.checks.map((check) => badge("good", spaced(check))), " ")) : null,
+  ];
+  const evidence = quotes.length ? part("Evidence", make("ul", { class: "passages" }, quotes)) : null;
+  return [
+    make("div", { class: "columns" }, make("div", { class: "stack" }, own), evidence),
+    make("p", { class: "about" }, make("code", {}, item.id), link),
+  ];
+}
+
+showList({
+  items: data,
+  noun: data.some((item) => item.rejected) ? "questions and drafts" : "questions",
+  facets: {
+    outcome: { label: "Outcome", of: (item) => [item.rejected ? "rejected" : "kept"] },
+    pattern: { label: "Pattern", of: (item) => (item.pattern ? [item.pattern] : []) },
+    tag: { label: "Tag", of: (item) => item.tags ?? [] },
+    document: { label: "Document", of: documentsOf },
+    review: { label: "Review", of: (item) => (item.review ? [item.review] : []), show: spaced },
+    check: { label: "Rejected by", of: (item) => (item.rejected ? [item.check || "other"] : []), show: spaced },
+  },
+  sorts: {
+    set: { label: "As in the set", by: () => 0 },
+    longest: { label: "Longest first", by: (item) => -(item.input ?? "").length },
+  },
+  searched: (item) => [item.id, item.input, item.reference, item.reason, item.tags, documentsOf(item), item.evidence.map((span) => span.quote)],
+  summary: (item) =>
+    rowSummary(standing(item), item.input ?? "(no question was written)", item.rejected ? item.reason : item.reference, [
+      item.pattern,
+      ...documentsOf(item),
+      ...(item.tags ?? []),
+    ]),
+  detail: questionDetail,
+});
