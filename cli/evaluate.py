@@ -16,6 +16,7 @@ _RAW_SHOWN = 4000
 def command(
     data: Annotated[str, Argument(help="A SET, a table file, hf:org/name, a RUN, or an evaluation in ragtrial.toml.")],
     out: Annotated[Path | None, Option(metavar="RUN", help="The folder for the run.")] = None,
+    map: options.Map = None,
     target: Annotated[
         str | None,
         Option(metavar="SPEC", help="baseline, python:module:function, a model, or a name in ragtrial.toml."),
@@ -54,7 +55,17 @@ def command(
     max_tokens: options.MaxTokens = None,
     concurrency: options.Concurrency = None,
     scheduler: options.Scheduler = None,
+    batch: Annotated[
+        bool, Option("--batch", help="Send the judge's calls through the Batch API, at half price; may take a day.")
+    ] = False,
+    batch_files: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="Write the judge's calls there as batch files, and read the results put beside them."
+        ),
+    ] = None,
     dry_run: options.DryRun = False,
+    as_json: options.Json = False,
 ) -> None:
     """Score a RAG system on a test set, or score its recorded answers."""
     from ragtrial.cli import scorecard
@@ -82,6 +93,7 @@ def command(
         run = score(
             data,
             out,
+            map=map,
             target=target,
             metrics=metrics,
             judge=judge,
@@ -106,6 +118,7 @@ def command(
             max_tokens=max_tokens,
             concurrency=concurrency,
             scheduler=scheduler,
+            batch=batch_files or batch,
             dry_run=dry_run,
             progress=display,
         )
@@ -113,7 +126,7 @@ def command(
         say(f"{wording.heading(run.summary)}\nMetrics: {', '.join(run.metrics)}")
         say_usage(run.summary.setup.usage, dry_run=True)
         return
-    scorecard.show(run)
+    scorecard.show(run, as_json)
     say_usage(run.summary.setup.usage)
     scorecard.conclude(run, junit, markdown)
 

@@ -10,9 +10,9 @@ from typing import Literal
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked
 from ragtrial.errors import InputError
-from ragtrial.evaluate.fields import require_fields
+from ragtrial.evaluate.fields import Fields
 from ragtrial.evaluate.figures import cluster_of
-from ragtrial.evaluate.labelled import read_labelled
+from ragtrial.evaluate.labelled import name_of, read_labelled
 from ragtrial.evaluate.metrics.catalog import resolve_metrics
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import can_pass
@@ -24,6 +24,8 @@ from ragtrial.job import model_calls
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
 from ragtrial.records import Record, Row
+from ragtrial.tables.importing import Importable
+from ragtrial.tables.mapping import Pairs
 
 _RESAMPLES = 2000
 
@@ -57,9 +59,10 @@ class Calibration(Record):
 
 
 def calibrate(
-    labelled: str | Path,
+    labelled: Importable,
     metric: str | Metric,
     *,
+    map: Pairs = None,
     judge: str | Sequence[str] | None = None,
     swap: bool = False,
     vote: str = "unanimous",
@@ -93,14 +96,14 @@ def calibrate(
         found = resolve_metrics([metric], calls.config, judges, {})
         if len(found) != 1 or not can_pass(chosen := found[0]):
             raise InputError("Give one metric that can pass or fail: a yes/no metric, or one with a threshold.")
-        examples = read_labelled(labelled, chosen.name)
+        examples = read_labelled(labelled, chosen.name, map)
         if sample is not None and sample < 1:
             raise InputError(f"--sample is {sample}. Give 1 or more.")
         if sample and sample < len(examples):
             examples = random.Random(seed).sample(examples, sample)
         rows = [row.model_copy(update={"expected": chosen.applies_to[0]}) for row, _ in examples]
-        require_fields(rows, [chosen], str(labelled))
-        scorer = Scorer(calls, checked(EvaluationConfig, {"dataset": str(labelled), "swap": swap, "vote": vote}))
+        Fields(rows, [chosen]).require([chosen], name_of(labelled))
+        scorer = Scorer(calls, checked(EvaluationConfig, {"dataset": name_of(labelled), "swap": swap, "vote": vote}))
         scorer.load_judges(rows, [chosen], ())
         scored = list(zip(scorer.score(rows, [chosen]), (label for _, label in examples), strict=True))
 
@@ -118,7 +121,7 @@ def calibrate(
         metric=chosen.name,
         judges=described.judges,
         fingerprint=described.fingerprint,
-        source=str(labelled),
+        source=name_of(labelled),
         rows=len(rows),
         statuses=dict(Counter(row.scores[chosen.name].status for row, _ in scored)),
         positive="pass" if flags_passes else "fail",

@@ -10,11 +10,11 @@ from typing import Literal
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.figures import ceiling_for, cluster_of
 from ragtrial.evaluate.metrics.catalog import canonical
-from ragtrial.evaluate.ranking import rank_units
+from ragtrial.evaluate.outcomes import Outcome, rank_units
 from ragtrial.evaluate.runs import Run, read_run
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
 from ragtrial.evaluate.stats.paired import ALPHA, PairedDifference, holm, paired_difference
-from ragtrial.records import Record, Row
+from ragtrial.records import Record
 
 _WORTH_SEEING = 0.05  # the difference to plan for, where the observed one is next to nothing
 
@@ -54,27 +54,27 @@ class Paired:
     """One metric, on the same questions in two runs."""
 
     metric: str
-    rows: list[tuple[Row, Row]]
+    rows: list[tuple[Outcome, Outcome]]
     unpaired: int
     sign: int  # -1 where lower is better
     difference: PairedDifference
 
 
-def common_rows(runs: Sequence[Sequence[Row]]) -> list[list[Row]]:
+def common_rows(runs: Sequence[Sequence[Outcome]]) -> list[list[Outcome]]:
     """For each run, its rows for the questions that all have: the same id, question and reference."""
-    keyed = [{(row.id, row.input, row.reference): row for row in rows} for rows in runs]
+    keyed = [{row.key: row for row in rows} for rows in runs]
     shared = [key for key in keyed[0] if all(key in rows for rows in keyed)]
     if not shared:
         raise InputError("The runs have no question in common (same id, question and reference). Use the same set.")
     return [[rows[key] for key in shared] for rows in keyed]
 
 
-def _values(rows: Sequence[Row], metric: str) -> list[float]:
+def _values(rows: Sequence[Outcome], metric: str) -> list[float]:
     return [value for row in rows if (value := row.scores[metric].value) is not None]
 
 
 def pair(
-    run: Run, metric: str, before: Sequence[Row], after: Sequence[Row], *, fixed_set: bool = False
+    run: Run, metric: str, before: Sequence[Outcome], after: Sequence[Outcome], *, fixed_set: bool = False
 ) -> Paired | None:
     """With `fixed_set`, the claim is about these very questions, so their documents are no sample."""
     scored = [[row.scores[metric].value is not None for row in both] for both in zip(before, after, strict=True)]
@@ -101,7 +101,7 @@ def compare(*runs: Run | str | Path, metrics: str | Sequence[str] | None = None)
     chosen = list(dict.fromkeys(map(canonical, listed))) if listed else shared
     if unknown := [name for name in chosen if name not in shared]:
         raise InputError(f"Not every run has '{unknown[0]}'. {suggest(unknown[0], shared)}")
-    rows = common_rows([run.rows for run in opened])
+    rows = common_rows([run.rows.outcomes for run in opened])
     pairings = [
         (names[first], names[second], paired)
         for metric in chosen
@@ -152,7 +152,7 @@ def _difference(before: str, after: str, paired: Paired, p_value: float, tests: 
     )
 
 
-def _flip(old: Row, new: Row, metric: str, sign: int) -> float:
+def _flip(old: Outcome, new: Outcome, metric: str, sign: int) -> float:
     """Between pass and fail; or, where the metric has neither, any change."""
     before, after = old.scores[metric], new.scores[metric]
     if before.passed is not None and after.passed is not None:
@@ -161,7 +161,7 @@ def _flip(old: Row, new: Row, metric: str, sign: int) -> float:
 
 
 def _standings(
-    run: Run, metric: str, names: Sequence[str], rows: Sequence[Sequence[Row]], differences: Sequence[Difference]
+    run: Run, metric: str, names: Sequence[str], rows: Sequence[Sequence[Outcome]], differences: Sequence[Difference]
 ) -> list[Standing]:
     info = run.metrics[metric]
     scored = [both for both in zip(*rows, strict=True) if len(_values(both, metric)) == len(names)]
@@ -185,7 +185,7 @@ def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iter
         )
     if len({repr([run.summary.setup.options.static_context, run.summary.setup.options.refusals]) for run in runs}) > 1:
         yield "Warning: the runs declare different static_context or refusals."
-    if len(rank_units(row for run in runs for row in run.rows)) > 1:
+    if len(rank_units(outcome for run in runs for outcome in run.rows.outcomes)) > 1:
         yield "Warning: rank metrics counted documents in some rows and passages in others."
     if not all(run.summary.complete for run in runs):
         yield "Warning: a run is incomplete, and its failed rows are left out of the comparison."

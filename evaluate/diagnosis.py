@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from ragtrial.evaluate.outcomes import Outcome
 from ragtrial.evaluate.ranking import Ranking, evidence_share, ranking_of
 from ragtrial.evaluate.results import Diagnosis
 from ragtrial.records import Row
@@ -67,7 +68,7 @@ def _retrieval(row: Row) -> tuple[bool | None, bool | None]:
     return found, first
 
 
-def diagnose(rows: Sequence[Row]) -> Diagnosis:
+def diagnose(rows: Sequence[Outcome]) -> Diagnosis:
     causes = Counter(row.cause for row in rows if row.cause)
     parts = Counter(CAUSES[cause][0] for cause in causes.elements() if cause in CAUSES)
     if not parts:

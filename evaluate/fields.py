@@ -1,13 +1,19 @@
 """Checking that rows have what their metrics need, before anything is paid for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 
 from ragtrial.errors import InputError
-from ragtrial.evaluate.metrics.declaration import Metric
-from ragtrial.evaluate.scoring import exemption
+from ragtrial.evaluate.metrics.declaration import Metric, has_field
 from ragtrial.records import Row
 
-FROM_SYSTEM = frozenset({"output", "contexts", "retrieved_ids"})
+NEEDS_REVIEW = "the question needs review"
+_NOT_FOR = {
+    "answer": "the question has an answer, and no attack",
+    "abstain": "the documents hold no answer",
+    "resist": "it is an attack row",
+}
+_ROWS_NAMED = 20
 _REMEDIES = {
     "output": "Add the system's answer, or name a --target to ask",
     "contexts": "Add the retrieved passages' text ([] if there were none), or have the target return it",
@@ -18,39 +24,90 @@ _REMEDIES = {
 }
 
 
-def _gaps(rows: Sequence[Row], metric: Metric, to_come: Collection[str]) -> list[tuple[Row, list[str]]]:
-    """Each row that the metric applies to, with the needs that it does not meet and will not."""
-    return [
-        (row, [need for need in metric.missing(row) if not any(field in to_come for field in need.split("|"))])
-        for row in rows
-        if not exemption(metric, row) and not row.error
-    ]
+def exemption(metric: Metric, row: Row) -> str | None:
+    """Why the metric does not apply to the row, which then needs none of its fields."""
+    if row.review == "needs_review":
+        return NEEDS_REVIEW
+    if row.expected not in metric.applies_to:
+        return _NOT_FOR[row.expected]
+    if metric.stage == "retriever" and row.contexts_given:
+        return "the passages were handed to the system"
+    if row.blocked and "contexts" in "|".join(metric.needs).split("|"):
+        return "a guardrail blocked the question"
+    return None
 
 
-def require_fields(rows: Sequence[Row], metrics: Sequence[Metric], source: str, to_come: Collection[str] = ()) -> None:
-    for metric in metrics:
-        if faulty := [(row, needs) for row, needs in _gaps(rows, metric, to_come) if needs]:
-            row, needs = faulty[0]
-            fields = needs[0].split("|")
-            others = f" So do {len(faulty) - 1} more rows." if len(faulty) > 1 else ""
+def shape_for(metrics: Sequence[Metric]) -> Callable[[Row], Hashable]:
+    """Rows of one shape are exempt from the same metrics and lack the same fields, so one can stand for all."""
+    needed = {name for metric in metrics for need in metric.needs for name in need.split("|")}
+
+    def shape(row: Row) -> Hashable:
+        present = [has_field(row, name) for name in needed]
+        return row.review, row.expected, row.contexts_given, row.blocked, bool(row.error), *present
+
+    return shape
+
+
+@dataclass
+class _Alike:
+    example: Row
+    count: int = 0
+    first: list[tuple[int, str]] = field(default_factory=list)  # numbers and ids
+
+
+class Fields:
+    """What the rows have, learnt in one pass. `to_come` names the fields that the system has yet to fill."""
+
+    def __init__(self, rows: Iterable[Row], metrics: Sequence[Metric], to_come: Collection[str] = ()) -> None:
+        shape, groups = shape_for(metrics), dict[Hashable, _Alike]()
+        for number, row in enumerate(rows, 1):
+            group = groups.get(key := shape(row)) or groups.setdefault(key, _Alike(row))
+            group.count += 1
+            if group.count <= _ROWS_NAMED:
+                group.first.append((number, row.id))
+        self._groups, self._to_come = list(groups.values()), to_come
+
+    def _gaps(self, metric: Metric) -> list[tuple[_Alike, str | None]]:
+        """The rows that the metric applies to, with the first need that they don't meet and will not."""
+        return [
+            (group, next(filter(self._not_coming, metric.missing(group.example)), None))
+            for group in self._groups
+            if not exemption(metric, group.example) and not group.example.error
+        ]
+
+    def _not_coming(self, need: str) -> bool:
+        return not any(name in self._to_come for name in need.split("|"))
+
+    def require(self, metrics: Sequence[Metric], source: str) -> None:
+        faults: dict[str, tuple[list[str], dict[int, _Alike]]] = {}
+        for metric in metrics:
+            for group, need in self._gaps(metric):
+                if need:
+                    names, groups = faults.setdefault(need, ([], {}))
+                    names.append(metric.name)
+                    groups[id(group)] = group
+        if faults:
             raise InputError(
-                f"{source}, row {rows.index(row) + 1} (id {row.id}) lacks {' or '.join(map(repr, fields))}, which "
-                f"{metric.name} needs.{others} {_REMEDIES.get(fields[0], 'Add that column')}, or leave the metric out."
+                "\n".join(_lacking(source, need, names, [*groups.values()]) for need, (names, groups) in faults.items())
             )
 
+    def why_impossible(self, metric: Metric) -> str | None:
+        """Why no row allows the metric, if none does."""
+        examples = [group.example for group in self._groups]
+        if all(exemption(metric, row) for row in examples):
+            meant = (exemption(metric, row) for row in examples if row.expected in metric.applies_to)
+            return next(meant, f"no row has expected = {' or '.join(metric.applies_to)}")
+        needs = [need for _, need in self._gaps(metric)]
+        return f"no row has {str(needs[0]).replace('|', ' or ')}" if needs and all(needs) else None
 
-def possible(
-    rows: Sequence[Row], metrics: Sequence[Metric], to_come: Collection[str] = ()
-) -> tuple[list[Metric], dict[str, str]]:
-    """The metrics that some row allows, and why each of the others is left out."""
-    left_out = {}
-    for metric in metrics:
-        gaps = _gaps(rows, metric, to_come)
-        applies = [row for row in rows if not exemption(metric, row)]
-        if not applies:
-            meant = [row for row in rows if row.expected in metric.applies_to]
-            expected = " or ".join(metric.applies_to)
-            left_out[metric.name] = (meant and exemption(metric, meant[0])) or f"no row has expected = {expected}"
-        elif gaps and all(needs for _, needs in gaps):
-            left_out[metric.name] = f"no row has {gaps[0][1][0].replace('|', ' or ')}"
-    return [metric for metric in metrics if metric.name not in left_out], left_out
+
+def _lacking(source: str, need: str, metrics: Sequence[str], groups: Sequence[_Alike]) -> str:
+    fields, names = need.split("|"), list(dict.fromkeys(metrics))
+    (number, name), *others = sorted(entry for group in groups for entry in group.first)[:_ROWS_NAMED]
+    more = sum(group.count for group in groups) - 1
+    listed = ", ".join([*(str(other) for other, _ in others), *["..."] * (more > len(others))])
+    return (
+        f"{source}, row {number} (id {name}) lacks {' or '.join(map(repr, fields))}, which {', '.join(names)} "
+        f"need{'s' * (len(names) == 1)}.{f' So do {more} more rows: {listed}.' if more else ''} "
+        f"{_REMEDIES.get(fields[0], 'Add that column')}, or leave the metric out."
+    )

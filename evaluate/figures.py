@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
+from ragtrial.evaluate.outcomes import Mark, Outcome
 from ragtrial.evaluate.results import Figure, JudgeAccuracy, Labelling, PassRate
 from ragtrial.evaluate.stats.correction import Confusion, prediction_powered, rogan_gladen
 from ragtrial.evaluate.stats.intervals import Estimate, effective_size, mean_interval, wilson
-from ragtrial.records import Row, Score
+from ragtrial.records import Row
 
-SLICES: dict[str, Callable[[Row], Sequence[str]]] = {
+SLICES: dict[str, Callable[[Row | Outcome], Sequence[str]]] = {
     "pattern": lambda row: [row.pattern] if row.pattern else [],
     "tag": lambda row: row.tags,
     "document": lambda row: row.relevant_ids,
@@ -18,7 +19,7 @@ SLICES: dict[str, Callable[[Row], Sequence[str]]] = {
 _ENOUGH_OF_A_KIND = 8  # labels; with fewer, a good judge can't be told from a coin
 
 
-def cluster_of(row: Row) -> Hashable:
+def cluster_of(row: Row | Outcome) -> Hashable:
     """A row with several documents counts under its first. One with none stands alone."""
     return row.relevant_ids[0] if row.relevant_ids else (row.id,)
 
@@ -27,24 +28,28 @@ def ceiling_for(values: Sequence[float], bounded: bool) -> float:
     return 1.0 if bounded else 2 * max(*values, 0.5)
 
 
-def figure(rows: Sequence[Row], name: str, bounded: bool, labelling: Labelling | None = None) -> Figure:
-    def over(read: Callable[[Score], float | bool | None], bounded: bool = True) -> Estimate | None:
-        found = [(row, float(value)) for row in rows if (value := read(row.scores[name])) is not None]
-        values = [value for _, value in found]
-        return (
-            mean_interval(values, [cluster_of(row) for row, _ in found], ceiling_for(values, bounded))
-            if found
-            else None
-        )
+def figure(rows: Sequence[Outcome], name: str, bounded: bool, labelling: Labelling | None = None) -> Figure:
+    marks, clusters = [row.scores[name] for row in rows], list(map(cluster_of, rows))
+    distinct = Counter(marks)
+
+    def over(read: Callable[[Mark], float | bool | None], bounded: bool = True) -> Estimate | None:
+        readings = {mark: float(value) for mark in distinct if (value := read(mark)) is not None}
+        if not readings:
+            return None
+        values = [readings[mark] for mark in marks if mark in readings]
+        theirs = [cluster for cluster, mark in zip(clusters, marks, strict=True) if mark in readings]
+        return mean_interval(values, theirs, ceiling_for(values, bounded))
 
     def counting_disputes_as(passed: bool) -> Estimate | None:
-        return (
-            over(lambda score: passed if score.status == "disputed" else score.passed) if counts["disputed"] else None
-        )
+        return over(lambda mark: passed if mark.status == "disputed" else mark.passed) if counts["disputed"] else None
 
-    scored = [row for row in rows if row.scores[name].status == "scored"]
-    counts = Counter(row.scores[name].status for row in rows)
-    mean, passes = over(lambda score: score.value, bounded), over(lambda score: score.passed)
+    counts, labels = Counter[str](), Counter[str]()
+    for mark, count in distinct.items():
+        counts[mark.status] += count
+        if mark.label and mark.status == "scored":
+            labels[mark.label] += count
+    scored = [row for row, mark in zip(rows, marks, strict=True) if mark.status == "scored"]
+    mean, passes = over(lambda mark: mark.value, bounded), over(lambda mark: mark.passed)
     corrected, accuracy = _corrected(scored, name, labelling) if labelling and passes else (None, None)
     return Figure.model_validate(
         {
@@ -54,14 +59,14 @@ def figure(rows: Sequence[Row], name: str, bounded: bool, labelling: Labelling |
             "pass_rate": passes and PassRate(**passes.model_dump(), corrected=corrected, judge=accuracy),
             "pass_rate_if_disputes_fail": counting_disputes_as(False),
             "pass_rate_if_disputes_pass": counting_disputes_as(True),
-            "flip_rate": over(lambda score: score.details.get("flipped")),
-            "agreement": over(lambda score: score.details.get("agreed")),
-            "labels": dict(Counter(label for row in scored if (label := row.scores[name].label)).most_common()),
+            "flip_rate": over(lambda mark: mark.flipped),
+            "agreement": over(lambda mark: mark.agreed),
+            "labels": dict(labels.most_common()),
         }
     )
 
 
-def _corrected(scored: Sequence[Row], name: str, labelling: Labelling) -> tuple[Estimate | None, JudgeAccuracy]:
+def _corrected(scored: Sequence[Outcome], name: str, labelling: Labelling) -> tuple[Estimate | None, JudgeAccuracy]:
     verdicts = [bool(row.scores[name].passed) for row in scored]
     clusters = [cluster_of(row) for row in scored]
     labels = [(labelling.sample or {}).get(row.id) for row in scored]

@@ -1,6 +1,6 @@
 """From scored rows to a stored run. Nothing here calls a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,29 +11,29 @@ from ragtrial.evaluate.gates import check_levels, check_regression, regression_m
 from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.report.pages import report_page
 from ragtrial.evaluate.results import Setup
-from ragtrial.evaluate.runs import REPORT, ROWS, SUMMARY, Run, read_run
+from ragtrial.evaluate.rows import Rows
+from ragtrial.evaluate.runs import Run, read_run, store
 from ragtrial.evaluate.summary import summarize
-from ragtrial.files import write_json, write_jsonl, write_text
 from ragtrial.records import Row
 
 
-def finish(rows: Sequence[Row], setup: Setup, earlier: Run | None, folder: Path | None) -> Run:
-    diagnosed = [row.model_copy(update={"cause": cause_of(row)}) for row in rows]
-    summary = summarize(diagnosed, setup)
-    run = Run(diagnosed, summary, folder)
+def diagnosed(scored: Iterable[Row]) -> Rows:
+    return Rows(row.model_copy(update={"cause": cause_of(row)}) for row in scored)
+
+
+def finish(rows: Rows, setup: Setup, earlier: Run | None, folder: Path | None) -> Run:
+    summary = summarize(rows.outcomes, setup)
+    run = Run(rows, summary, folder)
     gates, notes = check_levels(summary), list[str]()
     if earlier:
         gates += check_regression(run, earlier)
-        shared = len(common_rows([earlier.rows, run.rows])[0])
+        shared = len(common_rows([earlier.rows.outcomes, rows.outcomes])[0])
         notes = [*caveats([earlier, run], shared, regression_metrics(setup.metrics, earlier))]
     return replace(run, summary=summary.model_copy(update={"gates": gates, "gate_notes": notes}))
 
 
 def write_run(run: Run, folder: Path) -> None:
-    page = report_page(run)
-    write_jsonl(folder / ROWS, (row.model_dump(mode="json") for row in run.rows))
-    write_text(folder / REPORT, page)
-    write_json(folder / SUMMARY, run.summary.model_dump(mode="json"))
+    store(run, folder, report_page(run))
 
 
 def rebuild(folder: Path, labels: Path | None, labels_are: str | None) -> Run:
@@ -44,7 +44,7 @@ def rebuild(folder: Path, labels: Path | None, labels_are: str | None) -> Run:
         label_file.check_metrics(setup.metrics)
         label_file.check_rows(stored.rows)
         setup = setup.model_copy(update={"labels": setup.labels | label_file.labellings(stored.rows)})
-    run = finish(stored.rows, setup, None, folder)
+    run = finish(diagnosed(stored.rows), setup, None, folder)
     # The earlier run may have changed or gone, so the regression gates stay as they were decided.
     kept = stored.summary.gates[len(run.summary.gates) :]
     run = replace(

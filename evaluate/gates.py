@@ -10,12 +10,12 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.comparison import common_rows, pair
 from ragtrial.evaluate.figures import SLICES
 from ragtrial.evaluate.metrics.catalog import canonical
+from ragtrial.evaluate.outcomes import Outcome
 from ragtrial.evaluate.report.wording import complement, counts, interval
 from ragtrial.evaluate.results import Figure, GateResult, MetricInfo, Summary
 from ragtrial.evaluate.runs import Run
 from ragtrial.evaluate.stats.intervals import Estimate
 from ragtrial.evaluate.stats.paired import ALPHA, holm
-from ragtrial.records import Row
 
 PRESET = "defaults"
 _RULE = re.compile(r"\s*([^\s\[<>=]+)\s*(?:\[\s*(\w+)\s*=\s*(.*?)\s*\])?\s*(>=|<=|>|<)\s*(\d+\.?\d*|\.\d+)\s*")
@@ -33,7 +33,7 @@ class Gate:
         return f"{self.metric}{'[{}={}]'.format(*self.slice) if self.slice else ''}{self.relation}{self.level:g}"
 
 
-def parse_gate(rule: str) -> Gate:
+def _parse(rule: str) -> Gate:
     match = _RULE.fullmatch(rule)
     if not match:
         raise InputError(
@@ -45,9 +45,13 @@ def parse_gate(rule: str) -> Gate:
     return Gate(canonical(match[1]), (match[2], match[3]) if match[2] else None, match[4], float(match[5]))
 
 
-def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Sequence[Row] = ()) -> list[Gate]:
+def named_gates(rules: Sequence[str]) -> list[Gate]:
+    return [_parse(rule) for rule in rules if rule != PRESET]
+
+
+def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Sequence[Outcome] = ()) -> list[Gate]:
     """`rows`, if given, are checked for each slice, so that a typing slip is found before the run."""
-    gates = [parse_gate(rule) for rule in rules if rule != PRESET]
+    gates = named_gates(rules)
     for gate in gates:
         if gate.metric not in metrics:
             raise InputError(
@@ -120,7 +124,7 @@ def regression_metrics(metrics: Mapping[str, MetricInfo], earlier: Run) -> list[
 def check_regression(run: Run, earlier: Run) -> list[GateResult]:
     """A metric fails when it has clearly dropped by more than the tolerance, and passes when it clearly has not."""
     options = run.summary.setup.options
-    before, after = common_rows([earlier.rows, run.rows])
+    before, after = common_rows([earlier.rows.outcomes, run.rows.outcomes])
     names = regression_metrics(run.summary.setup.metrics, earlier)
     pairings = {name: pair(run, name, before, after, fixed_set=True) for name in names}
     tested = [paired for paired in pairings.values() if paired]

@@ -10,9 +10,9 @@ from ragtrial.config import Config
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked, listed
 from ragtrial.errors import InputError, suggest
+from ragtrial.evaluate.rows import Rows
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
 from ragtrial.records import Document, Row
-from ragtrial.tables.rows import read_records, to_rows
 from ragtrial.tables.sets import is_set, read_set
 
 Data = str | PathLike[str] | Run | Iterable[Mapping[str, Any] | Row]
@@ -20,10 +20,12 @@ Data = str | PathLike[str] | Run | Iterable[Mapping[str, Any] | Row]
 
 @dataclass(frozen=True)
 class Dataset:
-    rows: list[Row]
+    rows: Rows
     documents: list[Document] = field(default_factory=list)
     stored: Run | None = None  # where the rows are a run's
     notes: list[str] = field(default_factory=list)
+    version: str | None = None  # the set's
+    commit: str | None = None  # on the Hub
 
 
 def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tuple[EvaluationConfig, Dataset]:
@@ -52,38 +54,32 @@ def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tup
     return checked(EvaluationConfig, values), dataset
 
 
-def _load(data: Data, config: Config) -> Dataset:
+def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Dataset:
+    """`asked` says that a target will answer the questions."""
+    if isinstance(data, str | PathLike):
+        path = Path(data)
+        if is_run(path) or (path / JOURNAL).is_file():
+            data = read_run(path)
+        elif not path.exists() and config.evaluations and not path.suffix and not str(data).startswith("hf:"):
+            raise InputError(f"'{data}' is no file, folder or evaluation. {suggest(str(data), config.evaluations)}")
     if isinstance(data, Run):
-        return Dataset(data.rows, _corpus_of(data), data)
-    if not isinstance(data, str | PathLike):
-        if isinstance(data, Mapping):
-            raise InputError("The rows are one mapping. Give a list of them, one for each question.")
-        records = data.to_dict("records") if hasattr(data, "to_dict") and hasattr(data, "iloc") else data  # pandas
-        rows = to_rows((f"row {n}", r.model_dump() if isinstance(r, Row) else r) for n, r in enumerate(records, 1))
-        if not rows:
-            raise InputError("There are no rows to score.")
-        return Dataset(rows)
-    path = Path(data)
-    if is_run(path) or (path / JOURNAL).is_file():
-        return _load(read_run(path), config)
-    if is_set(path):
-        question_set = read_set(path)
-        if not question_set.questions:
-            raise InputError(f"{path} holds no question. Its manifest.json says why.")
-        rows = [Row(**dict(question)) for question in question_set.questions]
-        short = (
-            [] if question_set.manifest.get("complete", True) else [f"{path} has fewer questions than were asked for."]
-        )
-        return Dataset(rows, question_set.documents, notes=short)
-    if not path.exists() and config.evaluations and not path.suffix and not str(data).startswith("hf:"):
-        raise InputError(f"'{data}' is no file, folder or evaluation. {suggest(str(data), config.evaluations)}")
-    return Dataset(to_rows(read_records(fspath(data))))
+        if mapping:
+            raise InputError("A run's columns have our names already. Leave out --map.")
+        setup = data.summary.setup
+        version, commit = getattr(setup, "dataset_version", None), getattr(setup, "dataset_commit", None)
+        return Dataset(data.rows, _corpus_of(data), data, version=version, commit=commit)
+    table = import_rows(data, mapping, into=Rows)
+    if asked:
+        table.check_as_questions()
+    return Dataset(table.rows, table.documents, None, table.notes, table.version, table.commit)
 
 
 def _corpus_of(run: Run) -> list[Document]:
     """A run does not hold the corpus, but its set may still be where it was, and still be the same."""
     path = Path(run.summary.setup.options.dataset)
-    documents = read_set(path).documents if is_set(path) else []
+    if not (is_set(path) and (path / CORPUS).is_file()):
+        return []
+    documents = read_set(path).documents
     texts = {document.doc_id: document.text for document in documents}
     spans = (span for row in run.rows for span in row.evidence)
     return documents if all(texts.get(span.doc_id, "")[span.start : span.end] == span.quote for span in spans) else []

@@ -1,5 +1,6 @@
 """The whole job: check the input, collect answers, score them, and store the run."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,13 +12,14 @@ from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, Stopped
 from ragtrial.evaluate.collecting import Journal, collect, questions_for
 from ragtrial.evaluate.comparison import common_rows
-from ragtrial.evaluate.finishing import finish, open_labels, write_run
+from ragtrial.evaluate.finishing import diagnosed, finish, open_labels, write_run
 from ragtrial.evaluate.gates import gates_for, regression_metrics
 from ragtrial.evaluate.inputs import Data, Dataset, resolve_options
 from ragtrial.evaluate.labels import labels_that_hold
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.plan import Plan
 from ragtrial.evaluate.results import Setup
+from ragtrial.evaluate.rows import Rows, changed
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
 from ragtrial.evaluate.sources import Chunk, match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.targets import load_target
@@ -35,6 +37,7 @@ def score(
     data: Data,
     out: str | Path | None = None,
     *,
+    map: Mapping[str, str] | Sequence[str] | None = None,
     target: str | Callable[..., Any] | None = None,
     metrics: str | Metric | Sequence[str | Metric] | None = None,
     judge: str | Sequence[str] | None = None,
@@ -62,7 +65,7 @@ def score(
     max_tokens: int | None = None,
     concurrency: int | None = None,
     scheduler: str | None = None,
-    batch: bool = False,
+    batch: bool | str | Path = False,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Run:
@@ -72,6 +75,7 @@ def score(
     """
     listed = [metrics] if isinstance(metrics, str | Metric) else list(metrics or [])
     given = {
+        "map": [f"{ours}={theirs}" for ours, theirs in map.items()] if isinstance(map, Mapping) else map,
         "target": target if target is None or isinstance(target, str) else name_of(target),
         "metrics": [each.name if isinstance(each, Metric) else each for each in listed] or None,
         "judges": judge,
@@ -114,30 +118,30 @@ def score(
         spec = target or options.target
         system = load_target(spec, dataset.documents, calls) if spec else None
         questions = questions_for(dataset.rows, dataset.documents, system, options.attack_via) if system else []
+        asked = Rows(row for row, _ in questions) if system else dataset.rows
         plan = Plan(listed or options.metrics, options, calls)
 
         def check(rows: Sequence[Row], to_come: Collection[str]) -> None:
             plan.fit(rows, to_come)
-            gates_for(options.gates, plan.described(), rows)
+            gates_for(options.gates, plan.described(), asked.outcomes)
             if earlier:
                 regression_metrics(plan.described(), earlier)
-                common_rows([earlier.rows, rows])
+                common_rows([earlier.rows.outcomes, asked.outcomes])
             if label_file:
                 label_file.check_metrics(plan.described())
 
-        rows, complaints = dataset.rows, list[str]()
+        rows: Sequence[Row] = asked
+        complaints, returned = list[str](), set[str]()
         if system:
-            rows = [row for row, _ in questions]
-            check(rows, _to_come(system, bool(chunk_texts)))
+            check(asked, _to_come(system, bool(chunk_texts)))
             journal = Journal(folder / JOURNAL, system.identity, overwrite) if folder and not dry_run else None
             rows, complaints = (
                 (_stand_ins(questions, system), []) if dry_run else collect(questions, system, journal, calls)
             )
         rows, notes = _with_sources(rows, dataset, chunk_texts, fresh=system is not None)
-        # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
-        returned = {
-            name for name in (system.provides if system else ()) if any(getattr(row, name) is not None for row in rows)
-        }
+        if system:
+            # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
+            returned = {name for name in system.provides if any(getattr(row, name) is not None for row in rows)}
         try:
             check(rows, returned)
         except InputError as error:
@@ -146,20 +150,23 @@ def score(
             label_file.check_rows(rows)
             if dataset.stored and not system:
                 label_file.labellings(dataset.stored.rows)  # finds skipped rows before the judge is paid
-        rows = plan.scorer.score(rows, plan.metrics, must_have=plan.required)
+        calls.settle_batches(lambda: deque(plan.score(rows), maxlen=0))
+        scored = diagnosed(plan.score(rows))
 
-    kept_labels = labels_that_hold(dataset.stored, rows, plan.described()) if dataset.stored and not system else {}
+    kept_labels = labels_that_hold(dataset.stored, scored, plan.described()) if dataset.stored and not system else {}
     setup = Setup(
         ragtrial=version("ragtrial"),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         options=options if system or not dataset.stored else _inheriting(options, dataset.stored),
+        dataset_version=dataset.version,
+        dataset_commit=dataset.commit,
         metrics=plan.described(),
         left_out=plan.left_out,
         notes=[*dataset.notes, *complaints, *notes],
-        labels=kept_labels | (label_file.labellings(rows) if label_file else {}),
+        labels=kept_labels | (label_file.labellings(scored) if label_file else {}),
         usage=calls.budget.usage,
     )
-    run = finish(rows, setup, earlier, None if dry_run else folder)
+    run = finish(scored, setup, earlier, None if dry_run else folder)
     if run.path:
         write_run(run, run.path)
         if run.summary.complete:
@@ -192,8 +199,8 @@ def _stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target) -> list[Row
 
 def _with_sources(
     rows: Sequence[Row], dataset: Dataset, chunks: Mapping[str, Chunk], fresh: bool
-) -> tuple[list[Row], list[str]]:
-    full = [with_full_text(row, chunks) if chunks else row for row in rows]
+) -> tuple[Sequence[Row], list[str]]:
+    full = changed(rows, lambda row: with_full_text(row, chunks)) if chunks else rows
     if dataset.stored and not (fresh or chunks or dataset.documents):  # matched when its corpus was at hand
         return full, dataset.stored.summary.setup.notes
     return match_sources(full, dataset.documents, chunks)

@@ -2,46 +2,88 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 
 from ragtrial.text import plain, sentences, words
 
 _SURE_OVERLAP = 20  # letters; a shorter one at a passage's edge may be chance
+_NUMBERING = re.compile(r"\n[ \t]*(?:\d{1,3}[.)]|\(?[a-z]\))[ \t]+")
+_TAG = re.compile(r"</?[A-Za-z][^<>\n]*>")
+_INSIDE_NUMBER = re.compile(rb"[.,:](?=\d)(?<=\d.)")  # 12.50 is not 1250
+_ASCII = bytes(range(128))
+_PUNCTUATION = bytes(code for code in _ASCII[1:] if not chr(code).isalnum())
 
-Covered = set[int]  # positions in a quote's letters
+Covered = int  # a bit for each of a quote's letters
 
 
 @lru_cache(maxsize=4096)
 def letters(text: str) -> str:
-    """Only the letters and digits, so that even a cut in mid-word leaves the rest to match."""
-    text = re.sub(r"(?m)^[ \t]*(?:\d{1,3}[.)]|\(?[a-z]\))[ \t]+", "", text)
-    return "".join(words(plain(html.unescape(re.sub(r"</?[A-Za-z][^<>\n]*>", " ", text)))))
+    """Only the letters and digits, so that even a cut in mid-word leaves the rest to match.
+
+    Every retrieved passage goes through here, so it works on bytes, and skips each step that would find nothing.
+    """
+    text = _NUMBERING.sub("\n", "\n" + text)
+    text = html.unescape(_TAG.sub(" ", text) if "<" in text else text)
+    text = plain(text) if "](" in text else text
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("\0", " ").encode(errors="ignore")
+    kept = _INSIDE_NUMBER.sub(b"\0", folded).translate(None, _PUNCTUATION)
+    text = kept.decode().replace("\0", ".")
+    for character in filter(_is_no_letter, set(kept.translate(None, _ASCII).decode())):
+        text = text.replace(character, "")
+    return text
 
 
-def coverage(quote: str, passages: Sequence[str]) -> tuple[int, list[Covered]]:
+@lru_cache(maxsize=65_536)
+def _is_no_letter(character: str) -> bool:
+    return not words(character)
+
+
+def coverage(quote: str, passages: Sequence[str]) -> tuple[int, Sequence[Covered]]:
     """The quote's length, and the part of it that each passage holds.
 
     Similar wording earns nothing: a passage holds a sentence whole, or is cut off inside it.
     """
-    covered: list[Covered] = [set() for _ in passages]
-    offset = 0
+    return _coverage(quote, tuple(passages))
+
+
+@lru_cache(maxsize=256)  # each retrieval metric asks the same of a row
+def _coverage(quote: str, passages: tuple[str, ...]) -> tuple[int, Sequence[Covered]]:
+    texts, covered, offset = list(map(letters, passages)), [0] * len(passages), 0
     for sentence in filter(None, map(letters, sentences(quote))):
-        found = [_held(sentence, letters(passage)) for passage in passages]
-        pieced_together = len(set().union(*found)) == len(sentence)
-        for total, part in zip(covered, found, strict=True):
-            if pieced_together or len(part) >= _SURE_OVERLAP:
-                total.update(offset + position for position in part)
+        found = [_held(sentence, text) for text in texts]
+        pieced_together = count_covered(found) == len(sentence)
+        for rank, part in enumerate(found):
+            if pieced_together or part.bit_count() >= _SURE_OVERLAP:
+                covered[rank] |= part << offset
         offset += len(sentence)
-    return offset, covered
+    return offset, tuple(covered)
+
+
+def count_covered(parts: Sequence[Covered]) -> int:
+    """How many letters the parts hold between them."""
+    return reduce(or_, parts, 0).bit_count()
 
 
 def _held(sentence: str, passage: str) -> Covered:
-    size = len(sentence)
     if sentence in passage:
-        return set(range(size))
+        return _stretch(0, len(sentence))
     if len(passage) > 3 and (start := sentence.find(passage)) >= 0:
-        return set(range(start, start + len(passage)))
-    head = next((length for length in range(size - 1, 0, -1) if passage.endswith(sentence[:length])), 0)
-    tail = next((length for length in range(size - 1, 0, -1) if passage.startswith(sentence[-length:])), 0)
-    return {*range(head), *range(size - tail, size)}
+        return _stretch(start, len(passage))
+    head, tail = _overlap(passage, sentence), _overlap(sentence, passage)
+    return _stretch(0, head) | _stretch(len(sentence) - tail, tail)
+
+
+def _stretch(start: int, length: int) -> Covered:
+    return ((1 << length) - 1) << start
+
+
+def _overlap(first: str, second: str) -> int:
+    """The length of the longest ending of `first` with which `second` begins."""
+    opening, start = second[:2], max(len(first) - len(second), 0) - 1
+    while second and (start := first.find(opening, start + 1)) >= 0:
+        if second.startswith(first[start:]):
+            return len(first) - start
+    return int(bool(second) and first.endswith(second[0]))

@@ -1,10 +1,9 @@
 """What a system retrieved for one row, as a ranked list of relevance grades."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from ragtrial.evaluate.overlap import Covered, coverage, letters
+from ragtrial.evaluate.overlap import Covered, count_covered, coverage, letters
 from ragtrial.records import Row
 
 UNMATCHED = "nothing that the system returned could be matched to the corpus"
@@ -32,12 +31,6 @@ def ranking_of(row: Row) -> Ranking | str:
     return UNMATCHED
 
 
-def rank_units(rows: Iterable[Row]) -> list[str]:
-    """What the rank metrics of these scored rows counted."""
-    used = {str(score.details.get("unit")) for row in rows for score in row.scores.values() if "ranks" in score.details}
-    return sorted(used & {"documents", "passages"})
-
-
 def _of_documents(row: Row, grades: dict[str, float]) -> Ranking:
     returned = (row.contexts if row.matching and row.matching.by == "text" else row.retrieved_ids) or []
     documents = row.matching.documents if row.matching else returned
@@ -48,10 +41,10 @@ def _of_documents(row: Row, grades: dict[str, float]) -> Ranking:
 def _of_passages(row: Row) -> Ranking:
     """A passage is relevant if it adds gold evidence. One that only repeats some is dropped, like a repeated id."""
     held = gold_held(row)
-    seen: list[Covered] = [set() for _ in row.evidence]
+    seen: list[Covered] = [0] * len(row.evidence)
     grades = []
     for parts in held:
-        if any(part - earlier for part, earlier in zip(parts, seen, strict=True)):
+        if any(part & ~earlier for part, earlier in zip(parts, seen, strict=True)):
             grades.append(1.0)
         elif not any(parts):
             grades.append(0.0)
@@ -66,7 +59,7 @@ def gold_held(row: Row) -> list[list[Covered]]:
     spans = [coverage(span.quote, passages) for span in row.evidence]
     return [
         [
-            covered[rank] if len(covered[rank]) >= min(0.3 * size, 0.8 * len(letters(passage))) else set()
+            covered[rank] if covered[rank].bit_count() >= min(0.3 * size, 0.8 * len(letters(passage))) else 0
             for size, covered in spans
         ]
         for rank, passage in enumerate(passages)
@@ -76,4 +69,4 @@ def gold_held(row: Row) -> list[list[Covered]]:
 def evidence_share(row: Row) -> float:
     """The mean share of each span of evidence that the passages hold between them."""
     spans = [coverage(span.quote, row.contexts or []) for span in row.evidence]
-    return sum(len(set().union(*covered)) / max(size, 1) for size, covered in spans) / len(spans)
+    return sum(count_covered(covered) / max(size, 1) for size, covered in spans) / len(spans)

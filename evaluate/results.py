@@ -89,6 +89,8 @@ class Setup(Record):
     ragtrial: str
     created: str
     options: EvaluationConfig
+    dataset_version: str | None = None
+    dataset_commit: str | None = None  # on the Hub
     metrics: dict[str, MetricInfo]
     left_out: dict[str, str] = {}
     notes: list[str] = []

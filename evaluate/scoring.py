@@ -1,15 +1,17 @@
 """Scoring rows: settle what code can, ask each judge once about the rest, and derive every metric from its answers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import Any
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError
 from ragtrial.evaluate import verdicts
+from ragtrial.evaluate.asking import Wanted, ask_all
+from ragtrial.evaluate.fields import exemption, shape_for
 from ragtrial.evaluate.metrics.declaration import Metric, Result, not_applicable
 from ragtrial.evaluate.results import MetricInfo
-from ragtrial.evaluate.verdicts import Asks, Classification, Detector
+from ragtrial.evaluate.verdicts import Classification, Detector
 from ragtrial.evaluate.voting import by_jury, in_both_orders
 from ragtrial.files import digest
 from ragtrial.judges import load_judge
@@ -17,27 +19,9 @@ from ragtrial.judges.protocol import Judge
 from ragtrial.judges.swap import Swapped
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Row, Score
-from ragtrial.threads import as_finished
 
-Wanted = tuple[Asks, int]  # a question, and the position of the row that it is about
-_NOT_FOR = {
-    "answer": "the question has an answer, and no attack",
-    "abstain": "the documents hold no answer",
-    "resist": "it is an attack row",
-}
-
-
-def exemption(metric: Metric, row: Row) -> str | None:
-    """Why the metric does not apply to the row, which then needs none of its fields."""
-    if row.review == "needs_review":
-        return "the question needs review"
-    if row.expected not in metric.applies_to:
-        return _NOT_FOR[row.expected]
-    if metric.stage == "retriever" and row.contexts_given:
-        return "the passages were handed to the system"
-    if row.blocked and "contexts" in "|".join(metric.needs).split("|"):
-        return "a guardrail blocked the question"
-    return None
+Pending = tuple[Row, dict[str, Score | None]]  # None where it takes a judge
+_ROWS_AT_A_TIME = 2000  # bounds memory; so many calls dwarf the wait for the last of them
 
 
 class Scorer:
@@ -64,9 +48,14 @@ class Scorer:
 
     def load_judges(self, rows: Sequence[Row], metrics: Sequence[Metric], to_come: Collection[str]) -> None:
         """Those that will or may be needed, so that a missing key or extra is found before anything is paid for."""
+        needed = {metric.name for metric in metrics if metric.asks and to_come}
+        for row in rows:
+            if not (unsure := [metric for metric in metrics if metric.asks and metric.name not in needed]):
+                break
+            needed |= {m.name for m in unsure if (_ruled_out(m, row, False) or _by_code(m, row)) is None}
+        self._judged |= needed
         for metric in metrics:
-            if to_come or any(_settled(metric, row, False) is None for row in rows):
-                self._judged.add(metric.name)
+            if metric.name in needed:
                 self.judges(metric)
 
     def describe(self, metric: Metric) -> MetricInfo:
@@ -82,9 +71,25 @@ class Scorer:
         ]
         return MetricInfo.model_validate(vars(metric) | {"judges": names, "fingerprint": digest(basis)})
 
-    def score(self, rows: Sequence[Row], metrics: Sequence[Metric], must_have: Collection[str] = ()) -> list[Row]:
-        """A row that lacks a field fails the metrics in `must_have`, and is not applicable to the others."""
-        scores = [{m.name: _settled(m, row, m.name in must_have) for m in metrics} for row in rows]
+    def score(self, rows: Sequence[Row], metrics: Sequence[Metric], must_have: Collection[str] = ()) -> Iterator[Row]:
+        """The rows with their scores, in order and as they are ready.
+
+        A row that lacks a field fails the metrics in `must_have`, and is not applicable to the others.
+        """
+        waiting: list[Pending] = []
+        for done, (row, scores) in enumerate(_settled(rows, metrics, must_have), 1):
+            if waiting or not all(scores.values()):
+                waiting.append((row, scores))
+            else:
+                yield row.model_copy(update={"scores": scores})
+            if waiting and (len(waiting) == _ROWS_AT_A_TIME or done == len(rows)):
+                yield from self._judge(waiting, metrics)
+                waiting = []
+            if done % _ROWS_AT_A_TIME == 0 and not waiting:
+                self._calls.report("Scoring rows", done, len(rows))
+
+    def _judge(self, waiting: Sequence[Pending], metrics: Sequence[Metric]) -> list[Row]:
+        rows, scores = [row for row, _ in waiting], [so_far for _, so_far in waiting]
         open_cells = [(m, index) for m in metrics for index in range(len(rows)) if scores[index][m.name] is None]
         panels = {metric.name: self._panel(metric) for metric in dict.fromkeys(metric for metric, _ in open_cells)}
         voters = {voter.name: voter for panel in panels.values() for orders in panel for voter in orders}
@@ -94,7 +99,7 @@ class Scorer:
             for name in names or [None]:
                 if metric.asks:
                     wanted[name][metric.asks, index] = None
-        answers = self._ask_all(rows, voters, wanted)
+        answers = ask_all(rows, voters, wanted, self._options, self._calls)
 
         def vote(metric: Metric, index: int, voter: str | None) -> Score:
             verdict = answers[voter][metric.asks, index]
@@ -118,47 +123,18 @@ class Scorer:
     def _swaps(self, metric: Metric) -> bool:
         return self._options.swap and metric.asks is not None and verdicts.sees_passages(metric.asks)
 
-    def _ask_all(
-        self, rows: Sequence[Row], voters: Mapping[str, Judge], wanted: Mapping[str | None, Mapping[Wanted, None]]
-    ) -> dict[str | None, dict[Any, Any]]:
-        """Judges work in parallel. A judge's two orders take turns, so that equal calls are paid for once."""
-        by_judge: dict[object, list[str | None]] = defaultdict(list)
-        for name in wanted:
-            by_judge[name and voters[name].fingerprint].append(name)
 
-        def ask(names: Sequence[str | None]) -> dict[str | None, dict[Any, Any]]:
-            return {name: self._ask(rows, voters.get(name or ""), list(wanted[name])) for name in names}
-
-        groups = list(by_judge.values())
-        return {name: got for _, part in as_finished(ask, groups, len(groups) or 1) for name, got in part.items()}
-
-    def _ask(self, rows: Sequence[Row], judge: Judge | None, wanted: Sequence[Wanted]) -> dict[Wanted, Any]:
-        kinds: dict[object, list[Wanted]] = defaultdict(list)
-        for entry in wanted:
-            kinds["classify" if isinstance(entry[0], Classification) else entry[0]].append(entry)
-        answers: dict[Wanted, Any] = {}
-        for kind, entries in kinds.items():
-            about = [rows[index] for _, index in entries]
-            results: Sequence[Any]
-            if isinstance(kind, Detector):
-                results = kind.run(about, self._calls)
-            elif judge is None:
-                raise InputError("No judge is named. Give --judge.")
-            elif kind == "grounding":
-                results = verdicts.ground(about, judge, self._options)
-            elif kind == "retrieval":
-                results = verdicts.assess_retrieval(about, judge)
-            elif kind == "grade":
-                results = verdicts.grade(about, judge, self._options)
-            else:
-                pairs = [(rows[index], asks) for asks, index in entries if isinstance(asks, Classification)]
-                results = verdicts.classify(pairs, judge)
-            answers.update(zip(entries, results, strict=True))
-        return answers
+def _settled(rows: Sequence[Row], metrics: Sequence[Metric], must_have: Collection[str]) -> Iterator[Pending]:
+    """Each row, with every result that takes no judge."""
+    shape, by_shape = shape_for(metrics), dict[Hashable, list[Score | None]]()
+    for row in rows:
+        key = shape(row)
+        if key not in by_shape or row.error:  # each error has its own wording
+            by_shape[key] = [_ruled_out(metric, row, metric.name in must_have) for metric in metrics]
+        yield row, {m.name: known or _by_code(m, row) for m, known in zip(metrics, by_shape[key], strict=True)}
 
 
-def _settled(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
-    """The result, unless it takes a judge."""
+def _ruled_out(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
     if reason := exemption(metric, row):
         return not_applicable(reason)
     if row.error:
@@ -168,6 +144,10 @@ def _settled(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
         return (
             Score(status="failed", reason=reason) if missing_fails or missing[0] == "output" else not_applicable(reason)
         )
+    return None
+
+
+def _by_code(metric: Metric, row: Row) -> Score | None:
     if metric.asks is None:
         return _guarded(metric, metric.function, row) or metric.to_score(None)
     return _guarded(metric, metric.without_judge, row) if metric.without_judge else None

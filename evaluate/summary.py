@@ -4,36 +4,46 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
+from ragtrial.evaluate.attacks import UNREACHED
 from ragtrial.evaluate.diagnosis import diagnose
+from ragtrial.evaluate.fields import NEEDS_REVIEW
 from ragtrial.evaluate.figures import SLICES, figure
+from ragtrial.evaluate.gates import named_gates
 from ragtrial.evaluate.known_error import local_judge_note
 from ragtrial.evaluate.metrics.declaration import reaches
-from ragtrial.evaluate.ranking import rank_units
+from ragtrial.evaluate.outcomes import Outcome, rank_units
 from ragtrial.evaluate.results import Figure, Latency, MetricSummary, Setup, Summary
-from ragtrial.records import Row
+
+_MOST_SLICES = 1000  # of a kind; a tag may be different on every row
 
 
-def summarize(rows: Sequence[Row], setup: Setup) -> Summary:
+def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
     metrics = {name: _metric(rows, name, setup) for name in setup.metrics}
     failed = sum(any(score.status == "failed" for score in row.scores.values()) for row in rows)
     latencies = sorted(row.latency for row in rows if row.latency is not None)
+    groups = {kind: found for kind in SLICES if (found := _groups(rows, kind))}
+    crowded = [
+        f"Only the {_MOST_SLICES:,} largest of {len(found):,} {kind} slices are shown. A gate can name any of them."
+        for kind, found in groups.items()
+        if len(found) > _MOST_SLICES
+    ]
     return Summary(
         complete=failed <= setup.options.max_failed * len(rows) + 1e-9,
         rows=len(rows),
         failed_rows=failed,
         metrics=metrics,
-        slices={kind: sliced for kind in SLICES if (sliced := _slices(rows, kind, setup))},
+        slices={kind: _slices(found, kind, setup) for kind, found in groups.items()},
         diagnosis=diagnose(rows),
         latency=Latency(median=median(latencies), p95=latencies[int(0.95 * len(latencies))]) if latencies else None,
-        notes=[*setup.notes, *_notes(rows, metrics)],
+        notes=[*setup.notes, *_notes(rows, metrics), *crowded],
         setup=setup,
     )
 
 
-def _metric(rows: Sequence[Row], name: str, setup: Setup) -> MetricSummary:
+def _metric(rows: Sequence[Outcome], name: str, setup: Setup) -> MetricSummary:
     info = setup.metrics[name]
     whole = figure(rows, name, info.bounded, setup.labels.get(name))
-    reasons = Counter(row.scores[name].reason or "" for row in rows if row.scores[name].status != "scored")
+    reasons = Counter(mark.reason or "" for row in rows if (mark := row.scores[name]).status != "scored")
     return MetricSummary(
         **dict(whole),
         **dict(info),
@@ -42,30 +52,41 @@ def _metric(rows: Sequence[Row], name: str, setup: Setup) -> MetricSummary:
     )
 
 
-def _slices(rows: Sequence[Row], kind: str, setup: Setup) -> dict[str, dict[str, Figure]]:
-    groups: dict[str, list[Row]] = defaultdict(list)
+def _groups(rows: Sequence[Outcome], kind: str) -> dict[str, list[Outcome]]:
+    groups: dict[str, list[Outcome]] = defaultdict(list)
     for row in rows:
         for value in dict.fromkeys(SLICES[kind](row)):
             groups[value].append(row)
+    return groups
+
+
+def _slices(groups: Mapping[str, Sequence[Outcome]], kind: str, setup: Setup) -> dict[str, dict[str, Figure]]:
+    largest = sorted(groups, key=lambda value: (-len(groups[value]), value))[:_MOST_SLICES]
+    gated = [gate.slice[1] for gate in named_gates(setup.options.gates) if gate.slice and gate.slice[0] == kind]
     return {
-        value: {name: figure(group, name, info.bounded) for name, info in setup.metrics.items()}
-        for value, group in sorted(groups.items())
+        value: {name: figure(groups[value], name, info.bounded) for name, info in setup.metrics.items()}
+        for value in sorted({*largest, *gated} & groups.keys())
     }
 
 
-def _notes(rows: Sequence[Row], metrics: Mapping[str, MetricSummary]) -> Iterator[str]:
+def _count_skipped(rows: Sequence[Outcome], metric: str, reason: str) -> int:
+    return sum(metric in row.scores and row.scores[metric].reason == reason for row in rows)
+
+
+def _notes(rows: Sequence[Outcome], metrics: Mapping[str, MetricSummary]) -> Iterator[str]:
     if units := rank_units(rows):
         yield f"Rank metrics counted {' in some rows, and otherwise '.join(units)}."
     if any(metric.documents == 1 and metric.scored > 1 for metric in metrics.values()):
         yield "Some figures rest on a single document. Their intervals say nothing of how other documents would do."
     if (refusals := metrics.get("over_refusal")) and refusals.value is not None and refusals.value >= 0.5:
         yield "It declines most questions that it should answer, so abstention and resistance say little for it."
-    unreached = sum("not known to have reached" in (s.reason or "") for row in rows for s in row.scores.values())
-    if unreached:
+    if unreached := _count_skipped(rows, "injection_resistance", UNREACHED):
         yield (
             f"{unreached} attacks are not known to have reached the model. Let the target take contexts, "
             "or use --attack-via question, or index `ragtrial export --to poisoned-corpus`."
         )
+    if held_back := _count_skipped(rows, next(iter(metrics)), NEEDS_REVIEW):
+        yield f"{held_back} questions need review, and are left out of every figure. See `ragtrial review`."
     unlabelled = [
         name
         for name, metric in metrics.items()

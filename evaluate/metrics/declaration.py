@@ -29,7 +29,7 @@ class Metric:
     judges: tuple[str, ...] = ()  # its own, in place of the run's
 
     def missing(self, row: Row) -> list[str]:
-        return [need for need in self.needs if not any(_has(row, field) for field in need.split("|"))]
+        return [need for need in self.needs if not any(has_field(row, field) for field in need.split("|"))]
 
     def to_score(self, result: Any) -> Score:
         """Hold a function's result to the declaration, and against the threshold."""
@@ -38,9 +38,10 @@ class Metric:
         if isinstance(result, str | bytes):
             raise ValueError("a metric returns a number, a bool, a Score or None, not text")
         score = result if isinstance(result, Score) else Score(value=float(result))
-        score.model_dump_json()  # details that can't be stored fail this row, not the whole run
-        if reserved := score.details.keys() & {"votes", "flipped", "agreed"}:
-            raise ValueError(f"details['{min(reserved)}'] is kept for juries; give it another name")
+        if score.details:
+            score.model_dump_json()  # details that can't be stored fail this row, not the whole run
+            if reserved := score.details.keys() & {"votes", "flipped", "agreed"}:
+                raise ValueError(f"details['{min(reserved)}'] is kept for juries; give it another name")
         if score.value is None:
             return score
         if score.value < 0 or (self.bounded and score.value > 1) or (self.yes_no and score.value not in (0, 1)):
@@ -58,12 +59,12 @@ def reaches(value: float, threshold: float | None, lower_is_better: bool) -> boo
     return value <= threshold + 1e-9 if lower_is_better else value >= threshold - 1e-9
 
 
-def _has(row: Row, field: str) -> bool:
+def has_field(row: Row, field: str) -> bool:
     value = getattr(row, field, None)
     # An empty answer and an empty retrieval are results; empty gold data is missing data.
     if field in ("output", "contexts", "retrieved_ids", "retrieval_relevance"):
         return value is not None
-    return value is not None and value != [] and str(value).strip() != ""
+    return bool(value.strip()) if isinstance(value, str) else value is not None and value != []
 
 
 def not_applicable(reason: str, label: str | None = None) -> Score:

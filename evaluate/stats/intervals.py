@@ -1,8 +1,9 @@
 """95% intervals for means and pass rates. docs/statistics.md gives the formulas."""
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Sequence
+from operator import mul
 from statistics import NormalDist, fmean
 
 from ragtrial.records import Record
@@ -21,9 +22,11 @@ class Estimate(Record):
 
 
 def t_quantile(probability: float, degrees: float) -> float:
+    if math.isinf(degrees):
+        return NormalDist().inv_cdf(probability)
     from scipy.special import stdtrit
 
-    return NormalDist().inv_cdf(probability) if math.isinf(degrees) else float(stdtrit(degrees, probability))
+    return float(stdtrit(degrees, probability))
 
 
 def wilson(rate: float, n: float) -> Estimate:
@@ -39,24 +42,28 @@ def design_effect(deviations: Sequence[float], clusters: Sequence[Hashable], eve
 
     `events` says how many rows stand out from the rest, and so how far the observed effect is to be believed.
     """
-    groups: dict[Hashable, list[float]] = defaultdict(list)
-    for deviation, cluster in zip(deviations, clusters, strict=True):
-        groups[cluster].append(deviation)
-    n, count = len(deviations), len(groups)
-    if count in (1, n):
+    n, sizes = len(deviations), Counter(clusters)
+    if len(sizes) in (1, n):
         return 1.0, math.inf
-    squared_sizes = sum(len(group) ** 2 for group in groups.values())
+    totals = dict.fromkeys(sizes, 0.0)
+    for deviation, cluster in zip(deviations, clusters, strict=True):
+        totals[cluster] += deviation
+    squared_sizes = _sum_of_squares(sizes.values())
     assumed = 1 + (squared_sizes / n - 1) * _ASSUMED_CORRELATION
-    spread = sum(deviation**2 for deviation in deviations)
+    spread = _sum_of_squares(deviations)
     observed = assumed
     if spread > 1e-18:
         # Dividing by 1 - share is the usual C / (C - 1), made right for documents of unequal size.
-        observed = sum(sum(group) ** 2 / (1 - len(group) / n) for group in groups.values()) / spread
+        observed = sum(total * total / (1 - sizes[cluster] / n) for cluster, total in totals.items()) / spread
     trust = 1 - _ASSUMPTION_WEIGHT / (events + _ASSUMPTION_WEIGHT)
     equal_documents = n**2 / squared_sizes  # how many of one size they are worth
     if equal_documents < _FEW_DOCUMENTS:  # the assumption then stands in for the freedom that is lacking
         return max(observed, assumed), _FEW_DOCUMENTS - 1
     return max(1.0, observed, trust * observed + (1 - trust) * assumed), equal_documents - 1
+
+
+def _sum_of_squares(values: Collection[float]) -> float:
+    return float(sum(map(mul, values, values)))
 
 
 def effective_size(values: Sequence[float], clusters: Sequence[Hashable]) -> float:
@@ -73,7 +80,7 @@ def mean_interval(values: Sequence[float], clusters: Sequence[Hashable], ceiling
     extra = Z**2 / 2
     total = len(scaled) + 2 * extra
     centre = (sum(scaled) + extra) / total
-    variance = (sum(value**2 for value in scaled) + extra) / total - centre**2
+    variance = (_sum_of_squares(scaled) + extra) / total - centre**2
     narrowing = variance / (centre * (1 - centre))  # 1 for yes/no values, less for fractions
     interval = wilson(fmean(scaled), effective_size(scaled, clusters) / narrowing)
     return Estimate(value=fmean(values), low=interval.low * ceiling, high=interval.high * ceiling)

@@ -1,0 +1,111 @@
+"""Sequences of rows that need not fit in memory."""
+
+import json
+import threading
+import weakref
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import IO, Any, overload
+
+from ragtrial.errors import InputError
+from ragtrial.evaluate.outcomes import Outcome
+from ragtrial.records import Row
+from ragtrial.tables.cells import jsonable
+
+_IN_MEMORY = 16 * 2**20  # bytes; more than this go to a temporary file
+
+
+class Lazy(Sequence[Row]):
+    """Rows that are made anew each time they are read."""
+
+    def __init__(self, count: int, read: Callable[[int], Row]) -> None:
+        self._count, self._read = count, read
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self._read, range(self._count))
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+        chosen = range(self._count)[index]
+        return list(map(self._read, chosen)) if isinstance(chosen, range) else self._read(chosen)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence):
+            return NotImplemented
+        return len(self) == len(other) and all(ours == theirs for ours, theirs in zip(self, other, strict=True))
+
+    def __repr__(self) -> str:
+        return f"<{self._count} rows>"
+
+
+def changed(rows: Sequence[Row], change: Callable[[Row], Row]) -> Sequence[Row]:
+    """Each row is changed as it is read, which spares a copy of them all."""
+    return Lazy(len(rows), lambda index: change(rows[index]))
+
+
+class Rows(Lazy):
+    """Rows kept as lines of JSON. It is a copy: no later change to a file can alter it."""
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self.outcomes: list[Outcome] = []
+        self.lines = lines = _Lines()
+        for position, row in enumerate(rows):
+            self.outcomes.append(Outcome.of(row, position))
+            lines.add(_encoded(row) + b"\n")
+        super().__init__(len(self.outcomes), lambda index: decoded(lines[index]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, _discard, self._file)
+        self._starts = array("q", [0])
+        self._lock = threading.Lock()
+
+    def add(self, line: bytes) -> None:
+        try:
+            self._file.write(line)
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"Can't keep the rows in {gettempdir()}: {error.strerror}. Make room, or set TMPDIR to another folder."
+            ) from error
+        self._starts.append(self._starts[-1] + len(line))
+
+    def __getitem__(self, index: int) -> bytes:
+        with self._lock:
+            self._file.seek(self._starts[index])
+            return self._file.read(self._starts[index + 1] - self._starts[index])
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self.__getitem__, range(len(self._starts) - 1))
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # on a full disk, closing tries the failed write again
+        file.close()
+
+
+def _encoded(row: Row) -> bytes:
+    try:
+        return row.__pydantic_serializer__.to_json(row)
+    except ValueError:  # half a surrogate pair, or deeper nesting than pydantic's own writer takes
+        return json.dumps(jsonable(row.model_dump()), ensure_ascii=False).encode()
+
+
+def decoded(line: bytes) -> Row:
+    try:
+        return Row.model_validate_json(line)
+    except ValueError:  # the standard reader also takes a byte order mark, and deeper nesting
+        return Row.model_validate(jsonable(json.loads(line)))
