@@ -55,8 +55,9 @@ def paired_difference(
 
 
 def mcnemar(gains: int, losses: int) -> float:
-    changed = gains + losses
-    return min(1.0, 2 * sum(math.comb(changed, k) for k in range(min(gains, losses) + 1)) / (1 << changed))
+    from scipy.special import bdtr
+
+    return 1.0 if gains == losses else min(1.0, 2 * float(bdtr(min(gains, losses), gains + losses, 0.5)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
