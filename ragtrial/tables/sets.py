@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from ragtrial.errors import InputError, describe_invalid
 from ragtrial.files import FORMAT, digest, read_versioned
+from ragtrial.pages import set_page
 from ragtrial.records import Document, Question, Record
 from ragtrial.tables.cells import jsonable
 from ragtrial.tables.staging import holding, is_half_moved, replace_files
@@ -24,7 +25,7 @@ REJECTED = "rejected.jsonl"
 DROPPED = "dropped.jsonl"
 DOUBTS = "needs_review.jsonl"
 CHANGES = "CHANGES.md"
-PAGE = "index.html"
+PAGE = "questions.html"
 _FILES = (QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, DOUBTS, CHANGES, MANIFEST)
 
 # `datasets` caches a folder by its name and this header, whatever its files hold; the digests tell two sets apart.
@@ -104,6 +105,7 @@ def write_set(
         texts = {
             MANIFEST: json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2) + "\n",
             CARD: _CARD_HEADER.format(**digests) + card,
+            PAGE: set_page(replace(question_set, manifest=manifest), rejected),
             REJECTED: _jsonl(rejected),
         }
         if revision:
