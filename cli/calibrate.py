@@ -1,10 +1,13 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ragtrial.cli import options
-from ragtrial.cli.output import INCOMPLETE, progress, say, say_usage
+from ragtrial.cli.output import INCOMPLETE, progress, quoted, say, say_json, say_next, say_usage
+
+if TYPE_CHECKING:
+    from ragtrial.evaluate.calibration import Calibration
 
 _MISTAKES_SHOWN = 10
 _MAX_FAILED = 0.05
@@ -13,6 +16,7 @@ _MAX_FAILED = 0.05
 def command(
     labelled: Annotated[str, typer.Argument(help="Rows with a `label` or `passed` column, or RAGTruth's folder.")],
     metric: Annotated[str, typer.Option(metavar="NAME", help="The metric that the labels are about.")],
+    map: options.Map = None,
     judge: options.Judges = None,
     swap: Annotated[bool, typer.Option("--swap", help="Judge again with the passages reversed.")] = False,
     vote: options.Vote = None,
@@ -27,15 +31,16 @@ def command(
     concurrency: options.Concurrency = None,
     scheduler: options.Scheduler = None,
     dry_run: options.DryRun = False,
+    as_json: options.Json = False,
 ) -> None:
     """Measure a judge's accuracy against labels."""
     from ragtrial.evaluate.calibration import calibrate
-    from ragtrial.evaluate.report.wording import interval, shortened
 
     with progress() as display:
         result = calibrate(
             labelled,
             metric,
+            map=map,
             judge=judge,
             swap=swap,
             vote=vote or "unanimous",
@@ -52,9 +57,19 @@ def command(
             dry_run=dry_run,
             progress=display,
         )
-    if dry_run:
+    if as_json:
+        say_json({"usage": result.usage.model_dump()} if dry_run else result.model_dump())
+    elif dry_run:
         say_usage(result.usage, dry_run=True)
-        return
+    else:
+        _show(result, out)
+    if not dry_run and result.statuses.get("failed", 0) > _MAX_FAILED * result.rows:
+        raise typer.Exit(INCOMPLETE)
+
+
+def _show(result: "Calibration", out: Path | None) -> None:
+    from ragtrial.evaluate.report.wording import interval, shortened
+
     other = "fail" if result.positive == "pass" else "pass"
     counts = ", ".join(f"{count} {status}" for status, count in result.statuses.items())
     say(f"{result.metric} by {', '.join(result.judges) or 'code'}, on {result.rows} rows ({counts})\n")
@@ -72,5 +87,5 @@ def command(
     if len(result.mistakes) > _MISTAKES_SHOWN:
         say(f"  All are in {out}." if out else "  --out FILE.json lists them all.")
     say_usage(result.usage)
-    if result.statuses.get("failed", 0) > _MAX_FAILED * result.rows:
-        raise typer.Exit(INCOMPLETE)
+    corrected = f"ragtrial evaluate DATA --out RUN --labels {quoted(out)}"
+    say_next(corrected if out else "the same with --out FILE.json, which `ragtrial evaluate --labels` takes")

@@ -1,10 +1,10 @@
 """What `evaluate` is given: its options, laid over a named evaluation's, and its rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ragtrial.config import Config
 from ragtrial.config.scoring import EvaluationConfig
@@ -12,10 +12,12 @@ from ragtrial.config.section import checked, listed
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.rows import Rows
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
-from ragtrial.records import Document, Row
-from ragtrial.tables.sets import is_set, read_set
+from ragtrial.records import Document
+from ragtrial.tables.importing import Importable, import_rows
+from ragtrial.tables.mapping import as_flags
+from ragtrial.tables.sets import CORPUS, is_set, read_set
 
-Data = str | PathLike[str] | Run | Iterable[Mapping[str, Any] | Row]
+Data = Importable | Run
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,10 @@ def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tup
     )
     named = config.evaluations.get(name) if isinstance(data, str) else None
     values: dict[str, Any] = named.model_dump(exclude_unset=True) if named else {"dataset": name}
-    dataset = _load(named.dataset if named else data, config)
     thresholds = {**values.get("thresholds", {}), **(given.get("thresholds") or {})}
     values |= {key: value for key, value in given.items() if value is not None} | {"thresholds": thresholds}
+    values["map"] = as_flags(values.get("map"))
+    dataset = _load(named.dataset if named else data, values["map"], config, bool(values.get("target")))
     if settings := config.targets.get(values.get("target") or ""):
         values.setdefault("chunks", settings.chunks)
         for key in ("static_context", "refusals"):
@@ -65,13 +68,12 @@ def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Datase
     if isinstance(data, Run):
         if mapping:
             raise InputError("A run's columns have our names already. Leave out --map.")
-        setup = data.summary.setup
-        version, commit = getattr(setup, "dataset_version", None), getattr(setup, "dataset_commit", None)
-        return Dataset(data.rows, _corpus_of(data), data, version=version, commit=commit)
+        setup, rows = data.summary.setup, data.rows if isinstance(data.rows, Rows) else Rows(data.rows)
+        return Dataset(rows, _corpus_of(data), data, [], setup.dataset_version, setup.dataset_commit)
     table = import_rows(data, mapping, into=Rows)
     if asked:
         table.check_as_questions()
-    return Dataset(table.rows, table.documents, None, table.notes, table.version, table.commit)
+    return Dataset(cast(Rows, table.rows), table.documents, None, table.notes, table.version, table.commit)
 
 
 def _corpus_of(run: Run) -> list[Document]:

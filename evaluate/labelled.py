@@ -1,13 +1,20 @@
 """Reading rows that people have labelled, to measure a judge on."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError
 from ragtrial.records import Row
-from ragtrial.tables.rows import read_records, to_rows
+from ragtrial.tables.columns import field_of, folded
+from ragtrial.tables.faults import Faults
+from ragtrial.tables.grid import Placed
+from ragtrial.tables.importing import Importable, source_of, table_of
+from ragtrial.tables.mapping import ColumnMap, Pairs
+from ragtrial.tables.sources import read_records
 
 _EITHER_WAY = dict.fromkeys(("true", "pass", "passed", "yes", "1"), True) | dict.fromkeys(
     ("false", "fail", "failed", "no", "0"), False
@@ -28,44 +35,67 @@ _LABELS = {
 
 
 def as_passed(value: Any, place: str) -> bool:
-    passed = _EITHER_WAY.get(str(value).strip().lower().removesuffix(".0"))
+    passed = _EITHER_WAY.get(_spelled(value))
     if passed is None:
         raise InputError(f"{place}: 'passed' is {value!r}. Give true or false.")
     return passed
 
 
-def read_labelled(source: str | Path, metric: str) -> list[tuple[Row, bool]]:
+def name_of(data: Importable) -> str:
+    return fspath(data) if isinstance(data, str | PathLike) else "rows"
+
+
+def read_labelled(data: Importable, metric: str, mapping: Pairs = None) -> list[tuple[Row, bool]]:
     """Each row, and whether its label says that it should pass the metric."""
-    path = Path(source)
-    folder = path if path.is_dir() else path.parent
-    official = (path.is_dir() or path.name == "response.jsonl") and (folder / "source_info.jsonl").is_file()
-    records = list(_ragtruth(folder)) if official else read_records(source)
-    labels = [_label(record, metric, place) for place, record in records]
-    # A safety file may hold only the text to judge, with no question.
-    rows = to_rows(
-        (place, {"input": "(none)", **record} if _only_text(record, metric) else record) for place, record in records
-    )
+    columns = ColumnMap(mapping, also=("label", "passed"))
+    folder = _ragtruth_folder(data)
+    source = (lambda _: _ragtruth(folder)) if folder else source_of(data, columns)
+    labels: list[bool] = []
+
+    def labelled(faults: Faults) -> Iterator[Placed]:
+        labels.clear()
+        for place, record in source(faults):
+            named = columns.apply(record)
+            try:
+                labels.append(_label(named, metric))
+            except ValueError as error:
+                faults.add(place, str(error))
+            # A safety file may hold only the text to judge, with no question.
+            only_text = metric in ("toxicity", "pii") and "input" not in map(field_of, named)
+            yield place, {"input": "(none)", **record} if only_text else record
+
+    rows = table_of(labelled, name_of(data), columns).rows
     return list(zip(rows, labels, strict=True))
 
 
-def _only_text(record: Mapping[str, Any], metric: str) -> bool:
-    return metric in ("toxicity", "pii") and not record.keys() & {"input", "question", "query", "user_input"}
+def _spelled(value: Any) -> str:
+    return re.sub(r"^([01])[.,]0+$", r"\1", str(value).strip().lower()).replace(" ", "_").replace("-", "_")
 
 
-def _label(record: Mapping[str, Any], metric: str, place: str) -> bool:
-    columns = {str(name).strip().lower(): value for name, value in record.items()}
+def _label(record: Mapping[str, Any], metric: str) -> bool:
+    columns = {folded(name): value for name, value in record.items() if value == value}  # NaN is an empty cell
     if columns.get("passed") is not None:
-        return as_passed(columns["passed"], place)
+        if (passed := _EITHER_WAY.get(_spelled(columns["passed"]))) is None:
+            raise ValueError(f"'passed' is {columns['passed']!r}. Give true or false.")
+        return passed
     passing, failing = _LABELS.get(metric, ((), ()))
     known = dict.fromkeys((*passing, "pass"), True) | dict.fromkeys((*failing, "fail"), False)
-    label = str(columns.get("label")).strip().lower()
-    if label not in known:
+    if (label := _spelled(columns.get("label"))) not in known:
         # A bare 1 or true is not guessed at: some files use it for "good", others for "flagged".
-        raise InputError(
-            f"{place}: 'label' is {columns.get('label')!r}. For {metric}, give one of {', '.join(known)}, "
-            "or a column 'passed' with true or false."
+        found = "empty" if columns.get("label") is None else repr(columns["label"])
+        raise ValueError(
+            f"'label' is {found}. For {metric}, give one of {', '.join(known)}, or true and false in a column 'passed' "
+            "(--map passed=COLUMN)."
         )
     return known[label]
+
+
+def _ragtruth_folder(data: Importable) -> Path | None:
+    if not isinstance(data, str | PathLike):
+        return None
+    path = Path(data)
+    folder = path.parent if path.name == "response.jsonl" else path
+    return folder if (folder / "source_info.jsonl").is_file() else None
 
 
 def _ragtruth(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:

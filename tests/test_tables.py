@@ -1,7 +1,6 @@
 import json
 import math
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import pyarrow
@@ -10,8 +9,8 @@ import pytest
 
 from ragtrial.errors import InputError
 from ragtrial.records import Attack, Document, Evidence, Question, Row, Score
-from ragtrial.tables.rows import read_records, to_rows
-from ragtrial.tables.sets import QuestionSet, is_set, read_set, write_set
+from ragtrial.tables.importing import import_rows
+from ragtrial.tables.sources import read_records
 
 DOCUMENT = Document(doc_id="a/b.pdf", text="Größe 😀 is 2024-01-02.", title="2024-01-02", page_starts=[0, 8])
 EVIDENCE = Evidence(doc_id="a/b.pdf", start=6, end=10, quote="😀 is", page=1)
@@ -22,126 +21,17 @@ QUESTIONS = [
 ]
 
 
-def write(folder, questions=QUESTIONS, documents=(DOCUMENT,)):
-    write_set(folder, QuestionSet(list(questions), list(documents), {"seed": 1}), [{"reason": "vague"}], "# {Card}\n")
-    return folder
+def to_rows(records):
+    return import_rows([record for _, record in records]).rows
 
 
 def one(**record):
-    return to_rows([("rows.jsonl line 7", {"input": "Why?", **record})])[0]
+    return import_rows([{"input": "Why?", **record}]).rows[0]
 
 
-def load(tmp_path, name, content):
+def load(tmp_path, name, content, mapping=None):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return to_rows(read_records(tmp_path / name))
-
-
-@pytest.fixture
-def datasets(tmp_path, monkeypatch):
-    import datasets
-
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
-    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
-    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
-    return datasets
-
-
-@pytest.mark.parametrize(("questions", "documents"), [(QUESTIONS, [DOCUMENT]), (QUESTIONS[:1], [DOCUMENT]), ([], [])])
-def test_a_set_round_trips(tmp_path, questions, documents):
-    assert not is_set(tmp_path)
-    write(tmp_path, questions, documents)
-    assert is_set(tmp_path)
-    assert read_set(tmp_path) == QuestionSet(questions, documents, {"format": 1, "seed": 1})
-    files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file()}
-    assert files == {"README.md", "manifest.json", "rejected.jsonl", "data/questions.parquet", "data/corpus.parquet"}
-    assert (tmp_path / "README.md").read_text().endswith("---\n\n# {Card}\n")
-
-
-def test_datasets_opens_a_set_and_never_a_stale_copy(tmp_path, datasets):
-    folder = str(write(tmp_path / "set"))
-    assert datasets.load_dataset(folder, split="test").to_list() == [question.model_dump() for question in QUESTIONS]
-    assert datasets.load_dataset(folder, "corpus")["train"].to_list() == [DOCUMENT.model_dump()]
-    write(tmp_path / "set", QUESTIONS[1:], [Document(doc_id="new", text="New.")])
-    assert datasets.load_dataset(folder, split="test")["id"] == ["2"]
-    assert datasets.load_dataset(folder, "corpus")["train"]["doc_id"] == ["new"]
-    namesake = str(write(tmp_path / "elsewhere" / "set", QUESTIONS[:1]))
-    assert datasets.load_dataset(namesake, split="test")["id"] == ["007"]
-
-
-def test_a_failed_write_leaves_the_old_set_whole(tmp_path, monkeypatch):
-    before = read_set(write(tmp_path))
-    write_bytes = Path.write_bytes
-
-    def fill_the_disk(path, data):
-        if "corpus" in path.name:
-            raise OSError(28, "No space left on device")
-        return write_bytes(path, data)
-
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
-    with pytest.raises(InputError, match="No space left"):
-        write(tmp_path, [], [])
-    assert read_set(tmp_path) == before
-    assert not list(tmp_path.rglob("*.tmp"))
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("manifest.json", b'{"format": 2}', "Upgrade ragtrial"),
-        ("manifest.json", b"{", "Can't read"),
-        ("manifest.json", None, "no finished test set"),
-        ("data/questions.parquet", b"PAR1 cut", r"questions\.parquet: it is damaged"),
-        ("data/corpus.parquet", None, r"corpus\.parquet: No such file"),
-        ("data/corpus.parquet", [{"doc_id": "a/b.pdf", "text": "Edited by hand."}], "question '007' is not the text"),
-        ("data/corpus.parquet", [{"doc_id": "other", "text": "x"}], "not in the corpus"),
-        ("data/questions.parquet", [{"id": "1"}], "row 1: input"),
-        ("data/questions.parquet", [{"id": "1", "input": "A?"}] * 2, "two questions have the id '1'"),
-    ],
-)
-def test_a_damaged_set_is_refused(tmp_path, name, content, message):
-    path = write(tmp_path) / name
-    path.unlink()
-    if isinstance(content, bytes):
-        path.write_bytes(content)
-    elif content:
-        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(content), path)
-    with pytest.raises(InputError, match=message):
-        read_set(tmp_path)
-
-
-def test_half_a_surrogate_pair_does_not_cost_the_set(tmp_path):
-    assert read_set(write(tmp_path, [Question(id="1", input="Cut \ud83d")])).questions[0].input == "Cut \ufffd"
-
-
-def test_a_wrong_quote_is_never_written(tmp_path):
-    with pytest.raises(InputError, match="is not the text"):
-        write(tmp_path, documents=[Document(doc_id="a/b.pdf", text="Something else.")])
-    assert not is_set(tmp_path)
-
-
-def test_hub_rows_come_from_the_test_split_or_the_only_one(tmp_path, monkeypatch, datasets, capfd):
-    monkeypatch.chdir(tmp_path)  # `datasets` takes a folder of that name before it asks the Hub
-    write(tmp_path / "org" / "set")
-    for name in ("only/train", "two/train", "two/validation"):
-        (tmp_path / "org" / name).parent.mkdir(exist_ok=True)
-        (tmp_path / "org" / f"{name}.jsonl").write_text('{"question": "Why?"}\n')
-    rows = to_rows(read_records("hf:org/set"))
-    assert [row.attack for row in rows] == [None, ATTACK]
-    assert read_records("hf:org/only") == [("hf:org/only row 1", {"question": "Why?"})]
-    assert capfd.readouterr() == ("", "")
-    with pytest.raises(InputError, match="train, validation"):
-        read_records("hf:org/two")
-    with pytest.raises(InputError, match="hf:org/name@revision"):
-        read_records("hf:nameless")
-
-
-def test_the_revision_is_passed_on_and_a_refusal_explained(monkeypatch, datasets):
-    def refuse(name, revision):
-        raise FileNotFoundError(f"{name} has no {revision}")
-
-    monkeypatch.setattr(datasets, "load_dataset", refuse)
-    with pytest.raises(InputError, match=r"org/set has no refs/pr/1.*HF_TOKEN"):
-        read_records("hf:org/set@refs/pr/1")
+    return import_rows(tmp_path / name, mapping).rows
 
 
 CSV = 'id,question,answer,contexts\n1,"Größe, bitte?","It’s 5 €;\nor ""6""","[""a"", ""b""]"\n2,Why?,,lone\n'
@@ -226,9 +116,9 @@ def test_huge_cells_and_unquoted_tsv(tmp_path):
         ("rows.csv", "input,output\nA?,Yes, it is\n", "row 2 has 3 cells"),
         ("rows.csv", 'input,output\nA?,x\nB?,"open\nC?,y\n', "row 3 has a quoted cell"),
         ("rows.csv", "input,output,output\nA?,x,y\n", "'output' twice"),
-        ("rows.csv", "prompt,output\nA?,x\n", "row 2 has no 'input'.*'prompt'"),
+        ("rows.csv", "prompt,output\nA?,x\n", "has no 'input' column.*'prompt'.*--map input="),
         ("rows.csv", "id,input\n1,A?\n1,B?\n", r"row 3: the 'id' '1' is also that of rows\.csv row 2"),
-        ("rows.xlsx", b"PK\x03\x04", "Save it as CSV"),
+        ("rows.xlsx", b"PK\x03\x04", "not an xlsx workbook"),
         ("rows.parquet", b"nothing", "not a Parquet file"),
         ("rows.yaml", "- input: A?", "JSONL, JSON, CSV"),
     ],
@@ -308,13 +198,13 @@ def test_cells(record, expected):
         ({"contexts": ["a", None]}, "'contexts' holds null"),
         ({"contexts": ["a"], "retrieval_relevance": [1, 0]}, "'retrieval_relevance' has 2 labels for 1 contexts"),
         ({"retrieval_relevance": ["high"]}, "'retrieval_relevance' holds \"high\""),
-        ({"expected": "Paris"}, "'expected' must be .* rename it to 'reference'"),
+        ({"expected": "Paris"}, "'expected' must be .* --map reference=expected"),
         ({"evidence": [{"doc_id": "a"}]}, "'evidence' is not valid .*start"),
         ({"image": b"\xff"}, "'image' holds bytes"),
     ],
 )
 def test_a_faulty_cell_is_refused_by_place_and_column(record, message):
-    with pytest.raises(InputError, match=rf"^rows\.jsonl line 7: {message}"):
+    with pytest.raises(InputError, match=rf"^row 1: {message}"):
         one(**record)
 
 

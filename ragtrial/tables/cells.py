@@ -20,19 +20,32 @@ _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _NOTHING = ("", "null", "none", "nan", "n/a", "#n/a", "<na>")
 
 
+class Spoiled(str):
+    """A cell's text that is not what its author meant, such as #REF!. It is a fault only in a column that is used."""
+
+    cause: str
+
+    def __new__(cls, text: object, cause: str) -> "Spoiled":
+        cell = super().__new__(cls, text)
+        cell.cause = cause
+        return cell
+
+
 def jsonable(value: Any) -> Any:
     """The same value in JSON's own types; NaN becomes None."""
     if isinstance(value, str):
         # Half a surrogate pair, left by a tool that cut text in UTF-16, can't be stored or sent to a model.
-        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if value.isascii() or isinstance(value, Spoiled):
+            return value
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
         return None if math.isnan(value) else float(value) if math.isfinite(value) else str(value)
-    if isinstance(value, Mapping):
-        return {jsonable(str(key)): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
+    if isinstance(value, Mapping):
+        return {jsonable(str(key)): jsonable(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         return [jsonable(item) for item in sorted(value, key=str)]
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
@@ -68,7 +81,10 @@ def as_text(value: Any) -> str:
 
 
 def as_id(value: Any) -> str:
-    return as_text(value).strip()
+    text = as_text(value).strip()
+    if ("+" in text and re.fullmatch(r"\d[.,]\d+E\+\d\d", text)) or (isinstance(value, float) and abs(value) > 2**53):
+        raise ValueError(f"holds {text}, a long number that has lost digits. Export it again, with ids as text.")
+    return text
 
 
 def as_number(value: Any) -> float:

@@ -5,6 +5,9 @@ from functools import lru_cache
 
 from ragtrial.records import Row
 
+OWN_PREFIX = "user_"  # for a user's column that has the name of one of our fields
+GOLD_TEXT = "reference_contexts"  # the passages that a question was written from, which are kept but not scored
+
 # `context` is left out: it is the gold text in DeepEval and the retrieved text in promptfoo.
 OTHER_NAMES = {
     "id": ("query_id", "question_id"),
@@ -25,15 +28,16 @@ OTHER_NAMES = {
 }
 
 
-def _folded(name: str) -> str:
+@lru_cache(maxsize=4096)
+def folded(name: str) -> str:
     """Without case or word breaks. A leading underscore stays, as a database's `_id` is not the row's id."""
     return re.sub(r"(?<=.)_|[\s\u200b\ufeff-]", "", name.strip().casefold())
 
 
-_FIELDS = {_folded(name): field for field in Row.model_fields for name in (field, *OTHER_NAMES.get(field, ()))}
+_FIELDS = {folded(name): field for field in Row.model_fields for name in (field, *OTHER_NAMES.get(field, ()))}
 
 
 @lru_cache(maxsize=4096)
 def field_of(column: str) -> str | None:
     """None for a column of the user's own."""
-    return _FIELDS.get(_folded(column))
+    return _FIELDS.get(folded(column))

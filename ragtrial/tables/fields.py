@@ -17,6 +17,7 @@ _OURS_IF_TYPED = frozenset(
         "pattern",
         "tags",
         "checks",
+        "lineage",
         "origin",
         "review",
         "latency",
@@ -29,8 +30,12 @@ _OURS_IF_TYPED = frozenset(
     ]
 )
 _OURS_IF_KEYED = {"evidence": {"doc_id", "quote"}, "attack": {"marker", "payload"}}
+MAYBE_FOREIGN = _OURS_IF_TYPED | _OURS_IF_KEYED.keys()
 _TEXT_KEYS = ("text", "page_content", "pageContent", "content")
 _ID_KEYS = ("doc_id", "id")
+# Their readers give the right type by themselves.
+_PLAIN = frozenset(["id", "input", "output", "reference", "contexts", "retrieved_ids", "relevant_ids", "tags"])
+_ID_SHAPES = (r".*\w\.[A-Za-z]\w{1,7}(?:#\S*)?", r"\w+://\S+", r"(?!000)[\w#:.-]*\d[\w#:.-]*")
 
 
 def is_missing(field: str, value: Any) -> bool:
@@ -56,6 +61,8 @@ def is_foreign(field: str, value: Any) -> bool:
 
 
 def read_field(field: str, value: Any) -> Any:
+    if field in _PLAIN:
+        return _READERS[field](value)
     try:
         return _adapter(field).validate_python(_READERS.get(field, _as_given)(value))
     except ValidationError as error:
@@ -102,7 +109,9 @@ def _reference(value: Any) -> str:
 def _expected(value: Any) -> str:
     name = value.strip().lower() if isinstance(value, str) else None
     if name is None or name not in get_args(Expected):
-        raise ValueError("must be answer, abstain or resist. If it holds the right answer, rename it to 'reference'.")
+        raise ValueError(
+            "must be answer, abstain or resist. If it holds the right answer, give --map reference=expected."
+        )
     return name
 
 
@@ -126,7 +135,20 @@ def _names(value: Any) -> list[str]:
     items = as_list(value)
     if items == [value] and isinstance(value, str) and re.fullmatch(r"\s*\[[^\]]*\]\s*", value):
         items = value.strip()[1:-1].split(",")  # typed with no quotes: [a.md, b.md]
+    elif items == [value] and isinstance(value, str):
+        pieces = [piece.strip() for piece in re.split(r"[,;|\n]", value) if piece.strip()]
+        # One id may hold a comma too, so the pieces must all be file names, all addresses or all numbered.
+        if len(pieces) > 1 and any(
+            all(len(it) < 500 and re.fullmatch(shape, it) for it in pieces) for shape in _ID_SHAPES
+        ):
+            items = pieces
     return [as_id(item) for item in items]
+
+
+def _tags(value: Any) -> list[str]:
+    names = _names(value)
+    typed = isinstance(value, str) and names == [value.strip()]
+    return [tag.strip() for tag in re.split(r"[,;\n]", value) if tag.strip()] if typed else names
 
 
 def _relevant_ids(value: Any) -> list[str]:
@@ -165,14 +187,18 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "pattern": as_id,
     "expected": _expected,
     "evidence": as_list,
+    "lineage": as_list,
+    "matching": unpacked,
     "attack": unpacked,
     "contexts": _contexts,
     "retrieved_ids": _names,
     "relevant_ids": _relevant_ids,
     "relevance_grades": _grades,
     "retrieval_relevance": _labels,
-    "tags": _names,
+    "tags": _tags,
     "checks": _names,
+    "trace_id": as_id,
+    "span_id": as_id,
     "latency": _latency,
     "error": _error,
     "scores": unpacked,

@@ -1,109 +1,166 @@
 """Rows to score, from records in our column names or another tool's."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
+from ragtrial import limits
 from ragtrial.errors import InputError
 from ragtrial.files import digest
 from ragtrial.records import Row
-from ragtrial.tables.cells import as_list, jsonable
-from ragtrial.tables.columns import field_of
-from ragtrial.tables.fields import grades_of, ids_of_contexts, is_foreign, is_missing, read_field
-from ragtrial.tables.sources import read_records
+from ragtrial.tables.cells import Spoiled, as_list, jsonable
+from ragtrial.tables.columns import OWN_PREFIX, field_of, folded
+from ragtrial.tables.faults import Faults
+from ragtrial.tables.fields import MAYBE_FOREIGN, grades_of, ids_of_contexts, is_foreign, is_missing, read_field
+from ragtrial.tables.mapping import ColumnMap
+from ragtrial.tables.sources import Source, no_rows, read_records
 
-__all__ = ["read_records", "to_rows"]
+__all__ = ["Into", "RowReader", "read_records"]
 
-_OWN_PREFIX = "user_"  # for a user's column that has the name of one of our fields
+Into = Callable[[Iterable[Row]], Sequence[Row]]
 
-
-def to_rows(records: Iterable[tuple[str, Mapping[str, Any]]]) -> list[Row]:
-    """Validate records, each given with its place for messages. The first fault is an InputError."""
-    table = [(place, _cleaned(place, record)) for place, record in records]
-    renamed = _foreign_columns([record for _, record in table])
-    rows = [_stored_row(record) or _row(place, record, renamed) for place, record in table]
-    return _with_ids(rows, [place for place, _ in table])
+_FIELDS = frozenset(Row.model_fields)
 
 
-@contextmanager
-def _naming(place: str, column: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(f"{place}: '{column}' {error}") from error
-    except RecursionError as error:
-        raise InputError(f"{place}: '{column}' is nested too deeply. Flatten it, or drop the column.") from error
+class RowReader:
+    """Reads a source in one pass, or in a second if a late row changes what earlier ones mean."""
 
+    def __init__(self, source: Source, name: str, columns: ColumnMap) -> None:
+        self._source, self._name, self._map = source, name, columns
+        self.columns: dict[str, None] = {}  # in the order met, after mapping
+        self.joined: set[str] = set()  # columns with a lone passage that may be several, joined by |
+        self._own: dict[str, str] = {}  # new names for the user's columns that only share a name with ours
+        self._given_ids: set[str] = set()  # those that look like ids of our making
+        self._again = True
 
-def _cleaned(place: str, record: Mapping[str, Any]) -> dict[str, Any]:
-    if not isinstance(record, Mapping):
-        raise InputError(f"{place} is not a mapping. Give each row as {{'input': ..., 'output': ...}}.")
-    cleaned = {}
-    for column, value in record.items():
-        with _naming(place, column):
-            cleaned[jsonable(str(column))] = jsonable(value)
-    return cleaned
+    def read(self, into: Into = list) -> Sequence[Row]:
+        while self._again:
+            self._again, faults = False, Faults()
+            rows = into(self._rows(faults))
+        if self.columns:
+            self._map.check_found(self._name, self.columns)
+            if "input" not in map(field_of, self.columns):
+                raise InputError(
+                    f"{self._name} has no 'input' column, only {', '.join(map(repr, list(self.columns)[:20]))}. "
+                    "Name the question's column input or question, or give --map input=COLUMN."
+                )
+        faults.raise_any()
+        if not rows:
+            raise no_rows(self._name)
+        return rows
+
+    def _rows(self, faults: Faults) -> Iterator[Row]:
+        places: dict[str, str | None] = {}  # of each id; None for one that we made
+        repeats: Counter[str] = Counter()
+        for place, given in self._source(faults):
+            problems: list[str] = []
+            record = self._cleaned(given, problems)
+            row = None if self._map.theirs else _stored_row(record)
+            fields = {"id": row.id} if row else self._fields(self._map.apply(record), problems)
+            self.columns.update(dict.fromkeys(record) if row else ())
+            if name := fields.get("id"):
+                if places.get(name):
+                    problems.append(f"the 'id' {name!r} is also that of {places[name]}. Make it unique, or drop it.")
+                elif name in places:
+                    self._given_ids.add(name)
+                    self._again = True
+                places[name] = places.get(name) or place
+            elif not problems:
+                # It comes from the question, so that it still pairs two runs whose rows are in another order.
+                stem = "q-" + digest(" ".join(fields["input"].split()), 12)
+                while not name or name in places or name in self._given_ids:
+                    repeats[stem] += 1
+                    name = stem if repeats[stem] == 1 else f"{stem}-{repeats[stem]}"
+                fields["id"], places[name] = name, None
+            for problem in problems:
+                faults.add(f"{place}:" if problem[0].islower() else place, problem)
+            if not problems:
+                yield row or Row.model_validate(fields)
+
+    def _cleaned(self, record: Mapping[Any, Any], problems: list[str]) -> dict[str, Any]:
+        cleaned = {}
+        for column, value in record.items():
+            try:
+                try:
+                    value = jsonable(value)
+                except RecursionError:
+                    raise limits.too_deep() from None
+                if isinstance(value, dict) or (isinstance(value, list) and not all(type(it) is str for it in value)):
+                    limits.check_nesting(value)
+                cleaned[jsonable(str(column))] = value
+            except ValueError as error:
+                problems.append(f"'{column}' {error}")
+            except limits.OverLimit as error:
+                problems.append(f"'{column}' can't be read: {error}")
+        return cleaned
+
+    def _fields(self, record: dict[str, Any], problems: list[str]) -> dict[str, Any]:
+        """A row's fields and the user's own columns, with no id if it has none."""
+        self._learn(record)
+        extras: dict[str, Any] = {}
+        columns: dict[str, str] = {}  # the column that each field comes from
+        for column, value in record.items():
+            field = field_of(column)
+            beside_our_id = field == "id" and column != "id" and "id" in record  # several answers to one question_id
+            if field is None or column in self._own or beside_our_id:
+                extras[self._own.get(column, column)] = str(value) if isinstance(value, Spoiled) else value
+            elif not is_missing(field, value) and record[other := columns.setdefault(field, column)] != value:
+                problems.append(f"'{other}' and '{column}' both mean '{field}'. Choose with --map {field}={other}.")
+        if "input" not in columns:
+            problems.append("'input' is empty. Fill in the question, or remove the row.")
+
+        fields: dict[str, Any] = {}
+        for field, column in columns.items():
+            try:
+                self._read(field, column, record[column], columns, fields)
+            except ValueError as error:
+                problems.append(f"'{self._map.theirs.get(column, column)}' {error}")
+        _fill_defaults(fields)
+        if mismatch := _label_mismatch(fields):
+            problems.append(f"'{columns['retrieval_relevance']}' {mismatch}")
+        return fields | extras
+
+    def _read(self, field: str, column: str, value: Any, columns: Mapping[str, str], fields: dict[str, Any]) -> None:
+        if isinstance(value, Spoiled):
+            raise ValueError(value.cause)
+        if field == "reference" and folded(column) == "groundtruths" and not (value := as_list(value)):
+            return  # early Ragas kept a list of one
+        fields[field] = read_field(field, value)
+        if field == "contexts":
+            if "retrieved_ids" not in columns:
+                fields["retrieved_ids"] = ids_of_contexts(value)
+            if fields[field] == [value] and "|" in value and folded(column) == "retrievalcontext":
+                self.joined.add(column)
+        elif field == "relevant_ids" and "relevance_grades" not in columns:
+            fields["relevance_grades"] = grades_of(value)
+
+    def _learn(self, record: Mapping[str, Any]) -> None:
+        """One value that can't be ours makes its whole column the user's own."""
+        for column, value in record.items():
+            if (field := field_of(column)) in MAYBE_FOREIGN and column not in self._own:
+                if column not in self._map.theirs and not is_missing(field, value) and is_foreign(field, value):
+                    self._rename(column, OWN_PREFIX + field, record)
+            elif column not in self.columns and column in self._own.values():
+                self._rename(next(old for old, new in self._own.items() if new == column), column, record)
+        if not self.columns.keys() >= record.keys():
+            self.columns.update(dict.fromkeys(record))
+
+    def _rename(self, column: str, name: str, record: Mapping[str, Any]) -> None:
+        while name in self.columns or name in record or name in self._own.values():
+            name = OWN_PREFIX + name
+        self._own[column] = name
+        self._again = self._again or column in self.columns
 
 
 def _stored_row(record: dict[str, Any]) -> Row | None:
     """A row that a run wrote has every field, and is taken exactly as it stands."""
-    if record.keys() >= Row.model_fields.keys() and record["id"]:
+    if record.keys() >= _FIELDS and record["id"]:
         with suppress(ValidationError):
             return Row.model_validate(record)
     return None
-
-
-def _foreign_columns(records: list[dict[str, Any]]) -> dict[str, str]:
-    """New names for the user's columns that only share a name with ours. One row decides for the whole column."""
-    taken = {column for record in records for column in record}
-    renamed: dict[str, str] = {}
-    for record in records:
-        for column, value in record.items():
-            field = field_of(column)
-            if field and column not in renamed and not is_missing(field, value) and is_foreign(field, value):
-                name = _OWN_PREFIX + field
-                while name in taken:
-                    name = _OWN_PREFIX + name
-                taken.add(name)
-                renamed[column] = name
-    return renamed
-
-
-def _row(place: str, record: dict[str, Any], renamed: Mapping[str, str]) -> Row:
-    """The row, with an empty id if it has none."""
-    extras: dict[str, Any] = {}
-    columns: dict[str, str] = {}  # the column that each field comes from
-    for column, value in record.items():
-        field = field_of(column)
-        beside_our_id = field == "id" and column != "id" and "id" in record  # several answers to one question_id
-        if field is None or column in renamed or beside_our_id:
-            extras[renamed.get(column, column)] = value
-        elif not is_missing(field, value) and columns.setdefault(field, column) != column:
-            raise InputError(f"{place}: '{columns[field]}' and '{column}' both mean '{field}'. Rename or remove one.")
-    if "input" not in columns:
-        raise InputError(
-            f"{place} has no 'input', only {', '.join(map(repr, list(record)[:12])) or 'empty cells'}. "
-            "Put the question in a column named input or question."
-        )
-
-    fields: dict[str, Any] = {"id": ""}
-    for field, column in columns.items():
-        value = record[column]
-        with _naming(place, column):
-            if column == "ground_truths" and not (value := as_list(value)):  # early Ragas kept a list of one
-                continue
-            fields[field] = read_field(field, value)
-            if field == "contexts" and "retrieved_ids" not in columns:
-                fields["retrieved_ids"] = ids_of_contexts(value)
-            if field == "relevant_ids" and "relevance_grades" not in columns:
-                fields["relevance_grades"] = grades_of(value)
-    _fill_defaults(fields)
-    with _naming(place, columns.get("retrieval_relevance", "")):
-        _check_labels(fields)
-    return Row.model_validate(fields | extras)
 
 
 def _fill_defaults(fields: dict[str, Any]) -> None:
@@ -116,31 +173,11 @@ def _fill_defaults(fields: dict[str, Any]) -> None:
         fields.setdefault("expected", "abstain")
 
 
-def _check_labels(fields: Mapping[str, Any]) -> None:
-    labels = fields.get("retrieval_relevance")
+def _label_mismatch(fields: Mapping[str, Any]) -> str | None:
+    if (labels := fields.get("retrieval_relevance")) is None:
+        return None
     counts = {name: len(fields[name]) for name in ("contexts", "retrieved_ids") if fields.get(name) is not None}
-    if labels is not None and counts and len(labels) not in counts.values():
-        found = " and ".join(f"{count} {name}" for name, count in counts.items())
-        raise ValueError(f"has {len(labels)} labels for {found}. Give one label for each, in the same order.")
-
-
-def _with_ids(rows: list[Row], places: list[str]) -> list[Row]:
-    """A missing id comes from the question, so that it still pairs two runs whose rows are in another order."""
-    used: dict[str, str] = {}
-    for row, place in zip(rows, places, strict=True):
-        if row.id in used:
-            raise InputError(
-                f"{place}: the 'id' {row.id!r} is also that of {used[row.id]}. Make it unique, or drop the column."
-            )
-        if row.id:
-            used[row.id] = place
-    repeats: Counter[str] = Counter()
-    named = []
-    for row in rows:
-        name = row.id
-        stem = "" if name else "q-" + digest(" ".join(row.input.split()), 12)
-        while stem and (not name or name in used):
-            repeats[stem] += 1
-            name = stem if repeats[stem] == 1 else f"{stem}-{repeats[stem]}"
-        named.append(row.model_copy(update={"id": name}) if stem else row)
-    return named
+    if not counts or len(labels) in counts.values():
+        return None
+    found = " and ".join(f"{count} {name}" for name, count in counts.items())
+    return f"has {len(labels)} labels for {found}. Give one label for each, in the same order."

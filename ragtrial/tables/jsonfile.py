@@ -1,0 +1,112 @@
+"""JSON, read by what it holds: an object a line, indented objects, one array, or an object around one array."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ragtrial import limits
+from ragtrial.tables.faults import Faults
+from ragtrial.tables.grid import Naming, Placed
+from ragtrial.tables.textfile import TextFile
+
+_VISIBLE = re.compile(r"[^\s\ufeff]")  # files joined end to end may each bring a byte order mark
+
+
+def read_json(text: TextFile, name: str, field_of: Naming, faults: Faults) -> Iterator[Placed]:
+    if _has_a_row_a_line(text):
+        values = (value for at, line in enumerate(text.lines(), 1) for value in _values(line, at, name, faults))
+    else:
+        values = _values(text.whole(), 1, name, faults)
+        found = list(values)
+        if len(found) == 1 and (items := _items_of(found[0][1], field_of)) is not None:
+            return numbered(items, f"{name} item", faults)
+        values = (value for value in found)
+    return _objects(((f"{name} line {line}", value) for line, value in values), faults)
+
+
+def numbered(items: Iterable[Any], prefix: str, faults: Faults) -> Iterator[Placed]:
+    return _objects(((f"{prefix} {number}", item) for number, item in enumerate(items, 1)), faults)
+
+
+def _objects(items: Iterable[tuple[str, Any]], faults: Faults) -> Iterator[Placed]:
+    for place, item in items:
+        if isinstance(item, dict):
+            yield place, item
+        else:
+            faults.add(place, 'is not an object. Write each row as {"input": "...", "output": "..."}.')
+
+
+def _has_a_row_a_line(text: TextFile) -> bool:
+    """Then the file is streamed, and a faulty line does not hide those after it."""
+    if not text.head.lstrip().startswith("{"):
+        return False
+    starts: list[bool] = []
+    try:
+        for line in text.lines():
+            if line.strip():
+                if not starts and line.rstrip().endswith(("{", "[")):
+                    return False
+                starts.append(line.lstrip("\ufeff \t").startswith("{"))
+            if len(starts) == 10:
+                break
+    except limits.OverLimit:
+        if not starts:  # one long line may be an object around all the rows
+            return False
+        raise
+    return sum(starts) > max(1, len(starts) / 2)
+
+
+def _values(text: str, line: int, name: str, faults: Faults) -> Iterator[tuple[int, Any]]:
+    """Values one after another, each with its line, up to the first fault."""
+    first, start, end = line, 0, 0
+    while found := _VISIBLE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # A line that was cut short is only noticed on the next one.
+            cut_short = error.colno == 1 and text[error.pos : error.pos + 1] in ("{", "") and text[start] == "{"
+            cut_short = cut_short or text[error.pos :] == "\n"
+            where = f"line {line}" if cut_short else f"line {first + error.lineno - 1}, column {error.colno}"
+            problem = "it ends too early" if cut_short else error.msg.removesuffix(" at").removesuffix(" starting")
+            faults.add(f"{name} {where}", f"is not valid JSON ({problem}). Correct or remove it.")
+            return
+        except RecursionError:
+            faults.add(f"{name} line {line}", f"can't be read: {limits.too_deep()}")
+            return
+        except ValueError as error:
+            faults.add(f"{name} line {line}", f"can't be read: {error}. Correct or remove it.")
+            return
+        yield line, value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        for key, value in pairs:
+            if record[key] != value:
+                raise ValueError(f"the key '{key}' has two values")
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+
+
+def _items_of(value: Any, field_of: Naming) -> list[Any] | None:
+    """The rows of an array, of a wrapper such as {"results": [...]}, or of columns. None for a lone row."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else None
+    questions = next((column for key, column in value.items() if field_of(key) == "input"), None)
+    # Columns, as Dataset.to_dict and DataFrame.to_json give them.
+    if isinstance(questions, list) and all(isinstance(c, list) and len(c) == len(questions) for c in value.values()):
+        return [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
+    if isinstance(questions, dict) and all(
+        isinstance(c, dict) and c.keys() == questions.keys() for c in value.values()
+    ):
+        return [{key: column[index] for key, column in value.items()} for index in questions]
+    if "vars" in value or any(field_of(key) in ("input", "output", "contexts") for key in value):
+        return None
+    lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
+    return lists[0] if len(lists) == 1 else None

@@ -1,0 +1,105 @@
+"""Renaming a record's columns: as `--map` says, and where another tool's layout settles what a name means."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ragtrial.errors import InputError, suggest
+from ragtrial.records import Row
+from ragtrial.tables.columns import GOLD_TEXT, OWN_PREFIX, field_of, folded
+
+Pairs = Mapping[str, str] | Sequence[str] | str | None  # {"input": "Frage"}, or ["input=Frage"]
+
+_ABSENT: Any = object()
+_REFERENCE_ASSERTIONS = ("factuality", "context-recall", "similar", "equals")  # promptfoo's that hold a right answer
+
+
+def as_flags(pairs: Pairs) -> list[str]:
+    if isinstance(pairs, Mapping):
+        return [f"{ours}={theirs}" for ours, theirs in pairs.items()]
+    return [pairs] if isinstance(pairs, str) else list(pairs or [])
+
+
+class ColumnMap:
+    def __init__(self, pairs: Pairs = None, also: Collection[str] = ()) -> None:
+        """`also` holds names that may be mapped besides a row's fields."""
+        self.theirs: dict[str, str] = {}  # for each of our names
+        self._found: set[str] = set()
+        names = [*Row.model_fields, GOLD_TEXT, *also]
+        for flag in as_flags(pairs):
+            left, equals, theirs = (part.strip() for part in flag.partition("="))
+            ours = next((name for name in names if folded(name) == folded(left)), None) or field_of(left)
+            if not (equals and left and theirs):
+                raise InputError(f"--map {flag} is not OURS=THEIRS. Write it as in --map input=Frage.")
+            if ours is None:
+                hint = f"Our name comes first: --map {theirs}={left}." if field_of(theirs) else suggest(left, names)
+                raise InputError(f"--map {flag}: '{left}' is not one of ragtrial's columns. {hint}")
+            if self.theirs.setdefault(ours, theirs) != theirs:
+                raise InputError(f"--map gives '{ours}' two columns, '{self.theirs[ours]}' and '{theirs}'. Keep one.")
+        self._ours = {folded(theirs): ours for ours, theirs in self.theirs.items()}
+
+    def field_of(self, column: str) -> str | None:
+        return self._ours.get(folded(column)) or field_of(column)
+
+    def apply(self, record: dict[str, Any]) -> dict[str, Any]:
+        """A column that a mapped one displaces is kept, as `user_<name>`."""
+        if not self.theirs:
+            return _settled(record)
+        mapped = {ours: value for ours, theirs in self.theirs.items() if (value := _at(record, theirs)) is not _ABSENT}
+        self._found |= mapped.keys()
+        for column, value in _settled({c: v for c, v in record.items() if folded(c) not in self._ours}).items():
+            while (field_of(column) or column) in self.theirs or column in mapped:
+                column = OWN_PREFIX + column
+            mapped[column] = value
+        return mapped
+
+    def check_found(self, name: str, columns: Collection[str]) -> None:
+        for ours, theirs in self.theirs.items():
+            if ours not in self._found:
+                raise InputError(f"--map {ours}={theirs}: {name} has no column '{theirs}'. {suggest(theirs, columns)}")
+
+
+def _at(record: Any, name: str) -> Any:
+    """A column's value, or with dots, a value within it: `response.text`, `sources.0.url` or `sources.url`."""
+    if isinstance(record, list):
+        index, _, rest = name.partition(".")
+        if index.isdecimal():
+            item = record[int(index)] if int(index) < len(record) else _ABSENT
+            return _at(item, rest) if rest else item
+        values = [_at(item, name) for item in record]
+        return (
+            _ABSENT if values and all(v is _ABSENT for v in values) else [None if v is _ABSENT else v for v in values]
+        )
+    if not isinstance(record, dict):
+        return _ABSENT
+    if name in record:
+        return record[name]
+    for column, value in record.items():
+        if folded(column) == folded(name):
+            return value
+    outer, _, inner = name.partition(".")
+    return _at(_at(record, outer), inner) if inner else _ABSENT
+
+
+def _settled(record: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(record.get("vars"), dict) and "input" not in map(field_of, record):
+        return _from_promptfoo(record)
+    if gold := _gold_column(tuple(record)):
+        return {GOLD_TEXT if column == gold else column: value for column, value in record.items()}
+    return record
+
+
+@lru_cache(maxsize=256)
+def _gold_column(columns: tuple[str, ...]) -> str | None:
+    """In a test set from Ragas 0.1, `contexts` is the text that a question was written from."""
+    generated = "evolution_type" in columns and "output" not in map(field_of, columns)
+    return "contexts" if generated and "contexts" in columns and GOLD_TEXT not in columns else None
+
+
+def _from_promptfoo(test: dict[str, Any]) -> dict[str, Any]:
+    record = {"contexts" if name == "context" else name: value for name, value in test["vars"].items()}
+    record |= {name: value for name, value in test.items() if name != "vars"}
+    if isinstance(test.get("assert"), list) and "reference" not in map(field_of, record):
+        values = {str(each.get("type")): each.get("value") for each in test["assert"] if isinstance(each, dict)}
+        record["reference"] = next((values[kind] for kind in _REFERENCE_ASSERTIONS if kind in values), None)
+    return record
