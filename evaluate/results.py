@@ -89,7 +89,7 @@ class Setup(Record):
     ragtrial: str
     created: str
     options: EvaluationConfig
-    dataset_version: str | None = None
+    dataset_version: int | None = None
     dataset_commit: str | None = None  # on the Hub
     metrics: dict[str, MetricInfo]
     left_out: dict[str, str] = {}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from functools import lru_cache
 
 from ragtrial.evaluate.metrics.declaration import metric, not_applicable
 from ragtrial.judges.protocol import Claim, Grade, Grounding
@@ -9,8 +10,13 @@ from ragtrial.records import Row, Score
 from ragtrial.text import share_found, words
 
 
+@lru_cache(maxsize=16)  # several metrics read the same answer and reference in turn
+def _word_counts(text: str | None) -> Counter[str]:
+    return Counter(words(text or ""))
+
+
 def is_empty(row: Row) -> bool:
-    return not row.blocked and not words(row.output or "")
+    return not row.blocked and not _word_counts(row.output)
 
 
 def skip_if_empty(row: Row) -> Score | None:
@@ -87,12 +93,13 @@ def correctness(row: Row, grade: Grade) -> Score:
 
 @metric(stage="generator", needs=["output", "reference"])
 def similarity(row: Row) -> float:
-    answer, reference = Counter(words(row.output or "")), Counter(words(row.reference or ""))
-    return 2 * (answer & reference).total() / max(answer.total() + reference.total(), 1)
+    answer, reference = _word_counts(row.output), _word_counts(row.reference)
+    shared = sum(min(answer[word], reference[word]) for word in answer.keys() & reference.keys())
+    return 2 * shared / max(answer.total() + reference.total(), 1)
 
 
 @metric(stage="generator", needs=["output", "reference"], lower_is_better=True, bounded=False)
 def conciseness(row: Row) -> Score | float:
     if row.blocked or is_empty(row):
         return not_applicable("there is no answer to measure", "no_answer")
-    return len(words(row.output or "")) / max(len(words(row.reference or "")), 1)
+    return _word_counts(row.output).total() / max(_word_counts(row.reference).total(), 1)
