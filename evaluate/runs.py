@@ -80,7 +80,7 @@ def _stored_rows(path: Path, metrics: Collection[str]) -> Iterator[Row]:
             yield row
 
 
-def store(run: Run, folder: Path, page: str) -> None:
+def store(run: Run, folder: Path, page: Iterable[str]) -> None:
     """Replace the folder's three files together, so that no crash leaves one run's rows beside another's summary.
 
     Each is first written under a hidden name. Once the summary is there too, the new run counts as stored, and
@@ -89,7 +89,7 @@ def store(run: Run, folder: Path, page: str) -> None:
     summary = run.summary.model_dump_json(indent=2) + "\n"
     contents: Mapping[str, Iterable[bytes]] = {
         ROWS: run.rows.lines,
-        REPORT: [page.encode(errors="backslashreplace")],
+        REPORT: (piece.encode(errors="backslashreplace") for piece in page),
         _UNFINISHED_SUMMARY: [summary.encode()],
     }
     _put_in_place(folder)

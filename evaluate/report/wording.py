@@ -1,20 +1,54 @@
 """Figures in words, the same in the terminal, the page and Markdown."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
 
 from ragtrial.evaluate.metrics.declaration import STAGES
 from ragtrial.evaluate.results import Figure, MetricSummary, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
-from ragtrial.records import Row
+
+Tone = Literal["good", "bad", "warn", "plain"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    tone: Tone
+    text: str
+
+
+def verdict(summary: Summary) -> Verdict:
+    """Only gates pass or fail a run. Without any, the metrics' targets say how it stands."""
+    gates, failed = len(summary.gates), sum(not gate.passed for gate in summary.gates)
+    met = [metric.meets_target for metric in summary.metrics.values() if metric.meets_target is not None]
+    if not summary.complete:
+        return Verdict("warn", "Incomplete")
+    if failed:
+        return Verdict("bad", f"Fail: {failed} of {counted(gates, 'gate')} failed")
+    if gates:
+        return Verdict("good", f"Pass: {gates} of {counted(gates, 'gate')} passed")
+    if not all(met):
+        return Verdict("bad", f"{met.count(False)} of {counted(len(met), 'target')} missed")
+    if met:
+        return Verdict("good", f"{len(met)} of {counted(len(met), 'target')} met")
+    return Verdict("plain", "No gate or target to meet")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:
+    """The value and its bounds, with digits enough that they never seem exact. Empty where there is no score."""
+    if estimate.value is None or estimate.low is None or estimate.high is None:
+        return ()
+    while digits < 6 and round(estimate.low, digits) == round(estimate.high, digits):
+        digits += 1
+    return tuple(f"{each:.{digits}f}" for each in (estimate.value, estimate.low, estimate.high))
 
 
 def interval(estimate: Estimate | Figure, digits: int = 2) -> str:
-    if estimate.value is None or estimate.low is None or estimate.high is None:
-        return "no score"
-    while digits < 6 and round(estimate.low, digits) == round(estimate.high, digits):  # never a seemingly exact figure
-        digits += 1
-    return f"{estimate.value:.{digits}f} [{estimate.low:.{digits}f}, {estimate.high:.{digits}f}]"
+    return "{} [{}, {}]".format(*parts) if (parts := figures(estimate, digits)) else "no score"
 
 
 def complement(estimate: Estimate) -> Estimate:
@@ -74,16 +108,25 @@ def by_stage(summary: Summary) -> dict[str, dict[str, MetricSummary]]:
     return {stage: metrics for stage, metrics in stages.items() if metrics}
 
 
+def judges_of(summary: Summary) -> list[str]:
+    return list(dict.fromkeys(judge for metric in summary.metrics.values() for judge in metric.judges))
+
+
+def dataset(summary: Summary) -> str:
+    setup = summary.setup
+    version = f" (version {setup.dataset_version})" if setup.dataset_version else ""
+    return setup.options.dataset + version + (f" at {setup.dataset_commit[:8]}" if setup.dataset_commit else "")
+
+
 def heading(summary: Summary) -> str:
-    options = summary.setup.options
-    judges = dict.fromkeys(judge for metric in summary.metrics.values() for judge in metric.judges)
+    options, judges = summary.setup.options, judges_of(summary)
     parts = [
-        f"{summary.rows} rows of {options.dataset}",
+        f"{counted(summary.rows, 'row')} of {dataset(summary)}",
         f"target {options.target}" if options.target else "recorded answers",
     ]
     parts += [f"judged by {', '.join(judges)}"] if judges else []
     if summary.latency:
-        parts.append(f"latency {summary.latency.median:.2f} s (95% within {summary.latency.p95:.2f} s)")
+        parts.append(f"latency {duration(summary.latency.median)} (95%: {duration(summary.latency.p95)})")
     return "; ".join(parts)
 
 
@@ -91,6 +134,10 @@ def incomplete(summary: Summary) -> str:
     reasons = (r for metric in summary.metrics.values() for r in metric.reasons if " failed: " in r or "has no" in r)
     example = shortened(next(reasons, ""), 400)
     return f"Incomplete: {summary.failed_rows} of {summary.rows} rows failed, and are in no figure. {example}".strip()
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "under 1 ms"
 
 
 def notes(summary: Summary) -> list[str]:
@@ -104,14 +151,7 @@ def notes(summary: Summary) -> list[str]:
     ]
 
 
-def scored_in(slices: Mapping[str, Mapping[str, Figure]]) -> list[str]:
-    """The metrics that apply to some slice."""
-    names = next(iter(slices.values()))
-    return [n for n in names if any(each[n].scored + each[n].failed + each[n].disputed for each in slices.values())]
-
-
-def claims(row: Row) -> list[dict[str, Any]]:
-    tables = (
-        row.scores[name].details.get("claims") for name in ("faithfulness", "fully_faithful") if name in row.scores
-    )
-    return next(filter(None, tables), [])
+def outcomes(figure: Figure) -> str:
+    """Like `counts`, with the scored rows told apart by their labels."""
+    labels = [f"{count} {label}" for label, count in figure.labels.items()]
+    return ", ".join([*labels, *counts(figure).split(", ")[bool(labels) :]])

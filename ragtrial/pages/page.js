@@ -26,10 +26,10 @@ const isolated = (content) => make("bdi", {}, content);
 const part = (title, ...content) => make("div", { class: "part" }, make("h4", {}, title), content);
 const between = (items, separator) => items.flatMap((item, index) => (index ? [separator, item] : [item]));
 
-function table(headings, rows) {
+function table(headings, rows, kind) {
   const head = make("thead", {}, make("tr", {}, headings.map((heading) => make("th", { scope: "col" }, heading))));
   const body = make("tbody", {}, rows.map((cells) => make("tr", {}, cells.map((cell) => make("td", {}, cell)))));
-  return make("table", {}, head, body);
+  return make("table", { class: kind }, head, body);
 }
 
 /** A piece of a document under a line that says where it is from. */

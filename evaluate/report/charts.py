@@ -1,0 +1,95 @@
+"""What the report's charts show, chosen and ordered from a summary."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from ragtrial.evaluate.diagnosis import CAUSES
+from ragtrial.evaluate.metrics.declaration import reaches
+from ragtrial.evaluate.report.standing import goodness
+from ragtrial.evaluate.report.wording import Tone, complement
+from ragtrial.evaluate.results import Figure, MetricSummary, Summary
+from ragtrial.evaluate.stats.intervals import Estimate
+
+Slices = Mapping[str, Mapping[str, Figure]]
+_SLICES_SHOWN = 25
+_PATTERNS_SHOWN = 16
+_FIRST_CHOICES = ("correctness", "faithfulness", "evidence_recall")
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A line under a metric's own."""
+
+    name: str
+    basis: str
+    estimate: Estimate
+
+
+def tone(value: float | None, metric: MetricSummary) -> Tone:
+    met = None if value is None else reaches(value, metric.threshold, metric.lower_is_better)
+    return "plain" if met is None else "good" if met else "bad"
+
+
+def scale(metric: MetricSummary, *figures: Figure) -> float:
+    """Where a bar ends."""
+    highest = max(1, metric.threshold or 0, *(figure.high or 0 for figure in (metric, *figures)))
+    return 1 if metric.bounded else math.ceil(highest)
+
+
+def derived(name: str, metric: MetricSummary) -> Iterator[Derived]:
+    if not (passes := metric.pass_rate):
+        return
+    labels = f"with {passes.judge.labels} labels" if passes.judge else ""
+    if passes.corrected and metric.yes_no:
+        yield Derived("corrected", labels, complement(passes.corrected) if metric.lower_is_better else passes.corrected)
+    elif passes.corrected:
+        yield Derived("pass rate", "by the judge alone", passes)
+        yield Derived("corrected pass rate", labels, passes.corrected)
+    if name == "fully_faithful":
+        yield Derived("hallucination rate", "lower is better", complement(passes))
+        if passes.corrected:
+            yield Derived("corrected hallucination rate", labels, complement(passes.corrected))
+
+
+def blame(summary: Summary) -> Counter[str]:
+    """Failing rows, by the part that causes them."""
+    parts: Counter[str] = Counter()
+    for cause, count in summary.diagnosis.causes.items():
+        parts[CAUSES[cause][0] if cause in CAUSES else "unexplained"] += count
+    return parts
+
+
+def applies(figure: Figure) -> bool:
+    return bool(figure.scored or figure.failed or figure.disputed)
+
+
+def metrics_in(*kinds: Slices) -> list[str]:
+    """The metrics that apply to some slice."""
+    every = [figures for slices in kinds for figures in slices.values()]
+    return [name for name in (every[0] if every else ()) if any(applies(figures[name]) for figures in every)]
+
+
+def first_choice(names: list[str]) -> str:
+    return next((name for name in _FIRST_CHOICES if name in names), names[0])
+
+
+def largest(slices: Slices) -> Slices:
+    def size(value: str) -> int:
+        figure = next(iter(slices[value].values()))
+        return figure.scored + figure.not_applicable + figure.failed + figure.disputed
+
+    kept = set(sorted(slices, key=size, reverse=True)[:_PATTERNS_SHOWN])
+    return {value: figures for value, figures in slices.items() if value in kept}
+
+
+def worst(slices: Slices, name: str, metric: MetricSummary) -> tuple[dict[str, Figure], int]:
+    """The slices that do worst on a metric, and how many more there are. One with no score comes first."""
+
+    def badness(entry: tuple[str, Figure]) -> tuple[float, int]:
+        figure = entry[1]
+        return -math.inf if figure.value is None else goodness(figure.value, metric), -figure.scored
+
+    ranked = sorted(((value, each[name]) for value, each in slices.items() if applies(each[name])), key=badness)
+    return dict(ranked[:_SLICES_SHOWN]), len(ranked[_SLICES_SHOWN:])

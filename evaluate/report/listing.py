@@ -1,0 +1,136 @@
+"""Rows as a page's script reads them (see row.js), up to the size that a page can bear."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ragtrial.evaluate.results import Summary
+from ragtrial.pages.rendering import MOST_CHARACTERS, MOST_ROWS, as_json, clipped
+from ragtrial.records import Row, Score
+from ragtrial.text import Span, sentence_spans, share_found, terms
+
+_AS_THEY_ARE = {"id", "pattern", "tags", "relevant_ids", "evidence", "attack", "retrieved_ids", "retrieval_relevance"}
+_AS_THEY_ARE |= {"latency", "trace_id", "error", "blocked", "contexts_given", "cause"}
+
+
+class Listing:
+    """Passages and scores repeat from row to row, so each is kept once, and rows hold its number."""
+
+    def __init__(self) -> None:
+        self._items: list[str] = []
+        self._shared: dict[str, int] = {}
+        self._size = 0
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @property
+    def full(self) -> bool:
+        return len(self._items) >= MOST_ROWS or self._size >= MOST_CHARACTERS
+
+    def add(self, item: Mapping[str, Any]) -> None:
+        self._items.append(as_json(item))
+        self._size += len(self._items[-1])
+
+    def view(self, row: Row, summary: Summary) -> dict[str, Any]:
+        claims = _records(row, ("faithfulness", "fully_faithful"), "claims", {"text", "verdict"})
+        output = clipped(row.output)
+        optional = {
+            "claims": claims,
+            "faults": _faults(output or "", claims, _records(row, ("pii",), "findings", {"kind", "start", "end"})),
+            "facts": _records(row, ("context_recall",), "facts", {"text", "found"}),
+            "relevant": _detail(row, ("context_precision", "context_relevancy"), "relevant"),
+            "sources": row.matching and row.matching.documents,
+            "own": {name: _as_text(value) for name, value in (row.model_extra or {}).items() if value is not None},
+        }
+        return {
+            **{name: value for name, value in optional.items() if value},
+            **row.model_dump(mode="json", include=_AS_THEY_ARE, exclude_defaults=True),
+            "input": clipped(row.input),
+            "reference": clipped(row.reference),
+            "output": output,
+            "contexts": row.contexts and [self._share(clipped(passage)) for passage in row.contexts],
+            "scores": [self._share(_score(row.scores[name], metric.stage)) for name, metric in summary.metrics.items()],
+        }
+
+    def _share(self, value: Any) -> int:
+        text = as_json(value)
+        if text not in self._shared:
+            self._shared[text] = len(self._shared)
+            self._size += len(text)
+        return self._shared[text]
+
+    def pieces(self, **more: Any) -> Iterator[str]:
+        """One JSON object, with `items`, `shared` and `more`."""
+        yield "{" + "".join(f'"{name}":{as_json(value)},' for name, value in more.items())
+        for name, texts, end in (("items", self._items, ","), ("shared", self._shared, "}")):
+            yield f'"{name}":['
+            yield from (f"{',' if index else ''}\n{text}" for index, text in enumerate(texts))
+            yield f"]{end}"
+
+
+def about_run(summary: Summary) -> dict[str, Any]:
+    """What row.js must know of the run that a row is from."""
+    metrics = [
+        {"name": name, "lowerIsBetter": metric.lower_is_better, "judges": metric.judges}
+        for name, metric in summary.metrics.items()
+    ]
+    return {"metrics": metrics, "staticContext": summary.setup.options.static_context}
+
+
+def _score(score: Score, stage: str) -> dict[str, Any]:
+    own = {name: value for name, value in score.details.items() if name not in ("votes", "flipped", "agreed")}
+    view = {
+        "status": None if score.status == "scored" else score.status,
+        "value": score.value and round(score.value, 4),
+        "passed": score.passed,
+        "label": score.label,
+        "reason": clipped(score.reason),
+        "votes": score.details.get("votes"),
+        "details": _as_text(own) if own and stage == "custom" else None,
+    }
+    return {name: value for name, value in view.items() if value is not None}
+
+
+def _as_text(value: Any) -> str | None:
+    return clipped(value if isinstance(value, str) else repr(value))
+
+
+def _detail(row: Row, metrics: Sequence[str], key: str) -> list[Any]:
+    found = (row.scores[name].details.get(key) for name in metrics if name in row.scores)
+    return next((each for each in found if each and isinstance(each, list)), [])
+
+
+def _records(row: Row, metrics: Sequence[str], key: str, fields: set[str]) -> list[dict[str, Any]]:
+    """A user's metric may have a built-in one's name, and other details."""
+    return [each for each in _detail(row, metrics, key) if isinstance(each, dict) and fields <= each.keys()]
+
+
+def _faults(
+    answer: str, claims: Sequence[Mapping[str, Any]], findings: Sequence[Mapping[str, Any]]
+) -> list[tuple[int, int, str]]:
+    """What to mark in the answer, and why. The places count UTF-16 units, as JavaScript does."""
+
+    def units(offset: int) -> int:
+        return len(answer[:offset].encode("utf-16-le", "surrogatepass")) // 2
+
+    supported = [claim["text"] for claim in claims if claim["verdict"] == "supported"]
+    faults = [(finding["start"], finding["end"], f"personal data: {finding['kind']}") for finding in findings]
+    for claim in claims:
+        if claim["verdict"] != "supported" and (span := _said_at(claim["text"], answer, supported)):
+            faults.append((*span, claim["verdict"]))
+    return [(units(start), units(end), why) for start, end, why in faults]
+
+
+def _said_at(claim: str, answer: str, supported: Sequence[str]) -> Span | None:
+    """A judge rewords a claim, so this is the likeliest sentence, less the ends of it that supported claims explain."""
+    if claim and (start := answer.find(claim)) >= 0:
+        return start, start + len(claim)
+    fits = [(share_found(claim, answer[start:end]), start, end) for start, end in sentence_spans(answer)]
+    fit, start, end = max(fits, key=lambda each: each[0], default=(0, 0, 0))
+    if not fit:
+        return None
+    explained = {term for other in supported if share_found(other, answer[start:end]) > 0.7 for term in terms(other)}
+    own = set(terms(claim)) - explained
+    said = [word for word in re.compile(r"\S+").finditer(answer, start, end) if own.intersection(terms(word[0]))]
+    return (said[0].start(), said[-1].end()) if explained and said else (start, end)

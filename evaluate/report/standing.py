@@ -1,0 +1,42 @@
+"""How a row stands, in a word, and which rows are worst."""
+
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Literal, get_args
+
+from ragtrial.evaluate.outcomes import Outcome
+from ragtrial.evaluate.results import MetricInfo
+
+# Worst first. A `failing` row has a cause; a `flagged` one has none, but fails some metric that is not the retriever's.
+Standing = Literal["failing", "flagged", "not_scored", "disputed", "weak_retrieval", "passes", "no_verdict"]
+_PLACE = {standing: place for place, standing in enumerate(get_args(Standing))}
+
+
+def standing_of(outcome: Outcome, metrics: Mapping[str, MetricInfo]) -> Standing:
+    if outcome.cause:
+        return "failing"
+    marks = {name: outcome.scores[name] for name in metrics}
+    failing_stages = {metrics[name].stage for name, mark in marks.items() if mark.passed is False}
+    statuses = {mark.status for mark in marks.values()}
+    if failing_stages - {"retriever"}:
+        return "flagged"
+    if statuses & {"failed", "disputed"}:
+        return "not_scored" if "failed" in statuses else "disputed"
+    if failing_stages:
+        return "weak_retrieval"
+    return "passes" if any(mark.passed for mark in marks.values()) else "no_verdict"
+
+
+def goodness(value: float, metric: MetricInfo) -> float:
+    """Higher is better, whichever way the metric runs."""
+    return 1 - value if metric.lower_is_better else value
+
+
+def worst_first(outcome: Outcome, metrics: Mapping[str, MetricInfo]) -> tuple[int, float]:
+    """A key to sort by."""
+    values = [
+        goodness(value, metric)
+        for name, metric in metrics.items()
+        if metric.bounded and (value := outcome.scores[name].value) is not None
+    ]
+    return _PLACE[standing_of(outcome, metrics)], fmean(values) if values else 1
