@@ -7,11 +7,11 @@ from typing import Literal
 from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
 from ragtrial.models.calls import DEFAULT_CONCURRENCY, Calls, Failure
 from ragtrial.models.chat import Filtered, Request
+from ragtrial.models.local_chat import BATCH_SIZE
 from ragtrial.models.specs import is_local, load_chat_model
 from ragtrial.prompts.answering import ANSWER
 from ragtrial.prompts.template import PlainText
-
-_LOCAL_BATCH = 16
+from ragtrial.threads import as_finished
 
 
 class GeneratorTarget:
@@ -19,17 +19,19 @@ class GeneratorTarget:
     provides = frozenset({"output", "contexts"})
 
     def __init__(self, spec: str, calls: Calls, concurrency: int | None, guarded: bool = False) -> None:
-        self._model = load_chat_model(spec, replace(calls, cache=None, progress=None, concurrency=1))
         own = calls.config.models[spec].concurrency if spec in calls.config.models else None
         self._workers, self._guarded = concurrency or own or DEFAULT_CONCURRENCY, guarded
+        self._model = load_chat_model(spec, replace(calls, cache=None, progress=None, concurrency=self._workers))
+        self._batches_at_once = self._workers if calls.cluster else 1
         self.identity = [self._model.identity, guarded]
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         if not is_local(self._model.name):
             yield from one_by_one(lambda ask: self._ask([ask])[0], asks, self._workers)
             return
-        for start in range(0, len(asks), _LOCAL_BATCH):  # a batch has no latency of any one question
-            yield from enumerate(self._ask(asks[start : start + _LOCAL_BATCH]), start)
+        batches = [asks[start : start + BATCH_SIZE] for start in range(0, len(asks), BATCH_SIZE)]
+        for number, responses in as_finished(self._ask, batches, self._batches_at_once):
+            yield from enumerate(responses, number * BATCH_SIZE)  # a batch has no latency of any one question
 
     def _ask(self, asks: Sequence[Ask]) -> list[Response]:
         requests = [

@@ -1,5 +1,6 @@
 """Running work on the workers of a Dask cluster. Only inputs and results travel, so no disk is shared."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
@@ -18,6 +19,7 @@ Result = TypeVar("Result")
 _IN_FLIGHT_PER_THREAD = 2
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 1.0
+_MOST_SUSPECTS = 20
 _RESUME = "Finished work is cached: run again to go on from here."
 
 
@@ -40,6 +42,7 @@ class Cluster:
         self._address, self._patience = address, patience
         self._entry = _worker_entry(version("ragtrial"))
         self._threads, self._counted = 0, 0.0
+        self._submitting = threading.Lock()  # Dask's settings are global
         try:
             # Not the default client: the caller's own Dask work must not start coming here.
             self._client = Client(address, timeout=min(_CONNECT_SECONDS, patience), set_as_default=False)
@@ -50,26 +53,54 @@ class Cluster:
             ) from error
         self._executor = self._client.get_executor(pure=False)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[int, Result]]:
+    def map(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        if_fatal: Callable[[Item], Result] | None = None,
+    ) -> Iterator[tuple[int, Result]]:
         """Yield each item's position and result as it finishes. Dask repeats the work of a worker that dies.
 
         Items are read only as workers come free. After an error nothing new starts, and what is under way is yielded.
+        An item that ends every worker that takes it gets `if_fatal`'s result, or else stops the job.
         """
-        upcoming = enumerate(items)
-        running: dict[Future[Result], int] = {}
+        suspects: list[tuple[int, Item]] = []
+        yield from self._run(function, enumerate(items), suspects)
+        for position, item in suspects:  # Dask also blames whatever waited on the same workers, so each goes alone
+            convicted: list[tuple[int, Item]] = []
+            yield from self._run(function, iter([(position, item)]), convicted)
+            if convicted and if_fatal:
+                yield position, if_fatal(item)
+            elif convicted:
+                raise Stopped(
+                    f"One batch or file ended every worker that took it. They may lack memory: see their logs. {_RESUME}"
+                )
+
+    def _run(
+        self, function: Callable[[Item], Result], upcoming: Iterator[tuple[int, Item]], suspects: list[tuple[int, Item]]
+    ) -> Iterator[tuple[int, Result]]:
+        from distributed import KilledWorker
+
+        running: dict[Future[Result], tuple[int, Item]] = {}
         problem: Exception | None = None
         try:
             while True:
+                if len(suspects) > _MOST_SUSPECTS:
+                    problem = problem or Stopped(
+                        f"The workers keep dying. They may lack memory: see their logs. {_RESUME}"
+                    )
                 room = 0 if problem else max(self._threads, 1) * _IN_FLIGHT_PER_THREAD - len(running)
                 for position, item in islice(upcoming, max(room, 0)):
-                    running[self._submit(partial(function, item))] = position
+                    running[self._submit(partial(function, item))] = position, item
                 if not running:
                     break
                 self._await_workers()
                 for future in wait(running, _RECOUNT_SECONDS, FIRST_COMPLETED).done:
-                    position = running.pop(future)
+                    position, item = running.pop(future)
                     try:
                         result = future.result()
+                    except KilledWorker:
+                        suspects.append((position, item))
                     except Exception as error:
                         problem = problem or self._explained(error)
                     else:
@@ -91,7 +122,7 @@ class Cluster:
         if self._client.status != "running":
             raise self._lost()
         # As bytes, the work is opened only by the worker, so the scheduler needs nothing but Dask.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        with self._submitting, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
             future: Future[Result] = self._executor.submit(self._entry, cloudpickle.dumps(work))
         return future
 
@@ -117,15 +148,10 @@ class Cluster:
             time.sleep(_RECOUNT_SECONDS / 5)
 
     def _explained(self, error: Exception) -> Exception:
-        from distributed import KilledWorker
-
         if isinstance(error, CancelledError):
             return self._lost()
-        if isinstance(error, KilledWorker):
-            return Stopped(
-                f"One piece of work ended every worker that took it, last {error.last_worker.address}. "
-                f"They may lack memory: see their logs. {_RESUME}"
-            )
+        if isinstance(error, InputError):
+            return InputError(f"On a worker: {error}")
         if isinstance(error, ImportError):
             return InputError(f"A worker is not set up like this machine: {error}. Install the same ragtrial on all.")
         return error

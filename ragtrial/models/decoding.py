@@ -7,20 +7,26 @@ Here the examples are read once, each request is read on top of them, and only u
 import copy
 import inspect
 import math
+import re
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import torch
-from transformers import DynamicCache, DynamicLayer
+from jinja2 import TemplateError
+from transformers import DynamicCache
 
 from ragtrial.files import digest
+from ragtrial.models.attention_cache import attends_only, stacked
 from ragtrial.models.runtime import LOCK
 
 _BATCH_BYTES = 2.4e9  # of attention cache
 _KEPT_PREFIXES = 12
 _RETRY_TEMPERATURE = 0.7
+_CLOSED_OBJECT = re.compile(r'(?<!\\)"\s*\}\s*$')
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,9 @@ class Decoder:
             else:
                 seed = int(digest([job.messages, job.attempt], 8), 16)
                 rows.append(_Row(position, job, prompt, torch.Generator().manual_seed(seed)))
+        if not attends_only(self._model.config):
+            yield from ((row.position, self._decode_alone(row)) for row in rows)
+            return
         rows.sort(key=lambda row: len(row.prompt), reverse=True)
         while rows:
             size = math.ceil(len(rows) / math.ceil(len(rows) / self._rows_that_fit(rows[0])))  # even batches
@@ -66,17 +75,25 @@ class Decoder:
             rows = rows[size:]
 
     def _rows_that_fit(self, longest: _Row) -> int:
-        config = self._model.config
-        heads = config.num_attention_heads
-        width = config.hidden_size * (getattr(config, "num_key_value_heads", None) or heads) / heads
-        token_bytes = 2 * config.num_hidden_layers * width * self._model.dtype.itemsize
-        return max(1, int(_BATCH_BYTES / (token_bytes * (len(longest.prompt) + longest.job.limit))))
+        return max(1, int(_BATCH_BYTES / (self._token_bytes * (len(longest.prompt) + longest.job.limit))))
+
+    @cached_property
+    def _token_bytes(self) -> int:
+        """Measured, since each family of models states the sizes of its cache in another way."""
+        cache = DynamicCache()
+        self._forward([[0]], cache)
+        return sum(layer.keys.nbytes + layer.values.nbytes for layer in cache.layers)
 
     def _encode(self, messages: list[dict[str, str]], opening: str | None) -> list[int]:
+        # A thinking model would spend its few tokens on thoughts.
+        options = {"tokenize": False, "add_generation_prompt": opening is not None, "enable_thinking": False}
         with LOCK:
-            text = self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=opening is not None
-            )
+            try:
+                text = self._tokenizer.apply_chat_template(messages, **options)
+            except TemplateError:  # some templates have no system turn
+                system, first, *rest = messages
+                merged = {**first, "content": f"{system['content']}\n\n{first['content']}"}
+                text = self._tokenizer.apply_chat_template([merged, *rest], **options)
             return list(self._tokenizer.encode(text + (opening or ""), add_special_tokens=False))
 
     def _forward(self, tokens: list[list[int]], cache: Any, **inputs: Any) -> Any:
@@ -88,13 +105,15 @@ class Decoder:
 
     def _read(self, row: _Row) -> tuple[Any, Any]:
         """The cache and next logits after one prompt."""
-        prefix = tuple(self._encode(row.job.messages[:-1], None))
-        if tuple(row.prompt[: len(prefix)]) != prefix:  # some templates rewrite earlier turns
-            prefix = ()
+        # With an empty last turn, not without one: templates write earlier turns by what follows them.
+        fixed = self._encode([*row.job.messages[:-1], {"role": "user", "content": ""}], None)
+        shared = takewhile(lambda pair: pair[0] == pair[1], zip(fixed, row.prompt[:-1], strict=False))
+        prefix = tuple(token for token, _ in shared)
         if prefix not in self._prefixes:
-            self._prefixes[prefix] = DynamicCache()
+            cache = DynamicCache()
             if prefix:
-                self._forward([list(prefix)], self._prefixes[prefix])
+                self._forward([list(prefix)], cache)
+            self._prefixes[prefix] = cache  # only now: after a Ctrl-C, half of it would be kept
             if len(self._prefixes) > _KEPT_PREFIXES:
                 self._prefixes.popitem(last=False)
         self._prefixes.move_to_end(prefix)
@@ -105,16 +124,13 @@ class Decoder:
         with LOCK:
             caches, first = zip(*(self._read(row) for row in rows), strict=True)
         width = max(len(row.prompt) for row in rows)
-        cache, logits = _stacked(caches, width, max(row.job.limit for row in rows)), torch.cat(first)
+        cache, logits = stacked(caches, width, max(row.job.limit for row in rows)), torch.cat(first)
         padding = torch.tensor([width - len(row.prompt) for row in rows], device=logits.device)
         while True:
             going = []
             for index, row in enumerate(rows):
-                row.written.append(_choose(logits[index].float().cpu(), row))
-                text = row.job.opening + self._tokenizer.decode(row.written, skip_special_tokens=True)
-                closed = row.job.opening.startswith("{") and text.rstrip().endswith('"}')
-                if closed or row.written[-1] in self._ends or len(row.written) >= row.job.limit:
-                    yield row.position, text
+                if self._write_token(row, logits[index]):
+                    yield row.position, self._text(row)
                 else:
                     going.append(index)
             if not going:
@@ -133,44 +149,34 @@ class Decoder:
                 position_ids=(width - 1 - padding)[:, None],
             )
 
+    def _decode_alone(self, row: _Row) -> str:
+        """A recurrent layer's state can't be padded and stacked as an attention cache can."""
+        device, finished = self._model.device, False
 
-class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
-    """One layer's attention cache, with room to grow. DynamicLayer copies all of itself for every token."""
+        def choose(_: Any, scores: Any) -> Any:
+            nonlocal finished
+            finished = self._write_token(row, scores[0])
+            return torch.nn.functional.one_hot(torch.tensor(row.written[-1:]), scores.shape[1]).to(scores)
 
-    def __init__(self, rows: Sequence[Any], width: int, room: int) -> None:
-        super().__init__()
-        self.lazy_initialization(rows[0].keys, rows[0].values)
-        self._stores = []
-        for parts in ([row.keys for row in rows], [row.values for row in rows]):
-            store = parts[0].new_zeros(len(rows), parts[0].shape[1], width + room, parts[0].shape[3])
-            for index, part in enumerate(parts):
-                store[index, :, width - part.shape[2] : width] = part[0]
-            self._stores.append(store)
-        self._show(len(rows), width)
+        with LOCK:
+            self._model.generate(
+                torch.tensor([row.prompt], device=device),
+                attention_mask=torch.ones(1, len(row.prompt), dtype=torch.long, device=device),
+                max_new_tokens=row.job.limit,
+                do_sample=False,
+                logits_processor=[choose],
+                stopping_criteria=[lambda *_, **__: torch.tensor([finished], device=device)],
+            )
+        return self._text(row)
 
-    def update(self, keys: Any, values: Any, *_: Any, **__: Any) -> tuple[Any, Any]:
-        self._show(len(keys), self.keys.shape[2] + 1)
-        self.keys[:, :, -1:], self.values[:, :, -1:] = keys, values
-        return self.keys, self.values
+    def _write_token(self, row: _Row, logits: Any) -> bool:
+        """Whether the row is now finished."""
+        row.written.append(_choose(logits.float().cpu(), row))
+        closed = row.job.opening.startswith("{") and _CLOSED_OBJECT.search(self._text(row))
+        return bool(closed) or row.written[-1] in self._ends or len(row.written) >= row.job.limit
 
-    def keep(self, rows: Sequence[int]) -> None:
-        for place, row in enumerate(rows):
-            if place != row:
-                self.keys[place], self.values[place] = self.keys[row], self.values[row]
-        self._show(len(rows), self.keys.shape[2])
-
-    def _show(self, rows: int, width: int) -> None:
-        self.keys, self.values = (store[:rows, :, :width] for store in self._stores)
-
-
-def _stacked(caches: Sequence[Any], width: int, room: int) -> Any:
-    """One batch from single rows' caches, padded on the left. They are emptied as it fills, to spare memory."""
-    batch = DynamicCache()
-    for layers in zip(*(cache.layers for cache in caches), strict=True):
-        batch.layers.append(_RoomyLayer(layers, width, room))
-        for layer in layers:
-            layer.keys = layer.values = None
-    return batch
+    def _text(self, row: _Row) -> str:
+        return row.job.opening + str(self._tokenizer.decode(row.written, skip_special_tokens=True))
 
 
 def _choose(logits: Any, row: _Row) -> int:

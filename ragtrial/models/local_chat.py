@@ -1,14 +1,23 @@
-"""A chat model that runs in this process."""
+"""A chat model that runs in this process, or on a cluster's workers."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 from ragtrial.errors import InputError
+from ragtrial.models.batches import in_batches
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.chat import Request, TooLong
-from ragtrial.models.runtime import LOCK, load_weights, require_local_extra, weights_identity
+from ragtrial.models.runtime import require_local_extra, weights_identity
+from ragtrial.models.weights import Weights, find_weights
 from ragtrial.prompts.template import PlainText, Reply
+
+if TYPE_CHECKING:
+    from ragtrial.models.decoding import Decoder
+
+BATCH_SIZE = 16
 
 
 class LocalChatModel:
@@ -18,7 +27,6 @@ class LocalChatModel:
         require_local_extra()
         self.name, self._weights, self._calls = name, weights, calls
         self.identity = {"model": weights_identity(weights), "task": "chat"}
-        self._decoder: Any = None
 
     def ask(self, requests: Sequence[Request[Reply]], step: str) -> list[Reply | Failure]:
         jobs = [
@@ -35,15 +43,34 @@ class LocalChatModel:
         return [request.read(result) for request, result in zip(requests, results, strict=True)]
 
     def _generate(self, jobs: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[int, str | Failure]]:
-        with LOCK:
-            tokenizer, model = load_weights("AutoModelForCausalLM", self._weights)
-        from ragtrial.models.decoding import Decoder, Job
+        write = partial(_write, find_weights("AutoModelForCausalLM", self._weights))
+        return in_batches(self._calls, write, jobs, _even_batches(jobs))
 
-        if not tokenizer.chat_template:
-            raise InputError(f"'{self._weights}' has no chat template. Name an instruction-tuned model.")
-        self._decoder = self._decoder or Decoder(tokenizer, model)
-        for position, text in self._decoder.complete([Job(**job) for job in jobs]):
-            yield {position: TooLong(f"the prompt is too long for {self._weights}") if text is None else text}
+
+def _even_batches(jobs: Sequence[Mapping[str, Any]]) -> list[list[int]]:
+    """Positions, by length. Each step of a batch reads all the weights, so a small last batch would be wasteful."""
+    lengths = [sum(len(message["content"]) for message in job["messages"]) for job in jobs]
+    order = sorted(range(len(jobs)), key=lengths.__getitem__, reverse=True)
+    count = math.ceil(len(jobs) / BATCH_SIZE)
+    return [order[number * len(jobs) // count : (number + 1) * len(jobs) // count] for number in range(count)]
+
+
+def _write(weights: Weights, jobs: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[int, str | Failure]]:
+    tokenizer, model = weights.load()
+    from ragtrial.models.decoding import Job
+
+    if not tokenizer.chat_template:
+        raise InputError(f"'{weights.source}' has no chat template. Name an instruction-tuned model.")
+    for position, text in _decoder(tokenizer, model).complete([Job(**job) for job in jobs]):
+        yield {position: TooLong(f"the prompt is too long for {weights.source}") if text is None else text}
+
+
+@cache
+def _decoder(tokenizer: Any, model: Any) -> "Decoder":
+    """One for each model, so that the prompts' fixed parts are read once in a process."""
+    from ragtrial.models.decoding import Decoder
+
+    return Decoder(tokenizer, model)
 
 
 def _opening(request: Request[Any]) -> str:

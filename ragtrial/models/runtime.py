@@ -48,14 +48,18 @@ def device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def _precision() -> str:
+def chosen_precision() -> str | None:
+    chosen = os.environ.get("RAGTRIAL_PRECISION") or None
+    if chosen not in (None, *_PRECISIONS):
+        raise InputError(f"RAGTRIAL_PRECISION is '{chosen}'. Choose from: {', '.join(_PRECISIONS)}.")
+    return chosen
+
+
+def native_precision() -> str:
     """bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
+    require_local_extra()
     import torch
 
-    if chosen := os.environ.get("RAGTRIAL_PRECISION"):
-        if chosen not in _PRECISIONS:
-            raise InputError(f"RAGTRIAL_PRECISION is '{chosen}'. Choose from: {', '.join(_PRECISIONS)}.")
-        return chosen
     if device() == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -105,16 +109,3 @@ def load_pretrained(auto_class: str, name: str, **options: Any) -> Any:
                 f"Can't load the model '{name}': {str(error).strip().splitlines()[0]} "
                 "Give a Hugging Face model id that this machine can download, or a folder that holds the model."
             ) from error
-
-
-@cache
-def load_weights(auto_class: str, name: str) -> tuple[Any, Any]:
-    """The tokenizer and the model, loaded once. `auto_class` names a transformers class, such as "AutoModel"."""
-    require_local_extra()
-    from ragtrial.models.packing import can_pack, packed
-
-    if auto_class == "AutoModelForCausalLM" and (device(), _precision()) == ("cpu", "float32") and can_pack():
-        model = packed(load_pretrained(auto_class, name, dtype="auto"))
-    else:
-        model = load_pretrained(auto_class, name, dtype=_precision())
-    return load_pretrained("AutoTokenizer", name), model.to(device()).eval()
