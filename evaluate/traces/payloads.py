@@ -1,0 +1,74 @@
+"""Finding the question or the answer in what a framework recorded as a span's input or output."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ragtrial.evaluate.traces import conventions
+
+_QUESTION = ("question", "query", "query_str", "input", "user_input", "message", "user_msg", "messages", "kwargs")
+_ANSWER = ("answer", "output", "response", "result", "generation", "messages")
+_USER = ("user", "human")
+_ASSISTANT = ("assistant", "ai", "model")
+
+
+def question_in(attributes: Mapping[str, Any]) -> str | None:
+    messages = numbered(attributes, conventions.INPUT_MESSAGES, "message")
+    return _last_message(messages, _USER) or _text(parsed(attributes.get(conventions.INPUT)), _QUESTION, _USER)
+
+
+def answer_in(attributes: Mapping[str, Any]) -> str | None:
+    messages = numbered(attributes, conventions.OUTPUT_MESSAGES, "message")
+    recorded = parsed(attributes.get(conventions.OUTPUT))
+    return _last_message(messages, _ASSISTANT) or _text(recorded, _ANSWER, _ASSISTANT)
+
+
+def numbered(attributes: Mapping[str, Any], prefix: str, noun: str) -> list[dict[str, Any]]:
+    """The list that was flattened into names such as `retrieval.documents.10.document.id`."""
+    name = re.compile(rf"{re.escape(prefix)}\.(\d{{1,9}})\.{noun}\.(.+)")
+    items: dict[int, dict[str, Any]] = {}
+    for key, value in attributes.items():
+        if (found := name.fullmatch(key)) and value != conventions.REDACTED:
+            items.setdefault(int(found[1]), {})[found[2]] = value
+    return [items[number] for number in sorted(items)]
+
+
+def parsed(value: Any) -> Any:
+    """Structured values are recorded as JSON in a string. One that was cut short, or hidden, says nothing."""
+    if isinstance(value, str) and re.match(r'\s*(?:\{\s*["}]|\[\s*[{\["\]]|")', value):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            return value if value.lstrip().startswith('"') else None
+    return None if value == conventions.REDACTED else value
+
+
+def _text(value: Any, keys: Sequence[str], roles: Sequence[str]) -> str | None:
+    if isinstance(value, list):
+        return _last_message(value, roles)
+    if isinstance(value, dict):
+        found = (_text(value[key], keys, roles) for key in keys if key in value)
+        return next(filter(None, found), None) or _last_message([value], roles)
+    return value if isinstance(value, str) and value.strip() else None
+
+
+def _last_message(messages: Sequence[Any], roles: Sequence[str]) -> str | None:
+    for message in reversed(messages):
+        if isinstance(message, list) and len(message) == 2:
+            message = {"role": message[0], "content": message[1]}
+        if isinstance(message, dict):
+            inner = message.get("data") or message.get("kwargs")  # LangChain's two ways to write one
+            fields = message | inner if isinstance(inner, dict) else message
+            if (fields.get("role") or fields.get("type")) in roles:
+                return _content(fields)
+    return None
+
+
+def _content(message: Mapping[str, Any]) -> str | None:
+    """Text, or the text among several parts."""
+    parts = message.get("content") or message.get("blocks") or numbered(message, "contents", "message_content")
+    texts = (
+        [part.get("text") if isinstance(part, dict) else part for part in parts] if isinstance(parts, list) else [parts]
+    )
+    return "".join(text for text in texts if isinstance(text, str)).strip() or None

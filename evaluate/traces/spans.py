@@ -1,0 +1,160 @@
+"""Spans from an OTLP JSON file: one export request, a line for each, or an array of them."""
+
+import base64
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO
+
+from ragtrial.errors import InputError
+from ragtrial.evaluate.traces import conventions
+from ragtrial.limits import TABLE_BYTES, OverLimit, check_size
+
+# The collector may write logs and metrics to the same file. Tempo says "batches".
+_OPENING = re.compile(
+    r'[\s\[]*\{\s*"(?:resource_?(?:[sS]pans|[lL]ogs|[mM]etrics)"|batches"\s*:\s*\[\s*\{\s*"resource")'
+)
+_KEPT = (
+    conventions.SPAN_KIND,
+    conventions.INPUT,
+    conventions.OUTPUT,
+    conventions.INPUT_MESSAGES,
+    conventions.OUTPUT_MESSAGES,
+    conventions.RETRIEVED,
+    conventions.RERANKED,
+    conventions.TAGS,
+)
+
+
+@dataclass(frozen=True)
+class Span:
+    trace_id: str
+    span_id: str
+    parent_id: str
+    start: int  # nanoseconds
+    end: int
+    attributes: dict[str, Any]  # only those that rows are made from
+    error: str | None
+    lost_attributes: bool  # to the limit of the SDK that recorded it
+
+
+def is_trace_file(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with _opened(path, errors="replace") as file:
+            return bool(_OPENING.match(file.read(4096)))
+    except OSError:
+        return False
+
+
+def read_spans(path: Path, notes: list[str]) -> Iterator[Span]:
+    try:
+        check_size(path.stat().st_size, TABLE_BYTES)
+        with _opened(path) as file:
+            for line, request in _requests(file, path.name, notes):
+                try:
+                    yield from map(_span, _spans_in(request))
+                except (AttributeError, KeyError, TypeError, ValueError) as error:
+                    problem = f"a span lacks {error}" if isinstance(error, KeyError) else error
+                    raise InputError(
+                        f"{path.name} line {line} is not OTLP JSON ({problem}). Export it again."
+                    ) from None
+    except OverLimit as error:
+        raise InputError(f"Can't read {path}: {error}") from error
+    except RecursionError:
+        raise InputError(f"Can't read {path}: it is nested too deeply. Export it again.") from None
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Can't read {path}: {error}. Export it again, as UTF-8.") from error
+
+
+def _opened(path: Path, errors: str = "strict") -> TextIO:
+    with path.open("rb") as file:
+        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell saves it
+    return path.open(encoding="utf-16" if wide else "utf-8-sig", errors=errors)
+
+
+def _requests(file: TextIO, name: str, notes: list[str]) -> Iterator[tuple[int, Any]]:
+    """A line at a time, for as long as each is whole. Then the rest at once, as it may be indented."""
+    whole_lines = 0
+    for number, line in enumerate(file, 1):
+        try:
+            value = json.loads(line.lstrip("\ufeff").strip() or "[]")
+        except ValueError:
+            rest = file.read()
+            if whole_lines and not rest and not line.endswith("\n"):
+                notes.append(f"The last line of {name} is cut off, and was left out. Is the file still being written?")
+            else:
+                yield from _values(line + rest, number, name)
+            return
+        whole_lines += bool(value)
+        yield number, value
+
+
+def _values(text: str, first_line: int, name: str) -> Iterator[tuple[int, Any]]:
+    decoder, visible = json.JSONDecoder(), re.compile(r"[^\s\ufeff]")
+    line, start, end = first_line, 0, 0
+    while found := visible.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except ValueError as error:
+            raise InputError(
+                f"{name} is not valid JSON from line {line} on. Correct it, or export it again."
+            ) from error
+        yield line, value
+
+
+def _spans_in(request: Any) -> Iterator[Any]:
+    if isinstance(request, list):
+        yield from chain.from_iterable(map(_spans_in, request))
+        return
+    for resource in _field(request, "resourceSpans") or request.get("batches") or []:
+        for scope in _field(resource, "scopeSpans") or _field(resource, "instrumentationLibrarySpans") or []:
+            yield from scope.get("spans") or []
+
+
+def _span(raw: Any) -> Span:
+    trace_id, span_id = _id(_field(raw, "traceId"), 16), _id(_field(raw, "spanId"), 8)
+    if not (trace_id and span_id):
+        raise KeyError("spanId" if trace_id else "traceId")
+    status = raw.get("status") or {}
+    return Span(
+        trace_id,
+        span_id,
+        _id(_field(raw, "parentSpanId"), 8),
+        int(_field(raw, "startTimeUnixNano") or 0),
+        int(_field(raw, "endTimeUnixNano") or 0),
+        {
+            each["key"]: _value(each.get("value"))
+            for each in raw.get("attributes") or []
+            if each["key"].startswith(_KEPT)
+        },
+        str(status.get("message") or "its span ended in an error")
+        if status.get("code") in (2, "2", "STATUS_CODE_ERROR")
+        else None,
+        int(_field(raw, "droppedAttributesCount") or 0) > 0,
+    )
+
+
+def _field(record: Any, name: str) -> Any:
+    """OTLP spells names in camelCase, and protobuf's own tools may keep snake_case."""
+    return record[name] if name in record else record.get(re.sub("[A-Z]", r"_\g<0>", name).lower())
+
+
+def _id(text: str | None, size: int) -> str:
+    """OTLP writes ids in hex, and protobuf's own tools in base64."""
+    if not text or re.fullmatch(rf"[0-9a-fA-F]{{{size * 2}}}", text):
+        return (text or "").lower()
+    if not re.fullmatch(r"[\w+/]+=+", text) or len(raw := base64.b64decode(text)) != size:
+        raise ValueError(f"{text[:40]!r} is no id of {size * 2} hex digits")
+    return raw.hex()
+
+
+def _value(wrapped: Any) -> Any:
+    inner = next(iter((wrapped or {}).values()), None)
+    return [_value(item) for item in inner.get("values", [])] if isinstance(inner, dict) else inner
