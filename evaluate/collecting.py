@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Question, Row
 
 _DEAD_AFTER = 10  # failures in a row
+_WRONG_PATH_AFTER = 5  # replies to answerable questions, from the first on
 _NEAREST_PASSAGES = 3
 _RESULT_FIELDS = Row.model_fields.keys() - Question.model_fields.keys() - {"relevance_grades"}
 
@@ -97,7 +98,7 @@ class Journal:
             write_jsonl(self._path, [self._header, *self._lines])
             self._is_open = True
         with self._path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"key": key, "response": asdict(response) | {"raw": ""}}) + "\n")
+            file.write(json.dumps({"key": key, "response": asdict(response)}) + "\n")
 
 
 def collect(
@@ -113,9 +114,10 @@ def collect(
     ]
     to_ask.sort(key=lambda index: keys[index] in responses)  # earlier failures last, so they can't block the rest
     kept, failures = sum(not response.error for response in responses.values()), 0
+    opening: list[Response] | None = None if responses else []  # whoever resumes has seen the complaint
     calls.report("Asking the system", 0, len(to_ask))
     for done, (position, response) in enumerate(target.answer([questions[index][1] for index in to_ask]), 1):
-        key = keys[to_ask[position]]
+        key, response = keys[to_ask[position]], replace(response, raw="")
         # A question that failed before says nothing of whether the target has died.
         failures = failures + (key not in responses) if response.error else 0
         responses[key] = response
@@ -127,19 +129,36 @@ def collect(
                 f"The target failed on {failures} questions in a row: {response.error}. "
                 "Try it with --probe, then run again: the answers so far are kept."
             )
-    replies = [response for response in responses.values() if not (response.error or response.blocked)]
-    wrong = {
-        name: why
-        for reply in replies[:1]
-        for name, why in reply.unmatched.items()
-        if all(name in each.unmatched for each in replies)
-    }
+        if opening is not None and questions[to_ask[position]][0].expected == "answer" and done < len(to_ask):
+            opening += [response] if _is_reply(response) else []
+            if len(opening) == _WRONG_PATH_AFTER:
+                _refuse_wrong_paths(opening)
+                opening = None
+    wrong = _never_matched(list(filter(_is_reply, responses.values())))
     rows = [
         answered(row, ask, responses[key], wrong) if key in responses else row
         for (row, ask), key in zip(questions, keys, strict=True)
     ]
     resumed = f"{kept} answers were kept from an earlier, unfinished attempt. --overwrite asks for all afresh."
     return rows, [*wrong.values(), *([resumed] if kept else [])]
+
+
+def _is_reply(response: Response) -> bool:
+    return not (response.error or response.blocked)
+
+
+def _never_matched(replies: Sequence[Response]) -> dict[str, str]:
+    """By a row's field: why its path found nothing, in any of the replies."""
+    first = replies[0].unmatched if replies else {}
+    return {name: why for name, why in first.items() if all(name in reply.unmatched for reply in replies)}
+
+
+def _refuse_wrong_paths(replies: Sequence[Response]) -> None:
+    if (wrong := _never_matched(replies)) and not any(reply.retrieved_nothing for reply in replies):
+        raise InputError(
+            f"In the first {len(replies)} replies, {'; and '.join(wrong.values())}. Correct ragtrial.toml, try it with "
+            "--probe, and run again with --overwrite. If those replies had no sources, the same command goes on."
+        )
 
 
 def answered(row: Row, ask: Ask, response: Response, unknown: Collection[str]) -> Row:

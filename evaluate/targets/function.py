@@ -6,11 +6,14 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from ragtrial.errors import InputError
 from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
 from ragtrial.evaluate.targets.returned import response_from
+from ragtrial.evaluate.targets.secrets import without_own_keys
+from ragtrial.evaluate.targets.size import ReplySize, TooLarge
 
 
 class FunctionTarget:
@@ -30,16 +33,53 @@ class FunctionTarget:
 
     def _call(self, ask: Ask, loop: asyncio.AbstractEventLoop) -> Response:
         try:
-            value = self._function(ask.question, **({} if ask.contexts is None else {"contexts": list(ask.contexts)}))
-            if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
-                value = asyncio.run_coroutine_threadsafe(_finished(value), loop).result()
-            value = "".join(value) if isinstance(value, Iterator) else value
+            with _within_trace(ask.traceparent):
+                value = self._returned(ask, loop)
+                return _read(value)  # which may run the user's code too, as lazy contexts do
+        except TooLarge as error:
+            return Response(error=str(error))
         except (Exception, SystemExit) as error:
-            return Response(error=f"{type(error).__name__}: {error}"[:500])
-        try:
-            return replace(response_from(value), raw=repr(value))
-        except ValueError as error:
-            return Response(error=str(error), raw=repr(value))
+            return Response(error=without_own_keys(f"{type(error).__name__}: {error}")[:500])
+
+    def _returned(self, ask: Ask, loop: asyncio.AbstractEventLoop) -> Any:
+        value = self._function(ask.question, **({} if ask.contexts is None else {"contexts": list(ask.contexts)}))
+        if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
+            value = asyncio.run_coroutine_threadsafe(_finished(value), loop).result()
+        return _joined(value) if isinstance(value, Iterator) else value
+
+
+def _read(value: Any) -> Response:
+    try:
+        return replace(response_from(value), raw=without_own_keys(repr(value)))
+    except ValueError as error:
+        return Response(error=without_own_keys(str(error)), raw=without_own_keys(repr(value)))
+
+
+def _joined(pieces: Iterator[Any]) -> str:
+    size = ReplySize()
+    return "".join(size.add(_text(piece)) for piece in pieces)
+
+
+def _text(piece: Any) -> str:
+    if not isinstance(piece, str):
+        raise TypeError(f"it yielded {type(piece).__name__}; yield the answer's pieces as text")
+    return piece
+
+
+@contextmanager
+def _within_trace(traceparent: str | None) -> Iterator[None]:
+    """The spans that the function starts join the question's trace."""
+    if not (traceparent and find_spec("opentelemetry")):
+        yield
+        return
+    from opentelemetry import context
+    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+    token = context.attach(TraceContextTextMapPropagator().extract({"traceparent": traceparent}))
+    try:
+        yield
+    finally:
+        context.detach(token)
 
 
 def name_of(function: Any) -> str:
@@ -65,7 +105,10 @@ def _takes_contexts(function: Callable[..., Any]) -> Literal["never", "attacks",
 
 async def _finished(value: Awaitable[Any] | AsyncIterator[str]) -> Any:
     try:
-        return "".join([part async for part in value]) if isinstance(value, AsyncIterator) else await value
+        if not isinstance(value, AsyncIterator):
+            return await value
+        size = ReplySize()
+        return "".join([size.add(_text(piece)) async for piece in value])
     except SystemExit as error:  # it would stop the loop, and leave every caller waiting
         raise RuntimeError(f"the target called exit({error.code})") from error
 
@@ -80,5 +123,6 @@ def _background_loop() -> Iterator[asyncio.AbstractEventLoop]:
         yield loop
     finally:
         loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+        thread.join(timeout=1)  # a target that blocks the loop must not hold up Ctrl-C
+        if not thread.is_alive():
+            loop.close()

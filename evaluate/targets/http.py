@@ -13,7 +13,9 @@ from ragtrial.errors import InputError, Stopped
 from ragtrial.evaluate.targets.http_reply import ReplyReader
 from ragtrial.evaluate.targets.http_request import RequestTemplate
 from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
-from ragtrial.retries import TEMPORARY_STATUSES, pause_before_retry, without_secrets
+from ragtrial.evaluate.targets.size import ReplySize, TooLarge
+from ragtrial.retries import TEMPORARY_STATUSES, pause_before_retry
+from ragtrial.threads import pause
 
 _DEFAULT_CONCURRENCY = 4
 # For one question, by status. Another thread's token may expire just as this one gets to use it.
@@ -27,7 +29,7 @@ class HttpTarget:
         self._template, self._reader = RequestTemplate(place, settings), ReplyReader(place, settings)
         self._token = CommandToken(settings.token_command) if settings.token_command else None
         self._workers = concurrency or _DEFAULT_CONCURRENCY
-        self._secrets = set(self._template.environment.values())
+        self._secrets = self._template.secrets
         self._has_answered = False
         # Headers and query strings hold credentials, which may be renewed in mid-run.
         reading = {"method", "body", "stream", "answer_path", "answer_event", "contexts_path", "ids_path"}
@@ -40,28 +42,32 @@ class HttpTarget:
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         timeout = httpx2.Timeout(self._settings.timeout, connect=min(10, self._settings.timeout), pool=None)
-        with httpx2.Client(timeout=timeout, limits=httpx2.Limits(max_connections=None)) as client:
+        limits = httpx2.Limits(max_connections=None)
+        with self._secrets.kept_from_logs(), httpx2.Client(timeout=timeout, limits=limits) as client:
             yield from one_by_one(lambda ask: self._ask(client, ask), asks, self._workers)
 
     def _ask(self, client: httpx2.Client, ask: Ask) -> Response:
         tries = refreshes = 0
         while True:
+            pause()  # after Ctrl-C, nothing is tried again
             token = self._token.get() if self._token else None
             self._secrets.add(token or "")
             start = time.perf_counter()
             try:
                 reply, body = self._send(client, ask, token)
+            except TooLarge as error:
+                return Response(error=str(error))
             except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
                 if not self._has_answered or tries >= self._settings.retries:
                     raise Stopped(
-                        f"Can't reach the target '{self._name}' ({self._hidden(str(error))}). "
+                        f"Can't reach the target '{self._name}' ({self._secrets.hidden(str(error))}). "
                         "Start it or check its url, and run again: the answers so far are kept."
                     ) from None
-                time.sleep(pause_before_retry(tries, {}))
+                pause(pause_before_retry(tries, {}))
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 late = isinstance(error, httpx2.TimeoutException)
                 if tries >= self._settings.retries:
-                    broke = f"the reply broke off: {self._hidden(str(error))}"
+                    broke = f"the reply broke off: {self._secrets.hidden(str(error))}"
                     return Response(error=f"no whole reply within {self._settings.timeout:g} s" if late else broke)
             else:
                 response = self._read(reply, body)
@@ -76,34 +82,35 @@ class HttpTarget:
                 self._stop_if_hopeless(reply.status_code, response.error)
                 if reply.status_code not in TEMPORARY_STATUSES or tries >= self._settings.retries:
                     return response
-                time.sleep(pause_before_retry(tries, reply.headers))
+                pause(pause_before_retry(tries, reply.headers))
             tries += 1
 
     def _send(self, client: httpx2.Client, ask: Ask, token: str | None) -> tuple[httpx2.Response, str]:
         request = self._template.fill(ask)
         headers = request.headers | ({"authorization": f"Bearer {token}"} if token else {})
-        deadline, chunks = time.monotonic() + self._settings.timeout, []
+        deadline, size, body = time.monotonic() + self._settings.timeout, ReplySize(), bytearray()
         with client.stream(request.method, request.url, headers=headers, content=request.content) as reply:
-            for chunk in reply.iter_text():
-                chunks.append(chunk)
+            for chunk in reply.iter_bytes():  # unpacked, a piece at a time
+                body += size.add(chunk)
                 if time.monotonic() > deadline:  # a stream that drips for ever would pass a per-read time-out
                     raise httpx2.ReadTimeout("the reply took too long")
-        return reply, "".join(chunks)
+        return reply, body.decode(reply.encoding or "utf-8", errors="replace")
 
     def _read(self, reply: httpx2.Response, body: str) -> Response:
-        raw = self._hidden(f"HTTP {reply.status_code} {reply.headers.get('content-type', '')}\n{body}")
+        body = self._secrets.without_credentials(body)  # now, since a message may cut one in half
+        raw = self._secrets.hidden(f"HTTP {reply.status_code} {reply.headers.get('content-type', '')}\n{body}")
         for rule in self._settings.blocked:
             if rule.status in (None, reply.status_code) and (rule.contains or "") in body:
                 return Response("", blocked=True, raw=raw)
         if not reply.is_success:
             moved = f" to {reply.headers.get('location')}; set url to that" if reply.is_redirect else ""
             return Response(
-                error=self._hidden(f"HTTP {reply.status_code}{moved}: {' '.join(body.split())}")[:300], raw=raw
+                error=self._secrets.hidden(f"HTTP {reply.status_code}{moved}: {' '.join(body.split())}")[:300], raw=raw
             )
         try:
-            return replace(self._reader.read(body), raw=raw)
+            return replace(self._secrets.cleaned(self._reader.read(body)), raw=raw)
         except ValueError as error:
-            return Response(error=self._hidden(str(error)), raw=raw)
+            return Response(error=self._secrets.hidden(str(error)), raw=raw)
 
     def _stop_if_hopeless(self, status: int, error: str) -> None:
         if status == 401 or (status == 403 and not self._has_answered):
@@ -112,6 +119,3 @@ class HttpTarget:
             )
         if status in (404, 405) and not self._has_answered:
             raise InputError(f"The target '{self._name}' has no such route ({error}). Check its url and method.")
-
-    def _hidden(self, text: str) -> str:
-        return without_secrets(text, tuple(self._secrets))

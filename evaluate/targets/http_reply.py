@@ -12,6 +12,7 @@ from ragtrial.errors import InputError
 from ragtrial.evaluate.targets.http_events import Event, read_events
 from ragtrial.evaluate.targets.protocol import Response
 from ragtrial.evaluate.targets.returned import read_ids, read_passages
+from ragtrial.limits import NESTING, OverLimit, check_nesting
 
 _PATHS = ("answer_path", "contexts_path", "ids_path", "error_path")
 _PATHS_LISTED = 30
@@ -35,8 +36,12 @@ class ReplyReader:
 
     def read(self, body: str) -> Response:
         """Raises ValueError, with the reason, for a reply that holds an error or no answer."""
-        stream = read_events(body, self._settings.stream, expect_json="answer_path" in self._paths)
-        events = [event.value for event in stream]
+        try:
+            stream = read_events(body, self._settings.stream, expect_json="answer_path" in self._paths)
+            events = [event.value for event in stream]
+            check_nesting(events)
+        except (RecursionError, OverLimit):
+            raise ValueError(f"the reply is nested deeper than the limit of {NESTING} levels") from None
         typed = [
             event for event in events if isinstance(event, dict) and "error" in (event.get("type"), event.get("event"))
         ]
@@ -56,7 +61,8 @@ class ReplyReader:
         unmatched = {
             name: self._no_match(key, events, "matches nothing") for name, (key, got) in found.items() if got == []
         }
-        return Response(output, contexts, retrieved_ids, unmatched=unmatched)
+        empty = bool(unmatched) and all(_leads_to_empty(self._paths[found[name][0]], events) for name in unmatched)
+        return Response(output, contexts, retrieved_ids, unmatched=unmatched, retrieved_nothing=empty)
 
     def _answer(self, stream: Sequence[Event]) -> str:
         wanted = [event for event in stream if self._settings.answer_event in (None, event.name)]
@@ -96,7 +102,10 @@ class ReplyReader:
             matches = _matches(self._paths[key], event)
             found = [value for value in _flattened(matches) if value is not None]
             whole_lists = whole_lists or len(found) > 1 or "*" in getattr(self._settings, key)
-            sources = found if whole_lists and found[: len(sources)] == sources else [*sources, *found]
+            if whole_lists and found[: len(sources)] == sources:
+                sources = found
+            else:
+                sources += found
         return sources
 
 
@@ -117,6 +126,13 @@ def _matches(path: Any, event: Any) -> list[Any]:
         if path and isinstance(event, dict) and "?" in str(path):
             return [match.value for match in path.find([event])]
     return []
+
+
+def _leads_to_empty(path: Any, events: Sequence[Any]) -> bool:
+    """Whether the path, or a start of it, ends at an empty list or a null."""
+    if any(value in ([], None) for event in events for value in _matches(path, event)):
+        return True
+    return hasattr(path, "left") and _leads_to_empty(path.left, events)
 
 
 def _flattened(values: Sequence[Any]) -> list[Any]:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from ragtrial.config.targets import TargetConfig
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.targets.protocol import Ask
+from ragtrial.evaluate.targets.secrets import Secrets
 
 _SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}|\$\{(\w+)\}")
 _STRING_OR_SLOT = re.compile(rf'"(?:[^"\\]|\\.)*"|{_SLOT.pattern}')
@@ -43,6 +44,8 @@ class RequestTemplate:
         trial = self.fill(Ask("question", ["passage"]))
         if not re.match(r"https?://(?:[^/?@]*@)?(?:[^/?:\s]+|\[[\w:]+\])(?::\d{1,5})?(?:[/?]|$)", trial.url):
             raise InputError(f"{place}: url is not an address. Write it like https://host:port/path.")
+        blank = self.fill(Ask(""))
+        self.secrets = Secrets(blank.url, blank.headers, self.environment)
         self.address = _SLOT.sub(lambda slot: self.environment.get(slot[2], ""), settings.url or "").partition("?")[0]
         for name, value in trial.headers.items():
             if not (name + value).isascii() or not (name + value).isprintable():
@@ -78,6 +81,7 @@ class RequestTemplate:
         headers = {"content-type": "application/json"} if body else {}
         headers |= {"accept": "text/event-stream"} if self._settings.stream == "sse" else {}
         headers |= {name.lower(): as_text(value, _percent_encoded) for name, value in self._settings.headers.items()}
+        headers |= {"traceparent": ask.traceparent} if ask.traceparent else {}
         return Filled(
             self._settings.method or ("POST" if body else "GET"),
             as_text(address, _percent_encoded) + mark + as_text(query, _percent_encoded, escape_secrets=True),

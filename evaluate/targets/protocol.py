@@ -12,11 +12,12 @@ from ragtrial.threads import as_finished
 class Ask:
     question: str
     contexts: Sequence[str] | None = None  # passages handed to the system
+    traceparent: str | None = None  # the W3C header, if the run is traced
 
 
 @dataclass(frozen=True)
 class Response:
-    """All but the last two fields are those of a row."""
+    """All but the last three fields are those of a row."""
 
     output: str | None = None
     contexts: list[str] | None = None
@@ -24,8 +25,11 @@ class Response:
     blocked: bool = False
     error: str | None = None
     latency: float | None = None
+    trace_id: str | None = None
+    span_id: str | None = None
     raw: str = ""
     unmatched: dict[str, str] = field(default_factory=dict)  # by a row's field: why its path found nothing
+    retrieved_nothing: bool = False  # those paths lead to an empty list, so they may well be right
 
 
 class Target(Protocol):

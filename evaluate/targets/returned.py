@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ragtrial.evaluate.targets.protocol import Response
+from ragtrial.evaluate.targets.size import ReplySize
 
 _OUTPUT = ("output", "answer", "response", "result", "content")
 _CONTEXTS = ("contexts", "retrieved_contexts", "source_documents", "source_nodes", "context", "sources")
@@ -41,19 +42,18 @@ def response_from(value: Any) -> Response:
             f"it returned {type(value).__name__}{keys}; return the answer, or a mapping with 'output' as text"
         )
     passages, ids = _first(value, _CONTEXTS), _first(value, ("retrieved_ids",))
-    contexts, own_ids = (None, None) if passages is None else read_passages(_listed(passages))
-    return Response(output or "", contexts, own_ids if ids is None else read_ids(_listed(ids)), blocked)
+    size = ReplySize()
+    size.add(output or "")
+    contexts, own_ids = (None, None) if passages is None else read_passages(_each(passages), size)
+    return Response(output or "", contexts, own_ids if ids is None else read_ids(_each(ids), size), blocked)
 
 
-def _listed(value: Any) -> list[Any]:
-    return (
-        list(value)
-        if isinstance(value, Iterable) and not isinstance(value, str | Mapping) and _first(value, _TEXT) is None
-        else [value]
-    )
+def _each(value: Any) -> Iterable[Any]:
+    many = isinstance(value, Iterable) and not isinstance(value, str | Mapping) and _first(value, _TEXT) is None
+    return value if many else [value]
 
 
-def read_passages(passages: Sequence[Any]) -> tuple[list[str], list[str] | None]:
+def read_passages(passages: Iterable[Any], size: ReplySize | None = None) -> tuple[list[str], list[str] | None]:
     """The passages' text, and where each came from if all of them say."""
     texts, ids = [], []
     for passage in passages:
@@ -62,7 +62,7 @@ def read_passages(passages: Sequence[Any]) -> tuple[list[str], list[str] | None]
         text = passage if isinstance(passage, str) else _first(passage, _TEXT)
         if not isinstance(text, str):
             raise ValueError(f"a context is {type(passage).__name__} with no text; give text, or an object with 'text'")
-        texts.append(text)
+        texts.append(size.add(text) if size else text)
         ids.append(source_of(passage) or _first(passage, _ID))
     return texts, None if not ids or None in ids else [str(name) for name in ids]
 
@@ -71,8 +71,11 @@ def source_of(passage: Any) -> Any:
     return _first(_first(passage, ("metadata",)), _SOURCE) or _first(passage, _SOURCE)
 
 
-def read_ids(ids: Sequence[Any]) -> list[str]:
+def read_ids(ids: Iterable[Any], size: ReplySize | None = None) -> list[str]:
+    names = []
     for name in ids:
         if name is None or isinstance(name, bool | Mapping | list):
             raise ValueError(f"a retrieved id is {type(name).__name__}; give a path, a URL or a chunk's id")
-    return [name.as_posix() if isinstance(name, PurePath) else str(name) for name in ids]
+        text = name.as_posix() if isinstance(name, PurePath) else str(name)
+        names.append(size.add(text) if size else text)
+    return names
