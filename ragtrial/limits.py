@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from typing import Any
 
 MB = 2**20
 
@@ -13,7 +14,9 @@ UNPACKED_BYTES = 512 * MB  # a DOCX or an xlsx, unpacked
 PACKED_FILES = 10_000  # within a DOCX or an xlsx
 MARKUP_TAGS = 4_000_000  # in a DOCX or an HTML file
 PAGES = 5_000  # of a PDF
-PAGE_BYTES = 8 * MB  # the drawing instructions of one page, without its pictures
+TABLE_CELLS = 1_000_000  # of one table in a document
+PARSING_BYTES = 1536 * MB  # of memory, to read one PDF, DOCX or HTML file
+PARSING_SECONDS = 120  # likewise
 NESTING = 200  # levels of JSON, HTML or XML
 REPLY_BYTES = 16 * MB  # one reply from the system under test
 
@@ -27,6 +30,11 @@ def check_size(size: int, limit: int) -> None:
         raise OverLimit(f"it is larger than the limit of {limit // MB:,} MB. Split it into smaller files.")
 
 
+def check_text(length: int) -> None:
+    if length > TEXT_BYTES:
+        raise OverLimit(f"it holds more text than the limit of {TEXT_BYTES // MB} MB. Split it into smaller documents.")
+
+
 def check_nesting(value: object) -> None:
     """For parsed JSON. The parser itself raises RecursionError on far deeper input: answer that with `too_deep()`."""
     level = [value]
@@ -38,6 +46,22 @@ def check_nesting(value: object) -> None:
             return
         level = [item for container in containers for item in container]
     raise too_deep()
+
+
+def check_depth(root: Any) -> None:
+    """For a tree that lxml has parsed."""
+    if root.xpath(f"boolean({'/'.join('*' * NESTING)})"):
+        raise too_deep()
+
+
+def check_markup(data: bytes) -> None:
+    if data.count(b"<") > MARKUP_TAGS:
+        raise OverLimit(f"it holds more than the limit of {MARKUP_TAGS:,} tags. Split it into smaller files.")
+
+
+def check_cells(count: int) -> None:
+    if count > TABLE_CELLS:
+        raise OverLimit(f"it holds a table larger than the limit of {TABLE_CELLS:,} cells. Split the table.")
 
 
 def too_deep() -> OverLimit:

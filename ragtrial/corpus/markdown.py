@@ -1,16 +1,16 @@
-"""Markdown: its front matter and its headings. The text itself is kept as written."""
+"""Markdown: its front matter and its headings."""
 
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ragtrial.corpus.content import Content
+from ragtrial.corpus.markup import FENCE, clean
 from ragtrial.corpus.plain import read_plain
 from ragtrial.text import LIST_MARKER, plain
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
-_SETTING = re.compile(r"""(?m)^["']?([\w.-]+)["']?[ \t]*[:=](.*(?:\n[ \t]+.*)*)""")
-_FENCE = re.compile(r"[ \t]*(`{3,}(?!.*`)|~{3,})(.*)")
+_SETTING = re.compile(r"""(?m)^["']?([\w.-]+)["']?[ \t]*[:=](.*+(?:\n[ \t-].*+)*+)""")
 _HASHES = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})")
 
@@ -26,25 +26,29 @@ class Heading:
 def read_markdown(data: bytes) -> Content:
     content = read_plain(data)
     settings, text = _split_front_matter(content.text)
-    url = next((settings[key] for key in ("url", "canonical_url", "permalink") if settings.get(key)), None)
-    return replace(content, text=text, title=settings.get("title") or title_of(text), url=url)
+    values = {key: _scalar(value) for key, value in settings.items()}
+    url = next((values[key] for key in ("url", "canonical_url", "permalink") if values.get(key)), None)
+    text = clean(text, values)
+    title = " ".join(clean(values.get("title", ""), {}).split()) or title_of(text)
+    return replace(content, text=text, title=title, url=url, tags=_items(settings.get("tags", "")))
 
 
 def title_of(text: str) -> str:
     """The heading that opens the text, or else its first top-level one."""
-    found = (heading for heading in headings(text) if heading.level == 1 or not text[: heading.start].strip())
+    opening = len(text) - len(text.lstrip())
+    found = (heading for heading in headings(text) if heading.level == 1 or heading.start <= opening)
     return next((heading.text for heading in found), "")
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
-    """Settings are picked out line by line: sites' front matter is often not valid YAML, and two values are enough."""
+    """Settings are picked out line by line: sites' front matter is often not valid YAML, and a few values are enough."""
     match = _FRONT_MATTER.match(text)
     if not match:
         return {}, text
     lines = [line for line in match[2].split("\n") if line.strip() and not line.startswith("#")]
     if lines and not _SETTING.match(lines[0]):  # prose between two horizontal rules
         return {}, text
-    settings = {key.lower(): _scalar(value) for key, value in reversed(_SETTING.findall(match[2]))}
+    settings = {key.lower(): value for key, value in reversed(_SETTING.findall(match[2]))}
     return settings, text[match.end() :].lstrip("\n")
 
 
@@ -57,6 +61,12 @@ def _scalar(value: str) -> str:
     return "" if value in ("null", "~") else value.split(" #")[0]
 
 
+def _items(value: str) -> list[str]:
+    """Of `[a, b]`, of `a, b` or of lines that begin with `- `."""
+    items = re.split(r",|\n[ \t]*+-", value.strip(" \t").removeprefix("[").rstrip().removesuffix("]"))
+    return list(dict.fromkeys(filter(None, map(_scalar, items))))
+
+
 @lru_cache(maxsize=256)
 def headings(text: str) -> tuple[Heading, ...]:
     """The `#` and the underlined headings outside code fences, in order."""
@@ -67,7 +77,7 @@ def headings(text: str) -> tuple[Heading, ...]:
     for match in re.finditer(r"(?m)^.*$", text):
         line = match.group().rstrip()
         above, lone_line = lone_line, None
-        marker = _FENCE.match(line)
+        marker = FENCE.match(line)
         if fence:
             if marker and marker[1].startswith(fence) and not marker[2]:
                 fence = ""

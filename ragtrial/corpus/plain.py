@@ -18,21 +18,22 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _REMEDY = "Save it as UTF-8 text."
 
 
-def read_plain(data: bytes) -> Content:
-    text, guessed = decode(data)
+def read_plain(data: bytes, declared: str | None = None) -> Content:
+    text, guessed = decode(data, declared)
     warnings = [f"not UTF-8, so it was read as {guessed}. If letters look wrong, save it as UTF-8."] if guessed else []
     return Content(unix_lines(text).replace("\x00", ""), warnings=warnings)
 
 
 def unix_lines(text: str) -> str:
-    return re.sub(r"\r+\n|\r", "\n", text)
+    return re.sub(r"\r{1,3}\n|\r", "\n", text)
 
 
-def decode(data: bytes) -> tuple[str, str | None]:
-    """The text, and the name of its encoding if that had to be guessed."""
+def decode(data: bytes, declared: str | None = None) -> tuple[str, str | None]:
+    """The text, and the name of its encoding if that had to be guessed. Files often outlive what they declare."""
     guessed = None
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
     encoding = encoding or _unmarked_utf16(data) or ("utf-8" if _is_mostly_utf8(data) else None)
+    encoding = encoding or _fitting(data, declared)
     if encoding is None:
         encoding = guessed = _code_page(data)
     try:
@@ -43,6 +44,17 @@ def decode(data: bytes) -> tuple[str, str | None]:
     if len(_CONTROL.findall(text)) > max(2, len(text) // 50):
         raise Unreadable(f"it holds binary data, not text. {_REMEDY}")
     return text.lstrip("\ufeff").removesuffix("\x1a"), guessed  # old Windows tools end a file with Ctrl-Z
+
+
+def _fitting(data: bytes, declared: str | None) -> str | None:
+    try:
+        name = codecs.lookup(declared or "").name
+        # As in a browser, since pages that declare the narrower encoding use the wider one.
+        name = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}.get(name, name)
+        data.decode(name)
+    except (LookupError, ValueError):
+        return None
+    return None if name.startswith(("utf", "unicode", "raw")) else name
 
 
 def _unmarked_utf16(data: bytes) -> str | None:

@@ -1,43 +1,24 @@
-"""Finding the documents among the paths given, naming them and reading them."""
+"""From the paths given to documents, with a word on everything that was left out."""
 
 import os
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ragtrial.corpus.content import Content, Unreadable
-from ragtrial.corpus.markdown import read_markdown
-from ragtrial.corpus.pdf import read_pdf
-from ragtrial.corpus.plain import read_plain
-from ragtrial.corpus.word import read_docx
+from ragtrial.corpus.content import Content, Unreadable, first_few
+from ragtrial.corpus.exports import Part, assembled, read_export
+from ragtrial.corpus.extracting import extract, load
+from ragtrial.corpus.finding import File, Finder, Skipped, distinct_names, numbered
+from ragtrial.corpus.formats import EXPORTS, NAMES, READERS
 from ragtrial.errors import InputError
 from ragtrial.records import Document
 
 if TYPE_CHECKING:
     from ragtrial.models.calls import Calls
 
-READERS: dict[str, Callable[[bytes], Content]] = {
-    ".md": read_markdown,
-    ".markdown": read_markdown,
-    ".mdx": read_markdown,
-    ".txt": read_plain,
-    ".text": read_plain,
-    ".rst": read_plain,
-    ".pdf": read_pdf,
-    ".docx": read_docx,
-}
-_FORMATS = "Markdown, text, PDF or DOCX"
-_OUR_OUTPUT = (("manifest.json", "data/questions.parquet"), ("summary.json", "rows.jsonl"))
-_CLUTTER = {"__macosx", "__pycache__", "node_modules", "thumbs.db", "desktop.ini"}
-
-
-@dataclass(frozen=True)
-class Skipped:
-    path: Path
-    reason: str
+_SHOWN = 5  # of a kind of problem that can come in thousands
 
 
 @dataclass(frozen=True)
@@ -48,7 +29,7 @@ class Corpus:
 
     @property
     def problems(self) -> list[str]:
-        return [*(f"Skipped {file.path}: {file.reason}" for file in self.skipped), *self.warnings]
+        return [*(f"Skipped {line}" for line in _skipped_lines(self.skipped)), *self.warnings]
 
 
 def read_corpus(
@@ -59,30 +40,33 @@ def read_corpus(
     password: str | None = None,
     calls: "Calls | None" = None,
 ) -> Corpus:
-    """Read files and folders. A file that gives no text is listed with its reason, and does not stop the rest."""
-    given = [paths] if isinstance(paths, str | Path) else paths
-    skipped: list[Skipped] = []
-    warnings: list[str] = []
-    read: list[tuple[Path, int, Content]] = []
-    for path, depth in _files(given, skipped):
-        try:
-            read.append((path, depth, _read(path)))
-        except Unreadable as problem:
-            skipped.append(Skipped(path, str(problem)))
-    if not read:
-        raise InputError(_nothing_readable(given, skipped))
+    """Read files and folders. A file that gives no text is listed with its reason, and does not stop the rest.
 
-    documents = []
-    doc_ids = _distinct_ids([(path, depth) for path, depth, _ in read])
-    for doc_id, (path, depth, content) in zip(doc_ids, read, strict=True):
-        if doc_id != _doc_id(path, depth):
-            warnings.append(f"{path}: another document is also named {_doc_id(path, depth)}, so its id is {doc_id}.")
-        warnings += [f"{path}: {warning}" for warning in content.warnings]
-        title = content.title or Path(_doc_id(path, 1)).stem
-        documents.append(
-            Document(doc_id=doc_id, text=content.text, title=title, url=content.url, page_starts=content.page_starts)
-        )
-    return Corpus(documents, skipped, warnings)
+    `calls` brings the cache, the cluster and the display of progress.
+    """
+    given = [paths] if isinstance(paths, str | Path) else paths
+    finder = Finder(include, exclude)
+    files = finder.files([_existing(path) for path in given])
+    outcomes = extract([file.path for file in files if file.path.suffix.lower() not in EXPORTS], password, calls)
+    corpus = Corpus([], finder.skipped, finder.unused_globs())
+    contents: dict[File, Content] = {}
+    exports: dict[File, dict[str, list[Part]]] = {}
+    for file in files:
+        outcome = outcomes.get(file.path) or _export(file.path)
+        if isinstance(outcome, str):
+            corpus.skipped.append(Skipped(file.path, outcome))
+        elif isinstance(outcome, Content):
+            contents[file] = outcome
+            corpus.warnings.extend(f"{file.path}: {warning}" for warning in outcome.warnings)
+        else:
+            exports[file] = outcome[0]
+            corpus.warnings.extend(f"{file.path}: {warning}" for warning in outcome[1])
+    if not contents and not exports:
+        raise InputError(_nothing_readable(given, corpus))
+    corpus.documents.extend(_file_documents(contents, corpus.warnings))
+    corpus.documents.extend(_exported_documents(exports, corpus.documents, corpus.warnings))
+    corpus.warnings.extend(_copies(corpus.documents))
+    return corpus
 
 
 def user_path(path: str | Path) -> Path:
@@ -90,90 +74,94 @@ def user_path(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def _files(given: Sequence[str | Path], skipped: list[Skipped]) -> Iterator[tuple[Path, int]]:
-    """Each file once, with the number of its path's last parts that make its id."""
-    roots = [user_path(path) for path in given]
-    for path, root in zip(given, roots, strict=True):
-        if path == "" or not os.path.exists(root):  # noqa: PTH110  (Path's own raises on a closed folder)
-            raise InputError(f"There is no file or folder '{path}'. Check the path.")
-    seen: set[str] = set()
-    for root in roots:
-        for file in _walk(root, seen, skipped):
-            yield file, max(1, len(file.relative_to(root).parts))
+def _existing(path: str | Path) -> Path:
+    if path == "" or not os.path.exists(user_path(path)):  # noqa: PTH110  (Path's own raises on a closed folder)
+        remedy = "For a pattern, give its folder and --include." if "*" in str(path) else "Check the path."
+        raise InputError(f"There is no file or folder '{path}'. {remedy}")
+    return user_path(path)
 
 
-def _walk(path: Path, seen: set[str], skipped: list[Skipped]) -> Iterator[Path]:
-    real = os.path.realpath(path)
-    if real in seen:  # given twice, or reached again through a link
-        return
-    seen.add(real)
+def _export(path: Path) -> tuple[dict[str, list[Part]], list[str]] | str:
+    loaded = load(path)
     try:
-        if not path.is_dir():
-            yield path
-            return
-        if any(all((path / name).is_file() for name in names) for names in _OUR_OUTPUT):
-            skipped.append(Skipped(path, "it is a test set or a run that ragtrial wrote."))
-            return
-        # Links go last, so that a file keeps its own name when a link beside it leads there too.
-        children = sorted(path.iterdir(), key=lambda child: (child.is_symlink(), child.name))
-    except OSError as error:
-        skipped.append(Skipped(path, f"it can't be opened ({error.strerror}). Check its permissions."))
-        return
-    for child in children:
-        if not child.name.startswith((".", "~$")) and child.name.lower() not in _CLUTTER:
-            yield from _walk(child, seen, skipped)
+        return loaded if isinstance(loaded, str) else read_export(loaded[1])
+    except Unreadable as problem:
+        return str(problem)
 
 
-def _read(path: Path) -> Content:
-    reader = READERS.get(path.suffix.lower())
-    if reader is None:
-        kind = f"{path.suffix} files" if path.suffix else "files with no extension"
-        raise Unreadable(f"{kind} are not read. Convert it to {_FORMATS}.")
-    if not path.is_file():
-        raise Unreadable("it is a broken link or no ordinary file. Put the document itself there.")
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise Unreadable(f"it can't be opened ({error.strerror}). Check its permissions.") from error
-    if data.startswith(b"version https://git-lfs"):
-        raise Unreadable("it is a Git LFS pointer. Fetch the document with `git lfs pull`.")
-    content = reader(data) if data else Content("")
-    if not content.text.strip():
-        raise Unreadable("it holds no text.")
-    return content
+def _file_documents(contents: dict[File, Content], warnings: list[str]) -> list[Document]:
+    documents, renamed = [], []
+    for doc_id, (file, content) in zip(distinct_names(list(contents)), contents.items(), strict=True):
+        if doc_id != file.name:
+            renamed.append(f"{file.path}: another document is also named {file.name}, so its id is {doc_id}.")
+        document = Document(
+            doc_id=doc_id,
+            text=content.text,
+            title=content.title or Path(doc_id).stem,
+            url=content.url,
+            tags=content.tags,
+            page_starts=content.page_starts,
+        )
+        documents.append(document)
+    warnings += _capped(renamed, "documents took in their folders' names")
+    return documents
 
 
-def _doc_id(path: Path, depth: int) -> str:
-    parts = Path(os.path.abspath(path)).parts[1:]  # noqa: PTH100  (links keep their own names)
-    name = os.fsencode("/".join(parts[-depth:])).decode("utf-8", "backslashreplace")
-    return unicodedata.normalize("NFC", name)  # macOS spells accents apart; ids must match across machines
+def _exported_documents(
+    exports: dict[File, dict[str, list[Part]]], others: Sequence[Document], warnings: list[str]
+) -> list[Document]:
+    """The chunks of a page may be spread over several files. Otherwise a shared id takes in the name of its file."""
+    groups: defaultdict[str, list[tuple[str, list[Part]]]] = defaultdict(list)
+    for name, export in zip(distinct_names(list(exports)), exports.values(), strict=True):
+        for doc_id, parts in export.items():
+            groups[doc_id].append((name, parts))
+    taken = {document.doc_id: document.text for document in others}
+    documents, names, renamed = [], [], []
+    for doc_id, found in groups.items():
+        chunk_ids = Counter(part.chunk_id for _, parts in found for part in parts)
+        if None not in chunk_ids and max(chunk_ids.values()) == 1:
+            found = [(found[0][0], [part for _, parts in found for part in parts])]
+        versions = {(document := assembled(parts)).text: (name, document) for name, parts in reversed(found)}
+        versions.pop(taken.get(doc_id, ""), None)  # the same document again, as in what `corpus --out` wrote
+        for name, document in reversed(versions.values()):
+            documents.append(document)
+            names.append(f"{name}/{doc_id}" if doc_id in taken or len(versions) > 1 else doc_id)
+            if names[-1] != doc_id:
+                renamed.append(f"{name}: another document is also named {doc_id}, so its id is {names[-1]}.")
+    warnings += _capped(renamed, "documents took in their files' names")
+    ids = numbered([*taken, *names])[len(taken) :]
+    return [each.model_copy(update={"doc_id": doc_id}) for each, doc_id in zip(documents, ids, strict=True)]
 
 
-def _distinct_ids(files: Sequence[tuple[Path, int]]) -> list[str]:
-    """Ids that collide take in more of their folders' names, so they don't depend on the order of the paths."""
-    ids = [_doc_id(path, depth) for path, depth in files]
-    while True:
-        counts = Counter(ids)
-        longer = [
-            _doc_id(path, doc_id.count("/") + 2) if counts[doc_id] > 1 else doc_id
-            for doc_id, (path, _) in zip(ids, files, strict=True)
-        ]
-        if longer == ids:
-            break
-        ids = longer
-    met: Counter[str] = Counter()
-    for index, doc_id in enumerate(ids):  # what is left differs only by drive, or by how an accent is spelled
-        met[doc_id] += 1
-        if met[doc_id] > 1:
-            ids[index] = f"{doc_id}~{met[doc_id]}"
-    return ids
+def _copies(documents: Sequence[Document]) -> list[str]:
+    """Copies stay in the corpus, since the system under test may retrieve any of them."""
+    by_text: defaultdict[int, list[str]] = defaultdict(list)
+    for document in documents:
+        by_text[hash("".join(document.text.split()))].append(document.doc_id)
+    found = [f"The same text is in {first_few(ids, _SHOWN)}." for ids in by_text.values() if len(ids) > 1]
+    return _capped(found, "texts are in several documents")
 
 
-def _nothing_readable(given: Sequence[str | Path], skipped: Sequence[Skipped]) -> str:
+def _capped(lines: list[str], what: str) -> list[str]:
+    return lines if len(lines) <= _SHOWN + 1 else [*lines[:_SHOWN], f"{len(lines) - _SHOWN:,} more {what}."]
+
+
+def _skipped_lines(skipped: Sequence[Skipped]) -> Iterator[str]:
+    """A line for each document, and after them one for each kind of other file, such as a site's pictures."""
+    others: defaultdict[str, list[str]] = defaultdict(list)
+    for file in skipped:
+        if file.path.suffix.lower() in (*READERS, *EXPORTS):
+            yield f"{file.path}: {file.reason}"
+        else:
+            others[file.reason].append(str(file.path))
+    yield from (f"{first_few(paths, _SHOWN)}: {reason}" for reason, paths in others.items())
+
+
+def _nothing_readable(given: Sequence[str | Path], corpus: Corpus) -> str:
     place = f" in {', '.join(map(str, given))}" if given else ""
-    telling_first = sorted(skipped, key=lambda file: file.path.suffix.lower() not in READERS)
-    lines = [f"No readable documents{place}. Give {_FORMATS} files, or folders of them."]
-    lines += [f"  {file.path}: {file.reason}" for file in telling_first[:5]]
-    if len(skipped) > 5:
-        lines.append(f"  and {len(skipped) - 5} more")
+    causes = [*corpus.warnings, *_skipped_lines(corpus.skipped)]
+    lines = [f"No readable documents{place}. Give {NAMES} files, or folders of them."]
+    lines += [f"  {cause}" for cause in causes[:20]]
+    if len(causes) > 20:
+        lines.append(f"  and {len(causes) - 20} more")
     return "\n".join(lines)

@@ -1,15 +1,19 @@
 """DOCX, written out as Markdown.
 
-The XML is walked directly, as python-docx's own text leaves out tracked insertions, content controls and text boxes.
+The XML is walked directly, as python-docx leaves out tracked insertions, controls and text boxes, and can't open strict
+OOXML.
 """
 
-import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from ragtrial import limits
 from ragtrial.corpus.content import Content, Unreadable
 from ragtrial.corpus.markdown import title_of
+from ragtrial.corpus.notation import Cell, joined, not_a_heading, one_line, raised, table_blocks, visible
+from ragtrial.corpus.office import Package
 
 Element = Any  # of lxml, which is untyped
 
@@ -19,73 +23,75 @@ _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallba
 _LEFT_OUT = {_FALLBACK, *(_W + name for name in ("del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"))}
 _SIGNS = {_W + "tab": " ", _W + "ptab": " ", _W + "br": "\n", _W + "cr": "\n", _W + "noBreakHyphen": "-"}
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-_LIST_ITEM = re.compile(r" *- ")
+_TITLE = "{http://purl.org/dc/elements/1.1/}title"
+_OFF = ("0", "false", "off")
 
 
 def read_docx(data: bytes) -> Content:
-    import docx
-
     if data.startswith(_OLE_SIGNATURE):
         raise Unreadable("it needs a password, or is an old .doc file. Save a copy as .docx without a password.")
     try:
-        document = docx.Document(io.BytesIO(data))
-        writer = _Writer(document.styles.element)
-        blocks = [*writer.blocks(document.element.body), *writer.notes(document.part)]
-        stated_title = document.core_properties.title.replace("Word Document", "")  # python-docx's stand-in for none
+        package = Package(data)
+        writer = _Writer(package.related("styles"))
+        blocks = list(writer.blocks(next(package.main.iter(_W + "body"))))
+        blocks += writer.notes([*package.related("footnotes"), *package.related("endnotes")])
+        stated_title = "".join(each.text or "" for each in package.related("core-properties") if each.tag == _TITLE)
+    except (limits.OverLimit, MemoryError):
+        raise
     except Exception as error:  # damage surfaces as almost any kind of error
         raise Unreadable("it is damaged or not a Word document. Open it in Word, and save it as .docx.") from error
-    text = ""
-    for index, block in enumerate(blocks):
-        in_list = index and _LIST_ITEM.match(block) and _LIST_ITEM.match(blocks[index - 1])
-        text += ("\n" if in_list else "\n\n" if index else "") + block
-    # The stated title comes second: it is often left over from a template.
-    return Content(text + "\n", title_of(text) or stated_title.strip())
+    text = joined(blocks)
+    # The stated title comes second: it is often left over from a template, or is python-docx's stand-in for none.
+    return Content(text, title_of(text) or stated_title.replace("Word Document", "").strip())
 
 
 class _Writer:
-    def __init__(self, styles: Element) -> None:
-        self._styles = {style.get(_W + "styleId"): style for style in styles.iter(_W + "style")}
+    def __init__(self, styles: list[Element]) -> None:
+        self._styles = {style.get(_W + "styleId"): style for style in styles if style.tag == _W + "style"}
         self._cited: list[tuple[str, str]] = []  # the kind and id of each note, in the order met
 
     def blocks(self, parent: Element, *, marked: bool = True) -> Iterator[str]:
         """Paragraphs and tables in order; with no marks inside a table's cell or a note."""
         for element in _find(parent, "p", "tbl"):
             if element.tag == _W + "tbl":
-                rows = self._rows(element)
-                if rows and marked:
-                    yield _pipe_table(rows)
-                else:
-                    yield from (", ".join(filter(None, row)) + ";" for row in rows)
+                yield from self._table(element, marked)
                 continue
-            if text := "".join(self._pieces(element)).strip():
+            text = self._text(element)
+            if text and not self._is_contents_entry(element):
                 mark = self._mark(element) if marked else ""
-                yield mark + " ".join(text.split()) if mark else text
+                yield mark + one_line(text) if mark else not_a_heading(text) if marked else text
             for box in _find(element, "txbxContent"):
                 yield from self.blocks(box, marked=marked)
 
-    def notes(self, part: Any) -> Iterator[str]:
+    def notes(self, notes: list[Element]) -> Iterator[str]:
         """The footnotes and endnotes that the text cites."""
-        from docx.oxml import parse_xml
-
-        notes: dict[tuple[str, str | None], Element] = {}
-        for relation in part.rels.values():
-            if relation.reltype.endswith(("/footnotes", "/endnotes")):
-                notes |= {(note.tag, note.get(_W + "id")): note for note in parse_xml(relation.target_part.blob)}
+        by_key = {(note.tag, note.get(_W + "id")): note for note in notes}
         for number, key in enumerate(list(self._cited), 1):
-            if key in notes:
-                yield f"[{number}] {' '.join(self.blocks(notes[key], marked=False))}"
+            if key in by_key:
+                yield f"[{number}] {' '.join(self.blocks(by_key.pop(key), marked=False))}"
 
-    def _pieces(self, parent: Element) -> Iterator[str]:
+    def _text(self, paragraph: Element) -> str:
+        pieces: list[str] = []
+        for piece, is_raised in self._pieces(paragraph):
+            pieces.append(raised("".join(pieces[-4:]), piece) if is_raised else piece)
+        return visible("".join(pieces)).strip()
+
+    def _pieces(self, parent: Element) -> Iterator[tuple[str, bool]]:
+        """Each with whether it is a superscript."""
         for child in parent:
             if child.tag in (_W + "t", _MATH_TEXT):
-                yield child.text or ""
+                yield child.text or "", _value(parent, "rPr/vertAlign") == "superscript"
             elif child.tag in _SIGNS:
-                yield _SIGNS[child.tag]
+                yield _SIGNS[child.tag], False
             elif child.tag in (_W + "footnoteReference", _W + "endnoteReference"):
                 self._cited.append((child.tag.removesuffix("Reference"), child.get(_W + "id")))
-                yield f"[{len(self._cited)}]"
+                yield f"[{len(self._cited)}]", False
             elif child.tag != _W + "txbxContent" and not _is_left_out(child):
                 yield from self._pieces(child)
+
+    def _is_contents_entry(self, paragraph: Element) -> bool:
+        style = self._styles.get(_value(paragraph, "pPr/pStyle"))
+        return style is not None and (_value(style, "name") or "").lower().startswith("toc ")
 
     def _mark(self, paragraph: Element) -> str:
         """`#` marks for a heading, `-` for a list item. Either may come from the paragraph or from its styles."""
@@ -107,27 +113,37 @@ class _Writer:
                 return "" if numbering == "0" else "  " * _count(paragraph, "pPr/numPr/ilvl", 0) + "- "
         return ""
 
-    def _rows(self, table: Element) -> list[list[str]]:
+    def _table(self, table: Element, marked: bool) -> Iterator[str]:
+        rows = [row for row in _find(table, "tr") if row.find(f"{_W}trPr/{_W}del") is None]
+        cells = [list(_find(row, "tc")) for row in rows]
+        if all(len(row) == 1 for row in cells):  # only a frame around paragraphs
+            yield from (block for (cell,) in cells for block in self.blocks(cell, marked=marked))
+        elif marked:
+            yield from table_blocks(self._grid(rows))
+        else:
+            lines = ([cell.text for cell in row if cell.text and not cell.continues] for row in self._grid(rows))
+            yield from (", ".join(line) + ";" for line in lines if line)
+
+    def _grid(self, rows: list[Element]) -> list[list[Cell]]:
         """A cell merged downwards repeats its text, so that each row can be read alone."""
-        rows: list[list[str]] = []
-        for row in _find(table, "tr"):
-            if row.find(f"{_W}trPr/{_W}del") is not None:
-                continue
-            cells = [""] * _count(row, "trPr/gridBefore", 0)
-            for cell in _find(row, "tc"):
-                text = " ".join(" ".join(self.blocks(cell, marked=False)).split())
-                merge = cell.find(f"{_W}tcPr/{_W}vMerge")
-                if merge is not None and merge.get(_W + "val") != "restart" and rows and len(cells) < len(rows[-1]):
-                    text = text or rows[-1][len(cells)]
-                cells += [text] + [""] * (_count(cell, "tcPr/gridSpan", 1) - 1)
-            rows.append(cells)
-        return [row for row in rows if any(row)]
+        grid: list[list[Cell]] = []
+        for row in rows:
+            cells = [Cell("")] * _count(row, "trPr/gridBefore", 0)
+            for element in _find(row, "tc"):
+                text = one_line(" ".join(self.blocks(element, marked=False)))
+                cell = Cell(text, is_header=_is_on(row, "trPr/tblHeader") or _is_bold(element))
+                if not text and _value(element, "tcPr/vMerge") in ("", "continue") and grid:
+                    cell = grid[-1][len(cells)] if len(cells) < len(grid[-1]) else cell
+                if not text and _value(element, "tcPr/hMerge") in ("", "continue") and cells:
+                    cell = replace(cells[-1], continues=True)
+                cells += [cell] + [replace(cell, continues=True)] * (_count(element, "tcPr/gridSpan", 1) - 1)
+            grid.append(cells)
+            limits.check_cells(len(grid) * len(cells))
+        return grid
 
 
-def _pipe_table(rows: list[list[str]]) -> str:
-    width = max(map(len, rows))
-    padded = [[cell.replace("|", "\\|") for cell in row] + [""] * (width - len(row)) for row in rows]
-    return "\n".join(f"| {' | '.join(row)} |" for row in [padded[0], ["---"] * width, *padded[1:]])
+def _is_bold(cell: Element) -> bool:
+    return all(_is_on(run, "rPr/b") for run in cell.iter(_W + "r") if run.findtext(_W + "t", "").strip())
 
 
 def _find(parent: Element, *names: str) -> Iterator[Element]:
@@ -141,14 +157,21 @@ def _find(parent: Element, *names: str) -> Iterator[Element]:
 
 def _is_left_out(element: Element) -> bool:
     if element.tag == _W + "r":
-        hidden = element.find(f"{_W}rPr/{_W}vanish")
-        return hidden is not None and hidden.get(_W + "val") not in ("0", "false", "off")
+        return _is_on(element, "rPr/vanish")
+    if element.tag == _W + "sdt":  # a control that nobody has filled in shows only its prompt
+        return _is_on(element, "sdtPr/showingPlcHdr")
     return element.tag in _LEFT_OUT
 
 
+def _is_on(element: Element, path: str) -> bool:
+    return _value(element, path) not in (None, *_OFF)
+
+
 def _value(element: Element, path: str) -> str | None:
-    found = element.find("/".join(_W + step for step in path.split("/")))
-    return None if found is None else str(found.get(_W + "val", ""))
+    for step in path.split("/"):
+        if (element := next(element.iterchildren(_W + step), None)) is None:
+            return None
+    return str(element.get(_W + "val", ""))
 
 
 def _count(element: Element, path: str, default: int) -> int:

@@ -1,0 +1,40 @@
+"""Which reader takes which file."""
+
+from collections.abc import Callable
+
+from ragtrial import limits
+from ragtrial.corpus.content import Content, Unreadable
+from ragtrial.corpus.markdown import read_markdown
+from ragtrial.corpus.pdf.reading import read_pdf
+from ragtrial.corpus.plain import read_plain
+from ragtrial.corpus.webpage import read_html
+from ragtrial.corpus.word import read_docx
+
+NAMES = "Markdown, text, HTML, PDF, DOCX or JSONL"
+READERS: dict[str, Callable[[bytes], Content]] = {
+    **dict.fromkeys([".md", ".markdown", ".mdx"], read_markdown),
+    **dict.fromkeys([".txt", ".text", ".rst"], read_plain),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], read_html),
+    ".pdf": read_pdf,
+    ".docx": read_docx,
+}
+EXPORTS = (".jsonl", ".ndjson")  # hold many documents each
+
+
+def is_slow(suffix: str) -> bool:
+    """Whether it is worth a process of its own and a place in the cache."""
+    return READERS.get(suffix) in (read_pdf, read_docx, read_html)
+
+
+def size_limit(suffix: str) -> int:
+    return limits.DOCUMENT_BYTES if suffix in (".pdf", ".docx", *EXPORTS) else limits.TEXT_BYTES
+
+
+def parse(suffix: str, data: bytes, password: str | None = None) -> Content | str:
+    """The file's content, or the reason that it has none."""
+    try:
+        content = read_pdf(data, password) if suffix == ".pdf" else READERS[suffix](data)
+        limits.check_text(len(content.text))
+    except (Unreadable, limits.OverLimit) as problem:
+        return str(problem)
+    return content if content.text.strip() else "it holds no text."

@@ -1,0 +1,1 @@
+"""PDF: from letters placed on pages to paragraphs, headings and tables."""

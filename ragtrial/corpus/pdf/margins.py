@@ -1,0 +1,80 @@
+"""Running headers, footers and page numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from ragtrial.corpus.pdf.pieces import Piece
+
+_PAGE_NUMBER = re.compile(
+    r"(?i)[-–—\[( ]*(?:(?:page|p\.|seite|página) ?)?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:of|/|von|de|sur) ?\d{1,4})?[-–—\]) ]*"
+)
+_MOST_LINES = 4  # in a header or a footer
+
+Line = list[Piece]
+
+
+def without_margins(pages: Sequence[list[Piece]], body_size: float) -> list[list[Piece]]:
+    """A line goes if it lies at a page's edge and recurs there, with no change but the page's number."""
+    lines = [_lines(page) for page in pages]
+    unwanted: set[int] = set()
+    for edges in (lines, [page[::-1] for page in lines]):
+        keys = [[_keys(line, number) for line in page[: _MOST_LINES + 1]] for number, page in enumerate(edges)]
+        counts = Counter(key for page in keys for key in set().union(*page))
+        met: set[str] = set()
+        for page, page_keys in zip(edges, keys, strict=True):
+            repeats = [max(counts[key] for key in each) for each in page_keys]
+            for line in page[: _margin_depth(page, repeats, sum(map(bool, pages)), body_size)]:
+                # A title may also serve as the header: it stays where it first appears.
+                if line[0].size <= body_size * 1.15 or _text(line) in met:
+                    unwanted |= set(map(id, line))
+                met.add(_text(line))
+    return [[piece for piece in page if id(piece) not in unwanted] for page in pages]
+
+
+def _margin_depth(lines: Sequence[Line], repeats: Sequence[int], pages: int, body_size: float) -> int:
+    """Set apart from the body, a line need only recur within a chapter. Otherwise it must be on most pages."""
+    depth, on_most = 0, True
+    for index, line in enumerate(lines[: min(_MOST_LINES, len(lines) - 1)]):
+        is_number = bool(_PAGE_NUMBER.fullmatch(_text(line)))
+        is_small = line[0].size <= body_size * 1.15
+        on_most = on_most and repeats[index] > max(1, pages / 2)
+        if not (on_most or is_number or (is_small and repeats[index] >= min(3, max(2, pages - 1)))):
+            break
+        if _heads_a_table(line, lines[index + 1]):
+            break
+        gap = abs(lines[index + 1][0].y - line[0].y) / max(line[0].size, body_size)
+        if gap > (1.8 if on_most or is_number else 2.4) or (on_most and pages > 2 and repeats[index + 1] == 1):
+            depth = index + 1
+    return depth
+
+
+def _heads_a_table(line: Line, following: Line) -> bool:
+    return len(line) == len(following) > 1 and abs(following[0].y - line[0].y) < line[0].size * 3
+
+
+def _lines(pieces: Sequence[Piece]) -> list[Line]:
+    """From top to bottom, whenever they were drawn."""
+    lines: list[Line] = []
+    for piece in sorted(pieces, key=lambda piece: piece.y):
+        if lines and piece.y - lines[-1][0].y < piece.size / 2:
+            lines[-1].append(piece)
+        else:
+            lines.append([piece])
+    return lines
+
+
+def _keys(line: Line, page: int) -> set[str]:
+    """The line, and the line with each of its figures counted from the page's number."""
+    text = _text(line)
+    figures = list(re.finditer(r"(?<!\d)\d{1,4}(?!\d)", text))
+    if len(text.split()) > 4 and text.endswith(".") and "page" not in text.lower():  # a sentence, whatever it counts
+        return {text}
+    counted = (
+        f"{text[: each.start()]}\0{int(each[0]) - page}\0{text[each.end() :]}" for each in figures[:2] + figures[-2:]
+    )
+    return {text, *counted}
+
+
+def _text(line: Line) -> str:
+    return " ".join(piece.text for piece in sorted(line, key=lambda piece: piece.left))

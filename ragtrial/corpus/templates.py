@@ -1,0 +1,65 @@
+"""The tags of site generators (Liquid, Jinja, Hugo) in Markdown."""
+
+import re
+from collections.abc import Callable, Mapping
+
+GAP = "[…]"  # stands for words that only the site's build knows, so that no sentence passes for whole without them
+
+_TAG = re.compile(r"\{%((?:[^{%]|%(?!\})|\{(?!%)){0,1000}+)%\}|\{\{([^{}]{1,1000}+)\}\}")
+_VERBATIM = {"raw", "highlight", "codeblock"}
+_UNREAD = {"comment", "for", "capture", "macro", "mermaid", "mermaid_diagram"}
+_CONDITIONS = {"if", "ifversion", "unless", "case"}
+_OTHERWISE = {"else", "elif", "elsif"}
+_SILENT = {"assign", "set", "when", "import", "extends", "load", "octicon", "figure", "toc"}
+
+
+def without_templates(text: str, settings: Mapping[str, str], keep: Callable[[str], str]) -> str:
+    """Of a condition, the first branch is read. `keep` is given the text that must stay as written."""
+    tags = list(_TAG.finditer(text))
+    closings = _closings(tags)
+    parts, done, index = [], 0, 0
+    while index < len(tags):
+        tag, name, closing = tags[index], _name(tags[index]), closings.get(index)
+        parts.append(text[done : tag.start()])
+        if closing is not None and name in _VERBATIM | _UNREAD | _OTHERWISE:
+            inside = text[tag.end() : tags[closing].start()].strip("\n")
+            if name in _VERBATIM:
+                parts.append(keep(inside if name == "raw" else f"```\n{inside}\n```"))
+            index = closing
+        elif closing is None and not name.startswith("end") and name not in _SILENT | _CONDITIONS | _OTHERWISE:
+            parts.append(_value(tag, settings))
+        done = tags[index].end()
+        index += 1
+    return "".join(parts) + text[done:]
+
+
+def _name(tag: re.Match[str]) -> str:
+    """Empty for a plain value, and with `end` before it for a closing tag."""
+    named = re.match(r"-?\s*()(\w+)", tag[1]) if tag[1] is not None else re.match(r"[<%]\s*(/?)\s*([\w-]+)", tag[2])
+    return "" if not named else f"end{named[2]}" if named[1] else named[2]
+
+
+def _closings(tags: list[re.Match[str]]) -> dict[int, int]:
+    """For each tag that opens a block or one of its later branches, the tag that closes the block."""
+    closings: dict[int, int] = {}
+    opened: dict[str, list[list[int]]] = {}
+    for index, tag in enumerate(tags):
+        name = _name(tag)
+        if name in _OTHERWISE and opened.get("if"):
+            opened["if"][-1].append(index)
+        elif not name.startswith("end"):
+            opened.setdefault("if" if name in _CONDITIONS else name, []).append([index])
+        elif blocks := opened.get("if" if name[3:] in _CONDITIONS else name[3:]):
+            closings |= dict.fromkeys(blocks.pop(), index)
+    return closings
+
+
+def _value(tag: re.Match[str], settings: Mapping[str, str]) -> str:
+    if re.fullmatch(r"\w+", tag[2] or ""):  # {{first_name}}: the page is more likely to be about it than made with it
+        return tag[0]
+    own = re.fullmatch(r"\s*page\.([\w-]+)\s*", tag[2] or "")
+    if own and settings.get(own[1].lower()):
+        return settings[own[1].lower()]
+    before, after = tag.string[max(0, tag.start() - 40) : tag.start()], tag.string[tag.end() : tag.end() + 40]
+    has_own_line = not before.rpartition("\n")[2].strip() and not after.partition("\n")[0].strip()
+    return "" if has_own_line else GAP
