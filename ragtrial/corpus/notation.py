@@ -112,7 +112,7 @@ def _holds_values(row: Sequence[Cell], below: Sequence[Sequence[Cell]]) -> bool:
     return any(
         re.search(r"\d", cell.text) and any(_shape(other[column].text) == _shape(cell.text) for other in below[:20])
         for column, cell in enumerate(row)
-    ) and not all(re.fullmatch(r"\D+ [\d.]+", cell.text) for cell in row)
+    ) and not all(re.fullmatch(r"\D+ [\d. ]+", cell.text) for cell in row if cell.text)
 
 
 def _shape(text: str) -> str:

@@ -102,7 +102,7 @@ class _Writer:
             return runs_on or (is_open and _same_type(above, line) and self._is_full(index - 1, line))
         if not self._is_close(above, line):
             return runs_on and line.y - above.y < line.size * 3 and not above.bold
-        if runs_on or (_same_type(above, line) and self._is_large(line)):
+        if runs_on or (_same_type(above, line) and self._is_large(line) and not re.search(r"\d", line.text)):
             return True
         return (_same_type(above, line) or (is_open and not line.bold)) and self._is_full(index - 1, line)
 
@@ -135,6 +135,8 @@ class _Writer:
     def _mark(self, lines: Sequence[Piece]) -> str:
         text = " ".join(line.text for line in lines)
         if len(text) > _LONGEST_HEADING or text.endswith((".", ",", ";", "。")) or not re.search(r"[^\W\d]{2}", text):
+            return ""
+        if any(line.in_cells for line in lines):
             return ""
         if self._is_large(lines[0]):
             return "# " if lines[0].size > self._body_size * 1.5 else "## "

@@ -9,6 +9,7 @@ from ragtrial.corpus.pdf.pieces import Piece
 _PAGE_NUMBER = re.compile(
     r"(?i)[-–—\[( ]*(?:(?:page|p\.|seite|página) ?)?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:of|/|von|de|sur) ?\d{1,4})?[-–—\]) ]*"
 )
+_PAGE_OF = re.compile(r"(?i)\bpage \d{1,4} of \d{1,4}$")
 _MOST_LINES = 4  # in a header or a footer
 
 Line = list[Piece]
@@ -36,15 +37,16 @@ def _margin_depth(lines: Sequence[Line], repeats: Sequence[int], pages: int, bod
     """Set apart from the body, a line need only recur within a chapter. Otherwise it must be on most pages."""
     depth, on_most = 0, True
     for index, line in enumerate(lines[: min(_MOST_LINES, len(lines) - 1)]):
-        is_number = bool(_PAGE_NUMBER.fullmatch(_text(line)))
+        is_number = bool(_PAGE_NUMBER.fullmatch(_text(line)) or _PAGE_OF.search(_text(line)))
         is_small = line[0].size <= body_size * 1.15
         on_most = on_most and repeats[index] > max(1, pages / 2)
         if not (on_most or is_number or (is_small and repeats[index] >= min(3, max(2, pages - 1)))):
             break
-        if _heads_a_table(line, lines[index + 1]):
+        if (depth and not is_number and line[0].size >= body_size) or _heads_a_table(line, lines[index + 1]):
             break
         gap = abs(lines[index + 1][0].y - line[0].y) / max(line[0].size, body_size)
-        if gap > (1.8 if on_most or is_number else 2.4) or (on_most and pages > 2 and repeats[index + 1] == 1):
+        is_plainly_repeated = not depth and on_most and pages > 2 and repeats[index + 1] == 1
+        if gap > (1.8 if on_most or is_number else 2.4) or is_plainly_repeated:
             depth = index + 1
     return depth
 
@@ -73,7 +75,9 @@ def _keys(line: Line, page: int) -> set[str]:
     counted = (
         f"{text[: each.start()]}\0{int(each[0]) - page}\0{text[each.end() :]}" for each in figures[:2] + figures[-2:]
     )
-    return {text, *counted}
+    # Beside the name of a chapter, however short, the number alone gives the line away.
+    apart = [piece.text for piece in line if len(line) == 2 and re.fullmatch(r"\d{1,4}", piece.text)]
+    return {text, *counted, *(f"\0{int(figure) - page}" for figure in apart)}
 
 
 def _text(line: Line) -> str:

@@ -15,6 +15,7 @@ BROKEN = "\x02"  # how PDFium writes a hyphen that ends a line
 _WORD = re.compile(rf"[^\s\x00{BROKEN}]+{BROKEN}?|{BROKEN}")
 _BULLET = re.compile(r"[•◦▪▫‣●○■□➢➤✓·*\ue000-\uf8ff]")  # Word's bullets are private-use signs
 _MARKER = re.compile(rf"{_BULLET.pattern}|\(?(?:\d{{1,2}}\.)*(?:\d{{1,2}}|[a-z])[.)]")
+_LEFTWARDS = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _CELL_GAP = 1.1  # times the size of the type
 
 Box = tuple[float, float, float]  # left, right and baseline
@@ -30,6 +31,7 @@ class Piece:
     y: float
     size: float
     bold: bool
+    in_cells: bool = False  # it was put together from parts far apart, as a line of a form is
 
 
 def pieces_of(page: Any) -> list[Piece]:
@@ -40,12 +42,15 @@ def pieces_of(page: Any) -> list[Piece]:
     for word in _WORD.finditer(letters.text):
         left, right, y = letters.box(*word.span())
         last = pieces[-1] if pieces else None
-        text = letters.with_notes(*word.span(), last if last and abs(y - last.y) < last.size * 0.6 else None)
-        if last and abs(y - last.y) < last.size * 0.6 and _adjoins(last, left, right):
+        text = letters.word(*word.span(), last if last and abs(y - last.y) < last.size * 0.6 else None)
+        if last and not (last.text.isdecimal() and y - last.y > 1) and _adjoins(last, left, right, y):
             is_note = text.startswith(("[", "^")) and not word[0].startswith(("[", "^"))
             last.text += text if is_note else f" {text}"
             last.left, last.right = min(last.left, left), max(last.right, right)
             words[-1] = words[-1][0], word.end()
+        elif last and last.text.isdecimal() and _marks_note(last, left, y, size := letters.size(word.start())):
+            pieces[-1] = Piece(f"[{last.text}] {text}", last.left, right, y, size, bold=False)
+            words[-1] = word.span()
         else:
             pieces.append(Piece(text, left, right, y, letters.size(word.start()), bold=False))
             words.append(word.span())
@@ -58,7 +63,14 @@ def pieces_of(page: Any) -> list[Piece]:
     return [piece for piece in pieces if piece.text]
 
 
-def _adjoins(piece: Piece, left: float, right: float) -> bool:
+def _marks_note(figure: Piece, left: float, y: float, size: float) -> bool:
+    """Whether it is printed small and high before the text of a footnote."""
+    return figure.size < size * 0.85 and 0 < y - figure.y < size * 0.6 and 0 <= left - figure.right < size
+
+
+def _adjoins(piece: Piece, left: float, right: float, y: float) -> bool:
+    if abs(y - piece.y) > piece.size * 0.6:
+        return False
     gap = max(left - piece.right, piece.left - right)  # some scripts run leftwards
     return gap < piece.size * (4 if len(piece.text) < 10 and _MARKER.fullmatch(piece.text) else _CELL_GAP)
 
@@ -121,9 +133,11 @@ class _Letters:
             position -= 1
         return position
 
-    def with_notes(self, start: int, end: int, line: Piece | None) -> str:
-        """A word, with any figures at its end that are printed small and high kept apart from it."""
+    def word(self, start: int, end: int, line: Piece | None) -> str:
+        """Any figures at its end that are printed small and high are kept apart from it."""
         word = self.text[start:end]
+        if _LEFTWARDS.match(word[-2:]) and self._runs_rightwards(start, end):
+            return word[::-1]
         if not word[-1].isdecimal() or (line is None and len(word) == 1):
             return word
         size, y = (line.size, line.y) if line else (self.size(start), self._baseline(start))
@@ -137,6 +151,12 @@ class _Letters:
 
     def close(self) -> None:
         self._page.close()
+
+    def _runs_rightwards(self, start: int, end: int) -> bool:
+        """PDFium leaves some Arabic and Hebrew words in the order in which they were drawn."""
+        return self.box(start, start + 1)[0] < self.box(end - 1, end)[0] and not re.search(
+            r"[a-z\d]", self.text[start:end]
+        )
 
     def _baseline(self, position: int) -> float:
         self._pdfium.FPDFText_GetCharOrigin(self._raw, position, self._x, self._y)

@@ -13,7 +13,7 @@ from ragtrial.corpus.pdf.pieces import Piece, pieces_of
 _STAMP_LENGTH = 40  # a scanner's stamp or a page number must not pass for the page's text
 _OCR = "Add a text layer with an OCR tool such as ocrmypdf."
 _EXPORT = "Export it again from its source."
-_NO_TITLE = re.compile(r"(?i)^untitled|^\(anonymous\)|^microsoft word|\.(docx?|pdf|dvi|tex|indd)$")
+_NO_TITLE = re.compile(r"(?i)^untitled|^about:|^https?:|^\(anonymous\)|^microsoft word|\.(docx?|pdf|dvi|tex|indd)$")
 
 
 def read_pdf(data: bytes, password: str | None = None) -> Content:

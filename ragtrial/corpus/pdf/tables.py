@@ -1,5 +1,6 @@
 """Tables, which a PDF holds only as words that line up."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -21,20 +22,21 @@ class Table:
         """Add the row if each of its cells falls under a column of its own."""
         columns = self.columns
         first = _extent(row[0])
-        has_blank_corner = len(self.rows) == 1 and first[1] < columns[0][0] and len(row) > len(columns)
+        room = 0 if _place(_extent(row[1]), columns) == 0 else row[0][0].size * 4
+        has_blank_corner = len(self.rows) == 1 and first[1] + room < columns[0][0]
         if has_blank_corner:
             columns = [first, *columns]
         places = [_place(_extent(cell), columns) for cell in row]
-        if None in places or len(set(places)) < len(places):
+        if len(set(places)) < len(places):
             return False
         if has_blank_corner:
             self.rows[0].insert(0, [])
         cells = dict(zip(places, row, strict=True))
         self.rows.append([cells.get(place, []) for place in range(len(columns))])
-        self.columns = [
-            (min(left, _extent(cell)[0]), max(right, _extent(cell)[1])) if cell else (left, right)
-            for (left, right), cell in zip(columns, self.rows[-1], strict=True)
-        ]
+        self.columns = columns
+        if len(row) == len(columns):  # a shorter row may have merged cells
+            extents = zip(columns, map(_extent, self.rows[-1]), strict=True)
+            self.columns = [(min(old[0], new[0]), max(old[1], new[1])) for old, new in extents]
         return True
 
 
@@ -51,7 +53,9 @@ def with_tables(pieces: Sequence[Piece], carried: Table | None) -> list[Piece | 
         piece, last = pieces[index], found[-1] if found else None
         if isinstance(last, Piece) and abs(piece.y - last.y) < last.size / 2:
             left, right = min(last.left, piece.left), max(last.right, piece.right)
-            found[-1] = Piece(f"{last.text} {piece.text}", left, right, last.y, last.size, last.bold and piece.bold)
+            in_cells = not re.fullmatch(r"[\d.]+|[A-Z][\d.]*", last.text)  # not the number of a heading
+            text, bold = f"{last.text} {piece.text}", last.bold and piece.bold
+            found[-1] = Piece(text, left, right, last.y, last.size, bold, in_cells)
         else:
             found.append(piece)
         index += 1
@@ -70,7 +74,9 @@ def _table_at(pieces: Sequence[Piece], index: int) -> tuple[Table | None, int]:
     while end < len(pieces):
         bottom = max(cell[-1].y for cell in row)
         row, following = _row_at(pieces, end)
-        if len(row) < 2 or not 0 < row[0][0].y - bottom < row[0][0].size * 5 or not table.take(row):
+        step = (row[0][0].y - bottom) / row[0][0].size
+        is_next_header = len(table.rows) > 1 and step > 2.5 and all(cell[0].bold for cell in row)
+        if len(row) < 2 or not 0 < step < 5 or is_next_header or not table.take(row):
             break
         end = following
     texts = [piece.text for row in table.rows for cell in row for piece in cell]
@@ -102,7 +108,7 @@ def _extent(cell: Stack) -> Column:
     return min(piece.left for piece in cell), max(piece.right for piece in cell)
 
 
-def _place(extent: Column, columns: Sequence[Column]) -> int | None:
-    """The one column that it overlaps, or else the nearest: a header may be centred over short cells."""
-    gaps = [max(extent[0] - right, left - extent[1]) for left, right in columns]
-    return gaps.index(min(gaps)) if sum(gap < 0 for gap in gaps) <= 1 else None
+def _place(extent: Column, columns: Sequence[Column]) -> int:
+    """The first column that it overlaps, or else the nearest: a header may be centred over short cells."""
+    gaps = [max(0, extent[0] - right, left - extent[1]) for left, right in columns]
+    return gaps.index(min(gaps))
