@@ -1,28 +1,97 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import say, warn
+from ragtrial.cli.output import progress, quoted, say, say_json, say_next, warn
+
+if TYPE_CHECKING:
+    from ragtrial.corpus.reading import Corpus
+    from ragtrial.records import Document
+
+_WIDEST_ID = 60  # one long id must not push every line out
 
 
 def command(
     docs: options.Docs,
     out: Annotated[Path | None, Option(metavar="FILE.jsonl", help="Write each document's doc_id and text.")] = None,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    password: options.Password = None,
+    cache: options.Cache = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show what is read from documents."""
     from ragtrial.corpus.reading import read_corpus
-    from ragtrial.errors import InputError
     from ragtrial.files import write_jsonl
+    from ragtrial.job import model_calls
 
-    if out and out.exists() and out.suffix != ".jsonl":
-        raise InputError(f"{out} exists and is no .jsonl file. Give another --out.")
-    corpus = read_corpus(docs)
-    for document in corpus.documents:
-        say(f"{document.doc_id}  ({len(document.text):,} characters)  {document.title}")
-    for problem in corpus.problems:
-        warn(problem)
+    if out:
+        _check_out(out, docs)
+    with progress() as display, model_calls(cache=cache, scheduler=scheduler, progress=display) as calls:
+        corpus = read_corpus(docs, include=include, exclude=exclude, password=password, calls=calls, without=out)
     if out:
         write_jsonl(out, (document.model_dump() for document in corpus.documents))
-    say(f"{len(corpus.documents)} documents read, {len(corpus.skipped)} files skipped.")
+    if not as_json:
+        _list(corpus.documents)
+    for problem in corpus.problems:
+        warn(problem)
+    if as_json:
+        say_json(_summary(corpus, out))
+        return
+    characters = sum(len(document.text) for document in corpus.documents)
+    say(
+        f"{_counted(len(corpus.documents), 'document')} read ({_counted(characters, 'character')}), "
+        f"{_counted(len(corpus.skipped), 'file')} skipped. "
+        + (f"Their text is in {out}." if out else "To read their text, add --out documents.jsonl.")
+    )
+    globs = [f"--include {quoted(glob)}" for glob in include or []]
+    globs += [f"--exclude {quoted(glob)}" for glob in exclude or []]
+    say_next(
+        " ".join(["ragtrial synth", *map(quoted, docs), *globs, *["--password ..."] * bool(password), "--out set"])
+    )
+
+
+def _check_out(out: Path, docs: list[Path]) -> None:
+    """A slip in --out must not cost the user a document or an export."""
+    from ragtrial.corpus.exports import is_listing
+    from ragtrial.errors import InputError
+    from ragtrial.files import check_output_files
+
+    check_output_files(out)
+    if not out.is_file() or not out.stat().st_size:
+        return
+    if any(path.exists() and out.samefile(path) for path in docs):
+        raise InputError(f"{out} is one of the files to read. Give another --out.")
+    if not is_listing(out):
+        raise InputError(f"{out} exists, and `ragtrial corpus` did not write it. Give another --out, or delete it.")
+
+
+def _list(documents: list["Document"]) -> None:
+    ids = [" ".join(document.doc_id.splitlines()) for document in documents]
+    width = min(max(map(len, ids)), _WIDEST_ID)
+    for doc_id, document in zip(ids, documents, strict=True):
+        parts = [(len(document.page_starts), "page"), (len(document.chunks), "chunk")]
+        extent = "".join(f" ({_counted(count, noun)})" for count, noun in parts if count)
+        say(
+            f"{doc_id:<{width}}  {len(document.text):>9,} characters  {' '.join(document.title.split())}{extent}".rstrip()
+        )
+
+
+def _summary(corpus: "Corpus", out: Path | None) -> dict[str, object]:
+    return {
+        "documents": [
+            document.model_dump(include={"doc_id", "title", "url", "tags"})
+            | {"characters": len(document.text), "pages": len(document.page_starts), "chunks": len(document.chunks)}
+            for document in corpus.documents
+        ],
+        "skipped": [{"path": file.path, "reason": file.reason} for file in corpus.skipped],
+        "warnings": corpus.warnings,
+        "out": out,
+    }
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

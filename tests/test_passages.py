@@ -77,7 +77,7 @@ def test_evidence_knows_its_heading():
 def test_evidence_knows_its_page():
     document = Document(doc_id="d", text="# Qty\n\nThree.", page_starts=[0, 5, 7])
     found = [evidence_at(document, start, start + 5) for start in (0, 7)]
-    assert [(each.page, each.heading) for each in found] == [(1, None), (3, None)]
+    assert [(each.page, each.heading) for each in found] == [(1, "Qty"), (3, "Qty")]
 
 
 def test_bm25_ranks_by_stems_and_leaves_out_what_does_not_match(capfd, caplog):

@@ -231,7 +231,7 @@ def test_docx_tables(tmp_path):
     ]
     table = "<w:tbl>" + "".join(f"<w:tr>{row}</w:tr>" for row in rows) + "</w:tbl>"
     assert read_one(tmp_path, "a.docx", word(table)).text.splitlines() == [
-        "| Plan |  | Fee |",
+        "| Plan | Plan | Fee |",
         "| --- | --- | --- |",
         "| City | a\\|b | 5 x, y; |",
         "| City | c | 6 |",

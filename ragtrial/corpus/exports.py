@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -52,6 +53,15 @@ def read_export(data: bytes) -> tuple[dict[str, list[Part]], list[str]]:
     if not parts:
         raise Unreadable(problems[0] if problems else "it holds no text.")
     return parts, [*decoded.warnings, *(f"left out {problem}" for problem in problems)]
+
+
+def is_listing(path: Path) -> bool:
+    """Whether `ragtrial corpus --out` wrote the file."""
+    try:
+        with path.open(encoding="utf-8") as file:
+            return list(json.loads(file.readline(limits.DOCUMENT_BYTES))) == list(Document.model_fields)
+    except (OSError, ValueError, TypeError, RecursionError):
+        return False
 
 
 def assembled(parts: Sequence[Part]) -> Document:

@@ -77,7 +77,8 @@ def _parsed(
     paths: Sequence[Path], password: str | None, calls: "Calls | None"
 ) -> Generator[tuple[int, Parsed], None, None]:
     if calls and calls.cluster:
-        yield from calls.cluster.map(partial(_parse, password=password), map(load, paths))
+        fatal = "it ended every worker that took it. They may lack memory: see their logs.", None
+        yield from calls.cluster.map(partial(_parse, password=password), map(load, paths), lambda _: fatal)
         return
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     try:

@@ -65,9 +65,9 @@ class Globs:
 
 
 class Finder:
-    def __init__(self, include: Sequence[str] | None, exclude: Sequence[str] | None) -> None:
+    def __init__(self, include: Sequence[str] | None, exclude: Sequence[str] | None, without: Path | None) -> None:
         self._include, self._exclude = Globs("--include", include), Globs("--exclude", exclude)
-        self._seen: set[str] = set()
+        self._seen = {os.path.realpath(without)} if without else set()
         self.skipped: list[Skipped] = []
 
     def files(self, roots: Sequence[Path]) -> list[File]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from ragtrial import limits
 from ragtrial.corpus.notation import pipe_table, raised, visible
-from ragtrial.corpus.templates import without_templates
+from ragtrial.corpus.templates import GAP, without_templates
 from ragtrial.corpus.webtext import BLOCK_TAGS, parse_html, text_of
 
 # Every repeat is bounded or can't overlap its neighbour, so no text makes a search slow.
@@ -97,6 +97,7 @@ def _without_links(text: str) -> str:
     if "[" not in text:
         return text
     defined = {label.lower() for label in _DEFINITION.findall(text)}
+    text = text.replace("[AUTOTITLE](", f"[{GAP}](")  # the site's build puts in the title of the page linked to
     text = _LINK.sub(r"\1", _PICTURE.sub("", _DEFINITION.sub("", text)))
     if defined:
         text = _REFERENCE.sub(lambda link: link[1] if (link[2] or link[1]).lower() in defined else link[0], text)

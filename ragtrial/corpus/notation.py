@@ -9,6 +9,7 @@ from ragtrial import limits
 _LIST_ITEM = re.compile(r" *(?:-|\d+\.) ")
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_LONGEST_VALUE = 80
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,7 @@ def table_blocks(grid: Sequence[Sequence[Cell]]) -> list[str]:
     header = [
         " ".join(dict.fromkeys(row[column].text for row in rows[:depth] if row[column].text)) for column in range(width)
     ]
-    body = [["" if cell.continues else cell.text for cell in row] for row in rows[depth:]]
-    return [*blocks, pipe_table(header, body)]
+    return [*blocks, pipe_table(header, [_values(row) for row in rows[depth:]])]
 
 
 def pipe_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
@@ -79,6 +79,15 @@ def pipe_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
     used = [column for column in range(width) if any(row[column] for row in rows)]
     cells = [[row[column].replace("|", "\\|") for column in used] for row in rows]
     return "\n".join(f"| {' | '.join(row)} |" for row in [cells[0], ["---"] * len(used), *cells[1:]])
+
+
+def _values(row: Sequence[Cell]) -> list[str]:
+    """A value that is merged across holds for each of its columns. The row's label, or a long note, stands once."""
+    label = next((column for column, cell in enumerate(row) if column and not cell.continues), len(row))
+    return [
+        "" if cell.continues and (column < label or len(cell.text) > _LONGEST_VALUE) else cell.text
+        for column, cell in enumerate(row)
+    ]
 
 
 def _is_title(row: Sequence[Cell], width: int) -> bool:

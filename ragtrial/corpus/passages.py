@@ -52,7 +52,7 @@ def evidence_at(document: Document, start: int, end: int) -> Evidence:
     """The span with its quote, its page (from 1) and the nearest heading at or above its start."""
     if not 0 <= start <= end <= len(document.text):
         raise ValueError(f"{start}:{end} is no span of {document.doc_id}")
-    found = _headings(document)
+    found = headings(document.text)
     above = bisect_right(found, start, key=lambda heading: heading.start)
     return Evidence(
         doc_id=document.doc_id,
@@ -64,15 +64,10 @@ def evidence_at(document: Document, start: int, end: int) -> Evidence:
     )
 
 
-def _headings(document: Document) -> Sequence[Heading]:
-    """In a PDF, a `#` is only a number sign."""
-    return () if document.page_starts else headings(document.text)
-
-
 def _sections(document: Document) -> Iterator[tuple[int, int, int, str | None]]:
     """Each section's start, the start of its body, its end and its heading. A bare heading joins the next section."""
     text, start = document.text, 0
-    edges = [Heading(0, 0, 0, ""), *_headings(document), Heading(len(text), len(text), 0, "")]
+    edges = [Heading(0, 0, 0, ""), *headings(text), Heading(len(text), len(text), 0, "")]
     for heading, following in pairwise(edges):
         if text[heading.end : following.start].strip():
             yield start, heading.end, following.start, heading.text or None

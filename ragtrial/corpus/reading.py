@@ -39,13 +39,15 @@ def read_corpus(
     exclude: Sequence[str] | None = None,
     password: str | None = None,
     calls: "Calls | None" = None,
+    without: Path | None = None,
 ) -> Corpus:
     """Read files and folders. A file that gives no text is listed with its reason, and does not stop the rest.
 
-    `calls` brings the cache, the cluster and the display of progress.
+    `calls` brings the cache, the cluster and the display of progress. `without` is a file that the caller will
+    replace, so that its last output is not taken for documents.
     """
     given = [paths] if isinstance(paths, str | Path) else paths
-    finder = Finder(include, exclude)
+    finder = Finder(include, exclude, without)
     files = finder.files([_existing(path) for path in given])
     outcomes = extract([file.path for file in files if file.path.suffix.lower() not in EXPORTS], password, calls)
     corpus = Corpus([], finder.skipped, finder.unused_globs())
