@@ -28,8 +28,7 @@ def model_calls(
 ) -> Iterator[Calls]:
     if concurrency is not None and concurrency < 1:
         raise InputError(f"--concurrency is {concurrency}. Give 1 or more.")
-    if max_cost is not None and not max_cost >= 0:
-        raise InputError(f"--max-cost is {max_cost}. Give 0 or more.")
-    settings = load_config(config)
+    settings, budget = load_config(config), Budget(max_cost, max_calls, max_tokens)
+    batches = batch if isinstance(batch, bool) else Path(batch)
     with closing(Cache(cache)) as store, connected(scheduler) as cluster:
-        yield Calls(settings, store, Budget(max_cost), concurrency, progress, dry_run, cluster)
+        yield Calls(settings, store, budget, concurrency, progress, dry_run, cluster, batches)

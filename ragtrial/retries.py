@@ -9,12 +9,17 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import quote
 
 TEMPORARY_STATUSES = frozenset({408, 409, 429, 500, 502, 503, 504, 529})
-_LONGEST_PAUSE = 120.0
+LONGEST_PAUSE = 120.0
 
 
 def pause_before_retry(tries: int, headers: Mapping[str, str]) -> float:
     """Seconds to wait: what the server asks for, or else a doubling pause with jitter."""
-    asked = None
+    if (asked := asked_pause(headers)) is not None:
+        return min(asked, LONGEST_PAUSE)
+    return 0.5 * 2.0 ** min(tries, 5) * random.uniform(0.75, 1)
+
+
+def asked_pause(headers: Mapping[str, str]) -> float | None:
     with suppress(KeyError, ValueError, TypeError):
         if "retry-after-ms" in headers:
             asked = float(headers["retry-after-ms"]) / 1000
@@ -22,9 +27,8 @@ def pause_before_retry(tries: int, headers: Mapping[str, str]) -> float:
             asked = float(after)
         else:
             asked = parsedate_to_datetime(after).timestamp() - time.time()
-    if asked is not None and asked >= 0:
-        return min(asked, _LONGEST_PAUSE)
-    return min(0.5 * 2.0**tries, 16.0) * random.uniform(0.75, 1)
+        return asked if asked >= 0 else None
+    return None
 
 
 def without_secrets(text: str, secrets: Iterable[str]) -> str:

@@ -135,12 +135,12 @@ def test_a_server_without_schemas_is_asked_without(server):
 
 def test_the_cost_limit_stops_before_it_is_passed(server):
     configure(server, "input_price = 1000\noutput_price = 1000")
-    with pytest.raises(ragtrial.Stopped, match="cost limit"):
-        grade(20, judge="team", max_cost=2)
+    with pytest.raises(ragtrial.Stopped, match="--max-cost 5"):
+        grade(20, judge="team", max_cost=5)
     spent_on = len(server.requests)
     usage = grade(20, judge="team").summary.setup.usage
     assert 0 < spent_on == usage.cached
-    assert usage.cost / usage.calls * spent_on <= 2
+    assert usage.cost / usage.calls * spent_on <= 5
 
 
 def test_a_cost_limit_needs_prices(server):

@@ -19,6 +19,8 @@ class ModelConfig(Section):
     timeout: PositiveFloat = 120
     retries: NonNegativeInt = 5
     concurrency: PositiveInt | None = None
+    requests_per_minute: PositiveInt | None = None
+    tokens_per_minute: PositiveInt | None = None
     context_tokens: PositiveInt | None = None
     max_tokens: PositiveInt | None = None
     max_tokens_parameter: Literal["max_tokens", "max_completion_tokens"] | None = None

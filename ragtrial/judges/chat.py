@@ -19,7 +19,7 @@ from ragtrial.judges.protocol import (
     RetrievalCase,
 )
 from ragtrial.judges.windows import Piece, size, windows
-from ragtrial.models.calls import Failure
+from ragtrial.models.calls import DRY_RUN, Failure
 from ragtrial.models.chat import ChatModel, Request, TooLong
 from ragtrial.prompts.judging import (
     ANSWERABLE,
@@ -36,6 +36,7 @@ Case = TypeVar("Case", GroundingCase, RetrievalCase, AnswerableCase)
 Result = TypeVar("Result")
 _ASSUMED_CONTEXT = 32_000  # tokens; a model that takes less says so, and the windows are halved
 _SMALLEST_WINDOW = 600
+_VERDICT_TOKENS = 30  # a label with a sentence of reason
 
 
 class ChatJudge:
@@ -60,7 +61,7 @@ class ChatJudge:
         return self._by_window(cases, _answerable_request, _answerability, "Looking for answers", self._window)
 
     def grade(self, cases: Sequence[GradingCase]) -> list[Grade | Failure]:
-        requests = [Request(GRADE, GRADE.messages(**vars(case))) for case in cases]
+        requests = [Request(GRADE, GRADE.messages(**vars(case)), likely_tokens=_VERDICT_TOKENS) for case in cases]
         replies = self._model.ask(requests, "Grading answers")
         return [reply if isinstance(reply, Failure) else Grade(reply.label, reply.reason) for reply in replies]
 
@@ -87,15 +88,14 @@ class ChatJudge:
                 index: wanted
                 for index, plan in enumerate(plans)
                 if turn < len(plan)
-                and not isinstance(results[index], Failure)
-                and (wanted := request(cases[index], plan[turn], results[index]))
+                and not isinstance(so_far := None if results[index] == DRY_RUN else results[index], Failure)
+                and (wanted := request(cases[index], plan[turn], so_far))
             }
             for index, reply in zip(asked, self._model.ask(list(asked.values()), step), strict=True):
-                results[index] = (
-                    reply
-                    if isinstance(reply, Failure)
-                    else merge(cases[index], plans[index][turn], results[index], reply)
-                )
+                if isinstance(reply, Failure):
+                    results[index] = reply
+                elif results[index] != DRY_RUN:
+                    results[index] = merge(cases[index], plans[index][turn], results[index], reply)
         overflowed = [index for index, result in enumerate(results) if isinstance(result, TooLong)]
         smaller = min(limit, max((sum(map(size, cases[index].passages)) for index in overflowed), default=0)) // 2
         if smaller >= _SMALLEST_WINDOW:
@@ -126,7 +126,8 @@ def _answerability(
 
 def _classify_request(case: ClassifyCase) -> Request[ClassifyReply]:
     messages = CLASSIFY.messages(checks=case.checks, fields=case.fields)
-    return Request(CLASSIFY, messages, check=lambda reply: _labels(case, reply))
+    likely_tokens = _VERDICT_TOKENS * len(case.checks)
+    return Request(CLASSIFY, messages, check=lambda reply: _labels(case, reply), likely_tokens=likely_tokens)
 
 
 def _labels(case: ClassifyCase, reply: ClassifyReply) -> dict[str, Labelled]:

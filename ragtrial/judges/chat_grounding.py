@@ -28,7 +28,9 @@ def request(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | No
                 _claim(claim, window)
 
     messages = GROUND.messages(question=case.question, passages=[piece.text for piece in window], sentences=asked)
-    return Request(GROUND, messages, check=check)
+    # The reply repeats each sentence as claims, with a quote of about its length.
+    likely_tokens = 15 + sum(40 + len(sentence) // 2 for sentence in asked)
+    return Request(GROUND, messages, check=check, likely_tokens=likely_tokens)
 
 
 def merge(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | None, reply: GroundReply) -> Grounding:

@@ -35,7 +35,8 @@ def request(
         passages=[[text for _, text in piece.sentences] for piece in window],
         reference=[plain(sentence) for sentence in asked],
     )
-    return Request(ASSESS_RETRIEVAL, messages, check=check)
+    likely_tokens = 7 + 11 * len(window) + sum(11 + len(sentence) // 4 for sentence in asked)
+    return Request(ASSESS_RETRIEVAL, messages, check=check, likely_tokens=likely_tokens)
 
 
 def merge(

@@ -1,57 +1,126 @@
-"""What endpoint calls have cost, and the limit on it."""
+"""What endpoint calls have used, and the caps on it."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from ragtrial.errors import Stopped
+from ragtrial.errors import InputError, Stopped
+from ragtrial.threads import TICK, pause
 
 
-class Usage(BaseModel):
-    """Calls to endpoints. Local models cost nothing and are not counted."""
-
-    calls: int = 0
+class ModelUsage(BaseModel):
+    calls: int = 0  # that the model answered, usably or not
     cached: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0.0  # None once a model without prices was called
 
 
+class Usage(ModelUsage):
+    """Calls to endpoints, in all and by spec. Local models cost nothing and are not counted."""
+
+    models: dict[str, ModelUsage] = {}
+
+
+class Charge(NamedTuple):
+    """The price of one call."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
 class Budget:
-    def __init__(self, max_cost: float | None = None) -> None:
+    """The most that a call can take is set aside before it is sent, so calls in parallel can't pass a cap together."""
+
+    def __init__(
+        self, max_cost: float | None = None, max_calls: int | None = None, max_tokens: int | None = None
+    ) -> None:
         self.max_cost = max_cost
+        self.caps_replies = max_cost is not None or max_tokens is not None  # which then need a known greatest length
         self.usage = Usage()
-        self._held = 0.0
+        self._caps = {"--max-cost": max_cost, "--max-calls": max_calls, "--max-tokens": max_tokens}
+        for flag, cap in self._caps.items():
+            if cap is not None and not cap >= 0:
+                raise InputError(f"{flag} is {cap}. Give 0 or more.")
+        self._spent = dict.fromkeys(self._caps, 0.0)  # unlike `usage`, with the calls that got no reply
+        self._held = dict.fromkeys(self._caps, 0.0)
         self._changed = threading.Condition()
 
     @contextmanager
-    def hold(self, cost: float) -> Iterator[None]:
-        """Set a call's likely cost aside while it runs, so that parallel calls can't overspend together."""
+    def hold(self, most: Charge) -> Iterator[None]:
+        """Wait until the calls under way leave room for this one. Raises Stopped if they can't."""
         with self._changed:
-            while self.max_cost is not None and (self.usage.cost or 0) + self._held + cost > self.max_cost:
-                if self._held < 1e-12:
-                    raise Stopped(
-                        f"Stopped at the cost limit of {self.max_cost:g}, with {self.usage.cost or 0:.4f} spent. "
-                        "Finished calls are cached: run again to go on from here."
-                    )
-                self._changed.wait()
-            self._held += cost
+            while not self.reserve([most]):
+                self._changed.wait(TICK)
+                pause()
         try:
             yield
         finally:
-            with self._changed:
-                self._held -= cost
-                self._changed.notify_all()
+            self.release([most])
 
-    def record(self, input_tokens: int, output_tokens: int, cost: float | None) -> None:
+    def reserve(self, charges: Sequence[Charge], already_sent: int = 0) -> int:
+        """Set aside as many of the first charges as fit, and say how many. Raises Stopped if none ever will."""
         with self._changed:
-            self.usage.calls += 1
-            self.usage.input_tokens += input_tokens
-            self.usage.output_tokens += output_tokens
-            self.usage.cost = None if cost is None or self.usage.cost is None else self.usage.cost + cost
+            for count, charge in enumerate(charges):
+                for flag, amount in _amounts(charge).items():
+                    cap, spent = self._caps[flag], self._spent[flag]
+                    if count < already_sent or cap is None or spent + self._held[flag] + amount <= cap:
+                        continue
+                    if self._held["--max-calls"]:
+                        return count
+                    raise Stopped(
+                        f"Stopped at {flag} {_figure(cap)}: {_figure(spent)} used, and the next call may take "
+                        f"{_figure(amount)}. Finished calls are cached: run again to go on from here."
+                    )
+                _add(self._held, charge)
+            return len(charges)
 
-    def record_cached(self, count: int) -> None:
+    def release(self, charges: Sequence[Charge]) -> None:
         with self._changed:
-            self.usage.cached += count
+            for charge in charges:
+                _add(self._held, charge, -1)
+            if not self._held["--max-calls"]:
+                self._held = dict.fromkeys(self._caps, 0.0)  # or rounding errors would add up
+            self._changed.notify_all()
+
+    def record(self, model: str, charge: Charge) -> None:
+        with self._changed:
+            _add(self._spent, charge)
+            for usage in self._usages(model):
+                usage.calls += 1
+                usage.input_tokens += charge.input_tokens
+                usage.output_tokens += charge.output_tokens
+                usage.cost = None if charge.cost is None or usage.cost is None else usage.cost + charge.cost
+
+    def record_unanswered(self, charge: Charge) -> None:
+        with self._changed:
+            _add(self._spent, charge)
+
+    def record_cached(self, model: str, count: int) -> None:
+        with self._changed:
+            for usage in self._usages(model) if count else ():
+                usage.cached += count
+
+    def _usages(self, model: str) -> tuple[ModelUsage, ...]:
+        return self.usage, self.usage.models.setdefault(model, ModelUsage())
+
+
+def _amounts(charge: Charge) -> dict[str, float]:
+    return {"--max-cost": charge.cost or 0, "--max-calls": 1, "--max-tokens": charge.tokens}
+
+
+def _add(totals: dict[str, float], charge: Charge, sign: int = 1) -> None:
+    for flag, amount in _amounts(charge).items():
+        totals[flag] += sign * amount
+
+
+def _figure(amount: float) -> str:
+    return f"{amount:,.6f}".rstrip("0").rstrip(".")

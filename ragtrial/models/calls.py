@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 from ragtrial.config import Config
 from ragtrial.files import digest
 from ragtrial.models.budget import Budget
 from ragtrial.models.cache import Cache
 from ragtrial.models.cluster import Cluster
+from ragtrial.threads import pause
 
 DEFAULT_CONCURRENCY = 8
 
@@ -20,10 +22,23 @@ class Failure:
     reason: str
 
 
+DRY_RUN = Failure("dry run")
+
 # Is told the name of a step, how much of it is done, and its size.
 Progress = Callable[[str, int, int], None]
 # Runs requests, and yields batches of results (JSON values, or Failures) by position, as they finish.
 Executor = Callable[[Sequence[Any]], Iterable[Mapping[int, Any]]]
+
+
+class Queue(Protocol):
+    """The calls to one model that wait for a batch."""
+
+    def submit(self) -> bool:
+        """Send off those that wait, and say whether there were any."""
+
+    def collect(self) -> None: ...
+
+    def close(self) -> None: ...
 
 
 @dataclass
@@ -37,34 +52,64 @@ class Calls:
     progress: Progress | None = None
     dry_run: bool = False  # nothing is called: endpoints count what they would send, and every new call fails
     cluster: Cluster | None = None  # where parsing and local models run, if not on this machine
-    batch: None = None
+    batch: bool | Path = False  # cached endpoint calls go through the Batch API, or through files in this folder
+    queues: list[Queue] = field(default_factory=list)
+    endpoints: dict[str, Any] = field(default_factory=dict, init=False)  # a writer that also judges has one pace
 
     def run(
-        self, model: Mapping[str, Any], requests: Sequence[Any], execute: Executor, step: str, *, paid: bool = False
+        self,
+        model: Mapping[str, Any],
+        requests: Sequence[Any],
+        execute: Executor,
+        step: str,
+        *,
+        accept: Callable[[Any, Any], bool] | None = None,
+        paid: bool = False,
     ) -> list[Any]:
-        """A result or a Failure for each request. `model` holds everything else that the results depend on."""
+        """A result or a Failure for each request. `model` holds everything else that the results depend on.
+
+        `accept` is shown each request with its cached result, and may have it asked again. A `paid` executor is run
+        in a dry run too, to count.
+        """
         identity = digest(model)
         keys = [digest([identity, request], 40) for request in requests]
-        results = self.cache.get(set(keys)) if self.cache else {}
-        if paid:
-            self.budget.record_cached(len(results))
-        missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in results}
-        if missing and self.dry_run and not paid:
-            results |= dict.fromkeys(missing, Failure("dry run"))
+        wanted = dict(zip(keys, requests, strict=True))
+        cached = self.cache.get(wanted) if self.cache and wanted else {}
+        results = {key: value for key, value in cached.items() if not accept or accept(wanted[key], value)}
+        missing = [key for key in wanted if key not in results]
+        if self.dry_run and not paid:
+            results |= dict.fromkeys(missing, DRY_RUN)
         elif missing:
-            order, done = list(missing), 0
-            self.report(step, done, len(order))
-            for batch in execute(list(missing.values())):
-                finished = {order[position]: result for position, result in batch.items()}
-                if self.cache:
-                    self.cache.put({key: value for key, value in finished.items() if not isinstance(value, Failure)})
+            done = 0
+            self.report(step, done, len(missing))
+            for batch in execute([wanted[key] for key in missing]):
+                finished = {missing[position]: result for position, result in batch.items()}
+                if self.cache and (
+                    good := {k: value for k, value in finished.items() if not isinstance(value, Failure)}
+                ):
+                    self.cache.put(good)
                 results |= finished
                 done += len(finished)
-                self.report(step, done, len(order))
+                self.report(step, done, len(missing))
+                if not paid:  # an endpoint's executor winds down by itself, and hands over what was paid for
+                    pause()
         return [results[key] for key in keys]
 
     def settle_batches(self, ask_everything: Callable[[], object]) -> None:
-        """With --batch, get every reply that the function asks for into the cache. It is called once for each round."""
+        """With --batch, get every reply that the function asks for into the cache.
+
+        It is called once for each round, as one reply can lead to another call: a repair, or the next window.
+        """
+        if not self.batch or self.dry_run:
+            return
+        while True:
+            ask_everything()
+            if not (submitted := [queue for queue in self.queues if queue.submit()]):
+                break
+            for queue in submitted:
+                queue.collect()
+        for queue in self.queues:
+            queue.close()
 
     def report(self, step: str, done: int, total: int) -> None:
         if self.progress:

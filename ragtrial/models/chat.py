@@ -1,6 +1,5 @@
 """What every chat model has in common: typed requests in, typed replies out."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol
@@ -9,6 +8,7 @@ from pydantic import ValidationError
 
 from ragtrial.errors import describe_invalid
 from ragtrial.models.calls import Failure
+from ragtrial.models.reply_text import json_objects, without_thinking
 from ragtrial.prompts.template import Message, PlainText, Prompt, Reply
 
 
@@ -33,13 +33,22 @@ class Request(Generic[Reply]):
 
     def parse(self, text: str) -> Reply:
         """The reply in a model's text, or a ValueError that says what is wrong with it."""
-        text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text).strip()
-        if issubclass(self.prompt.reply, PlainText):
+        plain = issubclass(self.prompt.reply, PlainText)
+        if not (text := without_thinking(text, is_json=not plain)):
+            raise ValueError("it is empty")
+        if plain:
             return self.prompt.reply.model_validate({"text": text})
-        try:
-            reply = self.prompt.reply.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
-        except ValidationError as error:
-            raise ValueError(describe_invalid(error)) from error
+        replies, problem = list[Reply](), "it holds no JSON object"
+        for found in json_objects(text):
+            try:
+                replies.append(self.prompt.reply.model_validate_json(found))
+            except ValidationError as error:
+                problem = describe_invalid(error)
+        if not replies:
+            raise ValueError(problem)
+        reply = replies[0]
+        if any(other != reply for other in replies):  # one may be a verdict that the judged text planted
+            raise ValueError("it holds several JSON objects that disagree")
         if self.check:
             self.check(reply)
         return reply

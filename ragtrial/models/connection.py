@@ -1,18 +1,22 @@
-"""Reaching an OpenAI-compatible endpoint: its address, its key, and the one layer of retries."""
+"""Reaching an OpenAI-compatible endpoint: its address, its key, and one attempt at a call."""
 
+import json
 import os
+import threading
 import time
-from functools import cached_property
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
 
 from ragtrial.config.models import ModelConfig
 from ragtrial.credentials import CommandToken
-from ragtrial.errors import InputError, Stopped
+from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.models.calls import Failure
-from ragtrial.models.chat import Filtered, TooLong
-from ragtrial.retries import TEMPORARY_STATUSES, pause_before_retry, without_secrets
+from ragtrial.models.responses import Fatal, Outcome, Unavailable, read_response
+from ragtrial.retries import asked_pause, without_secrets
 
+Result = TypeVar("Result")
 # For each provider: the variable that overrides its address, the address, and the variable that holds its key.
 _PROVIDERS = {
     "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1", "OPENAI_API_KEY"),
@@ -21,22 +25,22 @@ _PROVIDERS = {
     "gemini": ("", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
     "ollama": ("", "http://localhost:11434/v1", ""),
 }
-_BILLING = ("insufficient_quota", "credit_balance", "spend_limit", "usage_limit", "billing_not_active")
-_OVERFLOW = ("context_length", "context length", "context_size", "context size", "context window", "too long")
-
-
-class SchemaRefused(Exception):
-    """The server does not take a JSON schema as `response_format`."""
+_CONNECT_SECONDS = 5
+_LONGEST_REASON = 360
+_LARGEST_REPLY = 16 * 2**20  # bytes
+_TOKEN_RENEWALS = 3
 
 
 class Connection:
     def __init__(self, name: str, settings: ModelConfig, need_key: bool) -> None:
         self._name, self._settings = name, settings
         address_variable, hosted, key_variable = _PROVIDERS[settings.provider]
-        self.base_url = (settings.base_url or os.environ.get(address_variable) or hosted).rstrip("/")
-        if urlsplit(self.base_url).scheme not in ("http", "https"):
+        self.base_url = (settings.base_url or os.environ.get(address_variable) or hosted).strip().rstrip("/")
+        if not _is_address(self.base_url):
             where = " or ".join(filter(None, ["base_url in ragtrial.toml", address_variable]))
-            raise InputError(f"The model '{name}' needs an address that starts with http:// or https://. Set {where}.")
+            raise InputError(f"The model '{name}' needs an address such as http://127.0.0.1:8080/v1. Set {where}.")
+        address = urlsplit(self.base_url)
+        self.host = address.netloc.rpartition("@")[2]
         # A provider's key is not sent to another server that ragtrial.toml names, unless it says so.
         elsewhere = settings.base_url and self.base_url != hosted and settings.provider != "azure"
         self._key_variable = settings.api_key_env or ("" if elsewhere else key_variable)
@@ -47,68 +51,129 @@ class Connection:
             raise InputError(
                 f"The model '{name}' needs a key. Set {self._key_variable}, or use `local`, which has none."
             )
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError(f"{self._key_variable} holds a line break or a letter that no key has. Set it again.")
+        # The SDK adds these to every request, wherever it goes.
+        lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+        headers = {header.strip(): value.strip() for header, _, value in lines if value.strip()}
+        self._withheld = [] if self._key_variable == "OPENAI_API_KEY" else [*headers]
+        words = (word for value in headers.values() for word in value.split())
+        self._secrets = [self._key, unquote(address.password or ""), *words]
+        self._client: Any = None
+        self._lock = threading.Lock()
 
-    @cached_property
-    def _client(self) -> Any:
+    def complete(self, body: dict[str, Any]) -> Outcome:
+        """Make one attempt at a chat completion. Trouble that every call would meet is raised."""
+
+        def post(client: Any) -> Outcome:
+            deadline, received = time.monotonic() + self._settings.timeout, bytearray()
+            # As extra_body the request skips the SDK's slow walk over its types.
+            create = client.chat.completions.with_streaming_response.create
+            with create(model=body["model"], messages=[], extra_body=body) as response:
+                for chunk in response.iter_bytes():
+                    received += chunk
+                    if time.monotonic() > deadline or len(received) > _LARGEST_REPLY:  # a reply that never ends
+                        raise TimeoutError
+            return read_response(200, _decoded(bytes(received)), body.keys())
+
+        outcome = self._attempt(post, body, retries=0)
+        if isinstance(outcome.result, Fatal):
+            raise self._explained(outcome.result)
+        return self.masked(outcome)
+
+    def call(self, request: Callable[[Any], Result], repeatable: bool = True) -> Result | Failure:
+        """Use any other part of the API through the SDK's client. What the endpoint lacks is a Fatal for `model`."""
+        result = self._attempt(request, {}, self._settings.retries if repeatable else 0)
+        if not isinstance(result, Outcome):
+            return result
+        if isinstance(result.result, Fatal) and result.result.cause != "model":
+            raise self._explained(result.result)
+        failure = self.masked(result).result
+        return failure if isinstance(failure, Failure) else Failure(failure)
+
+    def masked(self, outcome: Outcome) -> Outcome:
+        """Servers echo keys in their errors, and errors are printed and stored."""
+        if not isinstance(outcome.result, Failure):
+            return outcome
+        return replace(outcome, result=replace(outcome.result, reason=self.mask(outcome.result.reason)))
+
+    def mask(self, text: str) -> str:
+        return without_secrets(text, list(self._secrets))[:_LONGEST_REASON]
+
+    def _attempt(self, request: Callable[[Any], Result], body: dict[str, Any], retries: int) -> Result | Outcome:
+        """No exception of the SDK's leaves here, even as another's cause: a traceback would show the server's words."""
+        import httpx2
         import openai
 
-        options: dict[str, Any] = {"timeout": self._settings.timeout, "max_retries": 0}
-        if self._settings.provider == "azure" and self._settings.api_version:
-            options |= {"azure_ad_token_provider": self._token.get} if self._token else {"api_key": self._key}
-            return openai.AzureOpenAI(azure_endpoint=self.base_url, api_version=self._settings.api_version, **options)
-        bare_azure = self._settings.provider == "azure" and "/openai" not in self.base_url
-        base_url = f"{self.base_url}/openai/v1" if bare_azure else self.base_url
-        return openai.OpenAI(base_url=base_url, api_key=self._key or "none", **options)
-
-    def complete(self, body: dict[str, Any]) -> Any:
-        """A chat completion, or a Failure for this call alone. Trouble that every call would meet is raised."""
-        import openai
-
-        tries = refusals = 0
+        renewals = 0
         while True:
             token = self._token.get() if self._token else None
             try:
-                return self._client.chat.completions.create(
-                    **body, extra_headers={"Authorization": f"Bearer {token}"} if token else None
-                )
+                return request(self._connected(token, retries))
             except openai.APIStatusError as error:
-                if error.status_code == 401 and self._token and token and refusals < 3:
+                if error.status_code == 401 and self._token and token and renewals < _TOKEN_RENEWALS:
                     self._token.expire(token)
-                    refusals += 1
+                    renewals += 1
                     continue
-                failure = self._explain(error, token, "response_format" in body)
-                if error.status_code not in TEMPORARY_STATUSES or tries >= self._settings.retries:
-                    return failure
-                time.sleep(pause_before_retry(tries, error.response.headers))
-            except openai.APITimeoutError:
-                if tries >= min(self._settings.retries, 1):
-                    return Failure(f"no reply within {self._settings.timeout:g} s")
-            except openai.APIConnectionError as error:
-                if tries >= min(self._settings.retries, 2):
-                    raise Stopped(
-                        f"Can't reach the model '{self._name}' at {urlsplit(self.base_url).netloc.rpartition('@')[2]}. "
-                        "Check that it is up, then run again: finished calls are cached."
-                    ) from error
-                time.sleep(pause_before_retry(tries, {}))
-            except (openai.APIResponseValidationError, ValueError):
-                return Failure("the endpoint's reply is not a chat completion")
-            tries += 1
+                outcome = read_response(error.status_code, _decoded(error.response.content), body.keys())
+                if isinstance(outcome.result, Unavailable):
+                    return replace(outcome, result=replace(outcome.result, wait=asked_pause(error.response.headers)))
+                return outcome
+            except (openai.APIConnectionError, httpx2.RequestError, TimeoutError) as error:
+                cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
+                if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                    return Outcome(Unavailable(str(cause) or "no connection", "unreachable"))
+                if isinstance(cause, httpx2.TimeoutException | TimeoutError):
+                    return Outcome(Unavailable(f"no reply within {self._settings.timeout:g} s", "timeout"), "perhaps")
+                return Outcome(Unavailable(f"the connection broke: {cause}"), "perhaps")
 
-    def _explain(self, error: Any, token: str | None, sent_schema: bool) -> Failure:
-        status = error.status_code
-        message = without_secrets(" ".join(error.response.text.split()), [self._key, token or ""])[:300]
-        said = error.response.text.lower()
-        if status == 402 or any(sign in said for sign in _BILLING):
-            raise Stopped(f"The account behind '{self._name}' is out of credit: {message} Top it up and run again.")
-        if status in (401, 403):
+    def _connected(self, token: str | None, retries: int) -> Any:
+        with self._lock:
+            self._client = self._client or self._new_client()
+            if token and token not in self._secrets:
+                self._secrets.append(token)
+        if not (token or retries):
+            return self._client
+        headers = {"Authorization": f"Bearer {token}"} if token else None
+        return self._client.with_options(max_retries=retries, default_headers=headers)
+
+    def _new_client(self) -> Any:
+        import openai
+
+        settings = self._settings
+        options: dict[str, Any] = {
+            "timeout": openai.Timeout(settings.timeout, connect=min(settings.timeout, _CONNECT_SECONDS)),
+            "max_retries": 0,
+            "default_headers": dict.fromkeys(self._withheld, openai.omit),
+        }
+        if settings.provider == "azure" and settings.api_version:
+            options |= {"azure_ad_token_provider": self._token.get} if self._token else {"api_key": self._key}
+            return openai.AzureOpenAI(azure_endpoint=self.base_url, api_version=settings.api_version, **options)
+        bare_azure = settings.provider == "azure" and "/openai" not in urlsplit(self.base_url).path
+        base_url = f"{self.base_url}/openai/v1" if bare_azure else self.base_url
+        return openai.OpenAI(base_url=base_url, api_key=self._key or "none", **options)
+
+    def _explained(self, problem: Fatal) -> RagtrialError:
+        said = self.mask(problem.reason)
+        if problem.cause == "credit":
+            return Stopped(f"The account behind '{self._name}' is out of credit ({said}). Top it up and run again.")
+        if problem.cause == "key":
             source = "token_command" if self._token else self._key_variable or "api_key_env in ragtrial.toml"
-            raise InputError(f"The model '{self._name}' refused the key (HTTP {status}): {message} Check {source}.")
-        if status == 404:
-            raise InputError(f"The endpoint has no model '{self._settings.model}': {message} Check its name and URL.")
-        if status in (400, 422) and sent_schema and ("response_format" in said or "json_schema" in said):
-            raise SchemaRefused
-        if status == 413 or (status == 400 and any(sign in said for sign in _OVERFLOW)):
-            return TooLong(f"the prompt is too long for the model: {message}")
-        if "content_filter" in said:
-            return Filtered("the provider's content filter blocked the prompt")
-        return Failure(f"HTTP {status}: {message}")
+            return InputError(f"The model '{self._name}' refused the key ({said}). Check {source}.")
+        return InputError(f"{self.host} has no model '{self._settings.model}' ({said}). Check its name and the URL.")
+
+
+def _is_address(url: str) -> bool:
+    try:
+        address = urlsplit(url)
+        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:
+        return False
+
+
+def _decoded(content: bytes) -> Any:
+    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -1,21 +1,30 @@
-"""A chat model behind an OpenAI-compatible endpoint."""
+"""A chat model behind an OpenAI-compatible endpoint: what is sent, and what is made of a reply that won't do."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from ragtrial.config.models import ModelConfig
-from ragtrial.errors import InputError, Stopped
+from ragtrial.errors import InputError
 from ragtrial.files import digest
-from ragtrial.models.calls import DEFAULT_CONCURRENCY, Calls, Failure
-from ragtrial.models.chat import Filtered, Request, TooLong
-from ragtrial.models.connection import Connection, SchemaRefused
+from ragtrial.models.batch_queue import BatchQueue
+from ragtrial.models.calls import DRY_RUN, Calls, Failure
+from ragtrial.models.chat import Request, TooLong
+from ragtrial.models.connection import Connection
+from ragtrial.models.metering import Call, Meter
+from ragtrial.models.responses import TOKEN_CAPS, CutOff, Outcome, Unsupported
+from ragtrial.models.sending import Sender
 from ragtrial.prompts.template import Message, PlainText, Reply
 from ragtrial.threads import as_finished
 
-_LIKELY_OUTPUT_TOKENS = 400
 _OLLAMA_CONTEXT = 4096  # its default, beyond which it cuts the prompt without saying so
-_GIVE_UP_AFTER = 20  # failures in a row
+# Under a cap on cost or tokens every reply needs a greatest length. The second is for a model that reasons first.
+_SHORT_REPLY, _LONG_REPLY = 1024, 8192
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, Japanese and Chinese
 
 
 class EndpointModel:
@@ -23,101 +32,131 @@ class EndpointModel:
         self.name = name
         self.context_tokens = settings.context_tokens or (_OLLAMA_CONTEXT if settings.provider == "ollama" else None)
         self._settings, self._calls = settings, calls
-        self._connection = Connection(name, settings, need_key=not calls.dry_run)
-        self._send_schema = settings.json_schema
-        self._failures_in_a_row = 0
+        batched = bool(calls.batch and calls.cache)
+        by_hand = batched and isinstance(calls.batch, Path)
+        connection = Connection(name, settings, need_key=not (calls.dry_run or by_hand))
+        # Only whole replies are kept, so the token cap is no part of what they depend on.
         self.identity = {
-            "endpoint": digest(self._connection.base_url),
-            **settings.model_dump(include={"model", "api_version", "temperature", "max_tokens"}, exclude_none=True),
+            "endpoint": digest(connection.base_url),
+            **settings.model_dump(include={"model", "api_version", "temperature"}, exclude_none=True),
         }
-        if calls.budget.max_cost is not None and self._cost(0, 0) is None:
-            raise InputError(
-                f"--max-cost needs the prices of '{name}'. Define it under [models] in ragtrial.toml, "
-                "with input_price and output_price per million tokens."
-            )
+        self._meter = Meter(name, settings, calls.budget, half_price=batched)
+        self._sender = Sender(connection, settings, self._meter, calls.concurrency)
+        self._queue = BatchQueue(connection, settings, self._meter, calls) if batched else None
+        self._unsupported = set() if settings.json_schema else {"response_format"}
+        self._reply_cap = _SHORT_REPLY
+        self._seen: set[str] = set()
 
     def ask(self, requests: Sequence[Request[Reply]], step: str) -> list[Reply | Failure]:
         keys = [digest([request.messages, request.attempt], 40) for request in requests]
         by_key = dict(zip(keys, requests, strict=True))
+        replies: dict[str, Reply | Failure] = {}
+
+        def accept(key: str, text: str) -> bool:
+            replies[key] = by_key[key].read(text)
+            usable = not isinstance(replies[key], Failure)  # a later release may check more
+            self._calls.budget.record_cached(self.name, usable and self._is_new(key))
+            return usable
+
+        def answer(key: str) -> str | Failure:
+            if self._is_new(key) and self._calls.dry_run:
+                self._calls.budget.record(self.name, self._call(by_key[key], by_key[key].messages, 0).likely)
+            send = self._queue.sender(digest([self.identity, key], 40)) if self._queue else self._sender.send
+            text, replies[key] = (DRY_RUN, DRY_RUN) if self._calls.dry_run else self._usable(by_key[key], send)
+            return text
 
         def execute(missing: Sequence[str]) -> Iterator[Mapping[int, str | Failure]]:
-            workers = self._calls.concurrency or self._settings.concurrency or DEFAULT_CONCURRENCY
-            for position, result in as_finished(self._usable_reply, [by_key[key] for key in missing], workers):
-                yield {position: result}
+            workers = 1 if self._queue or self._calls.dry_run else self._sender.workers
+            return ({position: result} for position, result in as_finished(answer, missing, workers))
 
-        results = self._calls.run(self.identity, keys, execute, step, paid=True)
-        return [request.read(result) for request, result in zip(requests, results, strict=True)]
+        self._calls.run(self.identity, keys, execute, step, accept=accept, paid=True)
+        return [replies[key] for key in keys]
 
-    def _usable_reply(self, request: Request[Any]) -> str | Failure:
-        """The text of a reply that parses. A bad one is sent back once, with what is wrong with it."""
+    def _is_new(self, key: str) -> bool:
+        new = key not in self._seen
+        self._seen.add(key)
+        return new
+
+    def _usable(
+        self, request: Request[Reply], send: Callable[[Call], Outcome]
+    ) -> tuple[str | Failure, Reply | Failure]:
+        """A reply's text, and the reply. A bad one is sent back once, with what is wrong with it."""
         messages = request.messages
         for _ in range(2):
-            text = self._complete(request, messages)
+            text = self._complete(request, messages, send)
             if isinstance(text, Failure):
-                return text
+                return text, text
             try:
-                request.parse(text)
-                return text
+                return text, request.parse(text)
             except ValueError as error:
                 problem = str(error)[:500]
-            complaint = f"That reply can't be used: {problem}. Send the whole reply again, corrected, as JSON only."
-            messages = [*messages, {"role": "assistant", "content": text}, {"role": "user", "content": complaint}]
-        return Failure(f"unusable reply, twice: {problem}")
+            if text.strip() and request.prompt.reply is not PlainText:
+                complaint = f"That reply can't be used: {problem}. Send the whole reply again, corrected, as JSON only."
+                messages = [*messages, {"role": "assistant", "content": text}, {"role": "user", "content": complaint}]
+        failure = Failure(f"unusable reply, twice: {problem}")
+        return failure, failure
 
-    def _complete(self, request: Request[Any], messages: list[Message]) -> str | Failure:
-        estimate = sum(len(message["content"]) for message in messages) // 4
-        likely_cost = self._cost(estimate, _LIKELY_OUTPUT_TOKENS)
-        if self._calls.dry_run:
-            self._calls.budget.record(estimate, _LIKELY_OUTPUT_TOKENS, likely_cost)
-            return Failure("dry run")
-        with self._calls.budget.hold(likely_cost or 0):
-            completion = self._send(request, messages)
-            if isinstance(completion, Failure):
-                return completion
-            usage = getattr(completion, "usage", None)
-            tokens_in = getattr(usage, "prompt_tokens", None) or estimate
-            tokens_out = getattr(usage, "completion_tokens", None) or _LIKELY_OUTPUT_TOKENS
-            self._calls.budget.record(tokens_in, tokens_out, self._cost(tokens_in, tokens_out))
-        # Runs of spaces and dashes take few tokens, but a word takes at least one.
-        if tokens_in < sum(len(message["content"].split()) for message in messages) * 0.9:
-            return TooLong(f"the server read only {tokens_in} of about {estimate} tokens; set context_tokens")
-        return _text_of(completion)
+    def _complete(
+        self, request: Request[Any], messages: list[Message], send: Callable[[Call], Outcome]
+    ) -> str | Failure:
+        cap = max(self._reply_cap, 3 * request.likely_tokens)
+        while True:
+            call = self._call(request, messages, cap)
+            if self.context_tokens and _fewest_tokens(messages) > self.context_tokens:
+                return TooLong(f"the prompt is too long for the model's {self.context_tokens:,} tokens")
+            outcome = send(call)
+            if isinstance(outcome.result, Unsupported):  # the prompt describes the reply too, so a schema can go
+                self._unsupported.add(outcome.result.parameter)
+            elif isinstance(outcome.result, CutOff) and cap < _LONG_REPLY and self._cap_is_ours:
+                cap = _LONG_REPLY
+            else:
+                break
+        if isinstance(outcome.result, str) and cap == _LONG_REPLY:
+            self._reply_cap = cap
+        if outcome.input_tokens and _was_cut(outcome.input_tokens, call):
+            counts = f"{outcome.input_tokens:,} of about {call.likely.input_tokens:,}"
+            return TooLong(f"the server read only {counts} tokens; set context_tokens in ragtrial.toml")
+        return outcome.result
 
-    def _send(self, request: Request[Any], messages: list[Message]) -> Any:
-        body: dict[str, Any] = {"model": self._settings.model, "messages": messages}
-        if self._settings.temperature is not None:
-            body["temperature"] = self._settings.temperature
-        if self._settings.max_tokens:
-            usual = "max_tokens" if self._settings.provider == "ollama" else "max_completion_tokens"
-            body[self._settings.max_tokens_parameter or usual] = self._settings.max_tokens
-        completion = None
-        if self._send_schema and request.prompt.reply is not PlainText:
-            schema = {"name": request.prompt.name, "strict": True, "schema": request.prompt.reply.model_json_schema()}
-            with suppress(SchemaRefused):  # the prompt describes the reply too
-                completion = self._connection.complete(
-                    body | {"response_format": {"type": "json_schema", "json_schema": schema}}
+    @property
+    def _cap_is_ours(self) -> bool:
+        return self._calls.budget.caps_replies and not self._settings.max_tokens
+
+    def _call(self, request: Request[Any], messages: list[Message], cap: int) -> Call:
+        """Only what is needed is sent, less whatever this server has refused."""
+        settings = self._settings
+        body: dict[str, Any] = {"model": settings.model, "messages": messages}
+        if settings.temperature is not None:
+            body["temperature"] = settings.temperature
+        if request.prompt.reply is not PlainText:
+            schema = {"name": request.prompt.name, "strict": True, "schema": _schema(request.prompt.reply)}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if limit := cap if self._cap_is_ours else settings.max_tokens:
+            first = settings.max_tokens_parameter or TOKEN_CAPS[settings.provider == "ollama"]
+            if spelling := next((name for name in (first, *TOKEN_CAPS) if name not in self._unsupported), None):
+                body[spelling] = limit
+            elif self._calls.budget.caps_replies:
+                raise InputError(
+                    f"'{self.name}' takes no limit on a reply's length, so its cost and tokens can't be capped. "
+                    "Use --max-calls."
                 )
-            self._send_schema = completion is not None
-        completion = self._connection.complete(body) if completion is None else completion
-        self._failures_in_a_row = self._failures_in_a_row + 1 if type(completion) is Failure else 0
-        if self._failures_in_a_row >= _GIVE_UP_AFTER:
-            raise Stopped(f"Every call to '{self.name}' fails ({completion.reason}). Put that right and run again.")
-        return completion
-
-    def _cost(self, tokens_in: int, tokens_out: int) -> float | None:
-        if self._settings.input_price is None or self._settings.output_price is None:
-            return None
-        return (tokens_in * self._settings.input_price + tokens_out * self._settings.output_price) / 1e6
+        kept = {name: value for name, value in body.items() if name not in self._unsupported or name in TOKEN_CAPS}
+        return self._meter.priced(kept, request.likely_tokens)
 
 
-def _text_of(completion: Any) -> str | Failure:
-    choices = getattr(completion, "choices", None)
-    if not choices or not choices[0].message:
-        return Failure("the endpoint's reply holds no message")
-    choice = choices[0]
-    if choice.finish_reason == "length":
-        return Failure("the reply was cut off at the token limit; raise max_tokens")
-    if choice.finish_reason == "content_filter" or choice.message.refusal:
-        return Filtered(f"the model declined: {choice.message.refusal or 'content filter'}")
-    content = choice.message.content
-    return content if isinstance(content, str) and content.strip() else Failure("the reply is empty")
+@cache
+def _schema(reply: type[BaseModel]) -> dict[str, Any]:
+    return reply.model_json_schema()
+
+
+def _fewest_tokens(messages: Sequence[Message]) -> int:
+    """Runs of spaces and dashes take few tokens, but a word takes at least one."""
+    texts = [message["content"] for message in messages]
+    return sum(len(text.split()) + len(_UNSPACED.findall(text)) // 3 for text in texts)
+
+
+def _was_cut(tokens_read: int, call: Call) -> bool:
+    """Whether the server dropped part of the prompt. One that does reads up to a power of two."""
+    estimate = call.likely.input_tokens
+    at_a_limit = tokens_read >= 2048 and tokens_read.bit_count() == 1
+    return tokens_read < 0.9 * (estimate if at_a_limit else min(estimate, _fewest_tokens(call.body["messages"])))

@@ -39,5 +39,8 @@ def load_chat_model(spec: str, calls: Calls) -> ChatModel:
         return LocalChatModel(spec, model or DEFAULT_WRITER, calls)
     from ragtrial.models.endpoint import EndpointModel
 
-    settings = calls.config.models.get(spec) or ModelConfig.model_validate({"provider": provider, "model": model})
-    return EndpointModel(spec, settings, calls)
+    if spec not in calls.endpoints:
+        settings = calls.config.models.get(spec) or ModelConfig.model_validate({"provider": provider, "model": model})
+        calls.endpoints[spec] = EndpointModel(spec, settings, calls)
+    endpoint: ChatModel = calls.endpoints[spec]
+    return endpoint
