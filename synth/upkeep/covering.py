@@ -1,0 +1,125 @@
+"""The questions that a refresh writes: a share for new text, and one in the place of each that was retired."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ragtrial.errors import Stopped
+from ragtrial.judges.protocol import Judge
+from ragtrial.models.chat import ChatModel
+from ragtrial.records import Evidence, Question
+from ragtrial.synth.checks import CALL_FAILED
+from ragtrial.synth.material import Material
+from ragtrial.synth.patterns import PATTERNS
+from ragtrial.synth.rounds import Quota, Writer
+from ragtrial.synth.upkeep.edits import Edits
+from ragtrial.synth.upkeep.wording import Sentence, Wording
+
+_PLAINEST = "factual"  # nearly any text has evidence for it
+
+
+class Places:
+    """Parts of the documents."""
+
+    def __init__(self, spans: Iterable[Evidence | Sentence]) -> None:
+        self._spans = defaultdict(list)
+        for span in spans:
+            self._spans[span.doc_id].append((span.start, span.end))
+
+    def __bool__(self) -> bool:
+        return bool(self._spans)
+
+    def touch(self, span: Evidence) -> bool:
+        return any(start < span.end and span.start < end for start, end in self._spans.get(span.doc_id, ()))
+
+
+def pattern_mix(questions: Iterable[Question]) -> Counter[str]:
+    return Counter(question.pattern for question in questions if question.pattern and question.pattern in PATTERNS)
+
+
+def share_for_new_text(edits: Edits, questions: Sequence[Question], most: int) -> Counter[str]:
+    """As many questions for each character as the set had, in the set's own mix of patterns."""
+
+    def size(sentences: Iterable[Sentence]) -> int:
+        return sum(len(sentence.text) for sentence in sentences)
+
+    growth, added = 0, False
+    for doc_id, sentences in edits.new_sentences.items():
+        was = edits.predecessor.get(doc_id)
+        growth += max(0, size(sentences) - size(edits.lost_sentences.get(was or "", [])))
+        added |= was is None and 2 * size(sentences) > len(edits.new.documents[doc_id].text)
+    mix = pattern_mix(questions)
+    before = sum(len(document.text) for document in edits.old.documents.values())
+    shares: Counter[str] = Counter()
+    for _ in range(min(most, max(added, round(mix.total() * growth / max(before, 1))))):
+        shares[max(mix or [_PLAINEST], key=lambda name: mix[name] / (2 * shares[name] + 1))] += 1  # Sainte-Laguë
+    return shares
+
+
+@dataclass
+class Cover:
+    material: Material
+    model: ChatModel
+    judge: Judge
+    existing: list[Question]  # it grows by what is written
+    dropped: Sequence[Question]
+    disputed: Places  # evidence that other text now contradicts or qualifies
+    version: int
+    dry_run: bool
+    quotas: list[Quota] = field(default_factory=list)
+    rejected: list[Mapping[str, Any]] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._unwanted = {Wording.key_of(question.evidence[-1].quote) for question in self.dropped if question.evidence}
+
+    def new_text(self, shares: Counter[str], text: Places) -> list[Question]:
+        """A few documents may hold nothing to compare or chain, so plain questions make up the number."""
+        written = self._write(shares, text.touch)
+        if not self.dry_run and (_PLAINEST in shares or _PLAINEST in pattern_mix(self.existing)):
+            written += self._write(Counter({_PLAINEST: shares.total() - len(written)}), text.touch)
+        return written
+
+    def replacements(self, retired: Sequence[Question], edited: Places, in_place: Sequence[Question]) -> list[Question]:
+        """Of the same patterns. Those `in_place` are first tried on what their evidence has become."""
+        written = [] if self.dry_run else self._write(pattern_mix(in_place), edited.touch)
+        missing = pattern_mix(retired) - pattern_mix(written)
+        written += self._write(missing, lambda span: True)
+        last = self.quotas[len(self.quotas) - len(missing) :]
+        self.shortfalls += [
+            f"{quota.missing} {quota.pattern.name}: {quota.shortfall()}"
+            for quota in last
+            if quota.missing and not self.dry_run
+        ]
+        return written
+
+    def _write(self, shares: Counter[str], within: Callable[[Evidence], bool]) -> list[Question]:
+        def allowed(span: Evidence) -> bool:
+            if not within(span) or self.disputed.touch(span):
+                return False
+            return not self._unwanted or Wording.key_of(span.quote) not in self._unwanted
+
+        wanted = [(PATTERNS[name], count) for name, count in shares.items() if count > 0]
+        if not wanted:
+            return []
+        existing = [*self.existing, *self.dropped]
+        writer = Writer(self.material, wanted, self.model, self.judge, existing=existing, within=allowed)
+        while writer.run_round() and not self.dry_run:
+            pass
+        if not self.dry_run and any(quota.missing and quota.rejections[CALL_FAILED] for quota in writer.quotas):
+            reason = next(line["reason"] for line in writer.rejected if line["check"] == CALL_FAILED)
+            raise Stopped(
+                f"Calls failed while questions were written, so the set is left as it was: {reason.rstrip('.')}. "
+                "Finished calls are cached: run the same command to go on."
+            )
+        self.quotas += writer.quotas
+        self.rejected += writer.rejected
+        # A new figure can leave a question's words as they were. Runs must not pair it with the one that it replaces.
+        written = [
+            question.model_copy(update={"id": f"{question.id}-v{self.version}"})
+            for quota in writer.quotas
+            for question in quota.questions
+        ]
+        self.existing += written
+        return written
