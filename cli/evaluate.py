@@ -1,20 +1,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import BAD_INPUT, progress, say, say_usage, warn
+from ragtrial.cli.output import progress, quoted, say, say_json, say_next, say_usage
 
 if TYPE_CHECKING:
-    from ragtrial.evaluate.probing import Probe
-
-_RAW_SHOWN = 4000
+    from ragtrial.evaluate.results import Summary
 
 
 def command(
-    data: Annotated[str, Argument(help="A SET, a table file, hf:org/name, a RUN, or an evaluation in ragtrial.toml.")],
+    data: Annotated[str, Argument(help="A SET, table, hf:org/name, trace file, RUN, or evaluation in ragtrial.toml.")],
     out: Annotated[Path | None, Option(metavar="RUN", help="The folder for the run.")] = None,
     map: options.Map = None,
     target: Annotated[
@@ -64,15 +61,17 @@ def command(
             metavar="DIR", help="Write the judge's calls there as batch files, and read the results put beside them."
         ),
     ] = None,
+    trace: Annotated[bool, Option("--trace", help="Send the system a traceparent, and keep the trace's id.")] = False,
+    otlp: Annotated[str | None, Option(metavar="URL", help="Trace, and send the scores to this receiver.")] = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
     """Score a RAG system on a test set, or score its recorded answers."""
+    from ragtrial.cli import probe as probed
     from ragtrial.cli import scorecard
     from ragtrial.errors import InputError
     from ragtrial.evaluate import probing
     from ragtrial.evaluate.job import score
-    from ragtrial.evaluate.report import wording
     from ragtrial.files import check_output_files
     from ragtrial.job import model_calls
 
@@ -84,7 +83,10 @@ def command(
             model_calls(config=config, cache=cache, max_cost=max_cost, progress=display) as calls,
         ):
             result = probing.probe(data, target, str(chunks) if chunks else None, calls)
-        _show_probe(result)
+        same = {"--target": target, "--chunks": chunks, "--config": config, "--out": out or "run"}
+        flags = [*(("--map", pair) for pair in map or ()), *((flag, value) for flag, value in same.items() if value)]
+        again = " ".join(f"{flag} {quoted(value)}" for flag, value in flags)
+        probed.show(result, as_json, f"ragtrial evaluate {quoted(data)} {again}")
         return
     check_output_files(junit, markdown)
     if not (out or dry_run):
@@ -118,44 +120,32 @@ def command(
             max_tokens=max_tokens,
             concurrency=concurrency,
             scheduler=scheduler,
-            batch=batch_files or batch,
+            batch=batch,
+            batch_files=batch_files,
+            trace=trace,
+            otlp=otlp,
             dry_run=dry_run,
             progress=display,
         )
     if dry_run:
-        say(f"{wording.heading(run.summary)}\nMetrics: {', '.join(run.metrics)}")
-        say_usage(run.summary.setup.usage, dry_run=True)
+        _show_estimate(run.summary, as_json)
         return
     scorecard.show(run, as_json)
-    say_usage(run.summary.setup.usage)
+    if not as_json:
+        say_usage(run.summary.setup.usage)
     scorecard.conclude(run, junit, markdown)
 
 
-def _show_probe(probe: "Probe") -> None:
-    from ragtrial.evaluate.report.wording import shortened
+def _show_estimate(summary: "Summary", as_json: bool) -> None:
+    from ragtrial.evaluate.report import wording
 
-    row, hidden = probe.row, len(probe.raw) - _RAW_SHOWN
-    raw = (
-        probe.raw
-        if hidden <= 0
-        else f"{probe.raw[: _RAW_SHOWN // 2]}\n[{hidden} more characters]\n{probe.raw[-_RAW_SHOWN // 2 :]}"
-    )
-    say(f"Question: {row.input}\n\nRaw reply:\n{raw.replace(chr(13), '').rstrip()}\n")
-    if not row.error:
-        say(f"Answer: {'(blocked, which counts as a refusal)' if row.blocked else row.output}")
-        say(f"Contexts: {'none reported' if row.contexts is None else len(row.contexts)}")
-        for number, passage in enumerate(row.contexts or (), 1):
-            say(f"  {number}. ({len(passage)} characters) {shortened(passage, 100)}")
-        say(f"Ids: {'none reported' if row.retrieved_ids is None else len(row.retrieved_ids)}")
-        for index, name in enumerate(row.retrieved_ids or ()):
-            document = row.matching.documents[index] if row.matching and row.matching.by == "id" else None
-            say(f"  {index + 1}. {name} -> {document or 'not matched by id'}")
-        if row.matching and row.matching.by == "text":
-            say(f"Matched by text to: {', '.join(name or 'nothing' for name in row.matching.documents)}")
-        if row.latency is not None:
-            say(f"Latency: {row.latency:.2f} s")
-    for note in probe.notes:
-        warn(note)
-    if problems := [*filter(None, [row.error]), *probe.wrong_paths]:
-        warn("\n".join(f"Error: {problem}" for problem in problems))
-        raise typer.Exit(BAD_INPUT)
+    setup = summary.setup
+    if as_json:
+        planned = {"rows": summary.rows, "metrics": list(setup.metrics), "left_out": setup.left_out}
+        say_json({"dry_run": True, **planned, "usage": setup.usage.model_dump()})
+        return
+    say(f"{wording.heading(summary)}\nMetrics: {', '.join(setup.metrics)}")
+    for reason in dict.fromkeys(setup.left_out.values()):
+        say(f"Left out {', '.join(name for name, why in setup.left_out.items() if why == reason)}: {reason}.")
+    say_usage(setup.usage, dry_run=True)
+    say_next("the same command, without --dry-run")

@@ -9,13 +9,14 @@ from typing import Annotated
 import typer
 
 from ragtrial.cli.output import BAD_INPUT, CRASHED, INCOMPLETE, warn
+from ragtrial.cli.sections import Sectioned
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 _ABOUT_SETS = ("init", "demo", "corpus", "synth", "audit", "review", "refresh", "export", "publish")
 _ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare")
 for name in (*_ABOUT_SETS, *_ABOUT_RUNS):
     if find_spec(f"ragtrial.cli.{name}"):
-        app.command(name)(import_module(f"ragtrial.cli.{name}").command)
+        app.command(name, cls=Sectioned)(import_module(f"ragtrial.cli.{name}").command)
 
 
 def _show_version(asked: bool) -> None:

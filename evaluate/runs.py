@@ -50,11 +50,9 @@ def read_run(path: str | Path) -> Run:
             "Repeat its command to finish it" if (folder / JOURNAL).exists() else "Make one with `ragtrial evaluate`"
         )
         raise InputError(f"{folder} is not a finished run: it lacks {SUMMARY} or {ROWS}. {remedy}.")
+    summary = read_summary(folder)
     try:
-        summary = Summary.model_validate(read_versioned(folder / SUMMARY))
         rows = Rows(_stored_rows(folder / ROWS, summary.metrics.keys()))
-    except ValidationError as error:
-        raise InputError(f"{folder / SUMMARY}: {describe_invalid(error)}. {_RESTORE}") from error
     except OSError as error:
         raise InputError(f"Can't read {folder / ROWS}: {error.strerror}. {_RESTORE}") from error
     if len(rows) != summary.rows:
@@ -63,6 +61,13 @@ def read_run(path: str | Path) -> Run:
             "just those rows, give that file to `ragtrial evaluate`."
         )
     return Run(rows, summary, folder)
+
+
+def read_summary(folder: Path) -> Summary:
+    try:
+        return Summary.model_validate(read_versioned(folder / SUMMARY))
+    except ValidationError as error:
+        raise InputError(f"{folder / SUMMARY}: {describe_invalid(error)}. {_RESTORE}") from error
 
 
 def _stored_rows(path: Path, metrics: Collection[str]) -> Iterator[Row]:

@@ -1,0 +1,50 @@
+"""Which folders a run may write in, and what lets the same command go on after a stop."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ragtrial.config.scoring import EvaluationConfig
+from ragtrial.errors import InputError, RagtrialError, Stopped
+from ragtrial.evaluate.runs import JOURNAL, is_run, read_summary
+
+
+def check_resumable(folder: Path, options: EvaluationConfig) -> None:
+    """A run with too many failed rows is unfinished too, and the same command tries those again."""
+    if _holds_answers(folder) and not options.target:
+        raise InputError(
+            f"{folder} holds the answers of an unfinished run. Repeat that command to finish it, "
+            "or give another folder, or --overwrite."
+        )
+    if is_run(folder) and not (folder / JOURNAL).exists():
+        summary = read_summary(folder)
+        same = (summary.setup.options.dataset, summary.setup.options.target) == (options.dataset, options.target)
+        if summary.complete or not same:
+            raise InputError(f"{folder} already holds a run. Give another folder, or --overwrite.")
+
+
+@contextmanager
+def replacing_run(folder: Path) -> Iterator[None]:
+    """After a stop, the command goes on without --overwrite, which would throw away the answers that it has."""
+    earlier = _journal_stamp(folder)
+    try:
+        yield
+    except (KeyboardInterrupt, RagtrialError) as error:
+        if _journal_stamp(folder) != earlier:
+            if isinstance(error, RagtrialError):
+                error.args = (f"{error} To keep the answers so far, leave out --overwrite next time.",)
+        elif isinstance(error, KeyboardInterrupt | Stopped) and (earlier or is_run(folder)):
+            with suppress(OSError):
+                (folder / JOURNAL).write_bytes(b"")  # marks the folder as unfinished, with no older answer to reuse
+        raise
+
+
+def _holds_answers(folder: Path) -> bool:
+    return (folder / JOURNAL).is_file() and (folder / JOURNAL).stat().st_size > 0
+
+
+def _journal_stamp(folder: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = (folder / JOURNAL).stat()
+        return status.st_mtime_ns, status.st_size
+    return None

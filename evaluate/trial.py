@@ -1,0 +1,113 @@
+"""The two steps of a run, asking and scoring. Each first checks all it can, so that no slip is paid for."""
+
+from collections import deque
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from ragtrial.config.scoring import EvaluationConfig
+from ragtrial.errors import InputError
+from ragtrial.evaluate.collecting import Journal, collect, questions_for
+from ragtrial.evaluate.comparison import common_rows
+from ragtrial.evaluate.estimating import stand_ins, unscored
+from ragtrial.evaluate.finishing import diagnosed, finish
+from ragtrial.evaluate.gates import gates_for, regression_metrics
+from ragtrial.evaluate.inputs import Dataset
+from ragtrial.evaluate.labels import LabelFile, labels_that_hold
+from ragtrial.evaluate.metrics.declaration import Metric
+from ragtrial.evaluate.plan import Plan
+from ragtrial.evaluate.results import Setup
+from ragtrial.evaluate.rows import Rows, changed
+from ragtrial.evaluate.runs import JOURNAL, Run, read_run
+from ragtrial.evaluate.sources import match_sources, read_chunks, with_full_text
+from ragtrial.evaluate.targets.protocol import Target
+from ragtrial.models.calls import Calls
+from ragtrial.records import Row
+
+
+class Trial:
+    def __init__(
+        self,
+        dataset: Dataset,
+        options: EvaluationConfig,
+        metrics: Sequence[str | Metric],
+        labels: LabelFile | None,
+        calls: Calls,
+    ) -> None:
+        self._dataset, self._options, self._labels, self._calls = dataset, options, labels, calls
+        self._plan = Plan(metrics, options, calls)
+        self._earlier = read_run(options.against) if options.against else None
+        self._chunks = read_chunks(options.chunks) if options.chunks else {}
+        self._rows = dataset.rows
+        self._stored = dataset.stored  # the run whose answers are scored again
+        self._returned: set[str] = set()  # the fields that the system filled
+        self._complaints: list[str] = []
+
+    def ask(self, system: Target, folder: Path | None, afresh: bool) -> None:
+        """Put the system's answers in place of any recorded ones."""
+        questions = questions_for(self._rows, self._dataset.documents, system, self._options.attack_via)
+        self._rows, self._stored = Rows(row for row, _ in questions), None
+        from_chunks = ["contexts"] if self._chunks and "retrieved_ids" in system.provides else []
+        self._check(self._rows, {*system.provides, *from_chunks})
+        if self._calls.dry_run:
+            rows = stand_ins(questions, system, list(self._chunks))
+        else:
+            journal = Journal(folder / JOURNAL, system.identity, afresh) if folder else None
+            rows, self._complaints = collect(questions, system, journal, self._calls)
+        self._rows = Rows(rows)
+        # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
+        self._returned = {name for name in system.provides if any(getattr(row, name) is not None for row in rows)}
+
+    def score(self, folder: Path | None) -> Run:
+        rows, notes = self._with_sources()
+        try:
+            self._check(rows, self._returned)
+        except InputError as error:
+            raise InputError(" ".join([str(error), *self._complaints])) from None
+        dry_run = self._calls.dry_run
+        if self._labels and not dry_run:
+            self._labels.check_rows(rows)
+            if self._stored:
+                self._labels.labellings(self._stored.rows)  # finds skipped rows before the judge is paid
+        self._calls.settle_batches(lambda: deque(self._plan.score(rows), maxlen=0))
+        results = self._plan.score(rows)
+        scored = Rows(unscored(results, self._plan.described())) if dry_run else diagnosed(results)
+        return finish(scored, self._setup(scored, notes), self._earlier, folder)
+
+    def _check(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
+        self._plan.fit(rows, to_come)
+        metrics = self._plan.described()
+        gates_for(self._options.gates, metrics, self._rows.outcomes)
+        if self._earlier:
+            regression_metrics(metrics, self._earlier)
+            common_rows([self._earlier.rows.outcomes, self._rows.outcomes])
+        if self._labels:
+            self._labels.check_metrics(metrics)
+
+    def _with_sources(self) -> tuple[Sequence[Row], list[str]]:
+        chunks, documents = self._chunks, self._dataset.documents
+        if self._stored and not (chunks or documents):  # it was matched when its corpus was at hand
+            return self._rows, self._stored.summary.setup.notes
+        rows = changed(self._rows, lambda row: with_full_text(row, chunks)) if chunks else self._rows
+        return match_sources(rows, documents, chunks)
+
+    def _setup(self, scored: Rows, notes: Sequence[str]) -> Setup:
+        options, metrics, dataset = self._options, self._plan.described(), self._dataset
+        labels = {}
+        if self._stored:  # scored again, a run is still of the same system on the same set
+            origin = self._stored.summary.setup.options
+            options = options.model_copy(update={"dataset": origin.dataset, "target": origin.target})
+            labels = labels_that_hold(self._stored, scored, metrics)
+        return Setup(
+            ragtrial=version("ragtrial"),
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            options=options,
+            dataset_version=dataset.version,
+            dataset_commit=dataset.commit,
+            metrics=metrics,
+            left_out=self._plan.left_out,
+            notes=[*dataset.notes, *self._complaints, *notes],
+            labels=labels | (self._labels.labellings(scored) if self._labels else {}),
+            usage=self._calls.budget.usage,
+        )
