@@ -75,9 +75,8 @@ def _list(documents: list["Document"]) -> None:
     for doc_id, document in zip(ids, documents, strict=True):
         parts = [(len(document.page_starts), "page"), (len(document.chunks), "chunk")]
         extent = "".join(f" ({_counted(count, noun)})" for count, noun in parts if count)
-        say(
-            f"{doc_id:<{width}}  {len(document.text):>9,} characters  {' '.join(document.title.split())}{extent}".rstrip()
-        )
+        title = " ".join(document.title.split())
+        say(f"{doc_id:<{width}}  {len(document.text):>9,} characters  {title}{extent}".rstrip())
 
 
 def _summary(corpus: "Corpus", out: Path | None) -> dict[str, object]:

@@ -41,7 +41,7 @@ def title_of(text: str) -> str:
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
-    """Settings are picked out line by line: sites' front matter is often not valid YAML, and a few values are enough."""
+    """Settings are picked out line by line: sites' front matter is often not valid YAML, and few are needed."""
     match = _FRONT_MATTER.match(text)
     if not match:
         return {}, text

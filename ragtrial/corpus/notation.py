@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ragtrial import limits
 
-_LIST_ITEM = re.compile(r" *(?:-|\d+\.) ")
+_LIST_ITEM = re.compile(r" *(?:-|\(?(?:\d+|[a-z]|[ivx]+)[.)]) ")
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _LONGEST_VALUE = 80

@@ -8,6 +8,9 @@ from urllib.parse import unquote
 
 from ragtrial import limits
 
+Element = Any  # of lxml, which is untyped
+
+W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 # Strict OOXML has the same elements under other names.
 _STRICT = {
     f"{{http://purl.oclc.org/ooxml/{family}/{name}}}": f"{{http://schemas.openxmlformats.org/{family}/2006/{name}}}"
@@ -24,7 +27,7 @@ class Package:
         self._places |= self._relations(self._places["officeDocument"])
         self.main = self._parse(self._places["officeDocument"])
 
-    def related(self, kind: str) -> list[Any]:
+    def related(self, kind: str) -> list[Element]:
         """The elements of a part such as `styles`; none if there is no such part."""
         return list(self._parse(self._places[kind])) if kind in self._places else []
 
@@ -38,7 +41,7 @@ class Package:
                 places[relation.get("Type", "").rpartition("/")[2]] = target[1:]
         return places
 
-    def _parse(self, name: str) -> Any:
+    def _parse(self, name: str) -> Element:
         from lxml import etree
 
         data = self._archive.read(self._names[name])
@@ -58,6 +61,14 @@ class Package:
                 element.tag = _transitional(element.tag)
                 element.attrib.update({_transitional(key): value for key, value in element.attrib.items()})
         return root
+
+
+def value(element: Element, path: str) -> str | None:
+    """The setting at a path such as `pPr/pStyle`; empty if it is there with no value."""
+    for step in path.split("/"):
+        if (element := next(element.iterchildren(W + step), None)) is None:
+            return None
+    return str(element.get(W + "val", ""))
 
 
 def _transitional(name: str) -> str:

@@ -64,9 +64,8 @@ def _site_parts(main: Element, whole_page: bool) -> Iterator[Element]:
         if element.tag in ("pre", "code", "head"):
             continue
         named = _is_named_as_site(element, outside_article) or (outside_article and _is_row_of_links(element))
-        if element.tag in _SITE_TAGS or element.get("role") in _SITE_ROLES:
-            yield element
-        elif named and element.find(".//h1") is None and _prose_length(element) <= most:
+        is_marked = element.tag in _SITE_TAGS or element.get("role") in _SITE_ROLES
+        if is_marked or (named and element.find(".//h1") is None and _prose_length(element) <= most):
             yield element
         else:
             waiting += [(child, outside_article and element.tag not in ("article", "section")) for child in element]

@@ -7,21 +7,18 @@ OOXML.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from ragtrial import limits
 from ragtrial.corpus.content import Content, Unreadable
 from ragtrial.corpus.markdown import title_of
 from ragtrial.corpus.notation import Cell, joined, not_a_heading, one_line, raised, table_blocks, visible
-from ragtrial.corpus.office import Package
+from ragtrial.corpus.numbering import Numbering
+from ragtrial.corpus.office import Element, Package, W, value
 
-Element = Any  # of lxml, which is untyped
-
-_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _MATH_TEXT = "{http://schemas.openxmlformats.org/officeDocument/2006/math}t"
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # a second copy, for old readers
-_LEFT_OUT = {_FALLBACK, *(_W + name for name in ("del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"))}
-_SIGNS = {_W + "tab": " ", _W + "ptab": " ", _W + "br": "\n", _W + "cr": "\n", _W + "noBreakHyphen": "-"}
+_LEFT_OUT = {_FALLBACK, *(W + name for name in ("del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"))}
+_SIGNS = {W + "tab": " ", W + "ptab": " ", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _TITLE = "{http://purl.org/dc/elements/1.1/}title"
 _OFF = ("0", "false", "off")
@@ -32,8 +29,8 @@ def read_docx(data: bytes) -> Content:
         raise Unreadable("it needs a password, or is an old .doc file. Save a copy as .docx without a password.")
     try:
         package = Package(data)
-        writer = _Writer(package.related("styles"))
-        blocks = list(writer.blocks(next(package.main.iter(_W + "body"))))
+        writer = _Writer(package.related("styles"), Numbering(package.related("numbering")))
+        blocks = list(writer.blocks(next(package.main.iter(W + "body"))))
         blocks += writer.notes([*package.related("footnotes"), *package.related("endnotes")])
         stated_title = "".join(each.text or "" for each in package.related("core-properties") if each.tag == _TITLE)
     except (limits.OverLimit, MemoryError):
@@ -46,26 +43,30 @@ def read_docx(data: bytes) -> Content:
 
 
 class _Writer:
-    def __init__(self, styles: list[Element]) -> None:
-        self._styles = {style.get(_W + "styleId"): style for style in styles if style.tag == _W + "style"}
+    def __init__(self, styles: list[Element], numbering: Numbering) -> None:
+        self._numbering = numbering
+        self._styles = {style.get(W + "styleId"): style for style in styles if style.tag == W + "style"}
         self._cited: list[tuple[str, str]] = []  # the kind and id of each note, in the order met
 
     def blocks(self, parent: Element, *, marked: bool = True) -> Iterator[str]:
-        """Paragraphs and tables in order; with no marks inside a table's cell or a note."""
+        """Paragraphs and tables in order; with no `#` or `-` inside a table's cell or a note."""
         for element in _find(parent, "p", "tbl"):
-            if element.tag == _W + "tbl":
+            if element.tag == W + "tbl":
                 yield from self._table(element, marked)
                 continue
-            text = self._text(element)
+            text, chain = self._text(element), self._chain(element)
+            mark = self._list_mark(chain)
             if text and not self._is_contents_entry(element):
-                mark = self._mark(element) if marked else ""
+                heading = _heading_mark(chain) if marked else ""
+                if heading or not marked:
+                    mark = heading + mark.lstrip().removeprefix("- ")
                 yield mark + one_line(text) if mark else not_a_heading(text) if marked else text
             for box in _find(element, "txbxContent"):
                 yield from self.blocks(box, marked=marked)
 
     def notes(self, notes: list[Element]) -> Iterator[str]:
         """The footnotes and endnotes that the text cites."""
-        by_key = {(note.tag, note.get(_W + "id")): note for note in notes}
+        by_key = {(note.tag, note.get(W + "id")): note for note in notes}
         for number, key in enumerate(list(self._cited), 1):
             if key in by_key:
                 yield f"[{number}] {' '.join(self.blocks(by_key.pop(key), marked=False))}"
@@ -79,42 +80,42 @@ class _Writer:
     def _pieces(self, parent: Element) -> Iterator[tuple[str, bool]]:
         """Each with whether it is a superscript."""
         for child in parent:
-            if child.tag in (_W + "t", _MATH_TEXT):
-                yield child.text or "", _value(parent, "rPr/vertAlign") == "superscript"
+            if child.tag in (W + "t", _MATH_TEXT):
+                yield child.text or "", value(parent, "rPr/vertAlign") == "superscript"
             elif child.tag in _SIGNS:
                 yield _SIGNS[child.tag], False
-            elif child.tag in (_W + "footnoteReference", _W + "endnoteReference"):
-                self._cited.append((child.tag.removesuffix("Reference"), child.get(_W + "id")))
+            elif child.tag in (W + "footnoteReference", W + "endnoteReference"):
+                self._cited.append((child.tag.removesuffix("Reference"), child.get(W + "id")))
                 yield f"[{len(self._cited)}]", False
-            elif child.tag != _W + "txbxContent" and not _is_left_out(child):
+            elif child.tag != W + "txbxContent" and not _is_left_out(child):
                 yield from self._pieces(child)
 
     def _is_contents_entry(self, paragraph: Element) -> bool:
-        style = self._styles.get(_value(paragraph, "pPr/pStyle"))
-        return style is not None and (_value(style, "name") or "").lower().startswith("toc ")
+        style = self._styles.get(value(paragraph, "pPr/pStyle"))
+        return style is not None and (value(style, "name") or "").lower().startswith("toc ")
 
-    def _mark(self, paragraph: Element) -> str:
-        """`#` marks for a heading, `-` for a list item. Either may come from the paragraph or from its styles."""
+    def _chain(self, paragraph: Element) -> list[Element]:
+        """The paragraph, its style and the styles that this is based on. Any of them may hold a setting."""
         chain = [paragraph]
-        style = self._styles.get(_value(paragraph, "pPr/pStyle"))
+        style = self._styles.get(value(paragraph, "pPr/pStyle"))
         while style is not None and style not in chain:
             chain.append(style)
-            style = self._styles.get(_value(style, "basedOn"))
-        for source in chain:
-            name, outline = (_value(source, "name") or "").lower(), _value(source, "pPr/outlineLvl")
-            if outline == "9":  # body text, whatever its style is based on
-                break
-            if named := re.fullmatch(r"title|heading ?([1-9])", name):
-                return "#" * min(int(named[1] or 1), 6) + " "
-            if outline and outline.isdecimal():
-                return "#" * min(int(outline) + 1, 6) + " "
-        for source in chain:
-            if numbering := _value(source, "pPr/numPr/numId"):
-                return "" if numbering == "0" else "  " * _count(paragraph, "pPr/numPr/ilvl", 0) + "- "
-        return ""
+            style = self._styles.get(value(style, "basedOn"))
+        return chain
+
+    def _list_mark(self, chain: list[Element]) -> str:
+        """An item's indent, and its number or `-`. Asking counts the item."""
+        name = next(filter(None, (value(source, "pPr/numPr/numId") for source in chain)), "0")
+        if name == "0" or value(chain[0], "pPr/rPr/del") is not None:
+            return ""
+        depth = self._numbering.depth_of(name, [style.get(W + "styleId") for style in chain[1:]])
+        for source in reversed(chain):
+            depth = _count(source, "pPr/numPr/ilvl", depth)
+        label = self._numbering.count(name, depth)
+        return "" if label == "" else f"{'  ' * depth}{label or '-'} "
 
     def _table(self, table: Element, marked: bool) -> Iterator[str]:
-        rows = [row for row in _find(table, "tr") if row.find(f"{_W}trPr/{_W}del") is None]
+        rows = [row for row in _find(table, "tr") if row.find(f"{W}trPr/{W}del") is None]
         cells = [list(_find(row, "tc")) for row in rows]
         if all(len(row) == 1 for row in cells):  # only a frame around paragraphs
             yield from (block for (cell,) in cells for block in self.blocks(cell, marked=marked))
@@ -132,9 +133,9 @@ class _Writer:
             for element in _find(row, "tc"):
                 text = one_line(" ".join(self.blocks(element, marked=False)))
                 cell = Cell(text, is_header=_is_on(row, "trPr/tblHeader") or _is_bold(element))
-                if not text and _value(element, "tcPr/vMerge") in ("", "continue") and grid:
+                if not text and value(element, "tcPr/vMerge") in ("", "continue") and grid:
                     cell = grid[-1][len(cells)] if len(cells) < len(grid[-1]) else cell
-                if not text and _value(element, "tcPr/hMerge") in ("", "continue") and cells:
+                if not text and value(element, "tcPr/hMerge") in ("", "continue") and cells:
                     cell = replace(cells[-1], continues=True)
                 cells += [cell] + [replace(cell, continues=True)] * (_count(element, "tcPr/gridSpan", 1) - 1)
             grid.append(cells)
@@ -142,38 +143,43 @@ class _Writer:
         return grid
 
 
+def _heading_mark(chain: list[Element]) -> str:
+    for source in chain:
+        name, outline = (value(source, "name") or "").lower(), value(source, "pPr/outlineLvl")
+        if outline == "9":  # body text, whatever its style is based on
+            break
+        if named := re.fullmatch(r"title|heading ?([1-9])", name):
+            return "#" * min(int(named[1] or 1), 6) + " "
+        if outline and outline.isdecimal():
+            return "#" * min(int(outline) + 1, 6) + " "
+    return ""
+
+
 def _is_bold(cell: Element) -> bool:
-    return all(_is_on(run, "rPr/b") for run in cell.iter(_W + "r") if run.findtext(_W + "t", "").strip())
+    return all(_is_on(run, "rPr/b") for run in cell.iter(W + "r") if run.findtext(W + "t", "").strip())
 
 
 def _find(parent: Element, *names: str) -> Iterator[Element]:
     """The outermost elements of these names, through wrappers such as content controls and tracked insertions."""
     for child in parent:
-        if any(child.tag == _W + name for name in names):
+        if any(child.tag == W + name for name in names):
             yield child
         elif not _is_left_out(child):
             yield from _find(child, *names)
 
 
 def _is_left_out(element: Element) -> bool:
-    if element.tag == _W + "r":
+    if element.tag == W + "r":
         return _is_on(element, "rPr/vanish")
-    if element.tag == _W + "sdt":  # a control that nobody has filled in shows only its prompt
+    if element.tag == W + "sdt":  # a control that nobody has filled in shows only its prompt
         return _is_on(element, "sdtPr/showingPlcHdr")
     return element.tag in _LEFT_OUT
 
 
 def _is_on(element: Element, path: str) -> bool:
-    return _value(element, path) not in (None, *_OFF)
-
-
-def _value(element: Element, path: str) -> str | None:
-    for step in path.split("/"):
-        if (element := next(element.iterchildren(_W + step), None)) is None:
-            return None
-    return str(element.get(_W + "val", ""))
+    return value(element, path) not in (None, *_OFF)
 
 
 def _count(element: Element, path: str, default: int) -> int:
-    value = _value(element, path) or ""
-    return min(int(value), 63) if value.isdecimal() else default  # Word allows 63 columns
+    given = value(element, path) or ""
+    return min(int(given), 63) if given.isdecimal() else default  # Word allows 63 columns

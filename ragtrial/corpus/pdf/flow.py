@@ -8,6 +8,7 @@ from itertools import pairwise
 from ragtrial.corpus.notation import Cell, not_a_heading, pipe_table, table_blocks
 from ragtrial.corpus.pdf.hyphens import Hyphens
 from ragtrial.corpus.pdf.margins import without_margins
+from ragtrial.corpus.pdf.order import in_reading_order
 from ragtrial.corpus.pdf.pieces import BROKEN, Piece
 from ragtrial.corpus.pdf.tables import Table, lines_up, with_tables
 from ragtrial.text import LIST_MARKER
@@ -43,7 +44,7 @@ class _Writer:
         self._items: list[tuple[int, Piece | Table]] = []
         for number, page in enumerate(pages):
             last = self._items[-1][1] if self._items else None
-            for item in with_tables(page, last if isinstance(last, Table) else None):
+            for item in with_tables(in_reading_order(page), last if isinstance(last, Table) else None):
                 if isinstance(item, Table) or not _CONTENTS_ENTRY.search(item.text[-20:]):
                     self._items.append((number, item))
         self._hyphens = Hyphens([piece.text for page in pages for piece in page])

@@ -35,7 +35,7 @@ class Piece:
 
 
 def pieces_of(page: Any) -> list[Piece]:
-    """In drawing order, which is reading order in nearly every file, columns included."""
+    """In drawing order."""
     letters = _Letters(page)
     pieces: list[Piece] = []
     words: list[tuple[int, int]] = []

@@ -39,8 +39,8 @@ def read_pdf(data: bytes, password: str | None = None) -> Content:
     garbled = len(re.findall("[\ufffd\ue000-\uf8ff]", text))
     if garbled > len(text) / 2:
         raise Unreadable(f"its text is garbled, as its fonts don't name their letters. {_OCR}")
-    if garbled > len(text) / 20:
-        warnings.append(f"much of its text is garbled, as its fonts don't name their letters. {_OCR}")
+    if garbled > len(text) / 50:
+        warnings.append(f"some of its text is garbled, as its fonts don't name their letters. {_OCR}")
     title = stated_title or title_of(text[: page_starts[1]] if len(page_starts) > 1 else text)
     return Content(text, title, page_starts=page_starts, warnings=warnings, locked=locked)
 

@@ -46,7 +46,7 @@ def with_tables(pieces: Sequence[Piece], carried: Table | None) -> list[Piece | 
     index = 0
     while index < len(pieces):
         table, end = _table_at(pieces, index)
-        if table and (len(table.rows) >= 3 or (carried and lines_up(carried, table))):
+        if table and (_is_sure(table) or (carried and lines_up(carried, table))):
             found.append(table)
             index = end
             continue
@@ -64,6 +64,12 @@ def with_tables(pieces: Sequence[Piece], carried: Table | None) -> list[Piece | 
 
 def lines_up(first: Table, second: Table) -> bool:
     return [_place(column, first.columns) for column in second.columns] == list(range(len(first.columns)))
+
+
+def _is_sure(table: Table) -> bool:
+    """Two rows may line up by chance, unless only the first is bold."""
+    bold = [all(piece.bold for cell in row for piece in cell) for row in table.rows[:3]]
+    return len(bold) == 3 or (bold == [True, False] and all(table.rows[1]))
 
 
 def _table_at(pieces: Sequence[Piece], index: int) -> tuple[Table | None, int]:
