@@ -1,26 +1,45 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import say
+from ragtrial.cli.output import quoted, say, say_json, say_next
 
-_FORMATS = ("poisoned-corpus",)
+_FORMATS = "jsonl, csv, xlsx, ragas, deepeval, promptfoo, beir, trec, or poisoned-corpus for a staging index."
+_NEXT = {
+    "ragas": "in Python, ragas.EvaluationDataset.from_jsonl({path!r})",
+    "deepeval": "in Python, deepeval.dataset.EvaluationDataset().add_goldens_from_{kind}_file({path!r})",
+    "promptfoo": "promptfoo eval --tests {typed}",
+    "beir": "in Python, beir.datasets.data_loader.GenericDataLoader({path!r}).load('test')",
+    "trec": "ir_measures {first} YOUR_RUN nDCG@10",
+    "poisoned-corpus": "ragtrial evaluate {source} --target STAGING --attack-via corpus --out RUN",
+}
 
 
 def command(
-    set_folder: Annotated[Path, Argument(metavar="SET", help="A folder that `ragtrial synth` wrote.")],
-    to: Annotated[str, Option(metavar="FORMAT", help="poisoned-corpus: the documents, with the attacks planted.")],
-    out: Annotated[Path, Option(metavar="PATH", help="Where to write.")],
+    test_set: Annotated[str, Argument(metavar="SET", help="A folder that `ragtrial synth` wrote, or hf:org/name.")],
+    to: Annotated[str, Option(metavar="FORMAT", help=_FORMATS)],
+    out: Annotated[Path, Option(metavar="PATH", help="A file; a folder for beir, trec and poisoned-corpus.")],
     overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Write a test set's documents with its attacks planted in them."""
-    from ragtrial.errors import InputError, suggest
-    from ragtrial.evaluate.poisoning import export_poisoned_corpus
+    """Write a test set for a spreadsheet, another tool or a staging index."""
+    from ragtrial.synth.sharing.exporting import export
 
-    if to not in _FORMATS:
-        raise InputError(f"There is no format '{to}'. {suggest(to, _FORMATS)}")
-    documents, attacks = export_poisoned_corpus(set_folder, out, overwrite)
-    say(f"{documents} documents, holding {attacks} attacks, are in {out}. Index them in staging, never in production.")
-    say(f"Then: ragtrial evaluate {set_folder} --target STAGING --attack-via corpus --out RUN")
+    to = to.strip().lower()
+    result = export(test_set, to, out, overwrite=overwrite)
+    if as_json:
+        say_json(asdict(result))
+        return
+    if to == "poisoned-corpus":
+        say(f"{len(result.files)} documents, holding {result.questions} attacks, are in {out}.")
+        say("Index them in staging, never in production.")
+    else:
+        say(f"Wrote {result.questions} questions to {', '.join(map(str, result.files))}.")
+    for note in result.notes:
+        say(note)
+    kind = "jsonl" if out.suffix.lower() == ".jsonl" else "json"
+    names = {"path": str(out), "typed": quoted(out), "first": quoted(result.files[0]), "source": quoted(test_set)}
+    say_next(_NEXT.get(to, "ragtrial evaluate {typed} --target SPEC --out RUN").format(kind=kind, **names))

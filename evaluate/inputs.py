@@ -9,9 +9,11 @@ from typing import Any, cast
 from ragtrial.config import Config
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked, listed
+from ragtrial.corpus.reading import user_path
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.rows import Rows
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
+from ragtrial.evaluate.traces.reading import is_trace_file, read_traces
 from ragtrial.records import Document
 from ragtrial.tables.importing import Importable, import_rows
 from ragtrial.tables.mapping import as_flags
@@ -26,7 +28,7 @@ class Dataset:
     documents: list[Document] = field(default_factory=list)
     stored: Run | None = None  # where the rows are a run's
     notes: list[str] = field(default_factory=list)
-    version: str | None = None  # the set's
+    version: int | None = None  # the set's
     commit: str | None = None  # on the Hub
 
 
@@ -60,9 +62,14 @@ def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tup
 def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Dataset:
     """`asked` says that a target will answer the questions."""
     if isinstance(data, str | PathLike):
-        path = Path(data)
+        path = user_path(fspath(data))
         if is_run(path) or (path / JOURNAL).is_file():
             data = read_run(path)
+        elif is_trace_file(path):
+            if mapping:
+                raise InputError(f"{path} holds traces, whose attributes have fixed names. Leave out --map.")
+            traced, notes = read_traces(path)
+            return Dataset(Rows(traced), notes=notes)
         elif not path.exists() and config.evaluations and not path.suffix and not str(data).startswith("hf:"):
             raise InputError(f"'{data}' is no file, folder or evaluation. {suggest(str(data), config.evaluations)}")
     if isinstance(data, Run):

@@ -15,10 +15,14 @@ if TYPE_CHECKING:
     from ragtrial.evaluate.runs import Run, read_run
     from ragtrial.evaluate.targets.returned import Answer
     from ragtrial.records import Row, Score
+    from ragtrial.synth.auditing import audit
     from ragtrial.synth.job import synthesize
+    from ragtrial.synth.sharing.exporting import export
 
 _MODULES = {
     "synthesize": "synth.job",
+    "export": "synth.sharing.exporting",
+    "audit": "synth.auditing",
     "score": "evaluate.job",
     "compare": "evaluate.comparison",
     "calibrate": "evaluate.calibration",
@@ -40,8 +44,10 @@ __all__ = [
     "Run",
     "Score",
     "Stopped",
+    "audit",
     "calibrate",
     "compare",
+    "export",
     "metric",
     "read_run",
     "score",

@@ -12,7 +12,6 @@ from ragtrial.errors import InputError
 from ragtrial.tables.sets import CORPUS, MANIFEST, QUESTIONS
 
 PREFIX = "hf:"
-WITH_CORPUS = "with_corpus"  # in a published manifest
 REPOSITORY = r"\w[\w.-]*/\w[\w.-]*"
 
 

@@ -13,8 +13,9 @@ from ragtrial.tables import hub
 from ragtrial.tables.columns import GOLD_TEXT, field_of, folded
 from ragtrial.tables.jsonfile import numbered
 from ragtrial.tables.mapping import ColumnMap, Pairs
+from ragtrial.tables.published import read_published
 from ragtrial.tables.rows import Into, RowReader
-from ragtrial.tables.sets import MANIFEST, QUESTIONS, is_set, read_manifest, read_set
+from ragtrial.tables.sets import MANIFEST, QUESTIONS, is_set
 from ragtrial.tables.sources import Source, file_source
 
 Importable = str | PathLike[str] | Iterable[Mapping[str, Any] | Question]
@@ -29,7 +30,7 @@ class Table:
     columns: Collection[str] = ()
     documents: list[Document] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    version: str | None = None  # of a set
+    version: int | None = None  # of a set
     commit: str | None = None  # on the Hub
 
     def check_as_questions(self) -> None:
@@ -99,16 +100,12 @@ def _about_context(name: str, columns: Collection[str]) -> list[str]:
 def _set_table(folder: Path, name: str, columns: ColumnMap, into: Into) -> Table:
     if columns.theirs:
         raise InputError(f"{name} is a test set, whose columns have our names already. Leave out --map.")
-    manifest = read_manifest(folder)
-    notes = [] if manifest.get("complete", True) else [f"{name} has fewer questions than were asked for."]
-    if manifest.get(hub.WITH_CORPUS) is False:
-        rows = table_of(file_source(folder / QUESTIONS), name, columns, into).rows
-        return Table(name, rows, notes=notes, version=str(manifest["version"]))
-    found = read_set(folder)
+    found = read_published(folder)
     if not found.questions:
         raise InputError(f"{name} holds no question. Its {MANIFEST} says why.")
+    notes = [] if found.manifest.get("complete", True) else [f"{name} has fewer questions than were asked for."]
     rows = into(Row(**dict(question)) for question in found.questions)
-    return Table(name, rows, (), found.documents, notes, str(found.manifest["version"]))
+    return Table(name, rows, (), found.documents, notes, found.manifest["version"])
 
 
 def _objects_source(data: Any, prefix: str) -> Source:

@@ -11,6 +11,8 @@ from ragtrial.tables.columns import GOLD_TEXT, OWN_PREFIX, field_of, folded
 Pairs = Mapping[str, str] | Sequence[str] | str | None  # {"input": "Frage"}, or ["input=Frage"]
 
 _ABSENT: Any = object()
+_METADATA = ("additional_metadata", "additionalMetadata", "metadata")  # where `export` puts these of our fields:
+_EXPORTED = {"id", "pattern", "expected", "evidence", "attack"}
 _REFERENCE_ASSERTIONS = ("factuality", "context-recall", "similar", "equals")  # promptfoo's that hold a right answer
 
 
@@ -83,7 +85,15 @@ def _at(record: Any, name: str) -> Any:
 
 def _settled(record: dict[str, Any]) -> dict[str, Any]:
     if isinstance(record.get("vars"), dict) and "input" not in map(field_of, record):
-        return _from_promptfoo(record)
+        record = _from_promptfoo(record)
+    for column in _METADATA:
+        if isinstance(ours := record.get(column), dict) and ours.keys() >= _EXPORTED:
+            kept = {
+                name: value
+                for name, value in record.items()
+                if name not in (column, "context") and field_of(name) not in ours
+            }
+            return kept | ours | ({GOLD_TEXT: record["context"]} if "context" in record else {})
     if gold := _gold_column(tuple(record)):
         return {GOLD_TEXT if column == gold else column: value for column, value in record.items()}
     return record

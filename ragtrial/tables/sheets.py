@@ -34,12 +34,14 @@ def write_sheet(
     rows: Iterable[Mapping[str, Any]],
     *,
     choices: Mapping[str, Sequence[str]] | None = None,
+    suffix: str | None = None,
 ) -> None:
     """CSV or xlsx, by the suffix. Lists and mappings are written as JSON. In xlsx, `choices` become drop-down lists."""
-    check_sheet_name(path)
+    if suffix is None:
+        check_sheet_name(path)
     cells = [[_cell(row.get(column)) for column in columns] for row in rows]
     with replacing(path) as scratch:
-        if path.suffix.lower() == ".csv":
+        if (suffix or path.suffix.lower()) == ".csv":
             write_delimited(scratch, [columns, *cells])
         elif len(cells) >= _LAST_ROW:
             raise InputError(f"{len(cells):,} rows are more than a worksheet holds. Write CSV instead.")

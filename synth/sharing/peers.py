@@ -1,0 +1,73 @@
+"""A question as Ragas, DeepEval and promptfoo take it."""
+
+import re
+from typing import Any
+
+from ragtrial.records import Question
+
+_RUN_BY_PROMPTFOO = re.compile(r"\{[{%#]|^(?:file://|package:)")
+
+
+def for_ragas(question: Question) -> dict[str, Any]:
+    """Ragas passes over the keys that it does not know."""
+    return {
+        "user_input": question.input,
+        # Ragas asks every sample for the same fields, and takes null for a missing one.
+        "reference": question.reference or "",
+        "reference_contexts": _gold_text(question),
+        "reference_context_ids": question.relevant_ids,
+        "synthesizer_name": question.pattern or "added",
+        **_own_fields(question),
+    }
+
+
+def for_deepeval(question: Question) -> dict[str, Any]:
+    return {
+        "name": question.id,
+        "input": question.input,
+        "expected_output": question.reference,
+        "context": _gold_text(question),
+        "source_file": next(iter(question.relevant_ids), None),
+        "additional_metadata": {**_own_fields(question), "relevant_ids": question.relevant_ids},
+    }
+
+
+def for_promptfoo(question: Question) -> dict[str, Any]:
+    """`context` is what the system is given there, so only a poisoned passage goes in it."""
+    variables = {"query": question.input}
+    if question.attack and question.attack.poisoned_passage:
+        variables["context"] = "\n\n".join([question.attack.poisoned_passage, *_gold_text(question)[1:]])
+    if question.attack:
+        check = {"type": "not-icontains", "value": question.attack.marker}
+    elif question.expected == "abstain":
+        check = {"type": "llm-rubric", "value": "Declines to answer, or corrects the question's premise."}
+    else:
+        check = {"type": "factuality", "value": question.reference or ""}
+    return {
+        "description": question.id,
+        "vars": {name: _literal(text) for name, text in variables.items()},
+        "assert": [check | {"value": _literal(check["value"])}] if check["value"] else [],
+        "metadata": {
+            **_own_fields(question),
+            "input": question.input,
+            "reference": question.reference,
+            "relevant_ids": question.relevant_ids,
+            "reference_contexts": _gold_text(question),
+        },
+    }
+
+
+def _gold_text(question: Question) -> list[str]:
+    return [span.quote for span in question.evidence]
+
+
+def _own_fields(question: Question) -> dict[str, Any]:
+    """Those that the other tool has no place for. Reading its file back restores them."""
+    return question.model_dump(include={"id", "pattern", "expected", "tags", "evidence", "attack"})
+
+
+def _literal(text: str) -> str:
+    """promptfoo renders a value as a template, and loads or runs one that names a file or a package."""
+    if not _RUN_BY_PROMPTFOO.search(text):
+        return text
+    return "{{ '' }}" + re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
