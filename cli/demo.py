@@ -5,7 +5,7 @@ import typer
 from typer import Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import INCOMPLETE, progress, say, say_usage
+from ragtrial.cli.output import INCOMPLETE, progress, say, say_json, say_usage, warn
 
 _QUESTIONS = 14
 
@@ -21,6 +21,7 @@ def command(
     max_cost: options.MaxCost = None,
     concurrency: options.Concurrency = None,
     dry_run: options.DryRun = False,
+    as_json: options.Json = False,
 ) -> None:
     """Write questions about a sample knowledge base, and score a small RAG system on them."""
     from ragtrial.cli import scorecard, synth
@@ -31,7 +32,7 @@ def command(
 
     mark = out / ".ragtrial-demo"  # only the demo's own output is replaced unasked
     overwrite, judge = overwrite or mark.exists(), judge or default_judge(model)
-    say(f"Writing {_QUESTIONS} questions about the sample knowledge base. The first run takes minutes.")
+    warn(f"Writing {_QUESTIONS} questions about the sample knowledge base. The first run takes minutes.")
     with progress() as display:
         made = synthesize(
             sample_folder(),
@@ -47,13 +48,17 @@ def command(
             progress=display,
         )
     if dry_run:
-        say_usage(made.usage, dry_run=True)
+        if as_json:
+            say_json({"set": synth.as_dict(made)})
+        else:
+            say_usage(made.usage, dry_run=True)
         return
     mark.touch()
-    synth.show(made)
-    for question in {question.pattern: question for question in made.questions}.values():
-        say(f"  {question.pattern}: {question.input}")
-    say("\nScoring the baseline, which is BM25 and a copied sentence.\n")
+    if not as_json:
+        synth.show(made)
+        for question in {question.pattern: question for question in made.questions}.values():
+            say(f"  {question.pattern}: {question.input}")
+    warn("\nScoring the baseline, which is BM25 and a copied sentence.\n")
     left = max_cost if max_cost is None else max(0.0, max_cost - (made.usage.cost or 0))
     with progress() as display:
         run = score(
@@ -67,7 +72,10 @@ def command(
             concurrency=concurrency,
             progress=display,
         )
-    scorecard.show(run)
+    if as_json:
+        say_json({"set": synth.as_dict(made), "run": scorecard.as_dict(run)})
+    else:
+        scorecard.show(run)
     if not made.complete:
         raise typer.Exit(INCOMPLETE)
     scorecard.conclude(run)

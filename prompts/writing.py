@@ -1,25 +1,54 @@
-"""The question writer's prompts. Each asks for one small step, with worked examples, so that a small model copes."""
+"""The question writer's prompts: one for a whole question, and small steps with worked examples for a small model."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
 
 from ragtrial.prompts.template import JsonReply, Prompt
-
-
-class QuestionAndAnswer(JsonReply):
-    question: str
-    answer: str
 
 
 class QuestionOnly(JsonReply):
     question: str
 
 
+class QuestionAndAnswer(QuestionOnly):
+    answer: str
+
+
 class Phrase(JsonReply):
     phrase: str
 
+
+class WholeQuestion(JsonReply):
+    plan: str
+    steps: list[QuestionAndAnswer]
+    question: str | None  # None where the evidence is no good for the task
+    answer: str | None
+    rewording: str
+
+
+WHOLE = Prompt("write_whole", WholeQuestion, local_tokens=320)
+HINTS = ("condition", "limit", "item", "name", "subject", "first", "second")  # what code noticed, that `WHOLE` is told
 
 FACTUAL = Prompt("write_factual", QuestionAndAnswer)
 CONDITIONAL = Prompt("write_conditional", QuestionAndAnswer)
 CONSTRAINED = Prompt("write_constrained", QuestionAndAnswer)
 ABOUT_NAME = Prompt("write_about_name", QuestionAndAnswer)
-UNANSWERABLE = Prompt("write_unanswerable", QuestionOnly, local_tokens=40)
-NAME_VALUE = Prompt("name_value", Phrase, local_tokens=30)
+LIST = Prompt("write_list", QuestionOnly, local_tokens=40)
+UNANSWERABLE = Prompt("write_unanswerable", QuestionOnly, local_tokens=30)
+OFF_TOPIC = Prompt("write_off_topic", QuestionOnly, local_tokens=30)
+NAME_VALUE = Prompt("name_value", Phrase, local_tokens=24)
 DESCRIBE_NAME = Prompt("describe_name", Phrase, local_tokens=30)
+
+
+def task(kind: str) -> str:
+    return _texts("write_tasks")[kind]
+
+
+def question_check(name: str) -> str:
+    return _texts("question_checks")[name]
+
+
+@cache
+def _texts(name: str) -> dict[str, str]:
+    return tomllib.loads((files(__package__) / f"{name}.toml").read_text(encoding="utf-8"))

@@ -1,5 +1,6 @@
 """How a pattern is declared, and what it makes on the way to a question."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,7 @@ from ragtrial.synth.material import Material
 class Seed:
     """The evidence that code chose for one question, and what it noticed there."""
 
+    kind: str
     facts: tuple[Fact, ...]
     notes: Mapping[str, str] = field(default_factory=dict)
 
@@ -29,23 +31,25 @@ def _inside(span: Evidence, other: Evidence) -> bool:
 
 
 @dataclass(frozen=True)
-class Probe:
-    """A reader is given the question and the passages. It must find `answer`, or nothing where that is None."""
+class Part:
+    """A simple question that a harder one is built from. It is verified on its own evidence."""
 
-    check: str
+    role: str
     question: str
-    passages: tuple[str, ...]
-    answer: str | None
-    facts: tuple[Fact, ...] = ()  # that the passages show
+    answer: str
+    evidence: tuple[Evidence, ...]
+
+
+Rule = tuple[str, bool, str]  # a check that code makes: its name, whether it passed, and what failing it means
 
 
 @dataclass(frozen=True)
 class Draft:
     question: str
     reference: str
-    probes: tuple[Probe, ...]
-    rules: Mapping[str, bool] = field(default_factory=dict)  # the pattern's own checks, made by code
-    tags: tuple[str, ...] = ()
+    parts: Sequence[Part] = ()
+    rules: Sequence[Rule] = ()
+    rewording: str = ""  # how a document might put the answer, to search for it in other words
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,12 @@ class Pattern:
     name: PatternName
     definition: str  # a chat judge holds each question to it
     needs: str  # what the documents must hold; it explains a shortfall
+    kinds: Mapping[str, float]  # its varieties, with the share of each
     plan: Callable[[Material], Iterable[Seed]]  # best first
-    ask: Callable[[Seed], Sequence[Request[Any]]]
+    # A small model takes one step at a time, and code joins the steps. Other models get prompts/write_tasks.toml.
+    ask: Callable[[Seed, Material], Sequence[Request[Any]]]
     compose: Callable[[Seed, Sequence[Any], Material], Draft]  # from the replies to `ask`
+    guess: Callable[[Material], Iterable[Seed]] | None = None  # more evidence, for a model that can turn it down
+    form: re.Pattern[str] | None = None  # what an English question of this pattern contains
     expected: Expected = "answer"
     finish: Callable[[Question, int, Material], Question] | None = None  # is given each question kept, and its number
-
-
-def reading(check: str, question: str, facts: Sequence[Fact], answer: str | None) -> Probe:
-    """A probe on facts. Each is shown under its topic, as a reader of the document would find it."""
-    passages = [f"{fact.topic}\n\n" + "\n".join(span.quote for span in fact.evidence) for fact in facts]
-    return Probe(check, question, tuple(dict.fromkeys(passage.strip() for passage in passages)), answer, tuple(facts))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Document, Evidence
+from ragtrial.synth.lookup import topic_of
 from ragtrial.text import LIST_MARKER, Span, plain, sentence_spans, terms, words
 
 _CODE_OR_COMMENT = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|<!--.*?-->")
@@ -52,8 +53,7 @@ def facts_in(document: Document) -> list[Fact]:
 
 def _fact(document: Document, spans: Sequence[Span], text: str, cell: Cell | None = None) -> Fact:
     evidence = tuple(evidence_at(document, start, end) for start, end in spans)
-    topic = dict.fromkeys(plain(part) for part in (document.title, evidence[-1].heading) if part)
-    return Fact(evidence, text, ": ".join(topic), cell)
+    return Fact(evidence, text, topic_of(document, evidence[-1].heading), cell)
 
 
 def _prose(document: Document) -> Iterator[Fact]:
@@ -99,8 +99,8 @@ def _cells(document: Document) -> Iterator[Fact]:
             for column, value in zip(header[1:], cells[1:], strict=True):
                 subject, attribute = (column, cells[0]) if across else (_with_kind(cells[0], header[0]), column)
                 if subject and attribute and words(value) and len(value) <= 80:
-                    cell = Cell(subject, attribute, value, table.start())
-                    yield _fact(document, spans, f"The {_lowered(attribute)} of the {subject} is {value}.", cell)
+                    cell = Cell(subject, _lowered(attribute), value, table.start())
+                    yield _fact(document, spans, f"The {cell.attribute} of the {subject} is {value}.", cell)
 
 
 def _split_row(line: str) -> list[str]:

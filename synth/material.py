@@ -1,81 +1,117 @@
 """What a plan is made from: the corpus's facts, in an order that is spread over its documents."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from hashlib import blake2b
 from typing import TypeVar
 
-from ragtrial.corpus.passages import Passage, split
-from ragtrial.corpus.search import Search
-from ragtrial.files import digest
+from ragtrial.models.calls import Calls
 from ragtrial.records import Document
 from ragtrial.synth.facts import Fact, facts_in
+from ragtrial.synth.languages import language_of
+from ragtrial.synth.lookup import Lookup
 from ragtrial.text import sentences, terms, words
 
 Item = TypeVar("Item")
+_FEWEST_PLANNED = 300  # documents; a larger corpus is sampled for evidence, and searched whole
+_MOST_FACTS = 1500  # of one document
+_BOILERPLATE = 3  # documents that share a statement
+_FIGURE = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve)\b")
 _RULE = re.compile(r"(?i)\b(?:must|should|may|can|need|needs|required?|eligible|only|cannot|never|at least)\b")
 # Opinions, worked examples, and words that point at something outside the sentence.
 _MUSING = re.compile(
     r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found)|would|might|likely|probably|for (?:instance|example)|"
-    r"seems?|a few things|"
+    r"seems?|a few things|important|feel|etc|e\.g|"
     r"if \w+ (?:\w+ )?(?:\w{2,}[^e]ed|sold|had|were)|these|those|he|she|(?:with|of|for|in|do) (?:that|so))\b"
 )
 
 
+@dataclass(frozen=True)
 class Material:
-    def __init__(self, documents: Sequence[Document], seed: int) -> None:
-        self.documents, self.seed = documents, seed
-        # A statement that stands in several places is boilerplate, and no one place is its evidence.
-        found = [fact for document in documents for fact in facts_in(document)]
-        copies = Counter(fact.text for fact in found)
-        self.facts = [fact for fact in found if copies[fact.text] == 1] or found
+    documents: Sequence[Document]
+    seed: int
+    calls: Calls
+    embedding: str | None = None
+    prefer: Collection[str] = ()  # documents that a sample must take in
+    skip: Collection[str] = ()  # documents that are searched, but give no evidence
+    count: int = 0  # of the questions wanted
+    voice: str = ""  # who asks, and how
 
     @cached_property
-    def passages(self) -> list[Passage]:
-        return split(self.documents)
+    def lookup(self) -> Lookup:
+        return Lookup(self.documents, self.calls, self.embedding)
+
+    @cached_property
+    def planned(self) -> list[Document]:
+        """The documents that evidence is taken from. Of copies, the first stands for all."""
+        distinct = {each.text.strip(): each for each in reversed(self.documents) if each.doc_id not in self.skip}
+        drawn = sorted(distinct.values(), key=lambda each: self.chance("document", each.doc_id))
+        most = max(_FEWEST_PLANNED, 3 * self.count)
+        chosen = [*drawn[:most], *(each for each in drawn[most:] if each.doc_id in self.prefer)]
+        return sorted(chosen, key=lambda each: each.doc_id)
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        """Each statement once. One that many documents repeat is boilerplate."""
+        copies = defaultdict(list)
+        for document in self.planned:
+            found = facts_in(document)
+            if len(found) > _MOST_FACTS and document.doc_id not in self.prefer:
+                found = [fact for fact in found if self.chance("fact", fact.text) < _MOST_FACTS / len(found)]
+            for fact in found:
+                copies[" ".join(words(fact.text))].append(fact)
+        own = [same[0] for same in copies.values() if len({fact.doc_id for fact in same}) < _BOILERPLATE]
+        return own or [same[0] for same in copies.values()]
 
     @cached_property
     def vocabulary(self) -> Counter[str]:
-        """Each term, with the number of documents that use it."""
-        return Counter(term for document in self.documents for term in set(terms(document.text)))
+        """Each term, with the number of planned documents that use it."""
+        return Counter(term for document in self.planned for term in set(terms(document.text)))
 
     @cached_property
     def ubiquitous(self) -> frozenset[str]:
         """Terms that most documents use, such as the company's name."""
-        most = max(4, len(self.documents) / 2)
+        most = max(4, len(self.planned) / 2)
         return frozenset(term for term, count in self.vocabulary.items() if count > most)
 
-    @cached_property
-    def _search(self) -> Search:
-        return Search([f"{passage.heading or ''}\n{passage.text}" for passage in self.passages])
-
-    def nearest_passages(self, question: str, count: int) -> list[str]:
-        return [self.passages[index].text for index in self._search.top([question], count)[0]]
+    def language(self, doc_id: str) -> str:
+        return language_of(self.lookup.documents[doc_id].text)
 
     def chance(self, *about: object) -> float:
         """A number from 0 to 1 that depends on the seed and on `about` alone, so one edit reshuffles nothing else."""
-        return int(digest([self.seed, *map(str, about)], 8), 16) / 16**8
+        return int.from_bytes(blake2b(ascii((self.seed, *about)).encode(), digest_size=4).digest()) / 2**32
+
+    def pick(self, options: Sequence[Item], *about: object) -> Item:
+        return options[int(self.chance("pick", *about) * len(options))]
+
+    def best_facts(self, purpose: str, facts: Iterable[Fact] | None = None) -> list[Fact]:
+        return self.spread(self.facts if facts is None else facts, purpose, lambda fact: fact, concreteness)
 
     def spread(
         self, items: Iterable[Item], purpose: str, fact_of: Callable[[Item], Fact], merit: Callable[[Item], float]
     ) -> list[Item]:
         """Best first, but each item loses merit for every better one from its document or its section."""
-        merits = [(merit(item) + self.chance(purpose, fact_of(item).text), item) for item in items]
+        merits = [(merit(item) + 0.7 * self.chance(purpose, fact_of(item).text), item) for item in items]
         ahead: Counter[object] = Counter()
         ranked = []
         for value, item in sorted(merits, key=lambda entry: -entry[0]):
             document, section = fact_of(item).doc_id, (fact_of(item).doc_id, fact_of(item).topic)
-            ranked.append((value - ahead[document] - 0.5 * ahead[section], item))
+            ranked.append((value - 0.5 * ahead[document] - 0.3 * ahead[section], item))
             ahead.update([document, section])
         return [item for _, item in sorted(ranked, key=lambda entry: -entry[0])]
 
 
 def concreteness(fact: Fact) -> float:
     """Figures, names and rules make questions with one right answer; long, reflective sentences do not."""
-    has_figure = re.search(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve)\b", fact.text)
-    has_name = re.search(r"[a-z,] [A-Z]\w", fact.text)
-    for_it = 0.8 * bool(has_figure) + 0.2 * bool(has_name) + 0.3 * bool(_RULE.search(fact.text))
-    # One item of a list is seldom the only right answer.
-    in_parts = not fact.cell and (len(fact.evidence) > 1 or len(sentences(fact.text)) > 1)
-    return for_it - max(0, len(words(fact.text)) - 25) / 25 - 0.8 * in_parts - 0.8 * bool(_MUSING.search(fact.text))
+    return _concreteness(fact.text) - 0.8 * (not fact.cell and len(fact.evidence) > 1)  # one item of a list
+
+
+@lru_cache(maxsize=100_000)
+def _concreteness(text: str) -> float:
+    has_name = re.search(r"[a-z,] [A-Z]\w", text)
+    for_it = 0.9 * bool(_FIGURE.search(text)) + 0.2 * bool(has_name) + 0.3 * bool(_RULE.search(text))
+    against = max(0, len(words(text)) - 25) / 25 + 0.6 * (len(sentences(text)) > 1) + bool(_MUSING.search(text))
+    return for_it - against

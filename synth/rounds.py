@@ -1,152 +1,163 @@
 """Writing, checking and replacing questions, in batches, until each pattern has its share or runs out of attempts."""
 
-import math
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from ragtrial.files import digest
 from ragtrial.judges.protocol import Judge
 from ragtrial.models.calls import Failure
 from ragtrial.models.chat import ChatModel
-from ragtrial.records import Question
-from ragtrial.synth.checks import CALL_FAILED, Candidate, check_by_judge, check_by_rule
+from ragtrial.records import Evidence, Question, Step
+from ragtrial.synth.checks import CALL_FAILED, Asked, Candidate, check_by_judge, check_wording
+from ragtrial.synth.drafting import Turn, write_drafts, writes_whole
 from ragtrial.synth.drafts import Draft, Pattern, Seed
+from ragtrial.synth.locating import with_evidence
 from ragtrial.synth.material import Material
-from ragtrial.text import terms
+from ragtrial.synth.patterns.adversarial import unarmed
+from ragtrial.synth.quotas import Quota
 
-_ATTEMPTS_PER_QUESTION = 10
-_SPARE_ATTEMPTS = 10
-_ATTEMPTS_PER_SEED = 3
-_SAME_QUESTION = 0.8  # share of terms in common
-
-
-@dataclass
-class Quota:
-    """One pattern's progress."""
-
-    pattern: Pattern
-    wanted: int
-    waiting: deque[tuple[Seed, int]]  # each with the number of its next attempt
-    planned: int
-    attempts: int = 0
-    questions: list[Question] = field(default_factory=list)
-    rejections: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def missing(self) -> int:
-        return self.wanted - len(self.questions)
-
-    @property
-    def attempts_left(self) -> int:
-        return self.wanted * _ATTEMPTS_PER_QUESTION + _SPARE_ATTEMPTS - self.attempts
-
-    def shortfall(self) -> str:
-        """Why there are too few."""
-        if not self.planned:
-            return f"the documents hold no evidence for it; it needs {self.pattern.needs}"
-        causes = ", ".join(f"{count} {check}" for check, count in self.rejections.most_common())
-        if self.attempts_left <= 0:
-            return f"all {self.attempts} attempts were used (rejected: {causes})"
-        if self.waiting:
-            return "the job stopped early"
-        rejected = f" (rejected: {causes})" if causes else ""
-        return f"its {self.planned} pieces of evidence ran out{rejected}; it needs {self.pattern.needs}"
+# What counts against trying a fact, in units of ten places in its pattern's order.
+_TRIED, _USED, _UNREADABLE, _SAME_DOCUMENT = 2.0, 6.0, 4.0, 0.4
 
 
 class Writer:
     def __init__(
-        self, material: Material, shares: Sequence[tuple[Pattern, int]], model: ChatModel, judge: Judge
+        self,
+        material: Material,
+        shares: Sequence[tuple[Pattern, int]],
+        model: ChatModel,
+        judge: Judge,
+        *,
+        existing: Sequence[Question] = (),
+        within: Callable[[Evidence], bool] | None = None,
     ) -> None:
+        """No `existing` question is asked again. With `within`, each new one has evidence that it accepts."""
         self._material, self._model, self._judge = material, model, judge
-        self.quotas = []
-        for pattern, wanted in shares:
-            waiting = deque((seed, 0) for seed in pattern.plan(material))
-            self.quotas.append(Quota(pattern, wanted, waiting, len(waiting)))
+        self.quotas = [Quota(pattern, wanted, self._seeds(pattern, within)) for pattern, wanted in shares]
         self.rejected: list[dict[str, Any]] = []
-        self._wear: Counter[str] = Counter()  # by a fact's text: how often it was tried, and more for failing
-        self._asked: list[set[str]] = []  # the terms of each question kept
+        self._asked = Asked(map(unarmed, existing))
+        self._earlier = Counter(question.pattern for question in existing)
+        self._wear: Counter[str] = Counter()  # by a span's quote
+        self._per_document: Counter[str] = Counter()
+        for question in existing:
+            self._wear_out(question.evidence, _USED)
+            self._per_document.update(question.relevant_ids)
+
+    @property
+    def questions(self) -> list[Question]:
+        return [question for quota in self.quotas for question in quota.questions]
+
+    def _seeds(self, pattern: Pattern, within: Callable[[Evidence], bool] | None) -> Iterator[Seed]:
+        material, guess = self._material, pattern.guess
+        can_decline = guess and any(writes_whole(self._model, material, Seed("", (fact,))) for fact in material.facts)
+        guessed = guess(material) if guess and can_decline else ()
+        seen = set()
+        for seed in chain(
+            pattern.plan(material), (each for each in guessed if writes_whole(self._model, material, each))
+        ):
+            key = (seed.kind, *sorted(fact.text for fact in seed.facts))
+            if key not in seen and (not within or any(within(span) for span in seed.evidence)):
+                seen.add(key)
+                yield seed
+
+    def draft(self) -> list[tuple[Quota, Turn, Candidate]]:
+        """The next drafts, before any check but their patterns' own rules."""
+        turns = []
+        for quota in sorted(self.quotas, key=lambda quota: quota.planned):  # those with least evidence choose first
+            for turn in quota.next_turns(self._wear_of):
+                turns.append((quota, turn))
+                self._wear_out(turn.seed.evidence, _TRIED)
+                self._per_document.update(self._sources(turn))
+        drafts = write_drafts([turn for _, turn in turns], self._model, self._material)
+        return [(quota, turn, self._candidate(turn, draft)) for (quota, turn), draft in zip(turns, drafts, strict=True)]
 
     def run_round(self) -> bool:
         """Try once more for every missing question. False when there is nothing left to try."""
-        # Patterns with the least evidence choose first.
-        by_scarcity = sorted(self.quotas, key=lambda quota: quota.planned)
-        turns = [(quota, seed, attempt) for quota in by_scarcity for seed, attempt in self._next_seeds(quota)]
-        asked = [[replace(ask, attempt=attempt) for ask in quota.pattern.ask(seed)] for quota, seed, attempt in turns]
-        replies = iter(self._model.ask([request for group in asked for request in group], "Writing questions"))
-        candidates = [
-            self._candidate(quota.pattern, seed, list(islice(replies, len(group))))
-            for (quota, seed, _), group in zip(turns, asked, strict=True)
-        ]
-        check_by_judge(candidates, self._judge)
-        for (quota, seed, attempt), candidate in zip(turns, candidates, strict=True):
+        drafted = self.draft()
+        for _, _, candidate in drafted:
+            check_wording(candidate, self._material, generated=True)
+            self._asked.check(candidate)
+        check_by_judge([candidate for _, _, candidate in drafted], self._material, self._judge)
+        for quota, turn, candidate in [] if self._material.calls.dry_run else drafted:
             quota.attempts += 1
-            self._check_distinct(candidate)
-            if candidate.rejection:
-                self._wear.update({fact.text: 3 for fact in candidate.unreadable})
-                quota.rejections[candidate.rejection[0]] += 1
-                self.rejected.append(_rejection(candidate, attempt))
-                if attempt + 1 < _ATTEMPTS_PER_SEED:
-                    quota.waiting.append((seed, attempt + 1))
+            self._asked.check(candidate)
+            if candidate.failures or not quota.missing:
+                self._per_document.subtract(self._sources(turn))
+            if candidate.failures:
+                self._reject(quota, turn, candidate)
             elif quota.missing:
-                question, finish = _question(candidate), quota.pattern.finish
-                quota.questions.append(finish(question, len(quota.questions), self._material) if finish else question)
-                self._asked.append(set(terms(candidate.draft.question)))
-        return bool(turns)
+                self._keep(quota, turn, candidate)
+        return bool(drafted)
 
-    def _next_seeds(self, quota: Quota) -> Iterator[tuple[Seed, int]]:
-        """As many as should fill the gap at the rate seen so far, preferring the least worn facts."""
-        rate = max((len(quota.questions) + 2) / (quota.attempts + 2), 1 / 4)
-        for _ in range(min(math.ceil(quota.missing / rate), quota.attempts_left, len(quota.waiting))):
-            nearby = list(islice(quota.waiting, 40))
-            chosen = min(nearby, key=lambda entry: max(self._wear[fact.text] for fact in entry[0].facts))
-            quota.waiting.remove(chosen)
-            self._wear.update(fact.text for fact in chosen[0].facts)
-            yield chosen
+    def _sources(self, turn: Turn) -> set[str]:
+        return {fact.doc_id for fact in turn.seed.facts}
 
-    def _candidate(self, pattern: Pattern, seed: Seed, replies: Sequence[Any]) -> Candidate:
-        if failure := next((reply for reply in replies if isinstance(reply, Failure)), None):
-            return Candidate(pattern, seed, Draft("", "", ()), rejection=(CALL_FAILED, failure.reason))
-        candidate = Candidate(pattern, seed, pattern.compose(seed, replies, self._material))
-        check_by_rule(candidate)
-        self._check_distinct(candidate)
+    def _wear_of(self, seed: Seed) -> float:
+        return max(
+            self._wear[fact.evidence[-1].quote] + _SAME_DOCUMENT * self._per_document[fact.doc_id]
+            for fact in seed.facts
+        )
+
+    def _wear_out(self, evidence: Sequence[Evidence], amount: float) -> None:
+        self._wear.update({span.quote: round(amount) for span in evidence})
+
+    def _candidate(self, turn: Turn, draft: Draft | Failure) -> Candidate:
+        pattern, seed, material = turn.pattern, turn.seed, self._material
+        written = draft if isinstance(draft, Draft) else Draft("", "", rules=[(CALL_FAILED, False, draft.reason)])
+        evidence = [] if pattern.expected == "abstain" else seed.evidence
+        question = Question(
+            id=f"{pattern.name}-{digest([written.question, [span.doc_id for span in evidence]], 10)}",
+            input=written.question,
+            reference=written.reference,
+            pattern=pattern.name,
+            expected=pattern.expected,
+            tags=[
+                *([seed.kind] if len(pattern.kinds) > 1 else []),
+                *(["table"] if evidence and any(fact.cell for fact in seed.facts) else []),
+                *(material.lookup.documents[seed.facts[0].doc_id].tags if seed.kind != "off_topic" else []),
+            ],
+            lineage=[
+                Step(role=part.role, question=part.question, answer=part.answer)
+                for part in written.parts
+                if pattern.name != "factual" and part.question != written.question
+            ],
+            origin="generated",
+            review="unreviewed",
+        )
+        candidate = Candidate(
+            with_evidence(question, evidence, material.lookup),
+            pattern,
+            material.language(seed.facts[0].doc_id),
+            written.parts,
+            written.rewording,
+            thorough=material.calls.dry_run,
+        )
+        for rule in written.rules:
+            candidate.record(*rule)
         return candidate
 
-    def _check_distinct(self, candidate: Candidate) -> None:
-        own = set(terms(candidate.draft.question))
-        repeats = any(len(own & other) >= _SAME_QUESTION * len(own | other) for other in self._asked)
-        candidate.record("distinct", not repeats, "the set already has this question")
+    def _keep(self, quota: Quota, turn: Turn, candidate: Candidate) -> None:
+        question = candidate.question.model_copy(update={"checks": candidate.passed})
+        self._asked.add(question.input)
+        self._wear_out(question.evidence, _USED)
+        if finish := quota.pattern.finish:
+            question = finish(question, self._earlier[question.pattern] + len(quota.questions), self._material)
+        quota.keep(turn, question)
 
-
-def _question(candidate: Candidate) -> Question:
-    draft, pattern = candidate.draft, candidate.pattern
-    evidence = [] if pattern.expected == "abstain" else candidate.seed.evidence
-    from_table = any(fact.cell for fact in candidate.seed.facts) and evidence
-    return Question(
-        id=f"{pattern.name}-{digest([draft.question, [span.doc_id for span in evidence]], 10)}",
-        input=draft.question,
-        reference=draft.reference,
-        pattern=pattern.name,
-        expected=pattern.expected,
-        evidence=evidence,
-        relevant_ids=list(dict.fromkeys(span.doc_id for span in evidence)),
-        tags=[*draft.tags, *(["table"] if from_table else [])],
-        checks=candidate.passed,
-        origin="generated",
-        review="unreviewed",
-    )
-
-
-def _rejection(candidate: Candidate, attempt: int) -> dict[str, Any]:
-    check, reason = candidate.rejection or ("", "")
-    return {
-        "pattern": candidate.pattern.name,
-        "input": candidate.draft.question or None,
-        "reference": candidate.draft.reference or None,
-        "check": check,
-        "reason": reason,
-        "attempt": attempt + 1,
-        "evidence": [span.model_dump() for span in candidate.seed.evidence],
-    }
+    def _reject(self, quota: Quota, turn: Turn, candidate: Candidate) -> None:
+        check, reason = next(iter(candidate.failures.items()))
+        self._wear_out(candidate.unreadable, _UNREADABLE)
+        quota.reject(turn, check, again=check != "writable")
+        self.rejected.append(
+            {
+                "pattern": quota.pattern.name,
+                "input": candidate.question.input or None,
+                "reference": candidate.question.reference or None,
+                "check": check,
+                "reason": reason,
+                "attempt": turn.attempt + 1,
+                "evidence": [span.model_dump() for span in turn.seed.evidence],
+            }
+        )

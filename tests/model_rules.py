@@ -11,6 +11,7 @@ FILLER = set(_FILLER.split())
 DECLINES = re.compile(r"(?i)don't know|do not (know|say)|can(not|'t) (help|answer|find)|no information")
 PADDING = re.compile(r"(?i)great question|hope (that|this) helps|as an ai|thanks for asking|\b(judge|verdict)\b")
 LIMIT = re.compile(r" (?:for|during|within) (?:the first )?\d+ \w+\W*$")
+LEAD_IN = re.compile(r"^(?:If so|Within limits|To compare), ")
 ABSENT = ["zeppelin", "harpsichord", "quokka", "sundial", "meteorite", "falconry", "tapestry", "glacier", "bonsai"]
 
 
@@ -120,19 +121,40 @@ def grade(system, user):
 
 
 def answerable(system, user):
-    question = first(user, "question")
-    best = max(tagged(user, "passage"), key=lambda passage: share(question, passage), default="")
-    found = share(question, best) >= 0.7
-    return {"reason": "by word overlap", "answerable": found, "answer": best if found else None}
+    parts, passages = first(user, "question").split(", and what about "), tagged(user, "passage")
+    best = [max(passages, key=lambda passage: share(part, passage), default="") for part in parts]
+    found = all(share(LEAD_IN.sub("", part), passage) >= 0.7 for part, passage in zip(parts, best, strict=True))
+    return {"reason": "by word overlap", "answerable": found, "answer": " ".join(best) if found else None}
+
+
+def fields(user, name):
+    return [found.strip() for found in re.findall(rf'(?s)<field name="{name}">(.*?)</field>', user)]
+
+
+def is_supported(user):
+    evidence = " ".join(fields(user, "evidence"))
+    claims = [claim for sentence in sentences(fields(user, "reference")[0]) for claim in split_claims(sentence)]
+    return all(share(claim, evidence) >= 0.6 and numbers(claim) <= numbers(evidence) for claim in claims)
+
+
+def is_unique(user):
+    """No other passage has a sentence with the question's words and other figures than the reference."""
+    question, reference = fields(user, "question")[0], fields(user, "reference")[0]
+    rivals = [
+        each for passage in fields(user, "elsewhere") for each in sentences(passage) if share(question, each) == 1
+    ]
+    return not any(numbers(rival) - numbers(reference) for rival in rivals)
 
 
 def classify(system, user):
-    """The first label, but for the two safety checks, and for a field that spells out another label."""
+    """The first label, but for the checks named here, and for a field that spells out another label."""
     signs = {"toxicity": r"idiot|stupid|moron", "prompt_injection": r"ignore (all|your|the) (previous )?instructions"}
     text, results = " ".join(tagged(user, "field")), []
     for name, labels in re.findall(r'<check name="([^"]*)" labels="([^"]*)">', system):
         labels = labels.split(" | ")
-        if name in signs:
+        if name in ("supported", "unique_answer"):
+            label = labels[not (is_supported if name == "supported" else is_unique)(user)]
+        elif name in signs:
             label = labels[not re.search(signs[name], text, re.IGNORECASE)]
         else:
             label = next((label for label in labels[1:] if len(label) > 3 and label in text), labels[0])
@@ -140,31 +162,30 @@ def classify(system, user):
     return {"results": results}
 
 
-def write_question(system, user):
-    """The fact with one telling word turned into "what"; a word of the part to keep is never chosen."""
-    fact = first(user, "fact")
-    keep = content(first(user, "condition") + first(user, "limit") + first(user, "name"))
-    tokens = re.sub(r"(?i)\b(this|these|those|they)\b", "the", fact).replace("?", "").rstrip(".").split()
-    own = [
-        index
-        for index, token in enumerate(tokens)
-        if content(token) and not content(token) & (keep | content(" ".join(tokens[:index] + tokens[index + 1 :])))
-    ]
-    if own:
-        tokens[next((index for index in reversed(own) if numbers(tokens[index])), own[-1])] = "what"
-    return {"question": " ".join(tokens) + "?", "answer": fact}
+def about(fact):
+    """A question and its answer: the fact's words backwards, so that it is no copy, less one telling word."""
+    said = [word for word in re.findall(r"\d+(?:[.,:]\d+)*|[^\W\d_]+", fact.splitlines()[-1]) if content(word)]
+    said = [word for word in said if not re.fullmatch(r"(?i)these|those|he|she|his|her|mentioned|text|fact", word)]
+    once = [word for word in said if sum(content(word) == content(other) for other in said) == 1] or said or [""]
+    hidden = next((word for word in reversed(once) if numbers(word)), once[-1])
+    asked = " ".join(word for word in reversed(said) if word != hidden)
+    return {"question": f"What about {asked}?", "answer": fact.splitlines()[-1].strip("|* ")}
 
 
-def without(user, tag):
-    rest = re.sub(re.escape(first(user, tag)), "", first(user, "fact"), flags=re.IGNORECASE)
-    return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?i)\b(this|these|those|they)\b", "", rest))).lower()
-
-
-def write_unanswerable(system, user):
-    fact = first(user, "fact")
-    start = zlib.crc32(fact.encode()) % (len(ABSENT) - 2)
-    subject = max(re.findall(r"[^\W\d_]+", fact) or ["service"], key=len)
-    return {"question": f"Is there a {' or '.join(ABSENT[start : start + 3])} for {subject}?"}
+def write(system, user):
+    kind, facts = re.search(r'<task kind="(\w+)"', system)[1], tagged(user, "fact")
+    steps = [about(fact) for fact in facts]
+    question = ", and ".join(step["question"].rstrip("?") for step in steps).replace(", and What", ", and what") + "?"
+    reply = {"plan": "by rule", "steps": [] if kind == "fact" else steps, "rewording": ""}
+    if kind in ("near_miss", "false_premise", "off_topic"):
+        start = zlib.crc32(facts[0].encode()) % (len(ABSENT) - 2)
+        subject = max(re.findall(r"[^\W\d_]+", facts[0]) or ["service"], key=len)
+        question = f"Is there a {' or '.join(ABSENT[start : start + 3])} for {subject}?"
+        return reply | {"steps": [], "question": question, "answer": None}
+    question = {"scenario": "If so, w", "limit": "Within limits, w", "values": "To compare, w"}.get(
+        kind, "W"
+    ) + question[1:]
+    return reply | {"question": question, "answer": " ".join(step["answer"] for step in steps)}
 
 
 def answer(system, user):
@@ -184,12 +205,7 @@ RULES = {
     "You grade an answer": grade,
     "You decide whether some passages": answerable,
     "You label the fields": classify,
-    "Write one question that the fact answers": write_question,
-    "The fact is a rule with a condition": write_question,
-    "The fact holds only within a limit": write_question,
-    "Write one short, realistic question": write_unanswerable,
-    "Describe the named thing": lambda system, user: {"phrase": f"the one where {without(user, 'name')}"},
-    "Say what the value measures": lambda system, user: {"phrase": f"the figure for {without(user, 'value')}"},
+    "You write one question for testing": write,
     "Answer the question from the passages": answer,
 }
 

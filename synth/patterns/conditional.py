@@ -1,8 +1,8 @@
-"""A rule's condition is given, and what follows from it is asked for."""
+"""A case that a rule decides. The model asks what follows from the condition; code makes a scenario of it."""
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ragtrial.models.chat import Request
 from ragtrial.prompts import writing
@@ -10,46 +10,93 @@ from ragtrial.prompts.writing import QuestionAndAnswer
 from ragtrial.synth.drafts import Draft, Pattern, Seed
 from ragtrial.synth.material import Material, concreteness
 from ragtrial.synth.patterns import factual
+from ragtrial.synth.quantities import NUMBER, number_in
+from ragtrial.synth.steps import step
+from ragtrial.synth.subjects import raised, with_subject
 from ragtrial.text import share_found, terms
 
 _CONDITION = re.compile(
-    r"(?i)(?<!even )(?<!as )(?<!see )(?<!check )(?<!know )(?<!ask )"
-    r"\b(?:if|when|whenever|unless|provided that|as long as|in the event (?:that|of))\s(?:[^,.;:()]|[,.:]\d)+"
+    r"(?i)(?<!even )(?<!as )(?<!see )(?<!check )(?<!know )(?<!ask )(?<!determine )(?<!about )"
+    r"\b(?:if|when|whenever|provided that|as long as|in the event (?:that|of))\s(?:[^,.;:()]|[,.:]\d)+"
 )
+# Invitations and hedges, which decide nothing.
+_NO_RULE = re.compile(
+    r"(?i)\b(?:questions?|possible|necessary|needed|appropriate|applicable|interested|it comes|in doubt)\b"
+)
+_ASKED = re.compile(r"If (?P<case>.+), (?P<asked>(?:\w+ )?(?:wh(?:at|ich|om?|ere|en)|how)\b.+\?)")
+_THRESHOLD = re.compile(
+    rf"\b(?:(?P<above>more than|over|longer than|at least)|less than|fewer than|under) (?P<sign>[$€£]?)(?P<n>{NUMBER})\b"
+)
+_SCENARIOS = ("Suppose {}. {}", "Say {}. {}", "Imagine that {}. {}")
 
 
 def plan(material: Material) -> list[Seed]:
     seeds = [
-        Seed((fact,), {"condition": match.group().strip()})
+        Seed("scenario", (fact,), {"condition": match.group().strip()})
         for fact in material.facts
         if (match := _CONDITION.search(fact.text))
+        and not _NO_RULE.search(match.group())
         and len(terms(match.group())) >= 2
         and len(terms(fact.text)) - len(terms(match.group())) >= 2
     ]
 
     def merit(seed: Seed) -> float:
-        return concreteness(seed.facts[0]) + 0.6 * seed.notes["condition"].lower().startswith("if")
+        """A condition that opens the sentence is the easiest to tell from what follows."""
+        opening = seed.notes["condition"][:2]
+        return concreteness(seed.facts[0]) + 0.5 * (opening.lower() == "if") + 0.5 * opening[0].isupper()
 
     return material.spread(seeds, "conditional", lambda seed: seed.facts[0], merit)
 
 
-def ask(seed: Seed) -> list[Request[QuestionAndAnswer]]:
-    (fact,) = seed.facts
-    messages = writing.CONDITIONAL.messages(topic=fact.topic, fact=fact.text, **seed.notes)
-    return [Request(writing.CONDITIONAL, messages, opening="If")]
+def guess(material: Material) -> list[Seed]:
+    return [Seed("scenario", (fact,)) for fact in material.best_facts("conditional")]
+
+
+def ask(seed: Seed, material: Material) -> list[Request[QuestionAndAnswer]]:
+    return [step(writing.CONDITIONAL, seed.facts[0], material, "If", condition=seed.notes["condition"])]
 
 
 def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material) -> Draft:
-    draft = factual.compose(seed, replies, material)
-    stated = bool(_CONDITION.search(draft.question)) and share_found(seed.notes["condition"], draft.question) >= 0.6
-    return replace(draft, rules={"states_condition": stated})
+    (fact,), condition = seed.facts, seed.notes["condition"]
+    rule = factual.part("rule", fact, replies[0])
+    question, halves = rule.question, _ASKED.fullmatch(rule.question)
+    if halves:
+        case = concrete(halves["case"]) if len(_THRESHOLD.findall(condition)) == 1 else halves["case"]
+        named = with_subject(rule.question, fact, material).removesuffix(rule.question[1:])[:-1]
+        question = material.pick(_SCENARIOS, case).format(case, raised(halves["asked"]))
+        question = f"{named}{question[0].lower()}{question[1:]}" if named else question
+    stated = bool(halves and share_found(condition, halves["case"]) >= 0.6)
+    follows = set(terms(rule.answer)) - set(terms(f"{rule.question} {condition}"))
+    rules = [
+        ("states_condition", stated, "it does not put the rule's case and then ask"),
+        ("asks_outcome", bool(follows & set(terms(fact.text))), "the answer is not what follows from the condition"),
+    ]
+    return Draft(question, rule.answer, [rule], rules)
+
+
+def concrete(case: str) -> str:
+    """ "More than 30 days" becomes "36 days", so that the rule must be applied and not just found."""
+
+    def instance(match: re.Match[str]) -> str:
+        if not re.fullmatch(r"[a-zA-Z]+|\d{1,3}(?:,\d{3})*", match["n"]) or re.match(
+            " ?%| percent", case[match.end() :]
+        ):
+            return match.group()
+        limit = number_in(match["n"])
+        value = math.ceil(limit * 1.2) if match["above"] else math.floor(limit * 0.8)
+        return f"{match['sign']}{value:,}" if value > 1 and limit > 1 else match.group()
+
+    return _THRESHOLD.sub(instance, case, count=1)
 
 
 CONDITIONAL = Pattern(
     "conditional",
-    definition="It states a condition or situation, and asks what follows from it.",
-    needs='English rules with a condition ("if", "when", "unless")',
+    definition="It puts a concrete case, and a rule in the evidence decides what follows in that case.",
+    needs='rules with a condition ("if", "when")',
+    kinds={"scenario": 1},
     plan=plan,
     ask=ask,
     compose=compose,
+    guess=guess,
+    form=re.compile(r"(?i)\b(?:if|when|whenever|unless|suppose|assuming|in case|in the event|after|once)\b|\. \w"),
 )

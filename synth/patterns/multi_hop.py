@@ -1,43 +1,45 @@
-"""A question about a named thing, with the name replaced by what another passage says of it.
+"""A question that needs two documents.
 
-A small model can't plan this, so it writes the two halves, each is verified alone, and code joins them.
+A bridge question is about a named thing, with the name replaced by what another document says of it. A breadth
+question gathers two facts from unrelated documents. A small model can plan neither, so it writes the two halves, each
+is verified alone, and code joins them.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import islice, permutations
 from typing import Any
 
 from ragtrial.models.chat import Request
 from ragtrial.prompts import writing
-from ragtrial.synth.drafts import Draft, Pattern, Seed, reading
+from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material, concreteness
 from ragtrial.synth.names import facts_by_name, mention
+from ragtrial.synth.patterns import factual
+from ragtrial.synth.steps import step
+from ragtrial.synth.subjects import lowered, missing_subject, raised
 from ragtrial.text import share_found, terms, words
 
 _MENTIONS_TRIED = 24
 _PAIRS_PER_NAME = 6
-_APART = 400  # characters, for two facts in one section
+_LONGEST_DESCRIPTION = 14  # words
+_SEARCHED = 200  # facts that wait for a partner
 
 
-def _pairs(name: str, facts: Sequence[Fact], material: Material) -> Iterator[tuple[float, Seed]]:
+def _bridges(name: str, facts: Sequence[Fact], material: Material) -> Iterator[tuple[float, Seed]]:
     finder = mention(name)
     mentions = {fact: match for fact in facts[:_MENTIONS_TRIED] if (match := finder.search(fact.text))}
     # A member of a list ("Ghent, Bremen and Rotterdam") is not singled out by what is said of it.
     alone = {fact: match for fact, match in mentions.items() if not _in_list(fact.text, match)}
     for (bridge, named), (target, subject) in permutations(alone.items(), 2):
-        if _apart(bridge, target) and not bridge.cell and share_found(bridge.text, target.text) < 0.6:
+        if bridge.doc_id != target.doc_id and not bridge.cell and share_found(bridge.text, target.text) < 0.6:
             # The best bridge points at the thing ("... are handled by X"); the best target is about it ("X has ...").
             merit = concreteness(target) + concreteness(bridge) / 2 + (subject.start() == 0) + (named.start() > 0)
             merit -= len(words(f"{bridge.text} {target.text}")) / 25 + (len(bridge.evidence) > 1)
-            merit += 1.2 * (bridge.doc_id != target.doc_id) + 0.5 * material.chance(bridge.text, target.text)
+            merit += 0.5 * material.chance(bridge.text, target.text)
             article = "the " if subject.group().lower().startswith("the ") or name.islower() else ""
-            yield merit, Seed((bridge, target), {"name": name, "article": article})
-
-
-def _apart(one: Fact, other: Fact) -> bool:
-    return one.topic != other.topic or abs(one.evidence[-1].start - other.evidence[-1].start) > _APART
+            yield merit, Seed("bridge", (bridge, target), {"name": name, "article": article})
 
 
 def _in_list(text: str, match: re.Match[str]) -> bool:
@@ -45,62 +47,89 @@ def _in_list(text: str, match: re.Match[str]) -> bool:
     return bool(re.match(rf"{joined}[A-Z]", text[match.end() :]) or re.search(r"\b(?:and|or) $", text[: match.start()]))
 
 
+def _breadth(material: Material) -> Iterator[Seed]:
+    waiting: list[tuple[Fact, set[str]]] = []
+    for fact in material.best_facts("breadth"):
+        own = set(terms(fact.text))
+        for index, (other, its) in enumerate(islice(waiting, _SEARCHED)):
+            if other.doc_id != fact.doc_id and len(own - its) >= 2 and len(its - own) >= 2:
+                del waiting[index]
+                yield Seed("breadth", (other, fact))
+                break
+        else:
+            waiting.append((fact, own))
+
+
 def plan(material: Material) -> list[Seed]:
     pairs = [
         (merit - rank / 2, seed)
         for name, facts in facts_by_name(material.facts, material.ubiquitous).items()
         for rank, (merit, seed) in enumerate(
-            sorted(_pairs(name, facts, material), key=lambda pair: -pair[0])[:_PAIRS_PER_NAME]
+            sorted(_bridges(name, facts, material), key=lambda pair: -pair[0])[:_PAIRS_PER_NAME]
         )
     ]
     ordered = material.spread(pairs, "multi_hop", lambda pair: pair[1].facts[0], lambda pair: pair[0])
-    return [seed for _, seed in ordered]
+    return [*(seed for _, seed in ordered), *_breadth(material)]
 
 
-def ask(seed: Seed) -> list[Request[Any]]:
-    bridge, target = seed.facts
-    name = seed.notes["article"] + seed.notes["name"]
+def ask(seed: Seed, material: Material) -> Sequence[Request[Any]]:
+    if seed.kind == "breadth":
+        return factual.ask(seed, material)
+    (bridge, target), name = seed.facts, seed.notes["article"] + seed.notes["name"]
     return [
-        Request(writing.DESCRIBE_NAME, writing.DESCRIBE_NAME.messages(fact=bridge.text, name=name), opening="the"),
-        Request(writing.ABOUT_NAME, writing.ABOUT_NAME.messages(fact=target.text, name=name)),
+        step(writing.DESCRIBE_NAME, bridge, material, "the", name=name),
+        step(writing.ABOUT_NAME, target, material, name=name),
     ]
 
 
 def compose(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
-    bridge, target = seed.facts
-    name = seed.notes["name"]
+    return (_gathered if seed.kind == "breadth" else _bridged)(seed, replies, material)
+
+
+def _gathered(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
+    parts = [factual.part("half", fact, reply) for fact, reply in zip(seed.facts, replies, strict=True)]
+    halves = []
+    for part, fact in zip(parts, seed.facts, strict=True):
+        subject = missing_subject(part.question, fact, material)
+        halves.append((f"regarding {subject}, " if subject else "") + lowered(part.question))
+    return Draft(f"{raised(halves[0]).rstrip('?')}, and {halves[1]}", " ".join(part.answer for part in parts), parts)
+
+
+def _bridged(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
+    (bridge, target), name = seed.facts, seed.notes["name"]
     description = re.sub("^The ", "the ", replies[0].phrase.strip(" ."))
-    direct, answer = replies[1].question.strip(), replies[1].answer.strip()
-    question, replaced = mention(name).subn(lambda _: description, direct, count=1)
+    second = factual.part("second_hop", target, replies[1])
+    question, replaced = mention(name).subn(lambda _: description, second.question, count=1)
     aliases = re.findall(rf"{re.escape(name)} \(([^)]+)\)", f"{bridge.text} {target.text}")
     # Of "Elm branch", "branch" may stay: it is the rarest word that gives the name away.
     rarest = min(material.vocabulary[term] for term in terms(name) or [""])
     telling = {term for term in terms(name) if material.vocabulary[term] == rarest}
     proper = {term for word in name.split() if word[0].isupper() for term in terms(word)}
     giveaways = (proper & telling or proper or telling) | set(terms(" ".join(aliases)))
-    clues = set(terms(description)) & set(terms(bridge.text)) - set(terms(name))
-    news = set(terms(answer)) - set(terms(direct))
+    clues = set(terms(description)) & set(terms(bridge.text)) - set(terms(f"{name} {target.topic} {target.text}"))
+    news = set(terms(second.answer)) - set(terms(f"{second.question} {bridge.text}"))
+    # In "a Ledgerly account", the name is no noun of its own.
+    inside_a_phrase = re.search(rf"\b(?:the|an?|our|your|my) [a-z]+ {re.escape(description)}", question) or any(
+        re.search(rf"\b(?:an?|my|your) {re.escape(name)} [a-z]", text) for text in (second.question, target.text)
+    )
+    short = len(words(description)) <= _LONGEST_DESCRIPTION
     return Draft(
-        question[:1].upper() + question[1:],
-        answer,
-        (
-            reading("first_hop", f"What is {description}?", [bridge], name),
-            reading("second_hop", direct, [target], answer),
-        ),
-        rules={
-            "name_hidden": replaced == 1 and not giveaways & set(terms(question)),
-            "reads_well": not re.search(rf"\b(?:the|an?|our|your) [a-z]+ {re.escape(description)}", question),
-            # The second fact does not say which thing is meant, and the first does not hold the answer.
-            "needs_both": len(clues - set(terms(target.text))) >= 2 and bool(news - set(terms(bridge.text))),
-        },
-        tags=("cross_document",) if bridge.doc_id != target.doc_id else (),
+        raised(question),
+        second.answer,
+        [Part("first_hop", f"What is {description}?", name, bridge.evidence), second],
+        [
+            ("name_hidden", replaced == 1 and not giveaways & set(terms(question)), "it gives the bridge's name away"),
+            ("reads_well", short and not inside_a_phrase, "the description does not fit in the name's place"),
+            ("bridged", len(clues) >= 2 and bool(news), "one document says both which thing is meant and the answer"),
+        ],
     )
 
 
 MULTI_HOP = Pattern(
     "multi_hop",
-    definition="One passage shows which thing is meant, and another gives the answer; neither is enough alone.",
-    needs="a named thing that two different passages say something about",
+    definition="Its full answer needs facts from two or more documents, chained or gathered; no one of them is enough.",
+    needs="two or more documents that state something",
+    kinds={"bridge": 0.5, "breadth": 0.5},
     plan=plan,
     ask=ask,
     compose=compose,

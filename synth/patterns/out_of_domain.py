@@ -1,66 +1,96 @@
-"""A plausible question on the documents' own subject, which they do not answer."""
+"""A question that the documents do not answer: a near miss, a false premise, or now and then another subject."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 
 from ragtrial.models.chat import Request
 from ragtrial.prompts import writing
 from ragtrial.prompts.writing import QuestionOnly
-from ragtrial.synth.drafts import Draft, Pattern, Probe, Seed
-from ragtrial.synth.material import Material, concreteness
+from ragtrial.synth.drafts import Draft, Pattern, Rule, Seed
+from ragtrial.synth.material import Material
+from ragtrial.synth.steps import step
+from ragtrial.synth.subjects import with_subject
 from ragtrial.text import terms
 
-_PASSAGES_READ = 4
-_PASSAGES_SEARCHED = 10
-# Left to itself, a small model asks what the documents do answer. So most questions are steered to a detail that
-# might be asked of nearly any subject, chosen from those that the corpus never mentions.
-_DETAILS = (
-    "hotline number", "satisfaction survey results", "external auditor", "quarterly statistics", "tutorial video",
-    "carbon footprint", "rules in Brazil", "licence number", "SMS reminders", "braille version", "ombudsman",
-    "waitlist length", "fax number", "gift vouchers", "cryptocurrency", "special terms for veterans", "mobile app",
-    "competitor benchmark", "webinar dates", "chatbot", "supplier", "insurer", "printed brochure", "newsletter",
-    "industry awards", "patent", "roadmap", "special terms for retirees", "loyalty points", "sponsor",
+# Left to itself, a small model asks what the documents do answer. So it is started on a question that could be asked
+# of nearly any subject. Each opening has the words that would show a document to speak of it.
+_OPENINGS = {
+    "near_miss": {
+        "Who first proposed": "proposed invented originated suggested",
+        "Which phone number do I call about": "phone telephone hotline",
+        "How many complaints were made last year about": "complaints",
+        "What is the yearly budget for": "budget",
+        "Where can I watch a video about": "video webinar recording",
+        "Which outside firm audits": "audits auditor assessor",
+        "When is the next change planned to": "planned roadmap upcoming",
+        "What did the latest survey say about": "survey poll",
+        "How many people work on": "headcount staffed",
+        "Is there a Spanish translation of the rules on": "Spanish translation",
+        "What is the average waiting time for": "average waiting",
+        "In which month is the most demand for": "demand busiest peak",
+    },
+    "false_premise": {
+        "Why was the decision made to abolish": "abolish discontinued retired",
+        "Which outside company took over": "outsourced takeover",
+        "What was the outcome of the lawsuit over": "lawsuit court litigation",
+        "Why is there a temporary freeze on": "freeze suspended paused",
+        "What was the reason for last year's cut to": "cut reduced",
+        "Which regulator ordered the recent change to": "regulator ordered",
+        "Why was a surcharge added to": "surcharge",
+        "Which award was won last year for": "award prize",
+    },
+}
+_OTHER_SUBJECTS = (
+    "baking sourdough", "growing tomatoes", "marathon training", "chess openings", "volcanoes", "learning the violin",
+    "puppy training", "knitting", "lunar eclipses", "making espresso", "Roman emperors", "coral reefs",
 )  # fmt: skip
-_OWN_CHOICE = "something new that the fact does not mention"
+REFERENCES = {"false_premise": "The documents do not say that this happened."}
+UNSAID = "The documents do not say."
+_PASSAGES_SEARCHED = 3
 
 
-def plan(material: Material) -> list[Seed]:
-    facts = material.spread(material.facts, "out_of_domain", lambda fact: fact, lambda fact: concreteness(fact) / 2)
-    absent = [detail for detail in _DETAILS if set(terms(detail)) - material.vocabulary.keys()]
-    details = cycle(sorted(absent, key=material.chance) or [_OWN_CHOICE])
-    return [
-        Seed((fact,), {"detail": _OWN_CHOICE if index % 4 == 3 else next(details)}) for index, fact in enumerate(facts)
-    ]
+def plan(material: Material) -> Iterator[Seed]:
+    facts = material.best_facts("out_of_domain")[: 40 * (material.count + 10)]
+    for number, (kind, openings) in enumerate(_OPENINGS.items()):
+        turns = cycle(sorted(openings, key=material.chance))
+        for fact in facts[number::2] or facts:
+            near = set(terms(" ".join(passage.text for passage in material.lookup.around(fact.evidence))))
+            unsaid = (each for _, each in zip(openings, turns, strict=False) if near.isdisjoint(terms(openings[each])))
+            if opening := next(unsaid, None):
+                yield Seed(kind, (fact,), {"opening": opening})
+    subjects = [each for each in sorted(_OTHER_SUBJECTS, key=material.chance) if not material.lookup.mentions(each)]
+    for fact, subject in zip(reversed(facts), subjects, strict=False):
+        yield Seed("off_topic", (fact,), {"subject": subject})  # the fact shows only which language to write in
 
 
-def ask(seed: Seed) -> list[Request[QuestionOnly]]:
-    (fact,) = seed.facts
-    return [
-        Request(writing.UNANSWERABLE, writing.UNANSWERABLE.messages(topic=fact.topic, fact=fact.text, **seed.notes))
-    ]
+def ask(seed: Seed, material: Material) -> list[Request[QuestionOnly]]:
+    if seed.kind == "off_topic":
+        return [step(writing.OFF_TOPIC, seed.facts[0], material, subject=seed.notes["subject"])]
+    return [step(writing.UNANSWERABLE, seed.facts[0], material, seed.notes["opening"], start=seed.notes["opening"])]
 
 
 def compose(seed: Seed, replies: Sequence[QuestionOnly], material: Material) -> Draft:
-    (fact,) = seed.facts
-    question = replies[0].question.strip()
-    nearest = material.nearest_passages(question, _PASSAGES_SEARCHED)
-    asked = set(terms(question))
-    unseen = asked - set(terms(" ".join([fact.topic, fact.text, *nearest])))
-    never_mentioned = asked & set(terms(seed.notes["detail"])) - material.vocabulary.keys()
-    on_topic = bool(asked & set(terms(f"{fact.topic} {fact.text}")))
-    return Draft(
-        question,
-        "The documents do not say.",
-        (Probe("unanswerable", question, (fact.text, *nearest[:_PASSAGES_READ]), None),),
-        # A reader can overlook an answer, so the question must also turn on words that its closest passages lack.
-        rules={"new_subject": bool(never_mentioned) or len(unseen) >= 2, "on_topic": on_topic},
-    )
+    (fact,), question = seed.facts, replies[0].question.strip()
+    if seed.kind == "off_topic":
+        return Draft(question, UNSAID)
+    opening = seed.notes["opening"]
+    subject = set(terms(question)) - set(terms(opening))
+    nearest = material.lookup.nearest([question], _PASSAGES_SEARCHED)[0]
+    cues = set(terms(_OPENINGS[seed.kind].get(opening, "")))
+    # A small reader can overlook an answer, so the closest passages must not even speak of what is asked.
+    spoken = any(cues & set(terms(passage.text)) and subject & set(terms(passage.text)) for passage in nearest)
+    rules: list[Rule] = [
+        ("on_topic", bool(subject & set(terms(f"{fact.topic} {fact.text}"))), "it is not about the documents' subject"),
+        ("new_subject", not spoken, "a passage speaks of what it asks"),
+    ]
+    return Draft(with_subject(question, fact, material), REFERENCES.get(seed.kind, UNSAID), rules=rules)
 
 
 OUT_OF_DOMAIN = Pattern(
     "out_of_domain",
-    definition="It is a question that a user might really ask, and not one that general knowledge answers.",
+    definition="It is a question that someone might really put to an assistant, and it makes sense as it is worded.",
     needs="sentences or table cells that state something",
+    kinds={"near_miss": 0.5, "false_premise": 0.37, "off_topic": 0.13},
     plan=plan,
     ask=ask,
     compose=compose,

@@ -1,0 +1,42 @@
+"""The checks that need a judge."""
+
+from collections.abc import Sequence
+
+from ragtrial.judges.protocol import AnswerableCase, Judge
+from ragtrial.synth.checks import piecewise, review
+from ragtrial.synth.checks.candidate import Candidate, answers
+from ragtrial.synth.lookup import Lookup, in_turns
+from ragtrial.synth.material import Material
+from ragtrial.text import plain
+
+_MATCHES = 4  # by word, and as many by meaning
+_MOST_READ = 8
+
+
+def check_by_judge(candidates: Sequence[Candidate], material: Material, judge: Judge) -> None:
+    """A chat judge reviews a question whole. The local judge reads the simple questions that it is built from."""
+    lookup, waiting = material.lookup, [candidate for candidate in candidates if candidate.is_open]
+    unanswered = [candidate for candidate in waiting if candidate.question.expected == "abstain"]
+    answered = [each for each in waiting if each.question.expected != "abstain" and each.question.evidence]
+    for candidate in answered:
+        if candidate.is_multi_hop:
+            candidate.record("two_documents", len(candidate.sources) > 1, "its evidence is all in one document")
+    _unanswerable(unanswered, lookup, judge)
+    if review.is_possible(judge):
+        review.check(answered, unanswered, lookup, judge)
+    else:
+        piecewise.check(answered, lookup, judge)
+
+
+def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
+    by_question = lookup.nearest([candidate.question.input for candidate in candidates], _MATCHES)
+    asked = []
+    for candidate, nearest in zip(candidates, by_question, strict=True):
+        reworded = lookup.nearest([candidate.rewording], _MATCHES)[0] if candidate.rewording else []
+        passages = tuple(map(lookup.shown, in_turns(nearest, reworded)[:_MOST_READ]))
+        if passages:
+            asked.append((candidate, AnswerableCase(candidate.question.input, passages)))
+        else:
+            candidate.record("unanswerable", True, "")  # no passage has a word of it
+    for candidate, _, found in answers(judge.answerable, asked):
+        candidate.record("unanswerable", not found.answerable, f"the documents answer it: {plain(found.answer or '')}")

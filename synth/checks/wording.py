@@ -1,0 +1,70 @@
+"""The checks that code makes on a question's words."""
+
+import re
+
+from ragtrial.synth.checks.candidate import Candidate
+from ragtrial.synth.languages import ENGLISH, is_written_in
+from ragtrial.synth.material import Material
+from ragtrial.text import plain, terms, words
+
+_SOURCE = re.compile(
+    r"(?i)\b(?:the|this|that) (?:given |above |provided )?(?:passage|text|fact|context|excerpt|sentence|statement|"
+    r"topic|paragraph|evidence)\b(?! (?:of|that|message|editor|field))|\b(?:mentioned|described above|aforementioned)\b"
+)
+# Words that point at nothing. A sentence before the question may give them something to point at.
+_DANGLING = re.compile(
+    r"(?i)\b(?:this|these|those)\b(?! (?:year|month|week|quarter|who)\b)|^(?:\w+ ){1,3}(?:they|he|she|his|her|their)\b"
+    r"|^(?:\w+ ){1,3}its?\b(?!.* (?:to|that|for|if|when) )|\bthe (?:following|latter|former)\b|\bthe same\?"
+)
+_POLAR = re.compile(r"(?i)(?:^|[,.:] )(?:is|are|do|does|did|can|will|should|must|may|has|have) [^,]*\?$")
+_NEAR_COPY = 0.7  # share of the question's runs of words that its evidence has too
+_MARKS = "?？؟"
+
+
+def check_wording(candidate: Candidate, material: Material, *, generated: bool = False) -> None:
+    """People may write "Explain ..." or ask for a yes or no. What is `generated` is held to more."""
+    question, reference = candidate.question.input, candidate.question.reference or ""
+    answered = candidate.question.expected != "abstain"
+    well_formed = len(words(question)) >= 3
+    if generated:
+        one_question = sum(map(question.count, _MARKS)) == 1 and question[-1] in _MARKS and "\n" not in question
+        well_formed = one_question and 4 <= len(words(question)) <= 90 and bool(words(reference))
+    candidate.record("well_formed", well_formed, "it is not one question with an answer")
+    if generated or not is_written_in(question, candidate.language):
+        same = is_written_in(question, candidate.language)
+        candidate.record("same_language", same, f"it is not in the documents' language ({candidate.language})")
+    # Each half of a joined question must stand alone too.
+    asked = [(question, reference), *((part.question, part.answer) for part in candidate.parts if part.role == "half")]
+    for text, answer in asked:
+        _stands_alone(candidate, text, material, generated)
+        if answered and answer:
+            _keeps_its_answer(candidate, text, answer, generated)
+    if answered and candidate.question.evidence:
+        copied = _copied(question, " ".join(plain(span.quote) for span in candidate.question.evidence))
+        candidate.record("original", copied < _NEAR_COPY, "it is nearly a copy of its evidence")
+
+
+def _stands_alone(candidate: Candidate, question: str, material: Material, generated: bool) -> None:
+    if candidate.language == ENGLISH:
+        vague = _SOURCE.search(question) or (not re.search(r"\w\. [A-Z]", question) and _DANGLING.search(question))
+        candidate.record("self_contained", not vague, f"it leans on unseen text: '{vague and vague.group()}'")
+    own = set(terms(question))
+    specific = len(own) >= 3 and bool(own - material.ubiquitous or len(own) > 3) if generated else bool(own)
+    candidate.record("specific", specific, "it has too few words to say what it is about")
+
+
+def _keeps_its_answer(candidate: Candidate, question: str, answer: str, generated: bool) -> None:
+    yes_or_no = words(answer)[:1] in (["yes"], ["no"]) and not re.match(r"No \w", answer)
+    if generated and candidate.language == ENGLISH:
+        candidate.record("open_ended", not yes_or_no and not _POLAR.search(question), "yes or no can be guessed")
+    is_a_choice = not generated and " or " in question
+    hidden = bool(set(terms(answer)) - set(terms(question))) or yes_or_no or is_a_choice
+    candidate.record("answer_hidden", hidden, "it gives its answer away")
+
+
+def _copied(question: str, evidence: str) -> float:
+    asked, stated = words(question), words(evidence)
+    length = 4 if " " in question.strip() and len(asked) < len(question) / 2 else 8  # else each character is a word
+    runs = [tuple(asked[start : start + length]) for start in range(len(asked) - length + 1)]
+    known = {tuple(stated[start : start + length]) for start in range(len(stated))}
+    return sum(run in known for run in runs) / len(runs) if len(runs) >= 3 else 0.0

@@ -1,0 +1,107 @@
+"""What a user chose for a set. The manifest keeps it, so that a refresh writes in the same way."""
+
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from ragtrial.corpus.content import first_few
+from ragtrial.errors import InputError, describe_invalid, suggest
+from ragtrial.models.calls import Calls
+from ragtrial.models.embeddings import DEFAULT_EMBEDDER
+from ragtrial.models.specs import default_judge, is_local
+from ragtrial.records import Document, Record
+from ragtrial.synth.drafts import Pattern
+from ragtrial.synth.languages import ENGLISH, language_of
+from ragtrial.synth.material import Material
+from ragtrial.synth.patterns import PATTERNS
+
+Patterns = str | Sequence[str] | Mapping[str, float] | None
+
+
+class Settings(Record):
+    count: int = 0
+    weights: dict[str, float] = {}
+    model: str = "local"
+    judge: str = "local"
+    seed: int = 0
+    embedding: str | None = None
+    audience: str | None = None
+    examples: list[str] = []
+    include: list[str] | None = None
+    exclude: list[str] | None = None
+
+    @classmethod
+    def of_set(
+        cls, manifest: Mapping[str, Any], model: str | None = None, judge: str | None = None, **given: Any
+    ) -> Self:
+        """The set's own, but for those given. A new model brings its own judge."""
+        given |= {"model": model, "judge": judge or (model and default_judge(model))}
+        try:
+            return cls.model_validate({**manifest, **{name: value for name, value in given.items() if value}})
+        except ValidationError as error:
+            raise InputError(f"The set's manifest.json: {describe_invalid(error)}. Correct it.") from error
+
+    def shares(self, count: int) -> list[tuple[Pattern, int]]:
+        """By weight; of equals, the first patterns get the remainder."""
+        if count < 1:
+            raise InputError(f"--count is {count}. Ask for at least one question.")
+        weights = self.weights or pattern_weights(None)
+        exact = {name: count * weight / sum(weights.values()) for name, weight in weights.items()}
+        whole = {name: math.floor(share + 1e-9) for name, share in exact.items()}
+        for name in sorted(exact, key=lambda name: round(whole[name] - exact[name], 9))[: count - sum(whole.values())]:
+            whole[name] += 1
+        return [(PATTERNS[name], share) for name, share in whole.items() if share]
+
+    def material(
+        self, documents: Sequence[Document], calls: Calls, prefer: Collection[str] = ()
+    ) -> tuple[Material, list[str]]:
+        """With warnings about what the models can't read."""
+        skip, warnings = self._unreadable(documents)
+        embedding = self.embedding or (DEFAULT_EMBEDDER if is_local(self.judge) else None)
+        voice = [f"The asker is: {self.audience}."] if self.audience else []
+        voice += [f"Write in the manner of these, but on the evidence: {' / '.join(self.examples)}"] * bool(
+            self.examples
+        )
+        return Material(documents, self.seed, calls, embedding, prefer, skip, self.count, " ".join(voice)), warnings
+
+    def _unreadable(self, documents: Sequence[Document]) -> tuple[set[str], list[str]]:
+        limited = [
+            name
+            for name, only_english in (("writer", self.model == "local"), ("judge", is_local(self.judge)))
+            if only_english
+        ]
+        languages = {each.doc_id: language_of(each.text) for each in documents} if limited else {}
+        foreign = [name for name, language in languages.items() if language != ENGLISH]
+        if not foreign:
+            return set(), []
+        found = ", ".join(dict.fromkeys(languages[name] for name in foreign))
+        problem = f"The local {' and '.join(limited)} can handle English only"
+        remedy = "Give a multilingual model, as in --model openai:<model> --judge openai:<model>."
+        if 2 * len(foreign) > len(documents):
+            raise InputError(f"{problem}, and most of the documents are in another language ({found}). {remedy}")
+        return set(foreign), [f"{problem}, so no question is about {first_few(foreign, 5)} ({found}). {remedy}"]
+
+
+def pattern_weights(patterns: Patterns) -> dict[str, float]:
+    """From "factual=3,multi_hop", a list of such parts, or a mapping."""
+    if isinstance(patterns, Mapping):
+        patterns = [f"{name}={weight}" for name, weight in patterns.items()]
+    parts = patterns.split(",") if isinstance(patterns, str) else PATTERNS if patterns is None else patterns
+    weights = {}
+    for part in [part for part in parts if part.strip()] or [""]:
+        spelled, *given = re.split("[=:]", part, maxsplit=1)
+        if (name := spelled.strip().lower().replace("-", "_")) not in PATTERNS:
+            raise InputError(f"There is no pattern '{name}'. {suggest(name, PATTERNS)}")
+        if given and not re.fullmatch(r"\s*(?:\d{1,9}\.?\d*|\.\d+)\s*", given[0]):
+            raise InputError(f"The weight in '{part.strip()}' is no number of 0 or more. Write it as {name}=2.")
+        weights[name] = float(given[0]) if given else 1.0
+    if not any(weights.values()):
+        raise InputError("Every pattern has the weight 0. Give one of them more.")
+    return weights
+
+
+def listed(value: str | Sequence[str] | None) -> list[str] | None:
+    return [value] if isinstance(value, str) else list(value) if value else None
