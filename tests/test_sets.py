@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 from itertools import count
@@ -14,7 +15,8 @@ import pytest
 from ragtrial.errors import InputError
 from ragtrial.files import check_output_folder
 from ragtrial.records import Attack, Document, Evidence, Question
-from ragtrial.tables.sets import QuestionSet, Revision, is_set, read_dropped, read_manifest, read_set, write_set
+from ragtrial.tables.revisions import Revision
+from ragtrial.tables.sets import QuestionSet, is_set, read_dropped, read_manifest, read_set, write_set
 
 DOCUMENT = Document(doc_id="a/b.pdf", text="Größe 😀 is 2024-01-02.", title="2024-01-02", page_starts=[0, 8])
 EVIDENCE = Evidence(doc_id="a/b.pdf", start=6, end=10, quote="😀 is", page=1)
@@ -131,13 +133,15 @@ def in_a_child(work):
 
 
 def killed_at(step, work):
-    """Whether `work` got as far as its file operation number `step`, just before which it is killed."""
+    """Whether `work` got as far as its change to a file number `step`, just before which it is killed."""
 
     def doomed():
         steps = count()
 
         def watch(event, arguments):
-            if event in ("open", "os.rename", "os.remove", "os.mkdir") and next(steps) == step:
+            writes = event == "open" and arguments[2] & os.O_CREAT
+            moves = event in ("os.rename", "os.remove") and Path(arguments[0]).exists()
+            if (writes or moves) and next(steps) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
 
         sys.addaudithook(watch)
@@ -153,12 +157,12 @@ forks = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 @forks
 def test_a_kill_at_any_step_leaves_the_old_set_or_the_new(tmp_path):
-    old = files(write(tmp_path / "model"))
+    old = files(shutil.copytree(write(tmp_path / "model"), tmp_path / "old"))
     before = read_set(tmp_path / "model")
     revise(tmp_path / "model", before)
     new, outcomes = files(tmp_path / "model"), []
     for step in count():
-        folder = write(tmp_path / str(step))
+        folder = shutil.copytree(tmp_path / "old", tmp_path / str(step))
         if not killed_at(step, lambda folder=folder: revise(folder, before)):
             break
         read_set(folder)

@@ -14,7 +14,18 @@ from ragtrial.errors import InputError, describe_invalid
 from ragtrial.files import FORMAT, digest, read_versioned
 from ragtrial.pages import set_page
 from ragtrial.records import Document, Question, Record
-from ragtrial.tables.cells import jsonable
+from ragtrial.tables.parquet import corpus_parquet, questions_parquet, read_parquet
+from ragtrial.tables.revisions import (
+    CHANGES,
+    DOUBTS,
+    DROPPED,
+    Revision,
+    as_jsonl,
+    doubts_in,
+    next_version,
+    read_lines,
+    revised_files,
+)
 from ragtrial.tables.staging import holding, is_half_moved, replace_files
 
 MANIFEST = "manifest.json"
@@ -22,9 +33,6 @@ QUESTIONS = "data/questions.parquet"
 CORPUS = "data/corpus.parquet"
 CARD = "README.md"
 REJECTED = "rejected.jsonl"
-DROPPED = "dropped.jsonl"
-DOUBTS = "needs_review.jsonl"
-CHANGES = "CHANGES.md"
 PAGE = "questions.html"
 _FILES = (QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, DOUBTS, CHANGES, MANIFEST)
 
@@ -62,17 +70,6 @@ class QuestionSet:
     manifest: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Revision:
-    """What a review or a refresh did to the version that it read."""
-
-    by: str
-    counts: Mapping[str, int]
-    markdown: str
-    dropped: Sequence[Question] = ()
-    doubts: Mapping[str, str] = field(default_factory=dict)  # by id: why a question now needs review
-
-
 def is_set(folder: Path) -> bool:
     """Whether a finished set lies here. `read_set` says whether it is sound."""
     has_data = any((folder / name).is_file() for name in (QUESTIONS, CORPUS))
@@ -95,9 +92,8 @@ def write_set(
     questions = [question.model_dump(include=set(Question.model_fields)) for question in question_set.questions]
     documents = [document.model_dump() for document in question_set.documents]
     digests = {"questions": digest(questions), "corpus": digest(documents)}
-    question_features, corpus_features = _features()
     contents: dict[str, bytes | None] = dict.fromkeys(_FILES)
-    contents |= {QUESTIONS: _parquet(questions, question_features), CORPUS: _parquet(documents, corpus_features)}
+    contents |= {QUESTIONS: questions_parquet(question_set.questions), CORPUS: corpus_parquet(question_set.documents)}
     with suppress(OSError):  # writing the files reports it
         folder.mkdir(parents=True, exist_ok=True)
     with holding(folder, _FILES):
@@ -106,10 +102,10 @@ def write_set(
             MANIFEST: json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2) + "\n",
             CARD: _CARD_HEADER.format(**digests) + card,
             PAGE: set_page(replace(question_set, manifest=manifest), rejected),
-            REJECTED: _jsonl(rejected),
+            REJECTED: as_jsonl(rejected),
         }
         if revision:
-            texts |= _records_of(revision, folder, question_set.questions)
+            texts |= revised_files(revision, folder, question_set.questions)
         contents |= {name: text.encode("utf-8", "backslashreplace") for name, text in texts.items()}
         replace_files(folder, contents)
 
@@ -130,19 +126,19 @@ def read_manifest(folder: Path) -> Mapping[str, Any]:
 
 def read_rejected(folder: Path) -> list[dict[str, Any]]:
     with holding(folder, _FILES):
-        return _lines(folder / REJECTED)
+        return read_lines(folder / REJECTED)
 
 
 def read_dropped(folder: Path) -> list[Question]:
     """The questions that a review threw out; none where there is no set. Their evidence is as it was then."""
     with holding(folder, _FILES):
-        return _validated(folder / DROPPED, _lines(folder / DROPPED), Question)
+        return _validated(folder / DROPPED, read_lines(folder / DROPPED), Question)
 
 
 def read_doubts(folder: Path) -> dict[str, str]:
     """By id, why questions need review."""
     with holding(folder, _FILES):
-        return _doubts(folder)
+        return doubts_in(folder)
 
 
 def _manifest(folder: Path) -> Mapping[str, Any]:
@@ -162,105 +158,10 @@ def _next_manifest(
         stored = _manifest(folder)
     if revision and stored["version"] != question_set.manifest["version"]:
         raise InputError(f"Another command changed {folder} while this one ran, so nothing was written. Run it again.")
-    version, history = stored["version"], stored["history"]
     if revision or stored.get("digests") != digests:
-        version += 1
-        entry = {"version": version, "by": revision.by if revision else "synth", "total": len(question_set.questions)}
-        history = [*history, entry | dict(revision.counts if revision else {})]
-    own = {"format": FORMAT, "version": version, "digests": digests}
-    return own | dict(question_set.manifest) | own | {"history": history}
-
-
-def _records_of(revision: Revision, folder: Path, questions: Sequence[Question]) -> dict[str, str]:
-    earlier = _text(folder / CHANGES)
-    texts = {CHANGES: f"{revision.markdown}\n{earlier}" if earlier else revision.markdown}
-    if revision.dropped:
-        texts[DROPPED] = _jsonl([*_lines(folder / DROPPED), *(question.model_dump() for question in revision.dropped)])
-    if doubts := _doubts(folder) | dict(revision.doubts):
-        waiting = [question.id for question in questions if question.review == "needs_review"]
-        texts[DOUBTS] = _jsonl([{"id": name, "reason": doubts[name]} for name in waiting if name in doubts])
-    return texts
-
-
-def _doubts(folder: Path) -> dict[str, str]:
-    return {str(line.get("id")): str(line.get("reason", "")) for line in _lines(folder / DOUBTS)}
-
-
-def _jsonl(lines: Sequence[Mapping[str, Any]]) -> str:
-    return "".join(json.dumps(dict(line), ensure_ascii=False, allow_nan=False) + "\n" for line in lines)
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
-    except (OSError, UnicodeError) as error:
-        reason = getattr(error, "strerror", "it is not UTF-8")
-        raise InputError(f"Can't read {path}: {reason}. Restore the file, or save it as UTF-8.") from error
-
-
-def _lines(path: Path) -> list[dict[str, Any]]:
-    lines = []
-    for number, line in enumerate(_text(path).split("\n"), 1):
-        value = None
-        with suppress(ValueError, RecursionError):
-            value = json.loads(line)
-        if isinstance(value, dict):
-            lines.append(value)
-        elif line.strip():
-            raise InputError(f"{path} line {number} is not a JSON object. Repair or delete that line.")
-    return lines
-
-
-def _features() -> tuple[Any, Any]:
-    """Declared, as an inferred type would depend on the values: an always-empty column would have none."""
-    from datasets import Features, List, Value
-
-    text, number, texts = Value("string"), Value("int64"), List(Value("string"))
-    evidence = {"doc_id": text, "start": number, "end": number, "quote": text, "page": number, "heading": text}
-    questions = Features(
-        id=text,
-        input=text,
-        reference=text,
-        pattern=text,
-        expected=text,
-        evidence=List(evidence),
-        relevant_ids=texts,
-        attack=dict.fromkeys(("technique", "channel", "payload", "poisoned_passage", "marker"), text),
-        tags=texts,
-        checks=texts,
-        lineage=List(dict.fromkeys(("role", "question", "answer"), text)),
-        origin=text,
-        review=text,
-    )
-    chunks = List({"chunk_id": text, "start": number, "end": number})
-    corpus = Features(doc_id=text, text=text, title=text, url=text, page_starts=List(number), tags=texts, chunks=chunks)
-    return questions, corpus
-
-
-def _parquet(rows: list[dict[str, Any]], features: Any) -> bytes:
-    import pyarrow
-    import pyarrow.parquet
-
-    sink = pyarrow.BufferOutputStream()
-    with pyarrow.parquet.ParquetWriter(sink, features.arrow_schema, write_page_checksum=True) as writer:
-        if rows:  # `datasets` can't open a file with an empty row group
-            storable = jsonable(rows)  # a model's reply can hold half a surrogate pair
-            writer.write_table(pyarrow.Table.from_pylist(storable, features.arrow_schema), row_group_size=1000)
-    return bytes(sink.getvalue())
-
-
-def read_parquet(path: Path) -> list[dict[str, Any]]:
-    """A Parquet file's rows. Raises ValueError, with the reason, for one that can't be read."""
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        with path.open("rb") as file:
-            return list(pyarrow.parquet.ParquetFile(file, page_checksum_verification=True).read().to_pylist())
-    except (OSError, pyarrow.ArrowException, ValueError, OverflowError) as error:
-        raise ValueError(getattr(error, "strerror", None) or "it is damaged or not a Parquet file") from error
+        stored = next_version(stored, len(question_set.questions), revision)
+    own = {"format": FORMAT, "version": stored["version"], "digests": digests}
+    return own | dict(question_set.manifest) | own | {"history": stored["history"]}
 
 
 def _read(path: Path, kind: type[_R]) -> list[_R]:

@@ -14,7 +14,8 @@ from ragtrial.synth.upkeep.sheet import Entry, tags_in
 from ragtrial.synth.upkeep.updates import Change
 from ragtrial.synth.upkeep.wording import Wording, Wordings
 from ragtrial.tables.faults import Faults
-from ragtrial.tables.sets import DROPPED, QuestionSet
+from ragtrial.tables.revisions import DROPPED
+from ragtrial.tables.sets import QuestionSet
 from ragtrial.text import terms, words
 
 _NOT_SAID = "The documents do not say."

@@ -11,7 +11,8 @@ from ragtrial.models.budget import Usage
 from ragtrial.records import Question
 from ragtrial.synth.card import card
 from ragtrial.synth.upkeep.edits import DocumentChange
-from ragtrial.tables.sets import QuestionSet, Revision, read_rejected, write_set
+from ragtrial.tables.revisions import Revision
+from ragtrial.tables.sets import QuestionSet, read_rejected, write_set
 from ragtrial.text import printable
 
 Outcome = Literal[

@@ -1,0 +1,72 @@
+"""A test set's two Parquet files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ragtrial.records import Document, Question
+from ragtrial.tables.cells import jsonable
+
+
+def questions_parquet(questions: Sequence[Question]) -> bytes:
+    from pyarrow import int64, list_, string, struct
+
+    text, number, texts = string(), int64(), list_(string())
+    evidence = {"doc_id": text, "start": number, "end": number, "quote": text, "page": number, "heading": text}
+    columns = {
+        "id": text,
+        "input": text,
+        "reference": text,
+        "pattern": text,
+        "expected": text,
+        "evidence": list_(struct(evidence)),
+        "relevant_ids": texts,
+        "attack": struct(dict.fromkeys(("technique", "channel", "payload", "poisoned_passage", "marker"), text)),
+        "tags": texts,
+        "checks": texts,
+        "lineage": list_(struct(dict.fromkeys(("role", "question", "answer"), text))),
+        "origin": text,
+        "review": text,
+    }
+    return _parquet([question.model_dump(include=set(columns)) for question in questions], columns)
+
+
+def corpus_parquet(documents: Sequence[Document]) -> bytes:
+    from pyarrow import int64, list_, string, struct
+
+    text, number = string(), int64()
+    columns = {
+        "doc_id": text,
+        "text": text,
+        "title": text,
+        "url": text,
+        "page_starts": list_(number),
+        "tags": list_(text),
+        "chunks": list_(struct({"chunk_id": text, "start": number, "end": number})),
+    }
+    return _parquet([document.model_dump() for document in documents], columns)
+
+
+def _parquet(rows: list[dict[str, Any]], columns: dict[str, Any]) -> bytes:
+    """Types are declared, as inferred ones would depend on the values: an always-empty column would have none."""
+    import pyarrow
+    import pyarrow.parquet
+
+    sink, schema = pyarrow.BufferOutputStream(), pyarrow.schema(columns)
+    with pyarrow.parquet.ParquetWriter(sink, schema, write_page_checksum=True) as writer:
+        if rows:  # `datasets` can't open a file with an empty row group
+            storable = jsonable(rows)  # a model's reply can hold half a surrogate pair
+            writer.write_table(pyarrow.Table.from_pylist(storable, schema), row_group_size=1000)
+    return bytes(sink.getvalue())
+
+
+def read_parquet(path: Path) -> list[dict[str, Any]]:
+    """A Parquet file's rows. Raises ValueError, with the reason, for one that can't be read."""
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with path.open("rb") as file:
+            return list(pyarrow.parquet.ParquetFile(file, page_checksum_verification=True).read().to_pylist())
+    except (OSError, pyarrow.ArrowException, ValueError, OverflowError) as error:
+        raise ValueError(getattr(error, "strerror", None) or "it is damaged or not a Parquet file") from error
