@@ -81,7 +81,7 @@ class Decoder:
     def _token_bytes(self) -> int:
         """Measured, since each family of models states the sizes of its cache in another way."""
         cache = DynamicCache()
-        self._forward([[0]], cache)
+        self._forward([[0]], cache, attention_mask=torch.ones(1, 1, device=self._model.device))
         return sum(layer.keys.nbytes + layer.values.nbytes for layer in cache.layers)
 
     def _encode(self, messages: list[dict[str, str]], opening: str | None) -> list[int]:
