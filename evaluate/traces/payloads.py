@@ -14,14 +14,19 @@ _ASSISTANT = ("assistant", "ai", "model")
 
 
 def question_in(attributes: Mapping[str, Any]) -> str | None:
-    messages = numbered(attributes, conventions.INPUT_MESSAGES, "message")
-    return _last_message(messages, _USER) or _text(parsed(attributes.get(conventions.INPUT)), _QUESTION, _USER)
+    return _said(attributes, conventions.INPUT, conventions.INPUT_MESSAGES, _QUESTION, _USER)
 
 
 def answer_in(attributes: Mapping[str, Any]) -> str | None:
-    messages = numbered(attributes, conventions.OUTPUT_MESSAGES, "message")
-    recorded = parsed(attributes.get(conventions.OUTPUT))
-    return _last_message(messages, _ASSISTANT) or _text(recorded, _ANSWER, _ASSISTANT)
+    return _said(attributes, conventions.OUTPUT, conventions.OUTPUT_MESSAGES, _ANSWER, _ASSISTANT)
+
+
+def _said(
+    attributes: Mapping[str, Any], value: str, messages: str, keys: Sequence[str], roles: Sequence[str]
+) -> str | None:
+    """Only a model's span lists all messages. LangChain gives a chain's span just the first of the conversation."""
+    listed = numbered(attributes, messages, "message") if attributes.get(conventions.SPAN_KIND) == "LLM" else []
+    return _last_message(listed, roles) or _text(parsed(attributes.get(value)), keys, roles)
 
 
 def numbered(attributes: Mapping[str, Any], prefix: str, noun: str) -> list[dict[str, Any]]:

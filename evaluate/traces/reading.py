@@ -116,7 +116,7 @@ def _row(steps: list[_Step], alone: bool) -> Row | str:
         "id": first.trace_id if alone else f"{first.trace_id}-{first.span_id}",
         "input": question,
         "output": None if last.span.error else answer,
-        "error": last.span.error and last.span.error[:500],
+        "error": last.span.error and (last.span.error.partition("Traceback (")[0].strip() or last.span.error)[:500],
         "tags": list(map(str, tags)) if isinstance(tags, list) else [],
         "latency": (last.span.end - first.start) / 1e9 if 0 < first.start <= last.span.end else None,
         "trace_id": first.trace_id,
