@@ -7,9 +7,10 @@ from itertools import pairwise
 
 from ragtrial.corpus.notation import Cell, not_a_heading, pipe_table, table_blocks
 from ragtrial.corpus.pdf.hyphens import Hyphens
+from ragtrial.corpus.pdf.letters import BROKEN
 from ragtrial.corpus.pdf.margins import without_margins
 from ragtrial.corpus.pdf.order import in_reading_order
-from ragtrial.corpus.pdf.pieces import BROKEN, Piece
+from ragtrial.corpus.pdf.pieces import Piece
 from ragtrial.corpus.pdf.tables import Table, lines_up, with_tables
 from ragtrial.text import LIST_MARKER
 
@@ -44,9 +45,8 @@ class _Writer:
         self._items: list[tuple[int, Piece | Table]] = []
         for number, page in enumerate(pages):
             last = self._items[-1][1] if self._items else None
-            for item in with_tables(in_reading_order(page), last if isinstance(last, Table) else None):
-                if isinstance(item, Table) or not _CONTENTS_ENTRY.search(item.text[-20:]):
-                    self._items.append((number, item))
+            items = with_tables(in_reading_order(_without_contents(page)), last if isinstance(last, Table) else None)
+            self._items += [(number, item) for item in items]
         self._hyphens = Hyphens([piece.text for page in pages for piece in page])
         lines = [item for _, item in self._items if isinstance(item, Piece)]
         steps = sorted(step for a, b in pairwise(lines) if 0.8 < (step := (b.y - a.y) / b.size) < 3)
@@ -94,7 +94,7 @@ class _Writer:
         (page_above, above), (page, line) = self._items[index - 1 : index + 1]
         if isinstance(above, Table) or isinstance(line, Table) or abs(above.size - line.size) > line.size * 0.1:
             return False
-        is_cut = above.text.endswith((BROKEN, "-", "\xad")) and above.text[-2:-1].isalpha()
+        is_cut = above.text.endswith((BROKEN, "-", "\xad")) and above.text[-2:-1].isalnum()
         is_open = not _ENDS_SENTENCE.search(above.text[-10:])
         if LIST_MARKER.match(line.text) and not (is_open and line.text[0].isdigit() and self._wraps_to_figure(index)):
             return False
@@ -121,10 +121,13 @@ class _Writer:
     def _is_full(self, index: int, following: Piece) -> bool:
         """Whether the first word of the following line had no room on this one."""
         page, line = self._items[index]
-        if not isinstance(line, Piece) or line.right - line.left < line.size * _FULL_LINE:
+        if not isinstance(line, Piece) or line.right - line.left < line.size * _FULL_LINE / 2:
             return False
         near = [each for number, each in self._items[max(0, index - 4) : index + 5] if number == page]
         column = [each for each in near if isinstance(each, Piece) and abs(each.left - line.left) < line.size * 4]
+        is_justified = sum(abs(each.right - line.right) < 0.5 for each in column) > 3
+        if line.right - line.left < line.size * _FULL_LINE and not is_justified:
+            return False
         room = max(each.right for each in column) - line.right
         word = re.match(r"[\u3000-\u9fff]|\S+", following.text)
         letter = (following.right - following.left) / len(following.text)
@@ -143,6 +146,14 @@ class _Writer:
             return "# " if lines[0].size > self._body_size * 1.5 else "## "
         is_bold = all(line.bold for line in lines) and not self._is_all_bold and lines[0].size >= self._body_size
         return "### " if is_bold and not text.startswith("- ") and not re.search(r": \S", text) else ""
+
+
+def _without_contents(page: list[Piece]) -> list[Piece]:
+    """A line of a table of contents leads by a row of dots to the number of a page."""
+    tails = {round(piece.y): "" for piece in page}
+    for piece in page:
+        tails[round(piece.y)] = f"{tails[round(piece.y)]} {piece.text}"[-20:]
+    return [piece for piece in page if not _CONTENTS_ENTRY.search(tails[round(piece.y)])]
 
 
 def _same_type(first: Piece | Table | None, second: Piece) -> bool:

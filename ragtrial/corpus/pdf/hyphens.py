@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ragtrial.corpus.pdf.pieces import BROKEN
+from ragtrial.corpus.pdf.letters import BROKEN
 
 _CUT = re.compile(rf"(?<![\w-])([\w-]*\w)([-‐\xad{BROKEN}])$")
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
@@ -42,6 +42,8 @@ class Hyphens:
         if one + two in self._whole or f"{one}-{two}" in self._whole:
             return f"{one}-{two}" in self._whole
         if not (first[-1].isalpha() and second[0].isalpha()) or first[-1].isupper() != second[0].isupper():
+            return True
+        if second.istitle() and len(second) > 1:  # as in "EU-Recht"
             return True
         if "-" in first or one in _FIRST_HALVES.split() or two in _SECOND_HALVES.split():
             return True

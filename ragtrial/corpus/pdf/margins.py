@@ -9,7 +9,9 @@ from ragtrial.corpus.pdf.pieces import Piece
 _PAGE_NUMBER = re.compile(
     r"(?i)[-–—\[( ]*(?:(?:page|p\.|seite|página) ?)?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:of|/|von|de|sur) ?\d{1,4})?[-–—\]) ]*"
 )
-_PAGE_OF = re.compile(r"(?i)\bpage \d{1,4} of \d{1,4}$")
+# Known even on one page. A browser prints the time and the title above, and the address and the page below.
+_PLAIN_MARGIN = re.compile(r"(?i)\bpage \d{1,4} of \d{1,4}$|^(?:https?|file)://\S+ \d{1,4}/\d{1,4}$")
+_PRINT_TIME = re.compile(r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4},? \d\d?:\d\d\b")
 _MOST_LINES = 4  # in a header or a footer
 
 Line = list[Piece]
@@ -37,16 +39,24 @@ def _margin_depth(lines: Sequence[Line], repeats: Sequence[int], pages: int, bod
     """Set apart from the body, a line need only recur within a chapter. Otherwise it must be on most pages."""
     depth, on_most = 0, True
     for index, line in enumerate(lines[: min(_MOST_LINES, len(lines) - 1)]):
-        is_number = bool(_PAGE_NUMBER.fullmatch(_text(line)) or _PAGE_OF.search(_text(line)))
+        text, is_fine_print = _text(line), line[0].size < min(body_size, lines[index + 1][0].size) * 0.85
+        is_stamp = _PLAIN_MARGIN.search(text) or (is_fine_print and _PRINT_TIME.match(text))
+        is_number = bool(_PAGE_NUMBER.fullmatch(text) or is_stamp)
         is_small = line[0].size <= body_size * 1.15
         on_most = on_most and repeats[index] > max(1, pages / 2)
         if not (on_most or is_number or (is_small and repeats[index] >= min(3, max(2, pages - 1)))):
             break
-        if (depth and not is_number and line[0].size >= body_size) or _heads_a_table(line, lines[index + 1]):
+        if (depth and not is_number and line[0].size >= body_size) or (
+            not is_fine_print and _heads_a_table(line, lines[index + 1])
+        ):
             break
         gap = abs(lines[index + 1][0].y - line[0].y) / max(line[0].size, body_size)
         is_plainly_repeated = not depth and on_most and pages > 2 and repeats[index + 1] == 1
-        if gap > (1.8 if on_most or is_number else 2.4) or is_plainly_repeated:
+        if (
+            gap > (1.8 if on_most or is_number else 2.4)
+            or is_plainly_repeated
+            or (is_fine_print and (on_most or is_stamp))
+        ):
             depth = index + 1
     return depth
 

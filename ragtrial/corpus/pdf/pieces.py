@@ -1,24 +1,20 @@
 """The runs of words on a page, with where and how they are printed."""
 
-import ctypes
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
-from ragtrial.corpus.notation import raised
-
-BROKEN = "\x02"  # how PDFium writes a hyphen that ends a line
+from ragtrial.corpus.pdf.letters import BROKEN, Letters
 
 _WORD = re.compile(rf"[^\s\x00{BROKEN}]+{BROKEN}?|{BROKEN}")
 _BULLET = re.compile(r"[•◦▪▫‣●○■□➢➤✓·*\ue000-\uf8ff]")  # Word's bullets are private-use signs
 _MARKER = re.compile(rf"{_BULLET.pattern}|\(?(?:\d{{1,2}}\.)*(?:\d{{1,2}}|[a-z])[.)]")
-_LEFTWARDS = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-_CELL_GAP = 1.1  # times the size of the type
-
-Box = tuple[float, float, float]  # left, right and baseline
+# Times the size of the type. Between the two, a gap parts cells only if the text after it lines up with other rows.
+_WORD_GAP, _CELL_GAP = 0.65, 1.1
+_WIDEST_STRETCH = 8  # of a space in a justified line
 
 
 @dataclass
@@ -31,30 +27,16 @@ class Piece:
     y: float
     size: float
     bold: bool
+    span: tuple[int, int] = (0, 0)  # of its letters among the page's
     in_cells: bool = False  # it was put together from parts far apart, as a line of a form is
 
 
 def pieces_of(page: Any) -> list[Piece]:
     """In drawing order."""
-    letters = _Letters(page)
-    pieces: list[Piece] = []
-    words: list[tuple[int, int]] = []
-    for word in _WORD.finditer(letters.text):
-        left, right, y = letters.box(*word.span())
-        last = pieces[-1] if pieces else None
-        text = letters.word(*word.span(), last if last and abs(y - last.y) < last.size * 0.6 else None)
-        if last and not (last.text.isdecimal() and y - last.y > 1) and _adjoins(last, left, right, y):
-            is_note = text.startswith(("[", "^")) and not word[0].startswith(("[", "^"))
-            last.text += text if is_note else f" {text}"
-            last.left, last.right = min(last.left, left), max(last.right, right)
-            words[-1] = words[-1][0], word.end()
-        elif last and last.text.isdecimal() and _marks_note(last, left, y, size := letters.size(word.start())):
-            pieces[-1] = Piece(f"[{last.text}] {text}", last.left, right, y, size, bold=False)
-            words[-1] = word.span()
-        else:
-            pieces.append(Piece(text, left, right, y, letters.size(word.start()), bold=False))
-            words.append(word.span())
-    for piece, (start, end) in zip(pieces, words, strict=True):
+    letters = Letters(page)
+    pieces = _with_spaces_closed(_runs(letters))
+    for piece in pieces:
+        start, end = piece.span
         samples = [letters.letter_near(position, start) for position in (start, (start + end) // 2, end - 1)]
         piece.size = round(sorted(map(letters.size, samples))[1], 1)
         piece.bold = all(map(letters.is_bold, samples))
@@ -63,16 +45,78 @@ def pieces_of(page: Any) -> list[Piece]:
     return [piece for piece in pieces if piece.text]
 
 
+def _runs(letters: Letters) -> list[Piece]:
+    """Words with no more than an ordinary space between them."""
+    runs: list[Piece] = []
+    for word in _WORD.finditer(letters.text):
+        left, right, y = letters.box(*word.span())
+        last = runs[-1] if runs else None
+        line = (last.text, last.size, last.y) if last and _is_level(last, y) else None
+        text = letters.word(*word.span(), line)
+        if last and line and not (last.text.isdecimal() and y - last.y > 1) and _adjoins(last, left, right):
+            is_note = text.startswith(("[", "^")) and not word[0].startswith(("[", "^"))
+            _extend(last, text if is_note else f" {text}", left, right, word.end())
+        elif last and last.text.isdecimal() and _marks_note(last, left, y, size := letters.size(word.start())):
+            runs[-1] = Piece(f"[{last.text}] {text}", last.left, right, y, size, False, word.span())
+        else:
+            runs.append(Piece(text, left, right, y, letters.size(word.start()), False, word.span()))
+    return runs
+
+
+def _with_spaces_closed(runs: list[Piece]) -> list[Piece]:
+    """A justified line may have wider spaces than a tight table has between its cells."""
+    lines: list[list[Piece]] = []
+    for run in runs:
+        if lines and _is_level(lines[-1][-1], run.y):
+            lines[-1].append(run)
+        else:
+            lines.append([run])
+    measures = {_measure(line) for line in lines if len(line) == 1 and line[0].text.count(" ") > 1}
+    justified = [_measure(line) in measures and _is_evenly_spaced(line) for line in lines]
+    starts = Counter(
+        round(run.left) for line, even in zip(lines, justified, strict=True) if not even for run in line[1:]
+    )
+    pieces: list[Piece] = []
+    for line, is_justified in zip(lines, justified, strict=True):
+        pieces.append(line[0])
+        for run in line[1:]:
+            last = pieces[-1]
+            if is_justified or (_gap(last, run.left, run.right) < _CELL_GAP and starts[round(run.left)] < 3):
+                _extend(last, f" {run.text}", run.left, run.right, run.span[1])
+            else:
+                pieces.append(run)
+    return pieces
+
+
+def _measure(line: list[Piece]) -> tuple[int, int]:
+    return round(line[0].left), round(line[-1].right)
+
+
+def _is_evenly_spaced(line: list[Piece]) -> bool:
+    gaps = [_gap(run, following.left, following.right) for run, following in pairwise(line)] or [0]
+    return max(gaps) < min(min(gaps) * 1.15, _WIDEST_STRETCH) and not any(" " in run.text for run in line)
+
+
+def _extend(piece: Piece, text: str, left: float, right: float, end: int) -> None:
+    piece.text += text
+    piece.left, piece.right, piece.span = min(piece.left, left), max(piece.right, right), (piece.span[0], end)
+
+
 def _marks_note(figure: Piece, left: float, y: float, size: float) -> bool:
     """Whether it is printed small and high before the text of a footnote."""
     return figure.size < size * 0.85 and 0 < y - figure.y < size * 0.6 and 0 <= left - figure.right < size
 
 
-def _adjoins(piece: Piece, left: float, right: float, y: float) -> bool:
-    if abs(y - piece.y) > piece.size * 0.6:
-        return False
-    gap = max(left - piece.right, piece.left - right)  # some scripts run leftwards
-    return gap < piece.size * (4 if len(piece.text) < 10 and _MARKER.fullmatch(piece.text) else _CELL_GAP)
+def _is_level(piece: Piece, y: float) -> bool:
+    return abs(y - piece.y) < piece.size * 0.6
+
+
+def _gap(piece: Piece, left: float, right: float) -> float:
+    return max(left - piece.right, piece.left - right) / piece.size  # some scripts run leftwards
+
+
+def _adjoins(piece: Piece, left: float, right: float) -> bool:
+    return _gap(piece, left, right) < (4 if len(piece.text) < 10 and _MARKER.fullmatch(piece.text) else _WORD_GAP)
 
 
 def _tidy(text: str) -> str:
@@ -85,86 +129,3 @@ def _tidy(text: str) -> str:
     text = re.sub("\xad(?!$)|[\u200b\ufeff\U000f0000-\U0010ffff]", "", text)
     text = re.sub(f"{BROKEN}(?!$)", "-", text)
     return unicodedata.normalize("NFC", re.sub(r"[\x01\x03-\x1f\ufffe\uffff]", "\ufffd", text)).strip()
-
-
-class _Letters:
-    """PDFium's record of each letter of a page, turned so that most of the text runs left to right."""
-
-    def __init__(self, page: Any) -> None:
-        import pypdfium2.raw as pdfium
-
-        self._pdfium, self._page = pdfium, page.get_textpage()
-        self._raw = self._page.raw
-        self._rect, self._matrix = pdfium.FS_RECTF(), pdfium.FS_MATRIX()
-        self._x, self._y = ctypes.c_double(), ctypes.c_double()
-        self._name = ctypes.create_string_buffer(256)
-        count = self._page.count_chars()
-        self.text: str = self._page.get_text_range().replace("\ufffe", BROKEN) if count > 0 else ""
-        if len(self.text) != count:  # positions in the text must be those of the letters
-            self.text = "".join(chr(min(pdfium.FPDFText_GetUnicode(self._raw, at), 0x10FFFF)) for at in range(count))
-        directions = Counter(self._directions())
-        self._across, self._up = directions.most_common(1)[0][0] if directions else (1, 0)
-
-    def box(self, start: int, end: int) -> Box:
-        edges: list[float] = []
-        rect = self._rect
-        for position in (start, end - 1):
-            self._pdfium.FPDFText_GetLooseCharBox(self._raw, position, rect)
-            edges += (
-                (rect.left * self._across, rect.right * self._across)
-                if self._across
-                else (rect.bottom * self._up, rect.top * self._up)
-            )
-        return min(edges), max(edges), self._baseline(start)
-
-    def size(self, position: int) -> float:
-        self._pdfium.FPDFText_GetMatrix(self._raw, position, self._matrix)
-        scale = abs(complex(self._matrix.c, self._matrix.d))
-        return max(1.0, float(abs(self._pdfium.FPDFText_GetFontSize(self._raw, position)) * scale))
-
-    def is_bold(self, position: int) -> bool:
-        self._name.value = b""
-        self._pdfium.FPDFText_GetFontInfo(self._raw, position, self._name, len(self._name), None)
-        return bool(re.search(rb"(?i)bold|black|heavy|demi|-medi$|[cs][mf]bx", self._name.value))
-
-    def letter_near(self, position: int, start: int) -> int:
-        """Spaces are often PDFium's own, and have no font."""
-        while position > start and self.text[position].isspace():
-            position -= 1
-        return position
-
-    def word(self, start: int, end: int, line: Piece | None) -> str:
-        """Any figures at its end that are printed small and high are kept apart from it."""
-        word = self.text[start:end]
-        if _LEFTWARDS.match(word[-2:]) and self._runs_rightwards(start, end):
-            return word[::-1]
-        if not word[-1].isdecimal() or (line is None and len(word) == 1):
-            return word
-        size, y = (line.size, line.y) if line else (self.size(start), self._baseline(start))
-        cut = end
-        while cut > max(start, end - 3) and self.text[cut - 1].isdecimal():
-            if self.size(cut - 1) > size * 0.85 or self._baseline(cut - 1) > y - size * 0.2:
-                break
-            cut -= 1
-        before = self.text[start:cut]
-        return before + raised(before or (line.text if line else ""), self.text[cut:end])
-
-    def close(self) -> None:
-        self._page.close()
-
-    def _runs_rightwards(self, start: int, end: int) -> bool:
-        """PDFium leaves some Arabic and Hebrew words in the order in which they were drawn."""
-        return self.box(start, start + 1)[0] < self.box(end - 1, end)[0] and not re.search(
-            r"[a-z\d]", self.text[start:end]
-        )
-
-    def _baseline(self, position: int) -> float:
-        self._pdfium.FPDFText_GetCharOrigin(self._raw, position, self._x, self._y)
-        return self._x.value * self._up - self._y.value * self._across
-
-    def _directions(self) -> Iterator[tuple[int, int]]:
-        for position in range(0, len(self.text), len(self.text) // 15 + 1):
-            if not self.text[position].isspace():
-                self._pdfium.FPDFText_GetMatrix(self._raw, position, self._matrix)
-                across, up = self._matrix.a, self._matrix.b
-                yield (1 if across > 0 else -1, 0) if abs(across) >= abs(up) else (0, 1 if up > 0 else -1)

@@ -11,6 +11,7 @@ Column = tuple[float, float]  # its left and right
 
 _MOST_LINES = 8  # in a cell; more is a column of the page
 _MOST_COLUMNS = 40
+_CLAUSE = re.compile(r"\d{1,2}(?:\.\d{1,2})+|\(?(?:[ivx]+|[A-Z])[.)]")
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Table:
         has_blank_corner = len(self.rows) == 1 and first[1] + room < columns[0][0]
         if has_blank_corner:
             columns = [first, *columns]
-        places = [_place(_extent(cell), columns) for cell in row]
+        places = _places([_extent(cell) for cell in row], columns)
         if len(set(places)) < len(places):
             return False
         if has_blank_corner:
@@ -55,7 +56,7 @@ def with_tables(pieces: Sequence[Piece], carried: Table | None) -> list[Piece | 
             left, right = min(last.left, piece.left), max(last.right, piece.right)
             in_cells = not re.fullmatch(r"[\d.]+|[A-Z][\d.]*", last.text)  # not the number of a heading
             text, bold = f"{last.text} {piece.text}", last.bold and piece.bold
-            found[-1] = Piece(text, left, right, last.y, last.size, bold, in_cells)
+            found[-1] = Piece(text, left, right, last.y, last.size, bold, in_cells=in_cells)
         else:
             found.append(piece)
         index += 1
@@ -63,7 +64,7 @@ def with_tables(pieces: Sequence[Piece], carried: Table | None) -> list[Piece | 
 
 
 def lines_up(first: Table, second: Table) -> bool:
-    return [_place(column, first.columns) for column in second.columns] == list(range(len(first.columns)))
+    return _places(second.columns, first.columns) == list(range(len(first.columns)))
 
 
 def _is_sure(table: Table) -> bool:
@@ -87,7 +88,9 @@ def _table_at(pieces: Sequence[Piece], index: int) -> tuple[Table | None, int]:
         end = following
     texts = [piece.text for row in table.rows for cell in row for piece in cell]
     is_prose_in_columns = sum(len(text) > 25 and text[0].islower() for text in texts) > len(texts) / 2
-    return None if is_prose_in_columns else table, end
+    labels = ["".join(piece.text for piece in row[0]) for row in table.rows]
+    is_numbered_text = len(table.columns) == 2 and all(map(_CLAUSE.fullmatch, labels))
+    return None if is_prose_in_columns or is_numbered_text else table, end
 
 
 def _row_at(pieces: Sequence[Piece], index: int) -> tuple[list[Stack], int]:
@@ -112,6 +115,15 @@ def _row_at(pieces: Sequence[Piece], index: int) -> tuple[list[Stack], int]:
 
 def _extent(cell: Stack) -> Column:
     return min(piece.left for piece in cell), max(piece.right for piece in cell)
+
+
+def _places(extents: Sequence[Column], columns: Sequence[Column]) -> list[int]:
+    """A full row takes the columns in order, as long as no cell reaches into its neighbour's."""
+    if len(extents) == len(columns) and all(
+        columns[at][1] < extents[at + 1][0] and extents[at][1] < columns[at + 1][0] for at in range(len(columns) - 1)
+    ):
+        return list(range(len(columns)))
+    return [_place(extent, columns) for extent in extents]
 
 
 def _place(extent: Column, columns: Sequence[Column]) -> int:
