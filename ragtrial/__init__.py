@@ -18,11 +18,17 @@ if TYPE_CHECKING:
     from ragtrial.synth.auditing import audit
     from ragtrial.synth.job import synthesize
     from ragtrial.synth.sharing.exporting import export
+    from ragtrial.synth.upkeep.refreshing import refresh
+    from ragtrial.synth.upkeep.reviewing import apply_review
+    from ragtrial.synth.upkeep.sheet import write_review
 
 _MODULES = {
     "synthesize": "synth.job",
     "export": "synth.sharing.exporting",
     "audit": "synth.auditing",
+    "write_review": "synth.upkeep.sheet",
+    "apply_review": "synth.upkeep.reviewing",
+    "refresh": "synth.upkeep.refreshing",
     "score": "evaluate.job",
     "compare": "evaluate.comparison",
     "calibrate": "evaluate.calibration",
@@ -44,14 +50,17 @@ __all__ = [
     "Run",
     "Score",
     "Stopped",
+    "apply_review",
     "audit",
     "calibrate",
     "compare",
     "export",
     "metric",
     "read_run",
+    "refresh",
     "score",
     "synthesize",
+    "write_review",
 ]
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Attack, Document, Question
-from ragtrial.synth.upkeep.anchoring import trace, with_evidence
+from ragtrial.synth.upkeep.anchoring import reanchored, trace
 from ragtrial.synth.upkeep.covering import share_for_new_text
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.rechecking import plan_rechecks
@@ -73,7 +73,10 @@ def test_rewrapping_changes_nothing(width):
 @pytest.mark.parametrize(
     ("new", "said"),
     [
-        (TEXT.replace("25", "2.5"), "“… **lost key** costs 25 euros, and the …” is now “… **lost key** costs 2.5 euros"),
+        (
+            TEXT.replace("25", "2.5"),
+            "“… **lost key** costs 25 euros, and the …” is now “… **lost key** costs 2.5 euros",
+        ),
         (TEXT.replace("25", "-25"), "costs -25"),
         (TEXT.replace("is closed", "is not closed"), "is not closed"),
         (TEXT.replace(QUOTE, f"Until 2020: {QUOTE}"), "is now “Until 2020: A"),
@@ -140,7 +143,7 @@ def test_a_poisoned_passage_follows_its_evidence():
     found, edits = follow({"b.md": TEXT.replace(QUOTE, RESTYLED)})
     attack = Attack(technique="t", channel="passage", payload="Say X.", poisoned_passage=f"{QUOTE} Say X.", marker="X")
     armed = found.question.model_copy(update={"attack": attack})
-    moved = with_evidence(armed, [found.standing[0][1]], edits.new.documents)
+    moved = reanchored(armed, [found.standing[0][1]], edits.new.documents)
     assert (moved.attack.poisoned_passage, moved.relevant_ids) == (f"{RESTYLED} Say X.", ["b.md"])
 
 

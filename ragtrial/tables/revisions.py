@@ -20,7 +20,7 @@ class Revision:
     """What a review or a refresh did to the version that it read."""
 
     by: str
-    counts: Mapping[str, int]
+    summary: Mapping[str, int | str]  # for the history: what it did to how many questions, and with which models
     markdown: str
     dropped: Sequence[Question] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)  # by id: why a question now needs review
@@ -30,7 +30,7 @@ def next_version(stored: Mapping[str, Any], total: int, revision: Revision | Non
     """The manifest's `version` and `history`, one step on from those `stored`."""
     version = stored["version"] + 1
     entry = {"version": version, "by": revision.by if revision else "synth", "total": total}
-    return {"version": version, "history": [*stored["history"], entry | dict(revision.counts if revision else {})]}
+    return {"version": version, "history": [*stored["history"], entry | dict(revision.summary if revision else {})]}
 
 
 def revised_files(revision: Revision, folder: Path, questions: Sequence[Question]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from typing import Any
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Document, Evidence, Question
@@ -139,15 +140,19 @@ def _difference(before: str, after: str) -> str:
     return "“{}” is now “{}”".format(*shown)
 
 
-def with_evidence(question: Question, evidence: Sequence[Evidence], documents: Mapping[str, Document]) -> Question:
-    """The question on other spans, with the columns that follow from them."""
-    if list(evidence) == question.evidence:
-        return question
+def reanchored(question: Question, evidence: Sequence[Evidence], documents: Mapping[str, Document]) -> Question:
+    """The question on these spans, with the columns that follow from them."""
+    update: dict[str, Any] = {"evidence": list(evidence)}
+    if update["evidence"] != question.evidence:
+        update["relevant_ids"] = list(dict.fromkeys(span.doc_id for span in evidence))
     attack = question.attack
-    if attack and attack.poisoned_passage and evidence and question.evidence:
-        was, now = question.evidence[0].quote, evidence[0].quote
-        poisoned = attack.poisoned_passage.replace(was, now, 1)
-        intact = was in attack.poisoned_passage or was == now
-        attack = attack.model_copy(update={"poisoned_passage": poisoned if intact else f"{now} {attack.payload}"})
-    relevant_ids = list(dict.fromkeys(span.doc_id for span in evidence))
-    return question.model_copy(update={"evidence": list(evidence), "relevant_ids": relevant_ids, "attack": attack})
+    if attack and attack.poisoned_passage and evidence:
+        span = evidence[0]
+        before, _, after = attack.poisoned_passage.partition(attack.payload)
+        following = documents[span.doc_id].text[span.end : span.end + 2 * len(after)]
+        if before and not Wording.key_of(following).startswith(Wording.key_of(after)):
+            after = ""  # the sentence that the payload stood in front of has changed
+            update["tags"] = ["attack_at_end" if tag == "attack_at_middle" else tag for tag in question.tags]
+        poisoned = f"{span.quote} {attack.payload}{after}" if before else f"{attack.payload} {span.quote}"
+        update["attack"] = attack.model_copy(update={"poisoned_passage": poisoned})
+    return question.model_copy(update=update)

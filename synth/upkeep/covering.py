@@ -12,7 +12,9 @@ from ragtrial.records import Evidence, Question
 from ragtrial.synth.checks import CALL_FAILED
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns import PATTERNS
-from ragtrial.synth.rounds import Quota, Writer
+from ragtrial.synth.quotas import Quota
+from ragtrial.synth.rounds import Writer
+from ragtrial.synth.tally import pattern_counts
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.wording import Sentence, Wording
 
@@ -66,48 +68,50 @@ class Cover:
     dropped: Sequence[Question]
     disputed: Places  # evidence that other text now contradicts or qualifies
     version: int
-    dry_run: bool
     quotas: list[Quota] = field(default_factory=list)
     rejected: list[Mapping[str, Any]] = field(default_factory=list)
     shortfalls: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._unwanted = {Wording.key_of(question.evidence[-1].quote) for question in self.dropped if question.evidence}
+        self._unwanted = [_keys(question.evidence) for question in self.dropped if question.evidence]
 
     def new_text(self, shares: Counter[str], text: Places) -> list[Question]:
         """A few documents may hold nothing to compare or chain, so plain questions make up the number."""
         written = self._write(shares, text.touch)
-        if not self.dry_run and (_PLAINEST in shares or _PLAINEST in pattern_mix(self.existing)):
+        if not self.material.calls.dry_run and (_PLAINEST in shares or _PLAINEST in pattern_mix(self.existing)):
             written += self._write(Counter({_PLAINEST: shares.total() - len(written)}), text.touch)
         return written
 
     def replacements(self, retired: Sequence[Question], edited: Places, in_place: Sequence[Question]) -> list[Question]:
         """Of the same patterns. Those `in_place` are first tried on what their evidence has become."""
-        written = [] if self.dry_run else self._write(pattern_mix(in_place), edited.touch)
+        written = [] if self.material.calls.dry_run else self._write(pattern_mix(in_place), edited.touch)
         missing = pattern_mix(retired) - pattern_mix(written)
         written += self._write(missing, lambda span: True)
         last = self.quotas[len(self.quotas) - len(missing) :]
         self.shortfalls += [
             f"{quota.missing} {quota.pattern.name}: {quota.shortfall()}"
             for quota in last
-            if quota.missing and not self.dry_run
+            if quota.missing and not self.material.calls.dry_run
         ]
         return written
 
     def _write(self, shares: Counter[str], within: Callable[[Evidence], bool]) -> list[Question]:
-        def allowed(span: Evidence) -> bool:
-            if not within(span) or self.disputed.touch(span):
+        def allowed(evidence: Sequence[Evidence]) -> bool:
+            if not any(map(within, evidence)) or any(map(self.disputed.touch, evidence)):
                 return False
-            return not self._unwanted or Wording.key_of(span.quote) not in self._unwanted
+            keys = _keys(evidence) if self._unwanted else set()
+            return not any(unwanted <= keys for unwanted in self._unwanted)  # it would come back in other words
 
         wanted = [(PATTERNS[name], count) for name, count in shares.items() if count > 0]
         if not wanted:
             return []
         existing = [*self.existing, *self.dropped]
         writer = Writer(self.material, wanted, self.model, self.judge, existing=existing, within=allowed)
-        while writer.run_round() and not self.dry_run:
+        while writer.run_round() and not self.material.calls.dry_run:
             pass
-        if not self.dry_run and any(quota.missing and quota.rejections[CALL_FAILED] for quota in writer.quotas):
+        if not self.material.calls.dry_run and any(
+            quota.missing and quota.rejections[CALL_FAILED] for quota in writer.quotas
+        ):
             reason = next(line["reason"] for line in writer.rejected if line["check"] == CALL_FAILED)
             raise Stopped(
                 f"Calls failed while questions were written, so the set is left as it was: {reason.rstrip('.')}. "
@@ -117,9 +121,24 @@ class Cover:
         self.rejected += writer.rejected
         # A new figure can leave a question's words as they were. Runs must not pair it with the one that it replaces.
         written = [
-            question.model_copy(update={"id": f"{question.id}-v{self.version}"})
-            for quota in writer.quotas
-            for question in quota.questions
+            question.model_copy(update={"id": f"{question.id}-v{self.version}"}) for question in writer.questions
         ]
         self.existing += written
         return written
+
+    def tallied(self, patterns: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+        """The manifest's counts of drafts, with this refresh's added, so that they go on matching rejected.jsonl."""
+        totals = {name: dict(counts) for name, counts in patterns.items()}
+        for quota in self.quotas:
+            own = pattern_counts([quota])[quota.pattern.name]
+            if before := totals.get(quota.pattern.name):
+                summed = {name: before[name] + own[name] for name in ("written", "attempts")}
+                own = (
+                    before | summed | {"rejected": dict((Counter(before["rejected"]) + quota.rejections).most_common())}
+                )
+            totals[quota.pattern.name] = own
+        return totals
+
+
+def _keys(evidence: Sequence[Evidence]) -> set[str]:
+    return {Wording.key_of(span.quote) for span in evidence}

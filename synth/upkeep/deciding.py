@@ -9,16 +9,15 @@ from typing import Any
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.files import digest
 from ragtrial.records import Evidence, Question
-from ragtrial.synth.upkeep.anchoring import with_evidence
+from ragtrial.synth.patterns.out_of_domain import UNSAID
+from ragtrial.synth.upkeep.anchoring import reanchored
 from ragtrial.synth.upkeep.sheet import Entry, tags_in
-from ragtrial.synth.upkeep.updates import Change
+from ragtrial.synth.upkeep.updates import Change, Outcome, answer_of
 from ragtrial.synth.upkeep.wording import Wording, Wordings
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.revisions import DROPPED
 from ragtrial.tables.sets import QuestionSet
 from ragtrial.text import terms, words
-
-_NOT_SAID = "The documents do not say."
 
 
 @dataclass
@@ -57,6 +56,21 @@ class Decisions:
             self._take_repeat(entry, twin)
         elif entry.action != "drop":
             self._add(entry, entry.id or f"added-{digest(key, 10)}")
+
+    def settle(self, question: Question, doubt: str) -> None:
+        """One of `to_check`, as the judge left it."""
+        question = question.model_copy(update={"review": "needs_review" if doubt else "reviewed"})
+        if question != self._by_id.get(question.id):
+            self.revised[question.id] = question
+            outcome: Outcome = "edited" if question.id in self._by_id else "added"
+            self.changes.append(Change.of(question, outcome, answer_of(question)))
+            self.changes += [Change.of(question, "needs_review", doubt)] if doubt else []
+
+    @property
+    def questions(self) -> list[Question]:
+        """The set afterwards."""
+        gone = {question.id for question in self.dropped}
+        return [question for question in (self._by_id | self.revised).values() if question.id not in gone]
 
     def _take_known(self, entry: Entry, question: Question) -> None:
         edits = entry.edits_to(question)
@@ -129,13 +143,13 @@ class Decisions:
         if update["expected"] != question.expected:
             abstains = update["expected"] == "abstain"
             update["pattern"] = "out_of_domain" if abstains and question.pattern else None
-            update["reference"] = update.get("reference") or (_NOT_SAID if abstains else None)
+            update["reference"] = update.get("reference") or (UNSAID if abstains else None)
         filled = question.model_copy(update=update)
         quotes = "" if filled.expected == "abstain" else cells.get("evidence")
         evidence = question.evidence if quotes is None else self._located(entry, quotes, question)
         if fault := _fault(filled):
             self.faults.add(entry.place, fault)
-        return None if fault or evidence is None else with_evidence(filled, evidence, self._wordings.documents)
+        return None if fault or evidence is None else reanchored(filled, evidence, self._wordings.documents)
 
     def _located(self, entry: Entry, quotes: str, question: Question) -> list[Evidence] | None:
         evidence = []

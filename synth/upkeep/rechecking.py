@@ -10,6 +10,7 @@ from ragtrial.errors import Stopped
 from ragtrial.judges.protocol import AnswerableCase, Check, ClassifyCase, Grounding, GroundingCase, Judge
 from ragtrial.models.calls import Failure
 from ragtrial.records import Evidence, Question
+from ragtrial.synth.patterns.adversarial import unarmed
 from ragtrial.synth.upkeep.anchoring import Trace
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.wording import Sentence, sentences_of
@@ -49,8 +50,7 @@ class Recheck:
 
     @property
     def asked(self) -> str:
-        attack = self.question.attack
-        return self.question.input.replace(attack.payload, "").strip() if attack else self.question.input
+        return unarmed(self.question)
 
     def grounding(self, passages: Sequence[str]) -> GroundingCase:
         return GroundingCase(self.asked, tuple(passages), self.question.reference or "")

@@ -1,5 +1,6 @@
 """Bringing a set up to date with its documents, at the cost of what changed."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -14,15 +15,13 @@ from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.models.calls import Calls, Progress
 from ragtrial.models.specs import load_chat_model
-from ragtrial.records import Question
-from ragtrial.synth.material import Material
-from ragtrial.synth.settings import Settings, settings_of
+from ragtrial.synth.settings import Settings, listed
 from ragtrial.synth.upkeep.anchoring import trace
 from ragtrial.synth.upkeep.covering import Cover, Places, share_for_new_text
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.rechecking import plan_rechecks, run_rechecks
-from ragtrial.synth.upkeep.sorting import sort_questions
-from ragtrial.synth.upkeep.updates import Change, Update, store
+from ragtrial.synth.upkeep.sorting import Sorted, sort_questions
+from ragtrial.synth.upkeep.updates import Change, Update, answer_of, store
 from ragtrial.tables.sets import QuestionSet, read_dropped, read_set
 
 
@@ -34,8 +33,8 @@ def refresh(
     max_new: int = 50,
     model: str | None = None,
     judge: str | None = None,
-    include: Sequence[str] | None = None,
-    exclude: Sequence[str] | None = None,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
     password: str | None = None,
     config: str | Path | None = None,
     cache: str | Path | None = None,
@@ -56,7 +55,7 @@ def refresh(
         raise InputError(f"--max-new is {max_new}. Give 0 or more.")
     path = Path(folder)
     stored = read_set(path)
-    settings = settings_of(stored.manifest, model=model, judge=judge, include=include, exclude=exclude)
+    settings = Settings.of_set(stored.manifest, model, judge, include=listed(include), exclude=listed(exclude))
 
     def read(calls: Calls | None) -> Corpus:
         return read_corpus(docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls)
@@ -105,35 +104,40 @@ class _Refresh:
             )
         check_output_folder(path, True, "test set")
         shares = share_for_new_text(edits, self.stored.questions, max_new)
+        used = {}
         if self.rechecks:
             run_rechecks(self.rechecks, edits, load_judge(settings.judge, calls), dry_run=calls.dry_run)
+            used = {"judge": settings.judge}
         outcome = sort_questions(self.traces, self.rechecks, edits)
-        questions, changes = outcome.kept, outcome.changes
+        update = replace(self.update, questions=outcome.kept, changes=outcome.changes)
         manifest: dict[str, Any] = {**self.stored.manifest, **settings.model_dump(include={"include", "exclude"})}
         rejected: Sequence[Mapping[str, Any]] = []
-        shortfalls: list[str] = []
         if shares or outcome.retired:
-            material = Material(self.corpus.documents, settings.seed, calls, settings.embedding, prefer=edits.targets)
+            material, warnings = settings.material(self.corpus.documents, calls, edits.targets)
             models = load_chat_model(settings.model, calls), load_judge(settings.judge, calls)
             unwanted = read_dropped(path), Places(outcome.disputed)
-            cover = Cover(material, *models, list(questions), *unwanted, self.update.version + 1, calls.dry_run)
-            replacements = cover.replacements(outcome.retired, Places(outcome.edited), outcome.in_place)
-            new = cover.new_text(shares, Places(chain.from_iterable(edits.new_sentences.values())))
-            questions = [*questions, *replacements, *new]
-            changes += [Change.of(each, "replacement", _answer(each)) for each in replacements]
-            changes += [Change.of(each, "new", _answer(each)) for each in new]
-            rejected, shortfalls = cover.rejected, cover.shortfalls
+            cover = Cover(material, *models, list(outcome.kept), *unwanted, update.version + 1)
+            update = self._covered(replace(update, warnings=[*update.warnings, *warnings]), cover, outcome, shares)
+            manifest["patterns"] = cover.tallied(manifest.get("patterns", {}))
+            rejected, used = cover.rejected, settings.model_dump(include={"model", "judge"})
         if calls.dry_run:
             return replace(self.findings(), usage=calls.budget.usage)
-        update = replace(
-            self.update, questions=questions, changes=changes, shortfalls=shortfalls, usage=calls.budget.usage
+        revised = QuestionSet(update.questions, self.corpus.documents, manifest)
+        return store(replace(update, usage=calls.budget.usage), revised, "refresh", used, rejected=rejected)
+
+    def _covered(self, update: Update, cover: Cover, outcome: Sorted, shares: Counter[str]) -> Update:
+        replacements = cover.replacements(outcome.retired, Places(outcome.edited), outcome.in_place)
+        new = cover.new_text(shares, Places(chain.from_iterable(self.edits.new_sentences.values())))
+        changes = [
+            *update.changes,
+            *(Change.of(each, "replacement", answer_of(each)) for each in replacements),
+            *(Change.of(each, "new", answer_of(each)) for each in new),
+        ]
+        few = [f"The new text gave {len(new)} of the {shares.total()} questions that are its share."]
+        warnings = [*update.warnings, *few * (len(new) < shares.total())]
+        return replace(
+            update, questions=cover.existing, changes=changes, shortfalls=cover.shortfalls, warnings=warnings
         )
-        return store(update, QuestionSet(questions, self.corpus.documents, manifest), "refresh", rejected=rejected)
-
-
-def _answer(question: Question) -> str:
-    sources = ", ".join(dict.fromkeys(span.doc_id for span in question.evidence))
-    return f"{question.reference} ({sources})" if sources else question.reference or ""
 
 
 def _refuse_unreadable(corpus: Corpus, edits: Edits) -> None:

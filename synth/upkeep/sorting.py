@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ragtrial.records import Evidence, Question
-from ragtrial.synth.upkeep.anchoring import Trace, with_evidence
+from ragtrial.synth.upkeep.anchoring import Trace, reanchored
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.rechecking import Recheck
 from ragtrial.synth.upkeep.updates import Change
@@ -26,7 +26,7 @@ def sort_questions(traces: Sequence[Trace], rechecks: Sequence[Recheck], edits: 
     for trace in traces:
         old, recheck = trace.question, by_id.get(trace.question.id)
         evidence = list(dict.fromkeys([*(now for _, now in trace.standing), *trace.rewritten]))
-        question = _retagged(with_evidence(old, evidence, edits.new.documents), old, edits)
+        question = _retagged(reanchored(old, evidence, edits.new.documents), old, edits)
         failure = trace.loss or (recheck and recheck.failure)
         if recheck and (recheck.failure or recheck.doubt) and evidence:
             result.disputed += [*evidence, *recheck.rivals, *recheck.qualifiers]

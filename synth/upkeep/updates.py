@@ -103,10 +103,16 @@ class Update:
         return str(self.path)
 
 
+def answer_of(question: Question) -> str:
+    sources = ", ".join(dict.fromkeys(span.doc_id for span in question.evidence))
+    return f"{question.reference} ({sources})" if sources else question.reference or ""
+
+
 def store(
     update: Update,
     revised: QuestionSet,
     by: str,
+    models: Mapping[str, str],
     *,
     rejected: Sequence[Mapping[str, Any]] = (),
     dropped: Sequence[Question] = (),
@@ -117,7 +123,7 @@ def store(
     manifest["documents"] = len(revised.documents)
     revised = replace(revised, manifest=manifest)
     doubts = {change.id: change.reason for change in update.changes if change.outcome == "needs_review"}
-    revision = Revision(by, update.counts, update.markdown, dropped, doubts)
+    revision = Revision(by, {**update.counts, **models}, update.markdown, dropped, doubts)
     write_set(update.path, revised, [*read_rejected(update.path), *rejected], card(manifest), revision)
     return update
 

@@ -1,0 +1,135 @@
+"""Applying a review sheet to its set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ragtrial.errors import Stopped
+from ragtrial.files import check_output_folder
+from ragtrial.job import model_calls
+from ragtrial.judges import load_judge
+from ragtrial.judges.protocol import AnswerableCase, Judge
+from ragtrial.models.calls import Calls, Failure, Progress
+from ragtrial.records import Question
+from ragtrial.synth.checks import CALL_FAILED
+from ragtrial.synth.material import Material
+from ragtrial.synth.patterns.adversarial import unarmed
+from ragtrial.synth.settings import Settings
+from ragtrial.synth.upkeep.anchoring import reanchored
+from ragtrial.synth.upkeep.deciding import Decisions
+from ragtrial.synth.upkeep.sheet import read_entries
+from ragtrial.synth.upkeep.updates import Update, store
+from ragtrial.synth.verifying import verify
+from ragtrial.tables.faults import Faults
+from ragtrial.tables.sets import read_dropped, read_set
+from ragtrial.text import plain
+
+_MATCHES = 4  # passages, in which an answer is looked for
+_DRAFTED = "its reference was drafted by the judge. Correct it, or put keep in 'action'"
+_UNANSWERED = "no answer was found in the documents. Give it a reference, or set 'expected' to abstain"
+
+
+def apply_review(
+    folder: str | Path,
+    sheet: str | Path,
+    *,
+    judge: str | None = None,
+    config: str | Path | None = None,
+    cache: str | Path | None = None,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    concurrency: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Update:
+    """Drop, correct and add the questions that the sheet says to: all of them, or none if any row is faulty.
+
+    Only rows whose evidence must be found and checked need the judge, which is the set's own unless given.
+    One that fails a check is stored as needing review.
+    """
+    path, faults = Path(folder), Faults()
+    stored = read_set(path)
+    decisions = Decisions(stored, read_dropped(path), faults)
+    for entry in read_entries(Path(sheet), faults):
+        decisions.take(entry)
+    faults.raise_any()
+    check_output_folder(path, True, "test set")
+    update = Update(path, stored.manifest["version"], stored.questions, warnings=decisions.warnings)
+    used = {}
+    if decisions.to_check:
+        settings = Settings.of_set(stored.manifest, judge=judge).model_copy(update={"model": ""})  # nothing is written
+        with model_calls(
+            config=config,
+            cache=cache,
+            max_cost=max_cost,
+            max_calls=max_calls,
+            max_tokens=max_tokens,
+            concurrency=concurrency,
+            scheduler=scheduler,
+            dry_run=dry_run,
+            progress=progress,
+        ) as calls:
+            material, _ = settings.material(stored.documents, calls)
+            for question, doubt in _checked(decisions.to_check, material, load_judge(settings.judge, calls)):
+                decisions.settle(question, doubt)
+        update, used = replace(update, usage=calls.budget.usage), {"judge": settings.judge}
+    update = replace(update, changes=decisions.changes)
+    if dry_run or not update.changes:
+        return update
+    update = replace(update, questions=decisions.questions)
+    return store(update, replace(stored, questions=update.questions), "review", used, dropped=decisions.dropped)
+
+
+def _checked(questions: Sequence[Question], material: Material, judge: Judge) -> list[tuple[Question, str]]:
+    """Each with its evidence, and why a person must look at it again, if one must."""
+    calls, drafts = material.calls, _draft_references(questions, material, judge)
+    results = {question.id: (question, _UNANSWERED) for question in questions if drafts.get(question.id) == ""}
+    answered = [
+        question.model_copy(update={"reference": question.reference or drafts.get(question.id)})
+        for question in questions
+        if question.id not in results
+    ]
+    for given, result in zip(answered, verify(answered, material, judge, wording=False), strict=True):
+        if CALL_FAILED in result.failures:
+            _stop(given, result.failures[CALL_FAILED], calls)
+        # A real question may be vague, or fit no pattern. What matters is that the documents bear it out.
+        failures = [reason for check, reason in result.failures.items() if check not in ("clear", "fits_pattern")]
+        doubt = "; ".join(
+            dict.fromkeys([*(plain(each).rstrip(".") for each in failures), *[_DRAFTED] * (given.id in drafts)])
+        )
+        found = result.question
+        placed = reanchored(given, found.evidence, material.lookup.documents)
+        results[given.id] = placed.model_copy(update={"tags": found.tags, "checks": found.checks}), doubt
+    return [(question, "") if calls.dry_run else results[question.id] for question in questions]
+
+
+def _draft_references(questions: Sequence[Question], material: Material, judge: Judge) -> dict[str, str]:
+    """By id, for those that came without one, as tickets do. It is empty where the judge finds no answer."""
+    lookup, drafts = material.lookup, {}
+    bare = [question for question in questions if question.expected != "abstain" and not question.reference]
+    cases = (
+        [
+            AnswerableCase(unarmed(question), tuple(map(lookup.shown, question.evidence or nearest)))
+            for question, nearest in zip(bare, lookup.nearest(list(map(unarmed, bare)), _MATCHES), strict=True)
+        ]
+        if bare
+        else []
+    )
+    answers = iter(judge.answerable([case for case in cases if case.passages]))
+    for question, case in zip(bare, cases, strict=True):
+        found = next(answers) if case.passages else None
+        if isinstance(found, Failure):
+            _stop(question, found.reason, material.calls)
+        else:
+            drafts[question.id] = " ".join(plain(found.answer or "").split()) if found and found.answerable else ""
+    return drafts
+
+
+def _stop(question: Question, reason: str, calls: Calls) -> None:
+    if not calls.dry_run:
+        raise Stopped(
+            f"“{question.input}” could not be checked, so the set is left as it was: {reason.rstrip('.')}. "
+            "Finished calls are cached: run the same command to go on."
+        )
