@@ -82,7 +82,7 @@ def command(
             progress() as display,
             model_calls(config=config, cache=cache, max_cost=max_cost, progress=display) as calls,
         ):
-            result = probing.probe(data, target, str(chunks) if chunks else None, calls)
+            result = probing.probe(data, {"target": target, "chunks": chunks and str(chunks), "map": map}, calls)
         same = {"--target": target, "--chunks": chunks, "--config": config, "--out": out or "run"}
         flags = [*(("--map", pair) for pair in map or ()), *((flag, value) for flag, value in same.items() if value)]
         again = " ".join(f"{flag} {quoted(value)}" for flag, value in flags)
@@ -131,8 +131,6 @@ def command(
         _show_estimate(run.summary, as_json)
         return
     scorecard.show(run, as_json)
-    if not as_json:
-        say_usage(run.summary.setup.usage)
     scorecard.conclude(run, junit, markdown)
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ragtrial.cli.leaving import leave_soon
 from ragtrial.cli.output import BAD_INPUT, CRASHED, INCOMPLETE, warn
 from ragtrial.cli.sections import Sectioned
 
@@ -44,6 +45,7 @@ def main() -> None:
         if exit.code != 130:  # what typer makes of Ctrl-C
             raise
         warn("Interrupted. Finished work is kept: run the same command, without --overwrite, to go on.")
+        leave_soon(INCOMPLETE)
         sys.exit(INCOMPLETE)
     except Exception as error:
         from ragtrial.errors import InputError, Stopped

@@ -1,6 +1,8 @@
 """Asking a system one question, to see how its reply is read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ragtrial.errors import InputError
 from ragtrial.evaluate.collecting import answered, questions_for
@@ -19,8 +21,8 @@ class Probe:
     notes: list[str]
 
 
-def probe(data: Data, target: str | None, chunks: str | None, calls: Calls) -> Probe:
-    options, dataset = resolve_options(data, calls.config, {"target": target, "chunks": chunks})
+def probe(data: Data, given: Mapping[str, Any], calls: Calls) -> Probe:
+    options, dataset = resolve_options(data, calls.config, given)
     if not options.target:
         raise InputError("--probe asks a system one question. Name it with --target.")
     chunk_texts = read_chunks(options.chunks) if options.chunks else {}

@@ -123,6 +123,6 @@ def _background_loop() -> Iterator[asyncio.AbstractEventLoop]:
         yield loop
     finally:
         loop.call_soon_threadsafe(loop.stop)
-        thread.join(timeout=1)  # a target that blocks the loop must not hold up Ctrl-C
+        thread.join(timeout=0.3)  # a target that blocks the loop must not hold up Ctrl-C
         if not thread.is_alive():
             loop.close()
