@@ -1,6 +1,9 @@
 """An HTTP server on loopback, in a thread."""
 
 import json
+import socket
+import struct
+import sys
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Received:
     path: str
     headers: dict
-    body: object
+    body: object  # a JSON value, or the bytes of an upload
+    method: str = "POST"
 
 
 @dataclass
@@ -22,17 +26,24 @@ class Reply:
     headers: dict = field(default_factory=dict)
 
 
+RESET = Reply(None, 0)  # the connection is torn down without a word
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
-        request = Received(
-            self.path, {name.lower(): value for name, value in self.headers.items()}, json.loads(raw or "null")
-        )
+        body = raw if self.headers.get_content_maintype() == "multipart" else json.loads(raw or "null")
+        request = Received(self.path, {name.lower(): value for name, value in self.headers.items()}, body, self.command)
         self.server.requests.append(request)
         reply = self.server.respond(request)
+        if reply is RESET:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
+            self.close_connection = True
+            return
         self.send_response(reply.status)
         for name, value in ({"content-type": "application/json"} | reply.headers).items():
             self.send_header(name, value)
@@ -44,7 +55,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_GET = do_POST
+    do_GET = do_DELETE = do_POST
 
     def _stream(self, chunks):
         """A chunk of None drops the connection."""
@@ -68,6 +79,10 @@ class Loopback(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.respond, self.requests = respond, []
         self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def handle_error(self, *arguments):
+        if not isinstance(sys.exception(), ConnectionError):  # a client may give up, or be killed
+            super().handle_error(*arguments)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

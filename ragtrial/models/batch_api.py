@@ -32,6 +32,7 @@ class BatchApi:
         self._connection, self._model, self._cache, self._report = connection, model, cache, report
         self._jobs: list[_Job] = []
         self._notes: set[str] = set()
+        self._result_files: set[str] = set()
         self._most_requests = MOST_REQUESTS
         self._one_at_a_time = False
         self._cancelled: str | None = None
@@ -63,12 +64,14 @@ class BatchApi:
         for job, batch in zip(jobs, self._await(jobs), strict=True):
             notes = [_note(name) for name in (job.file_id, *job.custom_ids)]
             self._notes.update(notes)
-            self._connection.call(lambda client, file_id=job.file_id: client.files.delete(file_id))  # type: ignore[misc]
+            self._delete(job.file_id)
             if batch.status == "failed":
                 self._cache.forget(notes)
                 self._explain_failed(job, batch)
                 continue
-            found = dict(result for name in (batch.output_file_id, batch.error_file_id) for result in self._read(name))
+            files = list(filter(None, [batch.output_file_id, batch.error_file_id]))
+            self._result_files.update(files)
+            found = dict(result for name in files for result in self._read(name))
             if batch.status == "cancelled":
                 self._cancelled = batch.id
             for custom_id in job.custom_ids:
@@ -77,6 +80,12 @@ class BatchApi:
     def close(self) -> None:
         """Every usable result is in the cache by now. A later job asks afresh for the others."""
         self._cache.forget(self._notes)
+        while self._result_files:
+            self._delete(self._result_files.pop())
+
+    def _delete(self, file_id: str) -> None:
+        """Requests and results quote the user's documents. A file that can't be deleted stops nothing."""
+        self._connection.call(lambda client: client.files.delete(file_id))
 
     def _start(self, lines: Sequence[Line]) -> _Job:
         content = ("requests.jsonl", b"".join(line.read() for line in lines))
@@ -115,9 +124,9 @@ class BatchApi:
     def _retrieve(self, batch_id: str) -> Any:
         return self._do(lambda client: client.batches.retrieve(batch_id))
 
-    def _read(self, file_id: str | None) -> Iterator[tuple[str, Outcome]]:
-        content = file_id and self._connection.call(lambda client: client.files.content(file_id).content)
-        if content and not isinstance(content, Fatal):  # result files are deleted after 30 days
+    def _read(self, file_id: str) -> Iterator[tuple[str, Outcome]]:
+        content = self._connection.call(lambda client: client.files.content(file_id).content)
+        if not isinstance(content, Fatal):  # result files are deleted after 30 days
             for line in self._checked(content).splitlines():
                 with suppress(ValueError):
                     yield from filter(None, [read_result(line.decode())])

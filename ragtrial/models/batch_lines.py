@@ -61,7 +61,6 @@ def read_result(text: str) -> tuple[str, Outcome] | None:
     response = line["response"] if isinstance(line.get("response"), dict) else {}
     status = response.get("status_code", 200 if response.get("body") else 500)
     outcome = read_response(status if isinstance(status, int) else 500, response.get("body") or line)
-    # Other lines of the file may be good, so even this is one more call to make again.
-    return line["custom_id"], Outcome(Unavailable(outcome.result.reason)) if isinstance(
-        outcome.result, Fatal
-    ) else outcome
+    if isinstance(outcome.result, Fatal):  # other lines may be good, so even this is one more call to make again
+        outcome = Outcome(Unavailable(outcome.result.reason))
+    return line["custom_id"], outcome

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from ragtrial.errors import describe_invalid
 from ragtrial.models.calls import Failure
-from ragtrial.models.reply_text import json_objects, without_thinking
+from ragtrial.models.reply_text import json_objects, well_formed, without_thinking
 from ragtrial.prompts.template import Message, PlainText, Prompt, Reply
 
 
@@ -37,7 +37,7 @@ class Request(Generic[Reply]):
         if not (text := without_thinking(text, is_json=not plain)):
             raise ValueError("it is empty")
         if plain:
-            return self.prompt.reply.model_validate({"text": text})
+            return self.prompt.reply.model_validate({"text": well_formed(text)})
         replies, problem = list[Reply](), "it holds no JSON object"
         for found in json_objects(text):
             try:

@@ -4,8 +4,11 @@ import json
 import os
 import threading
 import time
+import weakref
+from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -58,7 +61,9 @@ class Connection:
         headers = {header.strip(): value.strip() for header, _, value in lines if value.strip()}
         self._withheld = [] if self._key_variable == "OPENAI_API_KEY" else [*headers]
         words = (word for value in headers.values() for word in value.split())
-        self._secrets = [self._key, unquote(address.password or ""), *words]
+        user, password = unquote(address.username or ""), unquote(address.password or "")
+        basic = b64encode(f"{user}:{password}".encode()).decode()  # as the address's login is sent
+        self._secrets = [self._key, password, basic, *words]
         self._client: Any = None
         self._lock = threading.Lock()
 
@@ -66,9 +71,9 @@ class Connection:
         """Make one attempt at a chat completion. Trouble that every call would meet is raised."""
 
         def post(client: Any) -> Outcome:
+            create = client.chat.completions.with_streaming_response.create
             deadline, received = time.monotonic() + self._settings.timeout, bytearray()
             # As extra_body the request skips the SDK's slow walk over its types.
-            create = client.chat.completions.with_streaming_response.create
             with create(model=body["model"], messages=[], extra_body=body) as response:
                 for chunk in response.iter_bytes():
                     received += chunk
@@ -141,7 +146,10 @@ class Connection:
         import openai
 
         settings = self._settings
+        transport = openai.DefaultHttpxClient(verify=_trust(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))))
+        weakref.finalize(self, transport.close)
         options: dict[str, Any] = {
+            "http_client": transport,
             "timeout": openai.Timeout(settings.timeout, connect=min(settings.timeout, _CONNECT_SECONDS)),
             "max_retries": 0,
             "default_headers": dict.fromkeys(self._withheld, openai.omit),
@@ -161,6 +169,17 @@ class Connection:
             source = "token_command" if self._token else self._key_variable or "api_key_env in ragtrial.toml"
             return InputError(f"The model '{self._name}' refused the key ({said}). Check {source}.")
         return InputError(f"{self.host} has no model '{self._settings.model}' ({said}). Check its name and the URL.")
+
+
+@cache
+def _trust(*settings: str | None) -> Any:
+    """Loading the certificates takes 50 ms, so it is done once for each value of the variables that name them."""
+    import httpx2
+
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise InputError(f"Can't load the trusted certificates: {error}. Check SSL_CERT_FILE.") from error
 
 
 def _is_address(url: str) -> bool:

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 _THINKING = re.compile(r"\s*<(think|thinking|thought|reasoning)>")
 _OBJECT_START = re.compile(r'\{\s*["}]')
+_OBJECT_OR_CLOSING = re.compile(f"{_OBJECT_START.pattern}|</think>")
 
 
 def without_thinking(text: str, is_json: bool) -> str:
@@ -15,10 +17,19 @@ def without_thinking(text: str, is_json: bool) -> str:
         _, closed, text = text.partition(f"</{opened[1]}>")
         if not closed:
             raise ValueError("it ends while still reasoning")
-    # Some chat templates open the block themselves. A reply may also quote the tag, but then within one line.
-    if closed_alone := is_json and re.search(r"</think>(?=\s*\n|\s*```|\s*\{\s*\"|\s*$)", text):
-        text = text[closed_alone.end() :]
-    return text.strip()
+    return (text[_end_of_unopened_thinking(text) :] if is_json else text).strip()
+
+
+def _end_of_unopened_thinking(text: str) -> int:
+    """Some chat templates open the block themselves. The tag may also be quoted in a reply, where it ends nothing."""
+    position = 0
+    while "</think>" in text and (found := _OBJECT_OR_CLOSING.search(text, position)):
+        if found[0] == "</think>":
+            return found.end()
+        position = found.end()
+        with suppress(ValueError, RecursionError):
+            position = json.JSONDecoder(strict=False).raw_decode(text, found.start())[1]
+    return 0
 
 
 def json_objects(text: str) -> Iterator[str]:
@@ -28,11 +39,16 @@ def json_objects(text: str) -> Iterator[str]:
     while start := _OBJECT_START.search(text, position):
         try:
             value, position = decoder.raw_decode(text, start.start())
-            yield json.dumps(value)
+            yield well_formed(json.dumps(value, ensure_ascii=False))
         except json.JSONDecodeError as error:
             raise ValueError(f"its JSON is broken or cut short ({error.msg}: character {error.pos})") from None
         except RecursionError:
             raise ValueError("its JSON is nested too deeply") from None
+
+
+def well_formed(text: str) -> str:
+    """A model may write half of a surrogate pair."""
+    return text.encode(errors="replace").decode()
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
