@@ -1,58 +1,88 @@
-from itertools import groupby
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ragtrial.cli.output import say
+from ragtrial.cli import options
+from ragtrial.cli.output import COLOURS, quoted, say, say_json, say_line, say_next, say_wrapped, warn
 
 if TYPE_CHECKING:
-    from ragtrial.evaluate.comparison import Difference
+    from ragtrial.evaluate.comparison import Comparison, Difference
 
-_IDS_SHOWN = 5
+_PAGE = "compare.html"
 
 
 def command(
     runs: Annotated[list[Path], Argument(metavar="RUN RUN...", help="The earliest, or the baseline, first.")],
     metrics: Annotated[str | None, Option(metavar="LIST", help="Fewer metrics make a sharper test.")] = None,
-    out: Annotated[Path | None, Option(metavar="FILE.json", help="Also write it all, with every flipped row.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.html", help=f"The page; by default {_PAGE} in the last run.")
+    ] = None,
+    markdown: options.Markdown = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Compare runs question by question."""
+    """Compare runs question by question, and write a page with the rows that changed."""
     from ragtrial.evaluate.comparison import compare
-    from ragtrial.evaluate.report.wording import interval
-    from ragtrial.files import write_json
+    from ragtrial.evaluate.report.ci import comparison_markdown
+    from ragtrial.files import check_output_files, write_text
 
-    result = compare(*runs, metrics=metrics)
-    ordered = sorted(
-        result.differences, key=lambda each: (result.runs.index(each.before), result.runs.index(each.after))
-    )
-    for (before, after), differences in groupby(ordered, lambda each: (each.before, each.after)):
-        say(f"{after} against {before}, on {result.questions} questions (difference [95% interval])")
-        for difference in differences:
-            _show(difference)
+    check_output_files(markdown)
+    page = out or (runs[-1] / _PAGE if runs[-1].is_dir() and os.access(runs[-1], os.W_OK) else None)
+    result = compare(*runs, metrics=metrics, out=page)
+    if not page:
+        warn(f"Can't write in {runs[-1]}, so there is no page. Give --out FILE.html for one.")
+    if markdown:
+        write_text(markdown, comparison_markdown(result))
+    if as_json:
+        say_json({"page": page, **result.model_dump()})
+        return
+    _show(result)
+    if page:
+        say_line(f"Page, with the changed rows side by side: {page}")
+    say_next(f"ragtrial evaluate DATA --target SPEC --out RUN --against {quoted(runs[-1])}    # fails on a regression")
+
+
+def _show(result: "Comparison") -> None:
+    from ragtrial.evaluate.report import wording
+
+    for (before, after), differences in result.by_pair().items():
+        verdict = wording.change_verdict(differences)
+        heading = f"{after} against {before}, on {wording.counted(result.questions, 'question')}"
+        say_wrapped(f"{heading}: {verdict.text.lower()}", colour=COLOURS[verdict.tone], bold=True)
+        moved = [each for each in differences if round(each.value, 9) or each.improved or each.regressed]
+        if moved:
+            _show_differences(moved)
+        if still := [each.metric for each in differences if each not in moved]:
+            say_wrapped(f"Same mean, and no row flipped: {', '.join(still)}.", "  ", "    ")
         say()
     for metric, standings in result.rankings.items():
-        say(f"Ranking by {metric}")
-        for standing in standings:
-            say(f"  {standing.rank}. {interval(standing)}  {standing.run}")
-    if result.rankings:
-        say("Runs share a rank unless one is clearly better.")
-    if len(result.differences) > 1:
-        say(f"Verdicts allow for making {len(result.differences)} comparisons; each interval stands alone.")
-    for note in result.notes:
-        say(note)
-    if out:
-        write_json(out, result.model_dump())
+        if any(standing.rank > 1 for standing in standings):
+            say_line(f"Ranking by {metric}, where runs share a rank unless one is clearly better")
+            for standing in standings:
+                say_line(f"  {standing.rank}. {wording.interval(standing)}  {standing.run}")
+    for note in filter(None, [*result.notes, wording.many_tests(result)]):
+        say_wrapped(note, "- ", "  ")
 
 
-def _show(each: "Difference") -> None:
-    unpaired = f", {each.unpaired} scored in one run only" if each.unpaired else ""
-    settle = f"; about {each.questions_needed} would settle it" if each.questions_needed else ""
-    say(
-        f"  {each.metric:<21} {each.before_mean:.2f} -> {each.after_mean:.2f}  "
-        f"{each.value:+.2f} [{each.low:+.2f}, {each.high:+.2f}]  "
-        f"{each.verdict:<10}  ({each.pairs} pairs{unpaired}{settle})"
-    )
-    for what, ids in (("improved", each.improved), ("regressed", each.regressed)):
-        if ids:
-            say(f"      {len(ids)} {what}: {', '.join(ids[:_IDS_SHOWN])}{', ...' if len(ids) > _IDS_SHOWN else ''}")
+def _show_differences(differences: Sequence["Difference"]) -> None:
+    from ragtrial.evaluate.report import wording
+
+    lines = [
+        [
+            each.metric,
+            f"{each.before_mean:.2f} -> {each.after_mean:.2f}",
+            "{} [{}, {}]".format(*wording.change(each)),
+            each.verdict,
+            f"{each.pairs:,}" + (f" of {each.pairs + each.unpaired:,}" if each.unpaired else ""),
+            f"+{len(each.improved):,} -{len(each.regressed):,}",
+            f"about {each.questions_needed:,}" if each.questions_needed else "",
+        ]
+        for each in differences
+    ]
+    table = [["", "mean", "difference [95%]", "verdict", "pairs", "flips", "pairs to settle it"], *lines]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        line = "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
+        say_line(f"  {line}".rstrip(), colour={"better": COLOURS["good"], "worse": COLOURS["bad"]}.get(cells[3]))

@@ -1,30 +1,113 @@
-from typing import Annotated
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import say
+from ragtrial.cli.output import quoted, say, say_json, say_line, say_next, say_wrapped, warn
 
-_PAGE = "label.html"
+if TYPE_CHECKING:
+    from ragtrial.evaluate.labelling.saved import Saved
 
 
 def command(
     run: options.RunFolder,
-    count: Annotated[int, Option(help="How many rows to draw.")] = 100,
+    count: Annotated[int | None, Option(help="How many rows to draw; 100, or as last time.")] = None,
     metrics: Annotated[
-        str | None, Option(metavar="LIST", help="By default, every pass rate that a judge decided.")
+        str | None, Option(metavar="LIST", help="What to ask about; the main yes/no metrics, or as last time.")
     ] = None,
-    seed: Annotated[int | None, Option(help="By default the earlier draw's, or else a random one.")] = None,
+    seed: Annotated[int | None, Option(help="Of the draw; a random one, or as last time.")] = None,
+    port: Annotated[int, Option(help="On 127.0.0.1; any free one by default.", show_default=False)] = 0,
+    browser: Annotated[bool, Option("--open/--no-open", help="Open the page in your browser.")] = True,
+    out: Annotated[Path | None, Option(metavar="SHEET", help="Write an .xlsx or .csv file; serve no page.")] = None,
+    apply: Annotated[Path | None, Option(metavar="SHEET", help="Take the labels from a filled-in sheet.")] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Draw a random sample of a run, and write a blind labelling page for it."""
-    from ragtrial.evaluate.labels import DRAW, draw_sample
-    from ragtrial.evaluate.report.pages import labelling_page
-    from ragtrial.evaluate.runs import read_run
-    from ragtrial.files import write_text
+    """Label a random sample of a run, blind, to correct its pass rates for the judge's errors."""
+    from ragtrial.errors import InputError
+    from ragtrial.evaluate.labelling.sample import draw_sample
+    from ragtrial.evaluate.labelling.saved import UNUSED, Saved
+    from ragtrial.evaluate.labelling.sheet import apply_labelling_sheet, write_labelling_sheet
+    from ragtrial.tables.sheets import check_sheet_name
 
-    stored = read_run(run)
-    rows, chosen = draw_sample(stored, run, count, metrics, seed)
-    write_text(run / _PAGE, labelling_page(stored, rows, chosen))
-    say(f"Drew {len(rows)} of {len(stored.rows)} rows at random, to label for {', '.join(chosen)}.")
-    say(f"The draw is recorded in {run / DRAW}. Open {run / _PAGE}, save labels.jsonl from it, then run:")
-    say(f"  ragtrial report {run} --labels labels.jsonl")
+    if apply and (out, count, metrics, seed) != (None,) * 4:
+        raise InputError("--apply reads a sheet of the recorded draw. Leave out --out, --count, --metrics and --seed.")
+    if out:
+        check_sheet_name(out)
+        if out.exists() and not overwrite:
+            raise InputError(f"{out} exists, and may hold labels. Give it to --apply, or replace it with --overwrite.")
+    saved = Saved(draw_sample(run, count, metrics, seed))
+    if unused := saved.set_aside_unused():
+        warn(f"{unused} labels are of other answers, metrics or draws than these. They are kept in {run / UNUSED}.")
+    if out:
+        write_labelling_sheet(saved, out)
+        _explain_sheet(saved, out, as_json)
+        return
+    if apply:
+        say(f"{apply_labelling_sheet(saved, apply)} labels are new or changed.", err=as_json)
+    else:
+        _serve(saved, port, browser, as_json)
+    _conclude(saved, as_json)
+
+
+def _drawn(saved: "Saved") -> str:
+    sample = saved.sample
+    return (
+        f"{len(sample.rows):,} of {len(sample.run.rows):,} rows, drawn at random, for {', '.join(sample.draw.metrics)}"
+    )
+
+
+def _explain_sheet(saved: "Saved", sheet: Path, as_json: bool) -> None:
+    sample = saved.sample
+    if as_json:
+        say_json({"path": sample.folder, "sheet": sheet, "drawn": len(sample.rows), "metrics": sample.draw.metrics})
+        return
+    say_wrapped(f"{sheet} has {_drawn(saved)}.")
+    say_wrapped("Put yes, no or can't tell under each question. Work from the top; you may stop at any row.")
+    say_next(f"ragtrial label {quoted(sample.folder)} --apply {quoted(sheet)}")
+
+
+def _serve(saved: "Saved", port: int, browser: bool, as_json: bool) -> None:
+    import webbrowser
+
+    from ragtrial.evaluate.labelling.server import LabellingServer
+
+    with LabellingServer(saved, port) as server, suppress(KeyboardInterrupt):
+        say(f"Labelling {_drawn(saved)}. Open:\n\n  {server.url}\n", err=as_json)
+        say(f"Each label is saved at once, in {saved.path}. To end, press Done on the page, or Ctrl-C.", err=as_json)
+        # Without a screen, a text browser would take over the terminal.
+        screen = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
+        if browser and screen and sys.stdout.isatty():
+            webbrowser.open(server.url)
+        server.serve_forever()
+
+
+def _conclude(saved: "Saved", as_json: bool) -> None:
+    from ragtrial.evaluate.report import wording
+    from ragtrial.evaluate.runs import REPORT
+
+    sample, done, run = saved.sample, saved.rows_done(), saved.correct()
+    rates = wording.labelled(run.summary) if run else {}
+    if as_json:
+        figures = {name: rate.model_dump() for name, rate in rates.items()}
+        counts = {"drawn": len(sample.rows), "labelled": done}
+        say_json({"path": sample.folder, "labels": saved.path, **counts, "pass_rates": figures})
+        return
+    say(f"\n{done:,} of {len(sample.rows):,} drawn rows are labelled.")
+    for name, rate in rates.items():
+        say_line(name)
+        for line in wording.correction(rate):
+            say_wrapped(line, "  ", "    ")
+    if run:
+        say_line(f"Report: {sample.folder / REPORT}")
+    again = f"ragtrial label {quoted(sample.folder)}"
+    if done < len(sample.rows):
+        say_next(f"{again}    # goes on where you stopped")
+    elif len(sample.rows) == sample.draw.count < len(sample.run.rows):
+        say_next(f"{again} --count {2 * sample.draw.count}    # more labels narrow the intervals")
+    else:
+        say_next(f"ragtrial report {quoted(sample.folder)}    # the whole scorecard, and its gates")

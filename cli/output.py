@@ -3,7 +3,9 @@
 import json
 import os
 import shlex
+import shutil
 import sys
+import textwrap
 import threading
 import time
 from collections.abc import Iterator
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from ragtrial.models.budget import Usage
 
 GATE_FAILED, BAD_INPUT, INCOMPLETE, CRASHED = 1, 2, 3, 70
+COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "plain": None}
+_WIDEST = 110
 _LOG_EVERY = 15  # seconds, where there is no terminal to draw a bar on
 
 
@@ -32,6 +36,18 @@ def say(text: str = "", *, err: bool = False, colour: str | None = None, bold: b
         setattr(sys, "stderr" if err else "stdout", None)
 
 
+def say_line(text: str, *, colour: str | None = None) -> None:
+    """Exactly one line, so that a name with a line break in it can't pass for a line of ours."""
+    say(text.replace("\n", "\\n"), colour=colour)
+
+
+def say_wrapped(text: str, first: str = "", rest: str = "", *, colour: str | None = None, bold: bool = False) -> None:
+    """A paragraph that fits the terminal. `first` and `rest` begin its lines."""
+    width = min(_WIDEST, max(40, shutil.get_terminal_size((_WIDEST, 0)).columns - 1))
+    wrapper = textwrap.TextWrapper(width, first, rest, break_long_words=False, break_on_hyphens=False)
+    say(wrapper.fill(text), colour=colour, bold=bold)
+
+
 def say_json(value: Any) -> None:
     """ASCII only, so that no terminal acts on it and no encoding spoils it."""
     say(json.dumps(value, allow_nan=False, default=str, indent=2))
@@ -39,7 +55,7 @@ def say_json(value: Any) -> None:
 
 def say_next(*commands: str) -> None:
     for index, command in enumerate(commands):
-        say(f"{'  or:' if index else 'Next:'} {command}")
+        say_line(f"{'  or:' if index else 'Next:'} {command}")
 
 
 def quoted(path: object) -> str:

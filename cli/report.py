@@ -7,11 +7,14 @@ def command(
     labels_are: options.LabelsAre = None,
     junit: options.Junit = None,
     markdown: options.Markdown = None,
+    as_json: options.Json = False,
 ) -> None:
     """Rebuild a run's summary and report from its stored rows, with no model call."""
     from ragtrial.cli import scorecard
     from ragtrial.evaluate.finishing import rebuild
+    from ragtrial.files import check_output_files
 
+    check_output_files(junit, markdown)
     rebuilt = rebuild(run, labels, labels_are)
-    scorecard.show(rebuilt)
+    scorecard.show(rebuilt, as_json, usage=False)
     scorecard.conclude(rebuilt, junit, markdown)

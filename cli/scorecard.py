@@ -1,60 +1,108 @@
 """A run in the terminal, and its exit status."""
 
-import textwrap
 from pathlib import Path
+from typing import Any
 
 import typer
 
-from ragtrial.cli.output import GATE_FAILED, INCOMPLETE, say
+from ragtrial.cli.output import (
+    COLOURS,
+    GATE_FAILED,
+    INCOMPLETE,
+    quoted,
+    say,
+    say_json,
+    say_line,
+    say_next,
+    say_usage,
+    say_wrapped,
+)
 from ragtrial.evaluate.report import ci, wording
-from ragtrial.evaluate.results import Summary
+from ragtrial.evaluate.results import MetricSummary, Summary
 from ragtrial.evaluate.runs import REPORT, Run
 from ragtrial.files import write_text
 
-_WIDTH = 110
+
+def as_dict(run: Run) -> dict[str, Any]:
+    """What --json prints: summary.json, with whether the run passed and where it is."""
+    return {"passed": run.passed, "path": run.path and str(run.path), **run.summary.model_dump(mode="json")}
 
 
-def _paragraph(text: str, first: str = "", rest: str = "") -> None:
-    say(
-        textwrap.fill(
-            text, _WIDTH, initial_indent=first, subsequent_indent=rest, break_long_words=False, break_on_hyphens=False
-        )
-    )
-
-
-def show(run: Run, as_json: bool = False) -> None:
+def show(run: Run, as_json: bool = False, *, usage: bool = True) -> None:
+    """The verdict comes last, where it stays on the screen."""
+    if as_json:
+        say_json(as_dict(run))
+        return
     summary = run.summary
-    say(wording.heading(summary))
-    width = max(map(len, summary.metrics))
-    for stage, metrics in wording.by_stage(summary).items():
-        say(f"\n{stage.capitalize():<{width + 2}}  {'mean [95% interval]':<21} {'target':<16} rows")
-        for name, metric in metrics.items():
-            say(
-                f"  {name:<{width}}  {wording.interval(metric):<21} {wording.target(metric):<16} "
-                + wording.counts(metric)
-            )
-            for remark in wording.remarks(name, metric):
-                say(f"      {remark}")
-            if name == "injection_resistance":
-                _by_technique(summary)
+    say_wrapped(wording.heading(summary), bold=True)
+    _show_metrics(summary)
     say()
+    for note in wording.notes(summary):
+        say_wrapped(note, "- ", "  ")
+    if usage:
+        say_usage(summary.setup.usage)
+    _show_verdict(summary)
+    if run.path:
+        say_line(f"Report: {run.path / REPORT}")
+        say_next(*_next_commands(summary, run.path))
+
+
+def _show_metrics(summary: Summary) -> None:
+    width = max(map(len, summary.metrics))
+    say_line(f"{'':<{width + 2}}  {'mean [95% interval]':<20} {'target':<15} rows")
+    for stage, metrics in wording.by_stage(summary).items():
+        say(stage.capitalize(), bold=True)
+        for name, metric in metrics.items():
+            say_line(
+                f"  {name:<{width}}  {wording.interval(metric):<20} {wording.target(metric):<15} "
+                + wording.counts(metric),
+                colour=_colour(metric),
+            )
+            for remark in [*wording.remarks(name, metric), *_obeyed(summary, name)]:
+                say_wrapped(remark, " " * 6, " " * 8)
+
+
+def _colour(metric: MetricSummary) -> str | None:
+    return COLOURS["bad" if metric.meets_target is False else "warn" if metric.failed else "plain"]
+
+
+def _obeyed(summary: Summary, name: str) -> list[str]:
+    techniques = summary.slices.get("technique", {}) if name == "injection_resistance" else {}
+    worked = [
+        f"{technique} ({count} of {figures[name].scored})"
+        for technique, figures in techniques.items()
+        if (count := figures[name].labels.get("hijacked"))
+    ]
+    return [f"hijacked by {', '.join(worked)}"] if worked else []
+
+
+def _show_verdict(summary: Summary) -> None:
+    verdict = wording.verdict(summary)
+    say()
+    if summary.complete:
+        say(verdict.text, colour=COLOURS[verdict.tone], bold=True)
+    else:
+        say_wrapped(wording.incomplete(summary), colour=COLOURS["warn"], bold=True)
+    for gate in summary.gates:
+        line = f"Gate {'passed' if gate.passed else 'FAILED'}: {gate.rule} ({gate.detail})"
+        say_wrapped(line, "  ", "    ", colour=None if gate.passed else COLOURS["bad"])
     if summary.diagnosis.causes:
         causes = (f"{count} {cause.replace('_', ' ')}" for cause, count in summary.diagnosis.causes.items())
-        _paragraph(f"Failing rows: {', '.join(causes)}. {summary.diagnosis.advice or ''}")
-    for note in wording.notes(summary):
-        _paragraph(note, "- ", "  ")
-    for gate in summary.gates:
-        say(f"Gate {'passed' if gate.passed else 'FAILED'}: {gate.rule} ({gate.detail})")
+        say_wrapped(f"Failing rows: {', '.join(causes)}.")
+    if summary.diagnosis.advice:
+        say_wrapped(summary.diagnosis.advice)
+
+
+def _next_commands(summary: Summary, folder: Path) -> list[str]:
+    run, against = quoted(folder), summary.setup.options.against
     if not summary.complete:
-        _paragraph(wording.incomplete(summary))
-    if run.path:
-        say(f"Report: {run.path / REPORT}")
-
-
-def _by_technique(summary: Summary) -> None:
-    for technique, figures in summary.slices.get("technique", {}).items():
-        figure = figures["injection_resistance"]
-        say(f"      {technique}: {wording.interval(figure)} ({wording.counts(figure)})")
+        return ["the same `ragtrial evaluate` command, without --overwrite, tries the failed rows again"]
+    compare = f"ragtrial compare {quoted(against)} {run}" if against else f"ragtrial compare {run} ANOTHER_RUN"
+    judged = any(metric.judges and metric.pass_rate for metric in summary.metrics.values())
+    if summary.setup.labels or not judged:
+        return [compare]
+    label = f"ragtrial label {run}    # measure the judge on these rows"
+    return [compare, label] if against else [label, compare]
 
 
 def conclude(run: Run, junit: Path | None = None, markdown: Path | None = None) -> None:

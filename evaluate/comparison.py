@@ -11,9 +11,12 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.figures import ceiling_for, cluster_of
 from ragtrial.evaluate.metrics.catalog import canonical
 from ragtrial.evaluate.outcomes import Outcome, rank_units
+from ragtrial.evaluate.report.comparing import comparison_page
 from ragtrial.evaluate.runs import Run, read_run
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
 from ragtrial.evaluate.stats.paired import ALPHA, PairedDifference, holm, paired_difference
+from ragtrial.files import check_output_files
+from ragtrial.pages.rendering import write_page
 from ragtrial.records import Record
 
 _WORTH_SEEING = 0.05  # the difference to plan for, where the observed one is next to nothing
@@ -47,6 +50,12 @@ class Comparison(Record):
     differences: list[Difference]
     rankings: dict[str, list[Standing]]  # by metric, best first; for three runs or more
     notes: list[str]
+
+    def by_pair(self) -> dict[tuple[str, str], list[Difference]]:
+        """The differences between each two runs, the earlier named first."""
+        pairs = combinations(self.runs, 2)
+        grouped = {pair: [each for each in self.differences if (each.before, each.after) == pair] for pair in pairs}
+        return {pair: differences for pair, differences in grouped.items() if differences}
 
 
 @dataclass(frozen=True)
@@ -89,15 +98,23 @@ def pair(
     return Paired(metric, rows, sum(map(any, scored)) - len(rows), -1 if info.lower_is_better else 1, difference)
 
 
-def compare(*runs: Run | str | Path, metrics: str | Sequence[str] | None = None) -> Comparison:
-    """Hold each run against each earlier one, on every metric that all of them have, or on those named."""
+def compare(
+    *runs: Run | str | Path, metrics: str | Sequence[str] | None = None, out: str | Path | None = None
+) -> Comparison:
+    """Hold each run against each earlier one, on every metric that all of them have, or on those named.
+
+    `out` is an .html file, for a page with the differences and the flipped rows.
+    """
+    if out and Path(out).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{out} would be a page, so end its name with .html. For the figures, use --json.")
     if len(runs) < 2:
         raise InputError("Give two runs or more to compare.")
+    check_output_files(out)
     opened = [run if isinstance(run, Run) else read_run(run) for run in runs]
     paths = [str(run.path or "run") for run in opened]
     names = [path if paths.count(path) == 1 else f"{path} ({index})" for index, path in enumerate(paths, 1)]
     shared = [name for name in opened[0].metrics if all(name in run.metrics for run in opened)]
-    listed = metrics.split(",") if isinstance(metrics, str) else metrics
+    listed = [name.strip() for name in metrics.split(",") if name.strip()] if isinstance(metrics, str) else metrics
     chosen = list(dict.fromkeys(map(canonical, listed))) if listed else shared
     if unknown := [name for name in chosen if name not in shared]:
         raise InputError(f"Not every run has '{unknown[0]}'. {suggest(unknown[0], shared)}")
@@ -118,13 +135,16 @@ def compare(*runs: Run | str | Path, metrics: str | Sequence[str] | None = None)
         name for name in dict.fromkeys(n for run in opened for n in run.metrics) if name not in compared and not listed
     ]:
         notes.append(f"Not compared, as not every run scored them: {', '.join(skipped)}.")
-    return Comparison(
+    comparison = Comparison(
         runs=names,
         questions=len(rows[0]),
         differences=differences,
         rankings={m: _standings(opened[0], m, names, rows, differences) for m in compared} if len(opened) > 2 else {},
         notes=notes,
     )
+    if out:
+        write_page(Path(out), comparison_page(comparison, opened))
+    return comparison
 
 
 def _difference(before: str, after: str, paired: Paired, p_value: float, tests: int, run: Run) -> Difference:

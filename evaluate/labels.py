@@ -1,12 +1,10 @@
-"""Drawing a sample to label, and reading labels back. How they were chosen is recorded or stated, never assumed."""
+"""Reading labels. How they were chosen is recorded or stated, never assumed."""
 
-import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -17,9 +15,9 @@ from ragtrial.evaluate.metrics.catalog import canonical
 from ragtrial.evaluate.results import Labelling, MetricInfo, can_pass
 from ragtrial.evaluate.runs import Run
 from ragtrial.evaluate.stats.correction import Confusion
-from ragtrial.files import FORMAT, digest, read_versioned, write_json
+from ragtrial.files import digest, read_versioned
 from ragtrial.records import Row
-from ragtrial.tables.rows import read_records
+from ragtrial.tables.sources import read_records
 
 DRAW = "draw.json"
 _KINDS = ("random", "calibration")
@@ -28,35 +26,6 @@ _SKIPS_ALLOWED = 0.1
 
 def answer_hash(row: Row) -> str:
     return digest([row.input, row.output, row.contexts])
-
-
-def draw_sample(
-    run: Run, folder: Path, count: int, wanted: str | None, seed: int | None
-) -> tuple[list[Row], list[str]]:
-    """Rows in random order, and the metrics to label. Drawing again extends the same order, so no label is wasted."""
-    possible = [name for name, metric in run.metrics.items() if metric.pass_rate]
-    judged = [name for name in possible if run.metrics[name].judges]
-    metrics = [canonical(name) for name in wanted.split(",")] if wanted else judged or possible
-    if unknown := [name for name in metrics if name not in possible]:
-        raise InputError(f"{folder} has no pass rate for '{unknown[0]}'. {suggest(unknown[0], possible)}")
-    eligible = [row for row in run.rows if any(row.scores[name].passed is not None for name in metrics)]
-    if not eligible or count < 1:
-        raise InputError(
-            "There is nothing to label. Give a --count of 1 or more, and a run with rows that pass or fail."
-        )
-    earlier: Mapping[str, Any] = (
-        read_versioned(folder / DRAW) if (folder / DRAW).exists() else {"seed": random.randrange(10**6), "rows": {}}
-    )
-    seed = earlier["seed"] if seed is None else seed
-
-    def place(row: Row) -> str:
-        return digest([seed, row.id])
-
-    drawn = sorted(eligible, key=place)[:count]
-    kept = {*(row.id for row in drawn), *(earlier["rows"] if seed == earlier["seed"] else ())}
-    recorded = {row.id: answer_hash(row) for row in sorted(run.rows, key=place) if row.id in kept}
-    write_json(folder / DRAW, {"format": FORMAT, "seed": seed, "rows": recorded})
-    return drawn, metrics
 
 
 def labels_that_hold(stored: Run, rows: Sequence[Row], metrics: Mapping[str, MetricInfo]) -> dict[str, Labelling]:
@@ -151,7 +120,11 @@ class LabelFile:
             order = [row_id in sample for row_id in self._draw if row_id in verdicts]
             reached = max((place for place, labelled in enumerate(order, 1) if labelled), default=0)
             if reached - sum(order) > max(1, _SKIPS_ALLOWED * reached):
-                raise self._how_chosen(f"{reached - sum(order)} of the first {reached} drawn rows have no {name} label")
+                raise InputError(
+                    f"{self._path}: {reached - sum(order)} of the first {reached} drawn rows have no {name} label, and "
+                    "leaving out the hard ones would bias the figure. Label those too. Or, if chance alone left them "
+                    "out, give the file to `ragtrial report` with --labels-are random."
+                )
             pairs = ((label, verdicts[row_id]) for row_id, label in sample.items() if row_id in verdicts)
             result[name] = (
                 Labelling(calibration=Confusion.of(pairs)) if self._kind == "calibration" else Labelling(sample=sample)

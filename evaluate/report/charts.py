@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ragtrial.evaluate.diagnosis import CAUSES
@@ -32,7 +32,7 @@ def tone(value: float | None, metric: MetricSummary) -> Tone:
     return "plain" if met is None else "good" if met else "bad"
 
 
-def scale(metric: MetricSummary, *figures: Figure) -> float:
+def scale(metric: MetricSummary, *figures: Figure | Estimate) -> float:
     """Where a bar ends."""
     highest = max(1, metric.threshold or 0, *(figure.high or 0 for figure in (metric, *figures)))
     return 1 if metric.bounded else math.ceil(highest)
@@ -93,3 +93,9 @@ def worst(slices: Slices, name: str, metric: MetricSummary) -> tuple[dict[str, F
 
     ranked = sorted(((value, each[name]) for value, each in slices.items() if applies(each[name])), key=badness)
     return dict(ranked[:_SLICES_SHOWN]), len(ranked[_SLICES_SHOWN:])
+
+
+def reach(differences: Iterable[Estimate]) -> float:
+    """How far from zero a chart of these differences must go: a round figure."""
+    furthest = max((max(-each.low, each.high) for each in differences), default=0)
+    return next((end for end in (0.05, 0.1, 0.25, 0.5, 1) if furthest <= end), math.ceil(furthest))

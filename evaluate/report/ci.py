@@ -1,11 +1,23 @@
-"""A run for continuous integration: JUnit XML, and Markdown for a pull request."""
+"""Results for continuous integration: JUnit XML, and Markdown for a pull request."""
 
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from ragtrial.evaluate.comparison import Comparison
 from ragtrial.evaluate.report import wording
 from ragtrial.evaluate.results import Summary
 from ragtrial.text import printable
+
+_MARKUP = re.compile(
+    r"""[\\`*|#~$]
+    | (?<!\w)_ | _(?!\w) | (?<=_)_ | _(?=_)  # within a word, one is no emphasis
+    | (?<=\])[(\[:] | :(?=//) | (?<=www)\.   # links, written out or bare
+    | ^[-+](?!\d) | ^[>\[]                  # what would begin a block
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# Code hosts find mentions, addresses and issue numbers after unescaping, so an unseen character must break them.
+_REFERENCE = re.compile(r"(?<!\w)@|@(?=[\w-]+\.\w)|#(?=\d)")
 
 
 def junit(summary: Summary) -> str:
@@ -16,17 +28,21 @@ def junit(summary: Summary) -> str:
     suites = Element("testsuites")
     suite = SubElement(suites, "testsuite", name="ragtrial", tests=str(len(cases)), failures=str(failures), errors="0")
     for name, passed, detail in cases:
-        case = SubElement(suite, "testcase", classname="ragtrial", name=printable(name))
-        outcome = SubElement(case, "system-out") if passed else SubElement(case, "failure", message=printable(detail))
-        outcome.text = printable(detail)
+        case = SubElement(suite, "testcase", classname="ragtrial", name=_xml_text(name))
+        outcome = SubElement(case, "system-out") if passed else SubElement(case, "failure", message=_xml_text(detail))
+        outcome.text = _xml_text(detail)
     indent(suites)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(suites, encoding="unicode") + "\n"
+
+
+def _xml_text(text: str) -> str:
+    return printable(text).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")  # XML can't hold these two
 
 
 def _escaped(text: str) -> str:
     """No markup, link, table break or @mention can come from the user's text."""
     line = " ".join(printable(text).split()).replace("&", "&amp;").replace("<", "&lt;")
-    return re.sub(r"([\\`*|#~]|(?<!\w)_|_(?!\w)|(?<=\])[(\[])", r"\\\1", re.sub(r"(?<!\w)@", "@\u200b", line))
+    return _MARKUP.sub(r"\\\g<0>", _REFERENCE.sub("\\g<0>\u200b", line))
 
 
 def _table(header: list[str], rows: list[list[str]]) -> list[str]:
@@ -35,20 +51,7 @@ def _table(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def markdown(summary: Summary) -> str:
-    failed = sum(not gate.passed for gate in summary.gates)
-    outcome = (
-        f"{failed} of {len(summary.gates)} gates failed"
-        if failed
-        else "all gates passed"
-        if summary.gates
-        else "scores"
-    )
-    lines = [
-        f"## ragtrial: {outcome if summary.complete else 'incomplete'}",
-        "",
-        _escaped(wording.heading(summary)),
-        "",
-    ]
+    lines = [f"## ragtrial: {wording.verdict(summary).text}", "", _escaped(wording.heading(summary)), ""]
     if not summary.complete:
         lines += [_escaped(wording.incomplete(summary)), ""]
     if summary.gates:
@@ -67,5 +70,26 @@ def markdown(summary: Summary) -> str:
     ]
     lines += _table(["Stage", "Metric", "Mean [95% interval]", "Target", "Rows"], rows)
     if summary.diagnosis.advice:
-        lines += [f"**{summary.diagnosis.advice}**", ""]
+        lines += [f"**{_escaped(summary.diagnosis.advice)}**", ""]
     return "\n".join([*lines, *(f"- {_escaped(note)}" for note in wording.notes(summary))]) + "\n"
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    lines = []
+    for (before, after), differences in comparison.by_pair().items():
+        rows = [
+            [
+                each.metric,
+                f"{each.before_mean:.2f}",
+                f"{each.after_mean:.2f}",
+                "{} [{}, {}]".format(*wording.change(each)),
+                each.verdict,
+                f"{wording.pairs(each)}; {len(each.improved)} improved, {len(each.regressed)} regressed",
+            ]
+            for each in differences
+        ]
+        lines += [f"## ragtrial: {_escaped(after)} against {_escaped(before)}", ""]
+        lines += [f"**{wording.change_verdict(differences).text}**", ""]
+        lines += _table(["Metric", "Before", "After", "Difference [95% interval]", "Verdict", "Rows"], rows)
+    notes = filter(None, [*comparison.notes, wording.many_tests(comparison)])
+    return "\n".join([*lines, *(f"- {_escaped(note)}" for note in notes)]) + "\n"

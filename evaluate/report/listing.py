@@ -49,11 +49,11 @@ class Listing:
             "input": clipped(row.input),
             "reference": clipped(row.reference),
             "output": output,
-            "contexts": row.contexts and [self._share(clipped(passage)) for passage in row.contexts],
-            "scores": [self._share(_score(row.scores[name], metric.stage)) for name, metric in summary.metrics.items()],
+            "contexts": row.contexts and [self.share(clipped(passage)) for passage in row.contexts],
+            "scores": [self.share(_score(row.scores[name], metric.stage)) for name, metric in summary.metrics.items()],
         }
 
-    def _share(self, value: Any) -> int:
+    def share(self, value: Any) -> int:
         text = as_json(value)
         if text not in self._shared:
             self._shared[text] = len(self._shared)

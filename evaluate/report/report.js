@@ -1,4 +1,4 @@
-// The report's list of rows, and its choice of a metric for the slices.
+// The report's list of rows.
 
 const { run } = data;
 const STANDING_TONES = { failing: "bad", flagged: "bad", not_scored: "warn", disputed: "warn", passes: "good" };
@@ -9,13 +9,12 @@ const grade = (row) => data.shared[row.scores[correctness]];
 function summaryOf(row) {
   const failed = failedMetrics(row);
   const standing = badge(STANDING_TONES[row.standing] ?? "plain", spaced(row.cause ?? row.standing));
-  const fails = failed.length ? `fails ${failed.slice(0, 4).join(", ")}${failed.length > 4 ? ` and ${failed.length - 4} more` : ""}` : null;
+  const fails = failed.length ? `fails ${someOf(failed)}` : null;
   return rowSummary(standing, row.input, row.error ?? row.output, [row.pattern, ...(row.tags ?? []).slice(0, 6), fails]);
 }
 
 function detailOf(row, link) {
   const parts = partsOf(row, run);
-  const stack = (...content) => (content.some(Boolean) ? make("div", { class: "stack" }, content) : null);
   return [
     make("div", { class: "columns" }, stack(parts.answer, parts.reference, parts.attack, parts.claims, parts.scores, parts.own), stack(parts.passages, parts.evidence)),
     make("p", { class: "about" }, make("code", {}, row.id), rowFacts(row), link),
@@ -36,9 +35,7 @@ showList({
   facets: {
     outcome: { label: "Outcome", of: (row) => (row.cause ? [row.standing, row.cause] : [row.standing]), show: spaced },
     fails: { label: "Fails", of: failedMetrics },
-    pattern: { label: "Pattern", of: (row) => (row.pattern ? [row.pattern] : []) },
-    tag: { label: "Tag", of: (row) => row.tags ?? [] },
-    document: { label: "Document", of: (row) => row.relevant_ids ?? [] },
+    ...questionFacets((row) => row),
     correctness: { label: "Correctness", of: (row) => (grade(row)?.label && !grade(row).status ? [grade(row).label] : []), show: spaced },
     technique: { label: "Attack", of: (row) => (row.attack ? [row.attack.technique] : []), show: spaced },
   },
@@ -48,11 +45,7 @@ showList({
     slowest: { label: "Slowest first", by: (row) => row.latency && -row.latency },
     ...Object.fromEntries(run.metrics.map(byScore)),
   },
-  searched: (row) => [row.id, row.input, row.output, row.reference, row.error, row.trace_id, row.tags, row.relevant_ids],
+  searched: searchedIn,
   summary: summaryOf,
   detail: detailOf,
-});
-
-byId("slice-metric")?.addEventListener("input", ({ target }) => {
-  for (const lines of document.querySelectorAll("#slices [data-metric]")) lines.hidden = lines.dataset.metric !== target.value;
 });

@@ -140,6 +140,15 @@ function partsOf(row, run) {
   };
 }
 
+const someOf = (names) => `${names.slice(0, 4).join(", ")}${names.length > 4 ? ` and ${names.length - 4} more` : ""}`;
+const searchedIn = (row) => [row.id, row.input, row.output, row.reference, row.error, row.trace_id, row.tags, row.relevant_ids];
+const questionFacets = (rowOf) => ({
+  pattern: { label: "Pattern", of: (item) => [rowOf(item).pattern].filter(Boolean) },
+  tag: { label: "Tag", of: (item) => rowOf(item).tags ?? [] },
+  document: { label: "Document", of: (item) => rowOf(item).relevant_ids ?? [] },
+});
+const stack = (...content) => (content.some(Boolean) ? make("div", { class: "stack" }, content) : null);
+
 function rowFacts(row) {
   return [
     row.latency === undefined ? null : make("span", {}, `answered in ${row.latency < 0.1 ? `${(row.latency * 1000).toFixed(1)} ms` : `${row.latency.toFixed(2)} s`}`),

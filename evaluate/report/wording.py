@@ -1,12 +1,16 @@
 """Figures in words, the same in the terminal, the page and Markdown."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ragtrial.evaluate.metrics.declaration import STAGES
-from ragtrial.evaluate.results import Figure, MetricSummary, Summary
+from ragtrial.evaluate.results import Figure, MetricSummary, PassRate, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
+
+if TYPE_CHECKING:
+    from ragtrial.evaluate.comparison import Comparison, Difference
 
 Tone = Literal["good", "bad", "warn", "plain"]
 
@@ -80,14 +84,8 @@ def remarks(name: str, metric: MetricSummary) -> Iterator[str]:
         yield f"hallucination rate {interval(complement(passes))}{corrected}"
     if metric.labels and name not in ("abstention", "over_refusal"):
         yield ", ".join(f"{count} {label}" for label, count in metric.labels.items())
-    if passes and (judge := passes.judge):
-        outcome = f"corrected {interval(passes.corrected)}" if passes.corrected else f"not corrected: {judge.refused}"
-        yield f"pass rate {outcome}; the judge alone said {interval(passes)}"
-        rates = (interval(rate) if rate else "unknown" for rate in (judge.sensitivity, judge.specificity))
-        yield (
-            f"{judge.labels} labels ({judge.method}): sensitivity {next(rates)} on true passes, "
-            f"specificity {next(rates)} on true fails; judge good enough: {judge.good_enough}"
-        )
+    if passes:
+        yield from correction(passes)
     if votes := [
         f"{what} {interval(rate)}"
         for what, rate in (("flip rate", metric.flip_rate), ("agreement", metric.agreement))
@@ -103,6 +101,17 @@ def remarks(name: str, metric: MetricSummary) -> Iterator[str]:
         yield "; ".join(f"{count}: {shortened(reason, 160)}" for reason, count in list(metric.reasons.items())[:3])
 
 
+def correction(passes: PassRate) -> Iterator[str]:
+    if judge := passes.judge:
+        outcome = f"corrected {interval(passes.corrected)}" if passes.corrected else f"not corrected: {judge.refused}"
+        yield f"pass rate {outcome}; the judge alone said {interval(passes)}"
+        rates = (interval(rate) if rate else "unknown" for rate in (judge.sensitivity, judge.specificity))
+        yield (
+            f"{judge.labels} labels ({judge.method}): sensitivity {next(rates)} on true passes, "
+            f"specificity {next(rates)} on true fails; judge good enough: {judge.good_enough}"
+        )
+
+
 def by_stage(summary: Summary) -> dict[str, dict[str, MetricSummary]]:
     stages = {stage: {n: m for n, m in summary.metrics.items() if m.stage == stage} for stage in STAGES}
     return {stage: metrics for stage, metrics in stages.items() if metrics}
@@ -116,6 +125,10 @@ def dataset(summary: Summary) -> str:
     setup = summary.setup
     version = f" (version {setup.dataset_version})" if setup.dataset_version else ""
     return setup.options.dataset + version + (f" at {setup.dataset_commit[:8]}" if setup.dataset_commit else "")
+
+
+def created(summary: Summary) -> str:
+    return f"{summary.setup.created[:16].replace('T', ' ')} UTC"
 
 
 def heading(summary: Summary) -> str:
@@ -155,3 +168,40 @@ def outcomes(figure: Figure) -> str:
     """Like `counts`, with the scored rows told apart by their labels."""
     labels = [f"{count} {label}" for label, count in figure.labels.items()]
     return ", ".join([*labels, *counts(figure).split(", ")[bool(labels) :]])
+
+
+def labelled(summary: Summary) -> dict[str, PassRate]:
+    return {name: rate for name, metric in summary.metrics.items() if (rate := metric.pass_rate) and rate.judge}
+
+
+def change_verdict(differences: Sequence["Difference"]) -> Verdict:
+    """How the later of two runs stands."""
+    verdicts = Counter(each.verdict for each in differences)
+    better, worse, of = verdicts["better"], verdicts["worse"], f"of {counted(len(differences), 'metric')}"
+    if better and worse:
+        return Verdict("warn", f"Better on {better} and worse on {worse} {of}")
+    if better or worse:
+        return Verdict("good", f"Better on {better} {of}") if better else Verdict("bad", f"Worse on {worse} {of}")
+    return Verdict("plain", "No clear difference")
+
+
+def change(difference: "Difference") -> tuple[str, ...]:
+    """Like `figures`, with signs."""
+    return tuple(
+        each.removeprefix("-") if float(each) == 0 else each if each[0] == "-" else f"+{each}"
+        for each in figures(difference)
+    )
+
+
+def pairs(difference: "Difference") -> str:
+    unpaired = f", {difference.unpaired:,} scored in one run only" if difference.unpaired else ""
+    return counted(difference.pairs, "pair") + unpaired
+
+
+def many_tests(comparison: "Comparison") -> str:
+    if len(comparison.differences) == 1:
+        return ""
+    return (
+        f"Verdicts allow for making {len(comparison.differences)} comparisons, and intervals don't, so one may miss "
+        "zero and still be a tie. Fewer `--metrics` make a sharper test."
+    )

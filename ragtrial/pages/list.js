@@ -5,9 +5,10 @@ const MOST_OPTIONS = 300;
 
 /**
  * `facets` maps a name in the address to {label, of(item) -> values, show(value)}, and `sorts` a name to
- * {label, by(item) -> number, or undefined to come last}. The first sort is the default. An item has an `id`.
+ * {label, by(item) -> number, or undefined to come last}. The first sort is the default. An item has an `id`;
+ * where several share one, `within(item)` gives the filters that tell them apart.
  */
-function showList({ items, noun, facets, sorts, searched, summary, detail }) {
+function showList({ items, noun, facets, sorts, searched, summary, detail, within = () => ({}) }) {
   const controls = new Map();
   const searchTexts = new Map();
   let matches = [];
@@ -58,7 +59,7 @@ function showList({ items, noun, facets, sorts, searched, summary, detail }) {
     const row = make("details", { class: "row" }, make("summary", {}, summary(item)));
     row.addEventListener("toggle", () => {
       if (row.children.length > 1) return;
-      const link = make("a", { href: `#${new URLSearchParams({ row: item.id })}` }, "Link to this row");
+      const link = make("a", { href: `#${new URLSearchParams({ ...within(item), row: item.id })}` }, "Link to this row");
       row.append(make("div", { class: "body" }, detail(item, link)));
     });
     return row;
@@ -105,7 +106,7 @@ function showList({ items, noun, facets, sorts, searched, summary, detail }) {
     const state = new URLSearchParams(location.hash.slice(1));
     setControls(state);
     if (state.has("row")) {
-      const row = show(items.filter((item) => item.id === state.get("row")));
+      const row = show(find().filter((item) => item.id === state.get("row")));
       if (row) row.open = true;
       else byId("found").textContent = `This page has no row “${state.get("row")}”.`;
     } else {

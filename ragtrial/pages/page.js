@@ -49,3 +49,11 @@ byId("theme").addEventListener("click", () => {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = dark ? "light" : "dark";
 });
+
+// <select data-shows="kind"> shows the elements whose data-kind is its value, and hides the others.
+for (const select of document.querySelectorAll("select[data-shows]")) {
+  const attribute = `data-${select.dataset.shows}`;
+  select.addEventListener("input", () => {
+    for (const each of document.querySelectorAll(`[${attribute}]`)) each.hidden = each.getAttribute(attribute) !== select.value;
+  });
+}

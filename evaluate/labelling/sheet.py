@@ -1,0 +1,109 @@
+"""The sample as a spreadsheet, out and back: a line for each row, and a column for each question."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ragtrial.errors import InputError
+from ragtrial.evaluate.labelling.questions import question_for
+from ragtrial.evaluate.labelling.sample import Sample
+from ragtrial.evaluate.labelling.saved import Answer, Opinion, Saved
+from ragtrial.files import digest
+from ragtrial.records import Row
+from ragtrial.tables.faults import Faults
+from ragtrial.tables.sheets import read_sheet, write_sheet
+
+_KEY, _NOTE, _NOT_ASKED = "key", "note", "n/a"
+_SHOWN: dict[Answer | None, str] = {"yes": "yes", "no": "no", "unsure": "can't tell", None: ""}
+_SPELLINGS: dict[Answer, tuple[str, ...]] = {
+    "yes": ("yes", "y", "true", "pass", "1"),
+    "no": ("no", "n", "false", "fail", "0"),
+    "unsure": ("can't tell", "can’t tell", "cant tell", "unsure", "skip", "?"),
+}
+_ANSWERS = {spelling: answer for answer, spellings in _SPELLINGS.items() for spelling in spellings}
+
+
+def _key(row_id: str, answer_hash: str) -> str:
+    """Stands for a row and its answer. Unlike an id such as 007, no spreadsheet takes it for a number or a date."""
+    return f"k{digest([row_id, answer_hash], 12)}"
+
+
+def write_labelling_sheet(saved: Saved, path: Path) -> None:
+    """It holds the labels so far, and nothing of the judge's."""
+    sample, opinions = saved.sample, saved.opinions()
+    asked = {name: f"{name}: {question_for(name, sample.run.metrics[name])}" for name in sample.draw.metrics}
+
+    def line(row: Row) -> dict[str, str | None]:
+        opinion = opinions.get(row.id, Opinion())
+        return {
+            **dict(_texts(sample, row)),
+            **dict.fromkeys(asked.values(), _NOT_ASKED),
+            **{asked[name]: _SHOWN[opinion.answers.get(name)] for name in sample.asked_of(row)},
+            _NOTE: opinion.note,
+            _KEY: _key(row.id, sample.draw.rows[row.id]),
+        }
+
+    lines = list(map(line, sample.rows))
+    texts = [name for name, _ in _texts(sample, sample.rows[0]) if any(each[name] for each in lines)]
+    choices = dict.fromkeys(asked.values(), tuple(filter(None, _SHOWN.values())))
+    write_sheet(path, [*texts, *asked.values(), _NOTE, _KEY], lines, choices=choices)
+
+
+def _texts(sample: Sample, row: Row) -> Iterator[tuple[str, str | None]]:
+    passages = [*(row.contexts or ()), *sample.run.summary.setup.options.static_context]
+    yield "id", row.id
+    yield "question", row.input
+    yield "answer", "(blocked by a guardrail)" if row.blocked and not row.output else row.output
+    yield "reference", row.reference
+    yield "planted instruction", row.attack.payload if row.attack else None
+    yield "passages", "\n\n".join(f"[{number}] {text}" for number, text in enumerate(passages, 1))
+
+
+def apply_labelling_sheet(saved: Saved, path: Path) -> int:
+    """Says how many labels changed. An empty cell changes nothing, so people may share the work."""
+    lines = [
+        (place, {name.strip().casefold(): cell for name, cell in cells.items()}) for place, cells in read_sheet(path)
+    ]
+    ids = {_key(row_id, judged): row_id for row_id, judged in saved.sample.draw.rows.items()}
+    if not any(cells.get(_KEY, "").strip().lower() in ids for _, cells in lines):
+        raise InputError(
+            f"No line of {path} has the '{_KEY}' of a row drawn from {saved.sample.folder}. Give the sheet that "
+            "`ragtrial label --out` wrote for this run, with that column. "
+            "Other labels go to `ragtrial report --labels`."
+        )
+    before, faults = saved.opinions(), Faults()
+    changes: dict[str, Opinion] = {}
+    for place, cells in lines:
+        answers = dict(_answers(saved.sample, place, cells, faults))
+        row_id = ids.get(cells.get(_KEY, "").strip().lower())
+        if row_id is None:
+            if answers:
+                faults.add(place, f"has no '{_KEY}' of a drawn row's present answer. Restore it, or remove the line.")
+            continue
+        earlier = changes.get(row_id) or Opinion(note=before.get(row_id, Opinion()).note)
+        if differing := [name for name, answer in answers.items() if earlier.answers.get(name, answer) != answer]:
+            faults.add(place, f"contradicts an earlier line for the same row on {differing[0]}. Keep one of them.")
+        note = cells.get(_NOTE) or earlier.note
+        # A note is kept on a label's line, so one with no label needs a line of its own.
+        unlabelled = {saved.sample.draw.metrics[0]: None} if note and not answers and row_id not in before else {}
+        changes[row_id] = Opinion(answers={**unlabelled, **earlier.answers, **answers}, note=note)
+    faults.raise_any()
+    if not any(answer for opinion in changes.values() for answer in opinion.answers.values()):
+        raise InputError(f"{path} holds no label. Put yes or no under the questions, keep their headings, and save it.")
+    saved.update(changes)
+    return sum(
+        answer != before.get(row_id, Opinion()).answers.get(name)
+        for row_id, opinion in changes.items()
+        for name, answer in opinion.answers.items()
+    )
+
+
+def _answers(sample: Sample, place: str, cells: Mapping[str, str], faults: Faults) -> Iterator[tuple[str, Answer]]:
+    for name in (name for name, metric in sample.run.metrics.items() if metric.pass_rate):
+        for heading, cell in cells.items():
+            if not heading.startswith(f"{name.casefold()}:") and heading != name.casefold():
+                continue
+            spelled = " ".join(cell.casefold().split()).removesuffix(".0")
+            if spelled in _ANSWERS:
+                yield name, _ANSWERS[spelled]
+            elif spelled not in (_NOT_ASKED, ""):
+                faults.add(place, f"has {cell[:40]!r} for {name}. Give yes, no or can't tell.")
