@@ -18,10 +18,13 @@ _POINTS_BACK = re.compile(
     r"|^(?:\W*\w+){1,4}?\W+(?:this|these|those|such|that case|they|it should)\b"
 )
 _ABOUT_THE_TEXT = re.compile(
-    r"(?i)\b(?:below|above|the following|as follows|see also|read more|learn more|click here|"
+    r"(?i)\b(?:below|above|the following|as follows|read more|learn more|more (?:information|details)|here(?=\W*$)|"
+    r"(?<!to )(?<!will )(?<!can )(?<!should )see|refer to|check out|"
     r"this (?:document|page|section|guide|letter|article))\b"
 )
 _PLACEHOLDER = re.compile(r"\b(?:NAME|DATE|SALARY|SHARES|TITLE|ADDRESS|AMOUNT|NUMBER|TODO|TBD|X{3,})\b")
+_MEASURE = re.compile(r"(?i)\b(?:price|cost|fee|deposit|rate|limit|size|amount|total|number|count|time|length)s?\b")
+_NO_VALUE = re.compile(r"\?|\b(?:TBD|TODO|N/A)\b")
 _SMALL_TABLE = 600  # characters; a row of a larger table is quoted apart from its header
 
 
@@ -51,7 +54,7 @@ def facts_in(document: Document) -> list[Fact]:
     return [fact for fact in found if not any(start <= fact.evidence[-1].start < end for start, end in hidden)]
 
 
-def _fact(document: Document, spans: Sequence[Span], text: str, cell: Cell | None = None) -> Fact:
+def fact_at(document: Document, spans: Sequence[Span], text: str, cell: Cell | None = None) -> Fact:
     evidence = tuple(evidence_at(document, start, end) for start, end in spans)
     return Fact(evidence, text, topic_of(document, evidence[-1].heading), cell)
 
@@ -74,7 +77,7 @@ def _prose(document: Document) -> Iterator[Fact]:
         stands_alone = spans == [(start, end)] and not _NOT_PROSE.search(sentence)
         statement = " ".join(plain(text[left:right]) for left, right in spans or [])
         if spans and _is_statement(sentence, statement):
-            yield _fact(document, spans, statement)
+            yield fact_at(document, spans, statement)
         previous = (start, end) if stands_alone else None
         if not listed:
             lead_in = (start, end) if sentence.rstrip("*_").endswith(":") else None
@@ -93,14 +96,25 @@ def _cells(document: Document) -> Iterator[Fact]:
         lines = list(re.compile(r"[^\n]*\|").finditer(document.text, *table.span("rows")))
         rows = [(line, cells) for line in lines if len(cells := _split_row(line.group())) == len(header)]
         across = _subjects_are_columns(header, [cells for _, cells in rows])
+        # With one kind of value throughout, a table's edges name cases and not attributes.
+        one_kind = len({_shape(value) for _, cells in rows for value in cells[1:]}) == 1
+        is_matrix = one_kind and len(header) > 2 and len(rows) > 1 and not _MEASURE.search(table.group())
         for line, cells in rows:
             small = line.end() - table.start() <= _SMALL_TABLE
             spans = [(table.start(), line.end())] if small else [table.span("header"), line.span()]
             for column, value in zip(header[1:], cells[1:], strict=True):
                 subject, attribute = (column, cells[0]) if across else (_with_kind(cells[0], header[0]), column)
-                if subject and attribute and words(value) and len(value) <= 80:
+                if not (subject and attribute and words(value) and len(value) <= 80) or _NO_VALUE.search(
+                    f"{attribute} {value}"
+                ):
+                    continue
+                if is_matrix:
+                    yield fact_at(document, spans, f"The figure for {cells[0]} and {column} is {value.rstrip('.')}.")
+                else:
                     cell = Cell(subject, _lowered(attribute), value, table.start())
-                    yield _fact(document, spans, f"The {cell.attribute} of the {subject} is {value}.", cell)
+                    yield fact_at(
+                        document, spans, f"The {cell.attribute} of the {subject} is {value.rstrip('.')}.", cell
+                    )
 
 
 def _split_row(line: str) -> list[str]:
@@ -113,15 +127,20 @@ def _subjects_are_columns(header: Sequence[str], rows: Sequence[Sequence[str]]) 
     def sameness(groups: Sequence[Sequence[str]]) -> float:
         return sum(1 - len(set(group)) / len(group) for group in groups) / len(groups) if groups else 0
 
-    shapes = [[re.sub(r"[\d.,]+", "0", cell) for cell in row[1:]] for row in rows]
+    shapes = [[_shape(cell) for cell in row[1:]] for row in rows]
     return len(header) > 2 and (not header[0] or sameness(shapes) > sameness(list(zip(*shapes, strict=True))))
+
+
+def _shape(value: str) -> str:
+    return re.sub(r"[\d.,]+", "0", value)
 
 
 def _with_kind(name: str, kind: str) -> str:
     """ "City" under the header "Plan" is the "City plan"."""
+    kind = re.sub(r"(?i) name$", "", kind)
     says_something = len(kind.split()) == 1 and kind.lower() not in ("name", "item", "type", *words(name))
     return f"{name} {kind.lower()}" if name and says_something else name
 
 
 def _lowered(label: str) -> str:
-    return label[0].lower() + label[1:] if label[1:2].islower() else label
+    return re.sub(r"\b[A-Z][a-z]+\b", lambda word: word.group().lower(), label)

@@ -13,19 +13,24 @@ from ragtrial.records import Document
 from ragtrial.synth.facts import Fact, facts_in
 from ragtrial.synth.languages import language_of
 from ragtrial.synth.lookup import Lookup
+from ragtrial.synth.quantities import NUMBER
 from ragtrial.text import sentences, terms, words
 
 Item = TypeVar("Item")
 _FEWEST_PLANNED = 300  # documents; a larger corpus is sampled for evidence, and searched whole
 _MOST_FACTS = 1500  # of one document
 _BOILERPLATE = 3  # documents that share a statement
-_FIGURE = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve)\b")
+_QUANTITY = re.compile(
+    rf"[$€£]\d|\d ?%|(?<![\w.-]){NUMBER}[ -](?:\w+ )?(?:minute|hour|day|week|month|year|time|[KMGT]B)"
+)
+_FIGURE = re.compile(r"(?<![\w.-])\d[\d.,:]*\b")
+_UNTIDY = re.compile(r"^\W|https?://|[\\*<>{}]|!|(?<![.。।\"”)])$")  # an aside, leftover markup, or no sentence
 _RULE = re.compile(r"(?i)\b(?:must|should|may|can|need|needs|required?|eligible|only|cannot|never|at least)\b")
 # Opinions, worked examples, and words that point at something outside the sentence.
 _MUSING = re.compile(
-    r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found)|would|might|likely|probably|for (?:instance|example)|"
-    r"seems?|a few things|important|feel|etc|e\.g|"
-    r"if \w+ (?:\w+ )?(?:\w{2,}[^e]ed|sold|had|were)|these|those|he|she|(?:with|of|for|in|do) (?:that|so))\b"
+    r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found|all)|would|might|likely|probably|for (?:instance|example)|"
+    r"seems?|a few things|important|feel\w*|easy|great|etc|e\.g|"
+    r"if \w+ (?:\w+ ){0,2}(?:\w{2,}[^e]ed|sold|had|were)|these|those|he|she|(?:with|of|for|in|do) (?:that|so))\b"
 )
 
 
@@ -99,7 +104,7 @@ class Material:
         ranked = []
         for value, item in sorted(merits, key=lambda entry: -entry[0]):
             document, section = fact_of(item).doc_id, (fact_of(item).doc_id, fact_of(item).topic)
-            ranked.append((value - 0.5 * ahead[document] - 0.3 * ahead[section], item))
+            ranked.append((value - 0.35 * ahead[document] - 0.3 * ahead[section], item))
             ahead.update([document, section])
         return [item for _, item in sorted(ranked, key=lambda entry: -entry[0])]
 
@@ -112,6 +117,11 @@ def concreteness(fact: Fact) -> float:
 @lru_cache(maxsize=100_000)
 def _concreteness(text: str) -> float:
     has_name = re.search(r"[a-z,] [A-Z]\w", text)
-    for_it = 0.9 * bool(_FIGURE.search(text)) + 0.2 * bool(has_name) + 0.3 * bool(_RULE.search(text))
-    against = max(0, len(words(text)) - 25) / 25 + 0.6 * (len(sentences(text)) > 1) + bool(_MUSING.search(text))
-    return for_it - against
+    for_it = (
+        0.5 * bool(_FIGURE.search(text))
+        + 0.6 * bool(_QUANTITY.search(text))
+        + 0.2 * bool(has_name)
+        + 0.3 * bool(_RULE.search(text))
+    )
+    against = max(0, len(words(text)) - 25) / 25 + 0.6 * (len(sentences(text)) > 1) + bool(_UNTIDY.search(text))
+    return for_it - against - 1.3 * bool(_MUSING.search(text))

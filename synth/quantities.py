@@ -25,26 +25,24 @@ class Attribute:
     question: str  # how to ask for it
 
 
-# By family: the first whose cue matches the sentence, in which @ stands for the figure.
-_ATTRIBUTES = {
-    "money": [
-        (r"\b(?:fee|fine|charge|penalty)s?\b", Attribute("the fee for", "What is the fee for {}?")),
-        (r"\b(?:costs?|price[ds]?)\b", Attribute("the price of", "What is the price of {}?")),
-        (r"budget|stipend|allowance|reimburs|refund|spend|bonus", Attribute("the amount paid for", "How much is paid for {}?")),
-    ],
-    "time": [
-        (r"@['’]? (?:\w+ ){0,2}(?:in advance|notice|before|ahead|prior)", Attribute("the notice needed for", "How much notice is needed for {}?")),
-        (r"\bwithin @", Attribute("the time limit for", "What is the time limit for {}?")),
-        (r"\bevery @", Attribute("the interval for", "How often is {} done?")),
-        (r"\b(?:retain|retention|kept|keeps?|stored?)\b", Attribute("the retention period for", "For how long are {} kept?")),
-        (r"\bafter @", Attribute("the waiting time for", "After how long does {} happen?")),
-        (r"^(?!.*@ (?:ago|old|after|later|earlier|a \w+|per \w+))", Attribute("the length of", "How long is {}?")),
-    ],
-    "percent": [(r"\bdiscount", Attribute("the discount for", "What is the discount for {}?")),
-                (r"\b(?:covers?|contributes?|pays?|match)", Attribute("the share paid for", "What percentage is paid for {}?"))],
-    "size": [(r"\b(?:memory|RAM)\b", Attribute("the memory of", "How much memory does {} have?")),
-             ("", Attribute("the size limit of", "What is the size limit of {}?"))],
-}  # fmt: skip
+# The first whose family and cue match. A cue is looked for in the sentence, with @ in the figure's place.
+_ATTRIBUTES = (
+    ("money", r"\b(?:fee|fine|charge|penalty)s?\b", "the fee for", "What is the fee for {}?"),
+    ("money", r"\b(?:costs?|price[ds]?)\b", "the price of", "What is the price of {}?"),
+    ("money", r"budget|stipend|allowance|reimburs|refund|bonus|pay for", "the amount for", "How much is given for {}?"),
+    ("time", r"@\W+(?:\w+ ){0,2}(?:in advance|notice|before|ahead|prior)|notice\b[^@]*@", "the notice needed for",
+     "How much notice is needed for {}?"),
+    ("time", r"\bwithin @", "the time limit for", "What is the time limit for {}?"),
+    ("time", r"\b(?:retain\w*|retention|kept|keeps?|stored?)\b", "the retention period for", "How long are {} kept?"),
+    ("time", r"\b(?:wait|takes?) @", "the waiting time for", "How long can {} take?"),
+    ("time", r"\b(?:lasts?|valid for|offers?|granted|receives?|gets?|entitled to|term of|over) @", "the length of",
+     "How long is {}?"),
+    ("time", r"@\)? (?:of )?(?:paid|unpaid|long|leave)\b", "the length of", "How long is {}?"),
+    ("percent", r"\bdiscount", "the discount for", "What is the discount for {}?"),
+    ("percent", r"\b(?:covers?|contributes?|pays?|match)", "the share paid for", "What percentage is paid for {}?"),
+    ("size", r"\b(?:memory|RAM)\b", "the memory of", "How much memory does {} have?"),
+    ("size", r"\b(?:limit|max|cap)|up to @", "the size limit of", "What is the size limit of {}?"),
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def _attribute(match: re.Match[str], around: str) -> Attribute | None:
         family = "size" if unit.endswith("B") else "time"
     else:
         return Attribute(f"the number of {unit} for", f"How many {unit} are there for {{}}?")
-    return next((attribute for cue, attribute in _ATTRIBUTES[family] if re.search(cue, around)), None)
+    return next((Attribute(*rest) for its, cue, *rest in _ATTRIBUTES if its == family and re.search(cue, around)), None)
 
 
 def number_in(figure: str) -> float:
@@ -83,6 +81,9 @@ def number_in(figure: str) -> float:
 
 def same_amount(one: str, other: str) -> bool:
     def amount(value: str) -> list[str]:
-        return [str(_SPELLED.index(word) + 1) if word in _SPELLED else stem(word) for word in words(value)[-2:]]
+        return [str(_SPELLED.index(word) + 1) if word in _SPELLED else stem(word) for word in words(value)]
 
-    return amount(one) == amount(other)
+    first, second = (
+        [word for word in amount(value) if word[0].isdigit()] + amount(value)[-1:] for value in (one, other)
+    )
+    return first == second

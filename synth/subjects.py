@@ -13,12 +13,13 @@ _OPENINGS = ("Regarding {}, ", "About {}: ")
 
 def missing_subject(question: str, fact: Fact, material: Material) -> str | None:
     """The document's title, if the question has neither a word of it nor a name of its own."""
-    title = plain(material.lookup.documents[fact.doc_id].title).strip(" .:?")
+    title = re.sub(r" \(.*| [-–|] .*|: .*", "", plain(material.lookup.documents[fact.doc_id].title)).strip(" .")
     telling = set(terms(title)) - material.ubiquitous - _VAGUE
     names = set(terms(" ".join(re.findall(r"(?<=[a-z,] )[A-Z][\w.-]+", question)))) - material.ubiquitous
-    is_prose = re.search(r"[^\W\d_]{3}", title) and not re.search(r"_|\w-\w+-|\d", title)  # else a file's name
-    if names or not telling or not is_prose or telling & set(terms(question)) or len(words(title)) > _LONGEST_TITLE:
+    is_a_topic = not re.search(r"_|\w-\w+-|\d\d|\?|^(?:What|How|Why|Who|Welcome) |^\W*\d*$", title)  # no file's name
+    if names or not telling or not is_a_topic or telling & set(terms(question)) or len(words(title)) > _LONGEST_TITLE:
         return None
+    title = re.sub(r"^(?:Guide|Introduction) to (?:[Yy]our )?|^Our ", "", title)
     text = material.lookup.documents[fact.doc_id].text
     return " ".join(_as_in_a_sentence(word, text) for word in title.split())
 

@@ -16,7 +16,7 @@ from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material, concreteness
 from ragtrial.synth.quantities import Quantity, quantities_in, same_amount
 from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import raised
+from ragtrial.synth.subjects import missing_subject, raised, with_subject
 from ragtrial.text import contains_words, sentences, share_found, terms, words
 
 _FORMS = (
@@ -26,18 +26,20 @@ _FORMS = (
 )
 _PARTNERS = 60  # each value is tried against this many that follow it, which keeps a large corpus fast
 _GUESSES = 300
+_NOT_AN_ATTRIBUTE = re.compile(r"(?i)\b(?:default|description|notes?|examples?|comments?|details|value|link)\b|ed$")
+_A_FLAG = re.compile(r"(?i)(?:yes|no|true|false|n/a)$")
 _LONGEST_SUBJECT = 10  # words
 
 
 def _cell_pairs(facts: Sequence[Fact]) -> Iterator[tuple[float, Seed]]:
     columns = defaultdict(list)
     for fact in facts:
-        if fact.cell and fact.cell.value.lower() not in ("yes", "no"):
+        if fact.cell and not _NOT_AN_ATTRIBUTE.search(fact.cell.attribute) and not _A_FLAG.match(fact.cell.value):
             columns[fact.doc_id, fact.cell.table, fact.cell.attribute].append((fact, fact.cell))
     for cells in columns.values():
         for (first, one), (second, other) in combinations(cells[:8], 2):
             if one.value != other.value and one.subject != other.subject:
-                yield 0.4, Seed("values", (first, second), {"first": one.value, "second": other.value})
+                yield 0.5, Seed("values", (first, second), {"first": one.value, "second": other.value})
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ def _values(material: Material) -> Iterable[list[_Value]]:
     """The quantities in prose, grouped by what they measure."""
     attributes = defaultdict(list)
     for fact in material.facts:
-        for quantity in [] if fact.cell or len(sentences(fact.text)) > 1 else quantities_in(fact.text):
+        for quantity in (
+            [] if fact.cell or len(sentences(fact.text)) > 1 or concreteness(fact) < -0.2 else quantities_in(fact.text)
+        ):
             around: dict[str, float] = {}
             for side in (terms(fact.text[: quantity.start])[::-1], terms(fact.text[quantity.end :])):
                 for distance, term in enumerate(side):
@@ -92,7 +96,7 @@ def plan(material: Material) -> list[Seed]:
     pairs = [*_cell_pairs(material.facts), *_sentence_pairs(material)]
 
     def merit(pair: tuple[float, Seed]) -> float:
-        return 4 * pair[0] + sum(map(concreteness, pair[1].facts))
+        return 3 * pair[0] + sum(1 if fact.cell else concreteness(fact) for fact in pair[1].facts)
 
     return [seed for _, seed in material.spread(pairs, "comparative", lambda pair: pair[1].facts[0], merit)]
 
@@ -123,17 +127,23 @@ def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:
     else:
         attribute, asking = seed.notes["attribute"], seed.notes["question"]
         subjects = [reply.phrase.removeprefix(attribute).strip(" .") for reply in replies]
-    form = material.pick(_FORMS, *subjects)
-    question = form.format(attribute=attribute, one=subjects[0], other=subjects[1])
     sides = list(zip(seed.facts, subjects, values, strict=True))
+    titles = [missing_subject(f"of {subject}", fact, material) for fact, subject, _ in sides]
+    one_document = seed.facts[0].doc_id == seed.facts[1].doc_id
+    if not one_document:
+        subjects = [
+            f"{subject} ({title})" if title else subject for subject, title in zip(subjects, titles, strict=True)
+        ]
+    question = material.pick(_FORMS, *subjects).format(attribute=attribute, one=subjects[0], other=subjects[1])
     first, second = (set(terms(subject)) - material.ubiquitous for subject in subjects)
     named = all(
         share_found(subject, f"{fact.topic} {fact.text}") >= 0.75 and len(words(subject)) <= _LONGEST_SUBJECT
         for fact, subject, _ in sides
     )
+    stated = zip(subjects, values, strict=True)
     return Draft(
-        question,
-        " ".join(f"{raised(attribute)} {subject} is {value}." for _, subject, value in sides),
+        with_subject(question, seed.facts[0], material) if one_document else question,
+        " ".join(f"{raised(attribute)} {subject} is {value}." for subject, value in stated),
         [Part("side", asking.replace("{}", subject), value, fact.evidence) for fact, subject, value in sides],
         [
             ("two_subjects", bool(first - second and second - first), "it does not name two different things"),

@@ -13,7 +13,7 @@ from ragtrial.synth.patterns import factual
 from ragtrial.synth.quantities import NUMBER, number_in
 from ragtrial.synth.steps import step
 from ragtrial.synth.subjects import raised, with_subject
-from ragtrial.text import share_found, terms
+from ragtrial.text import share_found, terms, words
 
 _CONDITION = re.compile(
     r"(?i)(?<!even )(?<!as )(?<!see )(?<!check )(?<!know )(?<!ask )(?<!determine )(?<!about )"
@@ -21,8 +21,13 @@ _CONDITION = re.compile(
 )
 # Invitations and hedges, which decide nothing.
 _NO_RULE = re.compile(
-    r"(?i)\b(?:questions?|possible|necessary|needed|appropriate|applicable|interested|it comes|in doubt)\b"
+    r"(?i)\b(?:questions?|possible|necessary|needed|appropriate|applicable|interested|it comes|in doubt|"
+    r"something|anything|we (?:\w+ )?you)\b"
 )
+_DECIDES = re.compile(
+    r"(?i)\b(?:must|should|will|need|needs|required?|can|cannot|ha(?:ve|s) to|use|contact|let|tell)\b"
+)
+_LONGEST_CONDITION = 16  # words
 _ASKED = re.compile(r"If (?P<case>.+), (?P<asked>(?:\w+ )?(?:wh(?:at|ich|om?|ere|en)|how)\b.+\?)")
 _THRESHOLD = re.compile(
     rf"\b(?:(?P<above>more than|over|longer than|at least)|less than|fewer than|under) (?P<sign>[$€£]?)(?P<n>{NUMBER})\b"
@@ -37,13 +42,15 @@ def plan(material: Material) -> list[Seed]:
         if (match := _CONDITION.search(fact.text))
         and not _NO_RULE.search(match.group())
         and len(terms(match.group())) >= 2
+        and len(words(match.group())) <= _LONGEST_CONDITION
         and len(terms(fact.text)) - len(terms(match.group())) >= 2
     ]
 
     def merit(seed: Seed) -> float:
         """A condition that opens the sentence is the easiest to tell from what follows."""
-        opening = seed.notes["condition"][:2]
-        return concreteness(seed.facts[0]) + 0.5 * (opening.lower() == "if") + 0.5 * opening[0].isupper()
+        (fact,), condition = seed.facts, seed.notes["condition"]
+        shape = 0.7 * (condition[:2].lower() == "if") + 0.4 * condition[0].isupper()
+        return concreteness(fact) + shape + 0.4 * bool(_DECIDES.search(fact.text.replace(condition, "")))
 
     return material.spread(seeds, "conditional", lambda seed: seed.facts[0], merit)
 

@@ -1,87 +1,83 @@
 """A question narrowed to the plan, place, group or period for which a fact holds, or that rules out one answer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ragtrial.models.chat import Request
 from ragtrial.prompts import writing
 from ragtrial.prompts.writing import QuestionAndAnswer, QuestionOnly
 from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
 from ragtrial.synth.facts import Fact
+from ragtrial.synth.lists import Listing, bulleted, in_sentence, joined
 from ragtrial.synth.material import Material, concreteness
 from ragtrial.synth.patterns import factual
 from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import lowered, with_subject
-from ragtrial.text import STOP_WORDS, sentences, share_found, terms
+from ragtrial.synth.subjects import as_sentence, lowered, raised, with_subject
+from ragtrial.text import share_found, terms, words
 
 _NAMES = r"[A-Z][\w-]+(?: (?:and |or )?[A-Z][\w-]+)*"
 _PEOPLE = r"(?:employees|customers|users|members|subscribers|students|contractors|staff|accounts|orders|candidates)"
 _PERIOD = r"(?:hours?|days?|weeks?|months?|quarters?|years?)"
+_VARIANTS = r"(?:plans?|tiers?|editions?|packages?|regions?|versions?|environments?)"
+_A_VARIANT = re.compile(rf" {_VARIANTS}$")
 _LIMITS = [
     re.compile(pattern)
     for pattern in (
-        # A phrase that opens the sentence and is set off by a comma.
-        r"^(?:For|In|On|During|From|After|Before|Under|Outside|Between) (?:[^,.;:]|[,.:]\d){3,50}(?=, )",
-        rf"\b(?:on|under|for|with|in) the {_NAMES} (?:plan|tier|edition|package|region|version)\b",
-        rf"\b(?:[Dd]uring|[Ii]n|[Ww]ithin|[Ff]or|[Aa]fter) (?:the|your|their) (?:first|last) (?:\w+ )?{_PERIOD}\b",
+        # A phrase that opens the sentence and is set off by a comma. Only "For" limits without a name or a figure.
+        r"^(?:For|(?:In|On|After|Under|Outside|Between)(?= [^,]*[A-Z\d])) (?:[^,.;:]|[,.:]\d){3,50}(?=, )",
+        rf"(?i:\b(?:on|under|for|with|in) (?:the )?(?!the |an? |our |your ))[\w-]+ {_VARIANTS}\b(?: \d+\+?)?(?! of)",
+        rf"(?i:\b(?:during|in|within|for|after)) (?:the|your|their) first (?:\w+ )?{_PERIOD}\b(?! of the)",
         r"\b(?:on|during|outside) (?:weekdays|weekends|(?:public )?holidays|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days"
         r"|(?:office|business|working) hours)\b",
         rf"\b[Ff]or (?!all |our |the |other |its |their )(?:[\w-]+ ){{1,2}}{_PEOPLE}\b",
-        rf"\b(?:for|to) {_PEOPLE} (?:in|on|with|under|over) (?:the )?(?:{_NAMES}|\d+(?: \w+)?)",
+        rf"(?i)\b(?:(?:full|part)[- ]time|remote|new|former|paying) {_PEOPLE}\b(?! who)",
+        rf"\bfor {_PEOPLE} (?:in|on|with|under|over) (?:the )?(?:{_NAMES}|\d+(?: \w+)?)",
+        rf"(?i)\b{_PEOPLE} (?:who|with) (?:[\w'’-]+ ){{1,7}}?(?=(?:can|must|should|will|may|get|receive|and)\b)",
     )
 ]
 # Openings of that shape which link sentences and limit nothing.
 _LINKING = re.compile(
     r"(?i)\b(?:example|instance|addition|general|fact|order|particular|short|summary|other words|contrast|practice|"
     r"this|that|these|those|such|other|same time|least|all|now|course|end|reasons?|purposes?|cases?|more|event|"
-    r"every|each|some|many|most|any|how|(?:in|after|before) \w+ing|it|is|are|you|we|to|clarity|details|information)\b"
+    r"every|each|some|many|most|any|how|(?:in|after|before) \w+ing|it|is|are|you|we|to|clarity|details|information|an?|our|essence)\b"
 )
-_ITEM = r"[\w'’-]+(?: (?!and |or )[\w'’-]+){0,2}"
-# It runs to the end of its sentence, so that the last item is whole.
-_LIST = re.compile(
-    rf"(?P<first>[\w'’-]+), (?P<middle>(?:{_ITEM}, ){{0,3}}{_ITEM}),? (?P<joint>and|or) (?P<last>{_ITEM})\.$"
-)
-_OPEN_LIST = re.compile(r"(?i)\b(?:such as|like|e\.g|etc|for example|including|more|others?|not|never|no)\b")
 _EXCEPTING = ("Apart from {}, ", "Besides {}, ", "Other than {}, ")
 
 
 def _limit(fact: Fact, material: Material) -> str | None:
+    if fact.cell:
+        return (
+            f"For the {fact.cell.subject}"
+            if _A_VARIANT.search(fact.cell.subject) and len(words(fact.cell.value)) <= 4
+            else None
+        )
     for pattern in _LIMITS:
         if (match := pattern.search(fact.text)) and not _LINKING.search(limit := match.group()):
             narrows = not set(terms(limit)) <= material.ubiquitous  # "At Acme," holds for all of Acme's documents
             if narrows and len(terms(fact.text)) - len(terms(limit)) >= 3:
-                return limit[0].upper() + limit[1:]
+                is_a_phrase = re.match(r"(?i)(?:for|in|on|with\w*|under|after|during|outside|between) ", limit)
+                return raised(limit.strip() if is_a_phrase else f"for {lowered(limit.strip())}")
     return None
 
 
-def _exclusion(fact: Fact, material: Material) -> Seed | None:
-    """An item from the middle of a list, as only there do commas show where it begins and ends."""
-    found = _LIST.search(fact.text)
-    if not found or _OPEN_LIST.search(fact.text) or len(sentences(fact.text)) > 1:
-        return None
-    before, middle = fact.text[: found.end("first")], found["middle"].split(", ")
-    starts = [item.split()[0].lower() for item in (*middle, found["last"])]
-    if "," in before or len(terms(before)) < 4 or STOP_WORDS.intersection(starts) - {"a", "an", "the"}:
-        return None
-    item = material.pick(middle, fact.text)
-    rest = "".join(f", {other}" for other in middle if other != item)
-    remainder = f"{before}{rest} {found['joint']} {found['last']}."
-    return Seed("exclusion", (fact,), {"item": item, "items": found.group().rstrip("."), "remainder": remainder})
+def _exclusion(listing: Listing, material: Material) -> Seed:
+    item = material.pick(listing.items, listing.fact.text)
+    others = joined(tuple(other for other in listing.items if other != item))
+    return Seed("exclusion", (listing.fact,), {"item": item, "items": joined(listing.items), "others": others})
 
 
 def plan(material: Material) -> list[Seed]:
-    def seeds() -> Iterator[Seed]:
-        for fact in material.facts:
-            if limit := _limit(fact, material):
-                yield Seed("limit", (fact,), {"limit": limit})
-            if not fact.cell and (exclusion := _exclusion(fact, material)):
-                yield exclusion
+    seeds = [Seed("limit", (fact,), {"limit": limit}) for fact in material.facts if (limit := _limit(fact, material))]
+    listings = [*map(in_sentence, material.facts), *(each for page in material.planned for each in bulleted(page))]
+    seeds += [_exclusion(each, material) for each in {each.items: each for each in listings if each}.values()]
 
     def merit(seed: Seed) -> float:
-        """A limit with a name or a figure sets one case apart from others."""
-        return concreteness(seed.facts[0]) + 0.8 * bool(re.search(r" [A-Z]|\d|first", seed.notes.get("limit", "")))
+        """A limit with a name or a figure sets one case apart from others, and a figure is what differs."""
+        (fact,), limit = seed.facts, seed.notes.get("limit", "")
+        differs = re.search(r"\d|\bonly\b|\blimit", fact.text.lower().replace(limit.lower(), "")) and not fact.cell
+        return concreteness(fact) + 0.5 * bool(re.search(r" [A-Z]|\d", limit)) + 0.6 * bool(differs)
 
-    return material.spread(seeds(), "constrained", lambda seed: seed.facts[0], merit)
+    return material.spread(seeds, "constrained", lambda seed: seed.facts[0], merit)
 
 
 def guess(material: Material) -> list[Seed]:
@@ -102,7 +98,7 @@ def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material
         question = material.pick(_EXCEPTING, fact.text).format(notes["item"]) + lowered(whole.question)
         hidden = share_found(notes["items"], whole.question) < 0.25
         rule = ("items_hidden", hidden, "it names items of the list that it asks for")
-        return Draft(with_subject(question, fact, material), notes["remainder"], [whole], [rule])
+        return Draft(with_subject(question, fact, material), as_sentence(notes["others"]), [whole], [rule])
     limited = factual.part("fact", fact, replies[0])
     rule = ("states_limit", share_found(notes["limit"], limited.question) >= 0.8, "it leaves out the limit")
     return Draft(with_subject(limited.question, fact, material), limited.answer, [limited], [rule])

@@ -30,10 +30,10 @@ _SEARCHED = 200  # facts that wait for a partner
 def _bridges(name: str, facts: Sequence[Fact], material: Material) -> Iterator[tuple[float, Seed]]:
     finder = mention(name)
     mentions = {fact: match for fact in facts[:_MENTIONS_TRIED] if (match := finder.search(fact.text))}
-    # A member of a list ("Ghent, Bremen and Rotterdam") is not singled out by what is said of it.
-    alone = {fact: match for fact, match in mentions.items() if not _in_list(fact.text, match)}
+    alone = {fact: match for fact, match in mentions.items() if _stands_for_the_thing(fact, match)}
     for (bridge, named), (target, subject) in permutations(alone.items(), 2):
-        if bridge.doc_id != target.doc_id and not bridge.cell and share_found(bridge.text, target.text) < 0.6:
+        apart = bridge.doc_id != target.doc_id and share_found(bridge.text, target.text) < 0.6
+        if apart and not bridge.cell and concreteness(target) >= 0.2 and concreteness(bridge) >= -0.2:
             # The best bridge points at the thing ("... are handled by X"); the best target is about it ("X has ...").
             merit = concreteness(target) + concreteness(bridge) / 2 + (subject.start() == 0) + (named.start() > 0)
             merit -= len(words(f"{bridge.text} {target.text}")) / 25 + (len(bridge.evidence) > 1)
@@ -42,9 +42,11 @@ def _bridges(name: str, facts: Sequence[Fact], material: Material) -> Iterator[t
             yield merit, Seed("bridge", (bridge, target), {"name": name, "article": article})
 
 
-def _in_list(text: str, match: re.Match[str]) -> bool:
-    joined = r"(?:,| and| or|, and|, or) (?:the )?"
-    return bool(re.match(rf"{joined}[A-Z]", text[match.end() :]) or re.search(r"\b(?:and|or) $", text[: match.start()]))
+def _stands_for_the_thing(fact: Fact, match: re.Match[str]) -> bool:
+    """Not so a member of a list ("Ghent, Bremen and Rotterdam"), a unit, or a part of a longer name."""
+    before, after = fact.text[: match.start()], fact.text[match.end() :]
+    in_list = re.match(r"(?:,| and| or|, and|, or) (?:the )?[A-Z]", after) or re.search(r"\b(?:and|or) $", before)
+    return not (in_list or re.search(r"(?:\d|[A-Z]\w*) $", before) or re.match(r" (?:of )?[A-Z]", after))
 
 
 def _breadth(material: Material) -> Iterator[Seed]:

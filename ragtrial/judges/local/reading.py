@@ -1,131 +1,131 @@
-"""Whether passages answer a question, and with what."""
+"""Whether passages answer a question, and with what.
 
+A reranker picks the likeliest stretches of text. Its score, an extractive reader's and an instructed model's are
+weighed together by coefficients that benchmarks/fit_reading.py fits.
+"""
+
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
+from ragtrial.judges.local import clauses
 from ragtrial.judges.local.claims import Assertion
-from ragtrial.judges.local.evidence import Evidence, Excerpt, premise
-from ragtrial.judges.local.meaning import SYNONYM, Meanings, meanings
+from ragtrial.judges.local.evidence import Evidence, readable_sentences
+from ragtrial.judges.local.logistic import fitted
 from ragtrial.judges.local.questions import as_statement, asked_part, is_yes_or_no
 from ragtrial.judges.local.ranking import relevances
 from ragtrial.judges.local.support import Inquiry, check, prompt
 from ragtrial.judges.local.verdicts import all_or_failure
-from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Answerability, AnswerableCase
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.encoders import short_replies
-from ragtrial.text import stem
+from ragtrial.models.encoders import yes_probabilities
+from ragtrial.models.extraction import extracts
+from ragtrial.text import plain
 
 _STEP = "Reading passages"
-_WINDOW_CHARACTERS = 900
+# In characters.
+_WHOLE = 800
+_WINDOW = 480
+_HEADING = 120
+_QUESTION = 400
+
 _WINDOWS_READ = 3
-_LEAST_RELEVANCE = -3.0
-# Words that shape a question, which its answer need not repeat.
-_ASKING_WORDS = """happen many much long often far soon compare comparison difference differ kind type sort name called
-take place need amount higher lower larger smaller longer shorter greater less least earlier later
-length duration period time frame timeframe number"""
-_ASKING = frozenset(map(stem, _ASKING_WORDS.split()))
+_LEAST_RELEVANCE = -8.0
 _NO = Answerability(False)
 
 
 @dataclass(frozen=True)
-class _Reading:
-    question: str
-    evidence: Evidence
-    windows: list[str]  # those that may hold the answer, the likeliest first
+class Reading:
+    """What the models make of one stretch of text."""
+
+    answer: str
+    signals: dict[str, float]
 
 
 def answerable(cases: Sequence[AnswerableCase], calls: Calls) -> list[Answerability | Failure]:
-    readings = _readings(cases, calls)
-    hopeful = {index: each for index, each in enumerate(readings) if isinstance(each, _Reading) and each.windows}
-    polar = {index: each for index, each in hopeful.items() if _is_polar(each.question)}
-    others = {index: each for index, each in hopeful.items() if index not in polar}
-    answers = dict(zip(polar, _yes_or_no(list(polar.values()), calls), strict=True))
-    answers.update(zip(others, _read(list(others.values()), calls), strict=True))
-    return [each if isinstance(each, Failure) else answers.get(index, _NO) for index, each in enumerate(readings)]
+    polar = [case for case in cases if _is_polar(case.question)]
+    others = [case for case in cases if not _is_polar(case.question)]
+    results = dict(zip(polar, _yes_or_no(polar, calls), strict=True))
+    for case, found in zip(others, readings(others, calls), strict=True):
+        results[case] = found if isinstance(found, Failure) else _best(found)
+    return [results[case] for case in cases]
+
+
+def _best(found: Sequence[Reading]) -> Answerability:
+    model = fitted("reading")
+    probability, answer = max(((model.probability(each.signals), each.answer) for each in found), default=(0.0, ""))
+    says_yes = probability >= model.threshold and bool(answer)
+    return Answerability(says_yes, answer if says_yes else None, probability)
 
 
 def _is_polar(question: str) -> bool:
     return is_yes_or_no(question) and not re.search(r"\bor\b|^\w+ you (?:tell|explain|say|list)\b", question)
 
 
-def _readings(cases: Sequence[AnswerableCase], calls: Calls) -> list[_Reading | Failure]:
-    asked = [(asked_part(case.question), Evidence(case.passages)) for case in cases]
-    candidates = [[premise(window) for window in _windows(*pair)] for pair in asked]
-    pairs = [(question, window) for (question, _), own in zip(asked, candidates, strict=True) for window in own]
-    scores = relevances(pairs, calls, _STEP)
-    known = meanings((word for pair in pairs for text in pair for word in wording(text).content), calls)
-    readings: list[_Reading | Failure] = []
-    for (question, evidence), windows in zip(asked, candidates, strict=True):
-        logits = all_or_failure(scores[question, window] for window in windows)
-        if not windows:
-            readings.append(_Reading(question, evidence, []))
-        elif isinstance(logits, Failure):
-            readings.append(logits)
-        elif isinstance(known, Failure):
-            readings.append(known)
+def readings(cases: Sequence[AnswerableCase], calls: Calls) -> list[list[Reading] | Failure]:
+    """For each case, those of its windows that may hold the answer."""
+    pairs = [[(plain(case.question)[-_QUESTION:], window) for window in _windows(case.passages)] for case in cases]
+    ranks = relevances(chain(*pairs), calls, _STEP)
+    chosen: list[list[tuple[float, tuple[str, str]]] | Failure] = []
+    for own in pairs:
+        logits = all_or_failure(ranks[pair] for pair in own)
+        if isinstance(logits, Failure):
+            chosen.append(logits)
         else:
-            ranked = sorted(zip(logits, windows, strict=True), reverse=True)[:_WINDOWS_READ]
-            kept = [text for logit, text in ranked if logit >= _LEAST_RELEVANCE and _covers(text, question, known)]
-            readings.append(_Reading(question, evidence, kept))
-    return readings
+            best = sorted(zip(logits, own, strict=True), reverse=True)[:_WINDOWS_READ]
+            chosen.append([entry for entry in best if entry[0] >= _LEAST_RELEVANCE])
+    to_read = [entry for own in chosen if not isinstance(own, Failure) for entry in own]
+    read = dict(zip(to_read, _read(to_read, calls), strict=True))
+    return [own if isinstance(own, Failure) else all_or_failure(read[entry] for entry in own) for own in chosen]
 
 
-def _windows(question: str, evidence: Evidence) -> list[list[Excerpt]]:
-    """All the text if it is short. Otherwise each passage in stretches, and the closest sentences of them all."""
-    if sum(excerpt.size for excerpt in evidence.excerpts) <= _WINDOW_CHARACTERS:
-        return [evidence.excerpts] if evidence.excerpts else []
-    windows: list[list[Excerpt]] = []
-    for excerpt in evidence.excerpts:
-        if not windows or windows[-1][-1].passage != excerpt.passage:
-            windows.append([excerpt])
-        elif sum(each.size for each in windows[-1]) + excerpt.size > _WINDOW_CHARACTERS:
-            windows.append([windows[-1][-1], excerpt])
+def _read(ranked: Sequence[tuple[float, tuple[str, str]]], calls: Calls) -> Iterator[Reading | Failure]:
+    spans = extracts([pair for _, pair in ranked], calls, _STEP)
+    prompts = [prompt("answerable").format(question=question, premise=window) for _, (question, window) in ranked]
+    for (relevance, _), span, yes in zip(ranked, spans, yes_probabilities(prompts, calls, _STEP), strict=True):
+        if isinstance(span, Failure):
+            yield span
+        elif isinstance(yes, Failure):
+            yield yes
         else:
-            windows[-1].append(excerpt)
-    return [*windows, evidence.closest(question, [0.0] * len(evidence.excerpts))]
+            signals = {"margin": span.margin, "relevance": relevance, "yes": math.log((yes + 1e-6) / (1 - yes + 1e-6))}
+            yield Reading(span.text, {name: max(-8.0, min(8.0, value)) for name, value in signals.items()})
 
 
-def _covers(text: str, question: str, known: Meanings) -> bool:
-    """A small reader answers from half a match, so the text must speak of what the question does."""
-    asked, given = wording(question), wording(text)
-    subjects = {stem(word): word for word in asked.content if stem(word) not in _ASKING}
-    missing = {
-        key
-        for key, word in subjects.items()
-        if key not in given.stems and max(known.similarities(word, given.content), default=0) < SYNONYM
-    }
-    if asked.names and (asked.names - given.stems) and re.search(r"\b(?:or|between|than|compare)\b", question):
-        return False
-    if missing & asked.names and len(missing & asked.names) * 2 >= len(asked.names):
-        return False
-    share = len(missing) / max(len(subjects), 1)
-    return not ((len(missing) >= 2 and share >= 0.4) or (len(missing) >= 3 and share >= 0.3))
-
-
-def _read(readings: Sequence[_Reading], calls: Calls) -> list[Answerability | Failure]:
-    prompts = [
-        prompt("answer").format(premise=window, question=each.question) for each in readings for window in each.windows
+def _windows(passages: Sequence[str]) -> list[str]:
+    """All the text if it is short. Otherwise each passage in overlapping stretches, each under its heading."""
+    texts = [
+        [each if each[-1] in ".!?:" else f"{each}." for each in readable_sentences(passage) if each]
+        for passage in sorted(passages)
     ]
-    replies = iter(short_replies(prompts, calls, _STEP))
-    results: list[Answerability | Failure] = []
-    for reading in readings:
-        own = all_or_failure([next(replies) for _ in reading.windows])
-        if isinstance(own, Failure):
-            results.append(own)
-            continue
-        answer = next((reply for reply in own if reply and "unanswerable" not in reply.lower()), None)
-        results.append(Answerability(answer is not None, answer))
-    return results
+    if len(whole := " ".join(chain(*texts))) <= _WHOLE:
+        return [whole] if whole else []
+    windows = []
+    for passage, sentences in zip(sorted(passages), texts, strict=True):
+        headed = len(sentences) > 1 and re.match(rf"[^\n]{{0,{_HEADING}}}[^.\n]\n\n", passage)
+        heading, body = sentences[:1] if headed else [], sentences[1:] if headed else sentences
+        pieces = [each[start:end] for each in body for start, end in clauses.windows(each, _WINDOW, _WINDOW // 5)]
+        windows += [" ".join([*heading, *stretch]) for stretch in _stretches(pieces)]
+    return list(dict.fromkeys(windows))
 
 
-def _yes_or_no(readings: Sequence[_Reading], calls: Calls) -> list[Answerability | Failure]:
+def _stretches(sentences: Sequence[str]) -> Iterator[list[str]]:
+    stretch: list[str] = []
+    for sentence in sentences:
+        if stretch and sum(map(len, stretch)) + len(sentence) > _WINDOW:
+            yield stretch
+            stretch = stretch[-1:] if len(stretch[-1]) + len(sentence) <= 1.3 * _WINDOW else []
+        stretch = [*stretch, sentence]
+    if stretch:
+        yield stretch
+
+
+def _yes_or_no(cases: Sequence[AnswerableCase], calls: Calls) -> list[Answerability | Failure]:
     """The question is checked as a claim: the passages support it, contradict it or leave it open."""
-    inquiries = [
-        Inquiry(Assertion(each.question, as_statement(each.question, "")), each.question, each.evidence)
-        for each in readings
-    ]
+    asked = [(asked_part(case.question), Evidence(case.passages)) for case in cases]
+    inquiries = [Inquiry(Assertion(each, as_statement(each, "")), each, evidence) for each, evidence in asked]
     results: list[Answerability | Failure] = []
     for claim in check(inquiries, calls):
         if isinstance(claim, Failure):
