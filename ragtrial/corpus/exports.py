@@ -50,6 +50,8 @@ def read_export(data: bytes) -> tuple[dict[str, list[Part]], list[str]]:
         except (Unreadable, limits.OverLimit) as problem:
             bad[str(problem)].append(number)
     problems = [f"line{'s' * (len(lines) > 1)} {first_few(lines)}: {reason}" for reason, lines in bad.items()]
+    if not parts and decoded.text.lstrip().startswith("["):
+        raise Unreadable("it is one JSON array. Write an object on each line, as `jq -c '.[]'` does.")
     if not parts:
         raise Unreadable(problems[0] if problems else "it holds no text.")
     return parts, [*decoded.warnings, *(f"left out {problem}" for problem in problems)]

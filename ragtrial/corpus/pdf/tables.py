@@ -70,7 +70,7 @@ def lines_up(first: Table, second: Table) -> bool:
 def _is_sure(table: Table) -> bool:
     """Two rows may line up by chance, unless only the first is bold."""
     bold = [all(piece.bold for cell in row for piece in cell) for row in table.rows[:3]]
-    return len(bold) == 3 or (bold == [True, False] and all(table.rows[1]))
+    return len(bold) == 3 or (bold == [True, False] and len(table.columns) > 2 and all(table.rows[1]))
 
 
 def _table_at(pieces: Sequence[Piece], index: int) -> tuple[Table | None, int]:
