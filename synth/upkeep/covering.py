@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ragtrial.errors import Stopped
@@ -10,6 +10,7 @@ from ragtrial.judges.protocol import Judge
 from ragtrial.models.chat import ChatModel
 from ragtrial.records import Evidence, Question
 from ragtrial.synth.checks import CALL_FAILED
+from ragtrial.synth.drafts import Pattern, Seed
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns import PATTERNS
 from ragtrial.synth.quotas import Quota
@@ -102,11 +103,11 @@ class Cover:
             keys = _keys(evidence) if self._unwanted else set()
             return not any(unwanted <= keys for unwanted in self._unwanted)  # it would come back in other words
 
-        wanted = [(PATTERNS[name], count) for name, count in shares.items() if count > 0]
+        wanted = [(_narrowed(PATTERNS[name], allowed), count) for name, count in shares.items() if count > 0]
         if not wanted:
             return []
         existing = [*self.existing, *self.dropped]
-        writer = Writer(self.material, wanted, self.model, self.judge, existing=existing, within=allowed)
+        writer = Writer(self.material, wanted, self.model, self.judge, existing=existing)
         while writer.run_round() and not self.material.calls.dry_run:
             pass
         if not self.material.calls.dry_run and any(
@@ -138,6 +139,15 @@ class Cover:
                 )
             totals[quota.pattern.name] = own
         return totals
+
+
+def _narrowed(pattern: Pattern, allowed: Callable[[Sequence[Evidence]], bool]) -> Pattern:
+    """The pattern, planning only on evidence that is allowed."""
+
+    def only(plan: Callable[[Material], Iterable[Seed]]) -> Callable[[Material], Iterable[Seed]]:
+        return lambda material: (seed for seed in plan(material) if allowed(seed.evidence))
+
+    return replace(pattern, plan=only(pattern.plan), guess=pattern.guess and only(pattern.guess))
 
 
 def _keys(evidence: Sequence[Evidence]) -> set[str]:

@@ -45,7 +45,7 @@ class Decisions:
         elif entry.id in self._dropped_ids or key in self._dropped_texts:
             if entry.action != "drop":
                 self._skip(entry, f"it was dropped before. To allow it again, delete its line in {DROPPED}")
-        elif entry.id and entry.stamp:
+        elif entry.id and entry.stamp and not (entry.action == "drop" and key in self._by_text):
             self._skip(entry, f"the set has no question '{entry.id}'. A refresh may have retired it")
         elif not key:
             unknown = f"'id' is '{entry.id}', which no question has" if entry.id else "'input' is empty"
@@ -80,19 +80,21 @@ class Decisions:
             if not entry.is_untouched(question) and edits.keys() - {"evidence"}:
                 self.faults.add(
                     entry.place,
-                    "this question has changed in the set since the sheet was written. "
+                    "has a question that has changed in the set since the sheet was written. "
                     "Write a new sheet, or clear its 'stamp' to put this row in its place.",
                 )
             elif entry.action and question.review != "reviewed":
                 self._skip(entry, "the question has changed since the sheet was written. Write a new sheet")
         elif edits:
             self._edit(entry, question, edits)
+        elif entry.action and question.expected != "abstain" and not question.reference:
+            self.faults.add(entry.place, "has no 'reference' to keep. Give it one, or set 'expected' to abstain.")
         elif entry.action and question.review != "reviewed":
             self.revised[question.id] = question.model_copy(update={"review": "reviewed"})
             self.changes.append(Change.of(question, "confirmed"))
 
     def _take_repeat(self, entry: Entry, twin: Question) -> None:
-        """A row without an id, whose question the set has: often the same sheet, applied again."""
+        """A row whose question the set has under another id: often the same sheet, applied again."""
         if entry.action == "drop":
             self._drop(twin)
         elif twin.origin == "added" and twin.review == "needs_review":

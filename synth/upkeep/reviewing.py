@@ -95,10 +95,10 @@ def _checked(questions: Sequence[Question], material: Material, judge: Judge) ->
         if CALL_FAILED in result.failures:
             _stop(given, result.failures[CALL_FAILED], calls)
         # A real question may be vague, or fit no pattern. What matters is that the documents bear it out.
-        failures = [reason for check, reason in result.failures.items() if check not in ("clear", "fits_pattern")]
-        doubt = "; ".join(
-            dict.fromkeys([*(plain(each).rstrip(".") for each in failures), *[_DRAFTED] * (given.id in drafts)])
-        )
+        doubts = [
+            plain(each).rstrip(".") for each in result.reasons if not each.startswith(("clear:", "fits_pattern:"))
+        ]
+        doubt = "; ".join([*doubts, _DRAFTED] if given.id in drafts else doubts)
         found = result.question
         placed = reanchored(given, found.evidence, material.lookup.documents)
         results[given.id] = placed.model_copy(update={"tags": found.tags, "checks": found.checks}), doubt

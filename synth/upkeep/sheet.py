@@ -2,18 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import Any
 
+from ragtrial.corpus.plain import unix_lines
 from ragtrial.errors import InputError, suggest
 from ragtrial.files import check_output_files, digest
 from ragtrial.records import Question
 from ragtrial.synth.upkeep.wording import Wording
+from ragtrial.tables.cells import Spoiled
+from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.sets import read_doubts, read_set
-from ragtrial.tables.sheets import check_sheet_name, read_sheet, write_sheet
+from ragtrial.tables.sheets import check_sheet_name, write_sheet
+from ragtrial.tables.sources import file_source
 
 EDITABLE = ("input", "reference", "expected", "evidence", "tags")
 _COLUMNS = (
@@ -29,7 +35,6 @@ _COLUMNS = (
     "pattern",
     "stamp",
 )
-_OTHER_NAMES = {"question": "input", "answer": "reference"}
 _CHOICES = {"action": ["keep", "drop"], "expected": ["answer", "abstain", "resist"]}
 
 
@@ -116,36 +121,50 @@ def _same(column: str, stored: str, given: str) -> bool:
     return len(stored) == len(given) and all(one == other or (other == "?" and one > "\x7f") for one, other in pairs)
 
 
-def read_entries(sheet: Path, faults: Faults) -> list[Entry]:
-    rows = [(place, _known_columns(place, row, faults)) for place, row in read_sheet(sheet)]
-    used = {name for _, row in rows for name in row}
-    if rows and "input" not in used and not {"id", "action"} <= used:
-        raise InputError(f"{sheet} is no review sheet: it has no 'input' column. Write one with --out.")
-    entries, places = [], dict[str, str]()
-    for place, row in rows:
+def read_entries(sheet: Path, faults: Faults) -> Iterator[Entry]:
+    places: dict[str, str] = {}
+    for place, record in file_source(sheet, _column_of)(faults):
+        row = _known_cells(place, record, faults)
+        if not (places or "input" in row or {"id", "action"} <= row.keys()):
+            raise InputError(f"{sheet} is no review sheet: it has no 'input' column. Write one with --out.")
         for name, choices in _CHOICES.items():
-            if name in row:
+            if row.get(name):
                 row[name] = row[name].lower()
                 if row[name] not in choices:
                     faults.add(place, f"'{name}' is '{row[name]}'. {suggest(row[name], choices)}")
-        if "id" in row and places.setdefault(row["id"], place) != place:
-            faults.add(place, f"'id' is also that of {places[row['id']]}. Leave it empty for a new question.")
-        elif row:
-            cells = {name: row.get(name, "") for name in EDITABLE if name in used}
-            entries.append(Entry(place, row.get("id", ""), row.get("action", ""), row.get("stamp", ""), cells))
-    return entries
+        if row.get("status", "").lower() in _CHOICES["action"]:
+            faults.add(place, f"'status' is '{row['status']}', but that column is only for reading. Use 'action'.")
+        name = row.get("id", "")
+        if places.setdefault(name, place) != place and name:
+            faults.add(place, f"'id' is also that of {places[name]}. Leave it empty for a new question.")
+        elif any(row.values()):
+            cells = {name: row[name] for name in EDITABLE if name in row}
+            yield Entry(place, name, row.get("action", ""), row.get("stamp", ""), cells)
 
 
-def _known_columns(place: str, row: Mapping[str, str], faults: Faults) -> dict[str, str]:
-    """A team's own columns, such as notes, are passed over."""
+@cache
+def _column_of(header: str) -> str | None:
+    """None for a team's own column, such as notes. In a list of tickets, the answer is the reference."""
+    name = folded(header)
+    other = "reference" if name == "answer" else field_of(header)
+    return name if name in _COLUMNS else other if other in ("input", "reference") else None
+
+
+def _known_cells(place: str, record: Mapping[str, Any], faults: Faults) -> dict[str, str]:
+    """An empty cell is kept, as it may have been cleared."""
     known: dict[str, str] = {}
-    for column, text in row.items():
-        name = column.strip().lower()
-        name = _OTHER_NAMES.get(name, name)
+    for header, value in record.items():
+        if not (name := _column_of(header)):
+            continue
         if name in known:
-            faults.add(place, f"'{column}' is a second column for '{name}'. Rename or delete one.")
-        elif name in _COLUMNS and text.strip():
-            known[name] = text.strip()
+            raise InputError(f"{place}: '{header}' is a second column for '{name}'. Rename or delete one.")
+        if isinstance(value, Spoiled):
+            faults.add(place, f"'{header}' {value.cause}")
+        elif isinstance(value, list | dict):
+            faults.add(place, f"'{header}' holds a list or an object. Put plain text there.")
+        known[name] = "" if value is None else unix_lines(str(value)).strip()
+    if "stamp" in known and "action" not in known:  # so it is ours, and decisions under a new heading would be lost
+        raise InputError(f"{place}: the sheet's column 'action' is gone. Give it that heading again.")
     return known
 
 

@@ -124,7 +124,9 @@ def store(
     revised = replace(revised, manifest=manifest)
     doubts = {change.id: change.reason for change in update.changes if change.outcome == "needs_review"}
     revision = Revision(by, {**update.counts, **models}, update.markdown, dropped, doubts)
-    write_set(update.path, revised, [*read_rejected(update.path), *rejected], card(manifest), revision)
+    write_set(
+        update.path, revised, [*read_rejected(update.path), *rejected], card(manifest, revised.questions), revision
+    )
     return update
 
 
