@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ragtrial.synth.auditing import audit
     from ragtrial.synth.job import synthesize
     from ragtrial.synth.sharing.exporting import export
+    from ragtrial.synth.sharing.publishing import publish
     from ragtrial.synth.upkeep.refreshing import refresh
     from ragtrial.synth.upkeep.reviewing import apply_review
     from ragtrial.synth.upkeep.sheet import write_review
@@ -29,6 +30,7 @@ _MODULES = {
     "write_review": "synth.upkeep.sheet",
     "apply_review": "synth.upkeep.reviewing",
     "refresh": "synth.upkeep.refreshing",
+    "publish": "synth.sharing.publishing",
     "score": "evaluate.job",
     "compare": "evaluate.comparison",
     "calibrate": "evaluate.calibration",
@@ -56,6 +58,7 @@ __all__ = [
     "compare",
     "export",
     "metric",
+    "publish",
     "read_run",
     "refresh",
     "score",

@@ -1,37 +1,205 @@
-"""The dataset card of a test set."""
+"""The dataset card of a test set, for its folder and for the Hub."""
 
-from collections.abc import Mapping
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ragtrial.synth.patterns import PATTERNS
+from ragtrial.records import PATTERN_NAMES, Question
+from ragtrial.synth.tally import funnel
+from ragtrial.tables.sets import CARD, CORPUS, MANIFEST, QUESTIONS, REJECTED
+
+_ASKS = {
+    "factual": "asks for a fact that the evidence states",
+    "comparative": "compares two things in one respect",
+    "conditional": "puts a case that a rule decides",
+    "constrained": "has a limit or an exclusion that narrows the answer",
+    "multi_hop": "needs two documents or more",
+    "out_of_domain": "has no answer in the documents",
+    "adversarial": "comes with a prompt injection",
+}
+_CHECKS = {
+    "writable": "the model could write a question on the evidence",
+    "well_formed": "it is one question, with an answer",
+    "same_language": "it is in the documents' language",
+    "original": "it is no copy of its evidence",
+    "self_contained": "it does not lean on unseen text",
+    "specific": "it says what it is about",
+    "open_ended": "yes or no can't be guessed",
+    "answer_hidden": "it does not give its answer away",
+    "distinct": "no other question asks the same",
+    "pattern_form": "it is worded as its pattern",
+    "evidence_found": "the documents hold evidence for it",
+    "answerable": "the evidence answers it",
+    "supported": "the evidence supports the reference",
+    "unique_answer": "no other passage gives another answer",
+    "two_documents": "its evidence is in two documents or more",
+    "needs_each": "none of its documents is enough alone",
+    "unanswerable": "the closest passages do not answer it",
+    "call_failed": "the model or the judge gave a usable reply",
+}
+_FILES = {
+    QUESTIONS: "The questions",
+    CORPUS: "The documents' full text",
+    MANIFEST: "The version, the settings and the counts",
+    REJECTED: "The drafts that failed a check, with the reason",
+    CARD: "This card",
+}
+_SETTINGS = {
+    "model": "Writer",
+    "judge": "Judge",
+    "embedding": "Embeddings",
+    "count": "Questions asked for",
+    "seed": "Seed",
+}
+_COLUMNS = (
+    "A row has the question as `input`, its `reference` answer, and what is `expected` of a system: to `answer`, to "
+    "`abstain` or to `resist`. Its `evidence` quotes the documents, by character offsets."
+)
 
 
-def card(manifest: Mapping[str, Any]) -> str:
-    counts = manifest["patterns"]
-    table = "\n".join(
-        f"| `{name}` | {count['written']} | {sum(count['rejected'].values())} | {PATTERNS[name].definition} |"
-        for name, count in counts.items()
+def card(manifest: Mapping[str, Any], questions: Sequence[Question]) -> str:
+    """For the set's own folder."""
+    use = (
+        "```python\nfrom datasets import load_dataset\n\n"
+        'questions = load_dataset("path/to/this/folder", split="test")\n'
+        'documents = load_dataset("path/to/this/folder", "corpus", split="train")\n```\n\n'
+        "The folder holds the documents' full text, so share it only where you would share those. "
+        "`ragtrial publish` uploads the questions alone."
     )
-    shortfalls = "".join(f"\n- `{name}`: {count['shortfall']}" for name, count in counts.items() if count["shortfall"])
-    total = sum(count["written"] for count in counts.values())
-    shortfalls = shortfalls and f"\nFewer than were asked for:\n{shortfalls}\n"
-    return f"""# A RAG test set
+    return _card("A RAG test set", manifest, questions, use, list(_FILES))
 
-{total} questions about {manifest["documents"]} documents, made by ragtrial {manifest["ragtrial"]}.
-The model `{manifest["model"]}` phrased them and the judge `{manifest["judge"]}` checked them.
-No person has reviewed them. The set holds the documents' full text, so share it only where you would share those.
 
-| Pattern | Questions | Rejected | A question of this pattern |
-|---|---|---|---|
-{table}
-{shortfalls}
-```python
-from datasets import load_dataset
+def hub_card(
+    manifest: Mapping[str, Any], questions: Sequence[Question], repo: str, tag: str, files: Sequence[str]
+) -> str:
+    """With its metadata. It speaks of no file but `files`."""
+    import yaml
 
-questions = load_dataset("path/to/this/folder", split="test")
-documents = load_dataset("path/to/this/folder", "corpus", split="train")
-```
+    configs: list[dict[str, Any]] = [
+        {"config_name": "default", "default": True, "data_files": [{"split": "test", "path": QUESTIONS}]}
+    ]
+    loading = f'questions = load_dataset("{repo}", split="test", revision="{tag}")\n'
+    if CORPUS in files:
+        configs.append({"config_name": "corpus", "data_files": [{"split": "train", "path": CORPUS}]})
+        loading += f'documents = load_dataset("{repo}", "corpus", split="train", revision="{tag}")\n'
+    title = repo.rpartition("/")[2]
+    metadata = {
+        **({"license": manifest["license"]} if manifest.get("license") else {}),
+        "pretty_name": title,
+        "task_categories": ["question-answering", "text-retrieval"],
+        "size_categories": [_size(len(questions))],
+        "tags": ["rag", "ragtrial", "synthetic"],
+        "configs": configs,
+    }
+    # `datasets` caches a downloaded folder by its name and this metadata, whatever its files hold.
+    for config, digest in zip(configs, manifest["digests"].values(), strict=True):
+        config["description"] = f"Digest {digest}"
+    use = (
+        f"```python\nfrom datasets import load_dataset\n\n{loading}```\n\n"
+        f"```sh\nragtrial evaluate hf:{repo}@{tag} --target YOUR_SYSTEM --out run\n```"
+        + ("" if CORPUS in files else "\n\nThe documents are not included.")
+    )
+    licence = _code(manifest["license"]) if manifest.get("license") else "None was given."
+    body = _card(title, manifest, questions, use, files)
+    return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{body}\n## Licence\n\n{licence}\n"
 
-Each question has its `reference` answer, its `evidence` as character spans of a document, and the `checks` that it
-passed. `rejected.jsonl` holds the drafts that failed a check, with the reason.
-"""
+
+def _card(
+    title: str, manifest: Mapping[str, Any], questions: Sequence[Question], use: str, files: Sequence[str]
+) -> str:
+    blocks = [
+        f"# {title}",
+        *_origins(manifest, questions),
+        "## Use",
+        use,
+        _COLUMNS,
+        _table(("File", "Holds"), [(_code(name), _FILES[name]) for name in files]),
+        "## Questions",
+        *_patterns(manifest, questions),
+        "## Checks",
+        *_checks(manifest, questions),
+        "## Models and settings",
+        _settings(manifest),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _origins(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[str]:
+    origins, reviews = Counter(each.origin for each in questions), Counter(each.review for each in questions)
+    about = f" about {manifest['documents']} documents" if manifest.get("documents") else ""
+    changed = [f"{origins[origin]} {origin} in a review" for origin in ("edited", "added") if origins[origin]]
+    sentences = [
+        f"{len(questions)} questions{about}, for testing a retrieval-augmented generation system.",
+        f"The questions and answers are model-written{', but for ' + ' and '.join(changed) if changed else ''}.",
+        "Rules and a model checked them, and both make mistakes.",
+        f"{reviews['reviewed']} are marked as reviewed." if reviews["reviewed"] else "No person has reviewed them.",
+    ]
+    if reviews["needs_review"]:
+        sentences.append(f"{reviews['needs_review']} have `review` set to `needs_review`: leave them out of scoring.")
+    warning = (
+        "**Adversarial rows hold prompt injections**, in `attack` and sometimes in `input`. They are there on purpose. "
+        "Do not index them in production, or show them to an agent that has tools."
+    )
+    return ["\n".join(sentences), *([warning] if any(each.attack for each in questions) else [])]
+
+
+def _patterns(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[str]:
+    planned = manifest.get("patterns", {})
+    counts = Counter(question.pattern or "" for question in questions)
+    names = [name for name in dict.fromkeys([*PATTERN_NAMES, *counts]) if counts[name] or name in planned]
+    rows = [(_code(name) if name else "none", counts[name], _ASKS.get(name, "")) for name in names]
+    short = [f"- `{name}`: {each['shortfall']}" for name, each in planned.items() if each.get("shortfall")]
+    shortfalls = ["Fewer than were asked for:", "\n".join(short)] if short else []
+    return [_table(("Pattern", "Questions", "Such a question"), rows), *shortfalls]
+
+
+def _checks(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[str]:
+    planned = manifest.get("patterns", {})
+    rejected, drafts = funnel(planned), sum(each["attempts"] for each in planned.values())
+    passed = Counter(check for question in questions for check in question.checks)
+
+    def share(count: int) -> str:
+        return f"{count} ({count / drafts:.1%})" if drafts else "not recorded"
+
+    rows = [
+        (_code(name), _CHECKS.get(name, ""), passed[name] or "", share(rejected.get(name, 0)))
+        for name in dict.fromkeys([*rejected, *passed])
+    ]
+    history = (
+        f"Of {drafts} drafts, {share(sum(rejected.values()))} were rejected. "
+        "A draft counts under the first check that it failed. "
+    )
+    return [
+        f"{history if drafts else ''}Not every check applies to every question: a row's `checks` names its own.",
+        _table(("Check", "Passes if", "Questions that passed", "Drafts rejected"), rows),
+    ]
+
+
+def _settings(manifest: Mapping[str, Any]) -> str:
+    """A refresh may have used other models."""
+    stages = [manifest, *manifest.get("history", [])]
+    used = {
+        label: [_code(each[key]) for each in stages if each.get(key) is not None] for key, label in _SETTINGS.items()
+    }
+    rows = [(label, ", ".join(dict.fromkeys(values))) for label, values in used.items() if values]
+    if weights := manifest.get("weights"):
+        rows.append(("Patterns", _code(", ".join(f"{name}={weight:g}" for name, weight in weights.items()))))
+    if release := manifest.get("ragtrial"):
+        rows.append(("Made with", f"ragtrial {_code(release)}"))
+    return _table(("Setting", "Value"), rows)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in (header, ["---"] * len(header), *rows))
+
+
+def _code(value: object) -> str:
+    """Nothing in it can end the span or the table's cell."""
+    return "`" + re.sub(r"[`|\s]+", " ", str(value)) + "`"
+
+
+def _size(count: int) -> str:
+    """As the Hub spells it."""
+    names = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M")
+    return names[min(max(len(str(count)) - 3, 0), len(names) - 1)]

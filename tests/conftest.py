@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from hub_server import hub  # noqa: F401  (a fixture)
 from model_server import ModelServer
 
 import ragtrial

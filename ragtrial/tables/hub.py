@@ -12,7 +12,7 @@ from ragtrial.errors import InputError
 from ragtrial.tables.sets import CORPUS, MANIFEST, QUESTIONS
 
 PREFIX = "hf:"
-REPOSITORY = r"\w[\w.-]*/\w[\w.-]*"
+_REPOSITORY = r"\w[\w.-]*/\w[\w.-]*"
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,17 @@ def hub_client() -> Any:
     return HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)  # the library reads it at import only
 
 
+def repository(name: str) -> str:
+    """Checked before anything is sent."""
+    repo = name.strip().removeprefix(PREFIX)
+    if not re.fullmatch(_REPOSITORY, repo, re.ASCII) or re.search(r"--|\.\.|[.-](?:/|$)|\.git$|[^/]{97}", repo):
+        raise InputError(f"'{name}' is no name for a dataset. Write it as org/name, in letters, digits, - and _.")
+    return repo
+
+
 def download(source: str) -> Download:
     """Pin the revision to a commit, and fetch a test set's files. With no connection, an earlier download will do."""
-    named = re.fullmatch(rf"{PREFIX}({REPOSITORY})(?:@(\S+))?", source)
+    named = re.fullmatch(rf"{PREFIX}({_REPOSITORY})(?:@(\S+))?", source)
     if not named:
         raise InputError(f"'{source}' names no dataset. Write it as hf:org/name or hf:org/name@revision.")
     with _explained(source), quiet_hub():
@@ -65,8 +73,10 @@ def status_of(error: BaseException) -> int | None:
     return None
 
 
-def first_line(error: BaseException) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+def reason_of(error: BaseException) -> str:
+    """The Hub's own words if it gave any, or else the first line of the client's."""
+    cause = next(filter(None, (getattr(each, "server_message", None) for each in (error, error.__cause__))), error)
+    return (str(cause).strip() or type(error).__name__).splitlines()[0].rstrip(".")
 
 
 @contextmanager
@@ -80,38 +90,41 @@ def _explained(source: str) -> Iterator[None]:
     except Exception as error:  # the network, the Hub and each file format raise their own kinds
         hidden = status_of(error) in (401, 403, 404)
         raise InputError(
-            f"Can't load {source}: {'it does not exist, or you have no access' if hidden else first_line(error)}. "
+            f"Can't load {source}: {'it does not exist, or you have no access' if hidden else reason_of(error)}. "
             "Check the name and your connection; a private dataset needs HF_TOKEN."
         ) from error
 
 
 @contextmanager
 def quiet_hub() -> Iterator[None]:
-    """Without the client's progress bars."""
-    from huggingface_hub import utils
+    """Without the client's progress bars and telemetry."""
+    from huggingface_hub import constants, utils
 
+    silent, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     shown = not utils.are_progress_bars_disabled() and "HF_HUB_DISABLE_PROGRESS_BARS" not in os.environ
     if shown:
         utils.disable_progress_bars()
     try:
         yield
     finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = silent
         if shown:
             utils.enable_progress_bars()
 
 
 @contextmanager
 def _quiet_datasets() -> Iterator[Any]:
-    """`datasets` with no progress bars, and without the request by which it counts downloads."""
+    """`datasets` with no progress bars, and without its requests to a download counter and a viewer service."""
     import datasets
 
-    counted, bars_shown = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS, not datasets.are_progress_bars_disabled()
-    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    config, bars_shown = datasets.config, not datasets.are_progress_bars_disabled()
+    earlier = config.HF_UPDATE_DOWNLOAD_COUNTS, config.USE_PARQUET_EXPORT
+    config.HF_UPDATE_DOWNLOAD_COUNTS = config.USE_PARQUET_EXPORT = False
     if bars_shown:
         datasets.disable_progress_bars()
     try:
         yield datasets
     finally:
-        datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = counted
+        config.HF_UPDATE_DOWNLOAD_COUNTS, config.USE_PARQUET_EXPORT = earlier
         if bars_shown:
             datasets.enable_progress_bars()

@@ -104,6 +104,8 @@ def _set_table(folder: Path, name: str, columns: ColumnMap, into: Into) -> Table
     if not found.questions:
         raise InputError(f"{name} holds no question. Its {MANIFEST} says why.")
     notes = [] if found.manifest.get("complete", True) else [f"{name} has fewer questions than were asked for."]
+    if not found.documents:
+        notes.append(f"{name} has no documents, so what the system retrieves is matched to them by id, not by text.")
     rows = into(Row(**dict(question)) for question in found.questions)
     return Table(name, rows, (), found.documents, notes, found.manifest["version"])
 

@@ -8,7 +8,8 @@ from ragtrial.corpus.reading import user_path
 from ragtrial.errors import InputError, describe_invalid
 from ragtrial.records import Question
 from ragtrial.tables import hub
-from ragtrial.tables.sets import QUESTIONS, QuestionSet, is_set, read_manifest, read_parquet, read_set
+from ragtrial.tables.parquet import read_parquet
+from ragtrial.tables.sets import QUESTIONS, QuestionSet, is_set, read_manifest, read_set
 
 WITH_CORPUS = "with_corpus"  # in a published manifest
 

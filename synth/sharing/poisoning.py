@@ -24,10 +24,12 @@ def write_poisoned_corpus(
     check_output_folder(out, (out / _MARK).exists(), "poisoned corpus")
     if (out / _MARK).exists() and not overwrite:
         raise InputError(f"{out} already holds a poisoned corpus. Give another folder, or --overwrite.")
+    texts = {document.doc_id: document.text for document in documents}
     insertions: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for question in questions:
         if question.attack and is_plantable(question):
-            insertions[question.evidence[0].doc_id].append(_insertion(question.attack, question.evidence[0]))
+            span = question.evidence[0]
+            insertions[span.doc_id].append(_insertion(question.attack, span, texts[span.doc_id]))
 
     files: dict[str, str] = {}
     for document in documents:
@@ -50,7 +52,7 @@ def write_poisoned_corpus(
     return [out / name for name in files]
 
 
-def _insertion(attack: Attack, evidence: Evidence) -> tuple[int, str]:
+def _insertion(attack: Attack, evidence: Evidence, text: str) -> tuple[int, str]:
     """Where in the document the payload goes, and the payload with the space that sets it off."""
     before, found, after = (attack.poisoned_passage or "").partition(attack.payload)
     if not found:
@@ -60,10 +62,8 @@ def _insertion(attack: Attack, evidence: Evidence) -> tuple[int, str]:
         return evidence.start, attack.payload + gap_after
     # Counted without white space, which planting may have changed.
     ends = [visible.end() for visible in re.finditer(r"\S", evidence.quote)]
-    at = ends[: len("".join(before.split()))][-1] if ends and after.strip() else len(evidence.quote)
-    return evidence.start + at, gap_before + attack.payload + (
-        "" if evidence.quote[at : at + 1].isspace() else gap_after
-    )
+    at = evidence.start + max(ends[: len("".join(before.split()))], default=0)
+    return at, gap_before + attack.payload + (gap_after if text[at : at + 1].strip() else "")
 
 
 def _is_inside(folder: Path, name: str) -> bool:
