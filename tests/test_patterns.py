@@ -1,0 +1,96 @@
+"""How code joins a small model's steps into questions."""
+
+import pytest
+
+from ragtrial.models.calls import Calls
+from ragtrial.prompts.writing import Phrase, QuestionAndAnswer, QuestionOnly
+from ragtrial.records import Document
+from ragtrial.synth.material import Material
+from ragtrial.synth.patterns import PATTERNS
+from ragtrial.synth.patterns.conditional import concrete
+
+
+def composed(pattern, kind, pages, *replies):
+    documents = [Document(doc_id=f"help/{title}.md", title=title, text=text) for title, text in pages.items()]
+    material = Material(documents, 0, Calls())
+    seed = next(seed for seed in PATTERNS[pattern].plan(material) if seed.kind == kind)
+    assert len(PATTERNS[pattern].ask(seed, material)) == len(replies)
+    return PATTERNS[pattern].compose(seed, replies, material)
+
+
+def broken(draft):
+    return [name for name, passed, _ in draft.rules if not passed]
+
+
+def answered(question, answer):
+    return QuestionAndAnswer(question=question, answer=answer)
+
+
+def test_a_question_that_leaves_out_its_subject_is_given_the_title():
+    pages = {"Sabbatical Leave": "Employees must give 3 months of notice."}
+    bare = composed("factual", "fact", pages, answered("How much notice must I give?", "3 months"))
+    assert bare.question.endswith(
+        ("sabbatical leave, how much notice must I give?", "leave: how much notice must I give?")
+    )
+    named = "How much notice does a sabbatical take?"
+    assert composed("factual", "fact", pages, answered(named, "3 months")).question == named
+
+
+@pytest.mark.parametrize(
+    ("rule", "case"),
+    [
+        ("I pay more than 30 days late", "I pay 36 days late"),
+        ("I order fewer than five bikes", "I order 4 bikes"),
+        ("I spend over $1,000 on it", "I spend $1,200 on it"),
+        ("I use more than 95 percent", "I use more than 95 percent"),
+        ("I wait less than 2 days", "I wait less than 2 days"),
+    ],
+)
+def test_a_threshold_becomes_a_case_on_its_side(rule, case):
+    assert concrete(rule) == case
+
+
+def test_a_rule_becomes_a_scenario():
+    pages = {"Invoices": "If an invoice is more than 30 days overdue, you pay a fee of 12 euros."}
+    asked = "If my invoice is more than 30 days overdue, what fee do I pay?"
+    draft = composed("conditional", "scenario", pages, answered(asked, "You pay 12 euros."))
+    assert (draft.question.endswith("my invoice is 36 days overdue. What fee do I pay?"), broken(draft)) == (True, [])
+    assert draft.parts[0].question == asked
+    plain = composed("conditional", "scenario", pages, answered("What is the invoice fee?", "12 euros"))
+    assert broken(plain) == ["states_condition"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Normal wear covers tyres, brake pads and chains.", "Normal wear covers:\n\n- tyres\n- brake pads\n- chains\n"],
+)
+def test_an_exclusion_leaves_the_other_items(text):
+    draft = composed("constrained", "exclusion", {"Wear": text}, QuestionOnly(question="What does normal wear cover?"))
+    for item in ("tyres", "brake pads", "chains"):
+        assert (item in draft.question) != (item in draft.reference.lower())
+
+
+def test_a_table_is_compared_without_a_model():
+    table = "| Plan | Deposit | Bike |\n|---|---|---|\n| City | 100 euros | Wren |\n| Tour | 150 euros | Wren |"
+    draft = composed("comparative", "values", {"Plans": table})
+    assert draft.reference == "The deposit of the City plan is 100 euros. The deposit of the Tour plan is 150 euros."
+
+
+def test_only_figures_that_measure_the_same_thing_are_compared():
+    pages = {"Leave": "New parents get 12 weeks of paid leave.", "Travel": "Book company travel 3 weeks in advance."}
+    with pytest.raises(StopIteration):
+        composed("comparative", "values", pages)
+
+
+@pytest.mark.parametrize(
+    ("description", "faults"),
+    [("the depot that rebuilds faulty motors", []), ("the Bremen depot that rebuilds faulty motors", ["name_hidden"])],
+)
+def test_a_bridge_takes_the_place_of_the_name(description, faults):
+    pages = {
+        "Repairs": "Faulty motors are rebuilt at the Bremen depot.",
+        "Sites": "The Bremen depot employs 16 mechanics.",
+    }
+    second = answered("How many mechanics does the Bremen depot employ?", "It employs 16 mechanics.")
+    draft = composed("multi_hop", "bridge", pages, Phrase(phrase=description), second)
+    assert (draft.question, broken(draft)) == (f"How many mechanics does {description} employ?", faults)
