@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import accumulate
 from urllib.parse import unquote
 
+import numpy as np
+
 from ragtrial.evaluate.overlap import letters
 from ragtrial.records import Document
 from ragtrial.text import words
@@ -58,8 +60,6 @@ class Texts:
     """Finds the first document that holds a passage, without reading the whole corpus for each."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
-        import numpy as np
-
         texts = [letters(document.text) + " " for document in documents]
         self._names, self._all = [document.doc_id for document in documents], "".join(texts)
         self._starts = list(accumulate(map(len, texts), initial=0))

@@ -54,7 +54,7 @@ def _coverage(quote: str, passages: tuple[str, ...]) -> tuple[int, Sequence[Cove
     texts, covered, offset = list(map(letters, passages)), [0] * len(passages), 0
     for sentence in filter(None, map(letters, sentences(quote))):
         found = [_held(sentence, text) for text in texts]
-        pieced_together = count_covered(found) == len(sentence)
+        pieced_together = _count_covered(found) == len(sentence)
         for rank, part in enumerate(found):
             if pieced_together or part.bit_count() >= _SURE_OVERLAP:
                 covered[rank] |= part << offset
@@ -62,7 +62,15 @@ def _coverage(quote: str, passages: tuple[str, ...]) -> tuple[int, Sequence[Cove
     return offset, tuple(covered)
 
 
-def count_covered(parts: Sequence[Covered]) -> int:
+def share_held(quote: str, passages: Sequence[str]) -> float:
+    """The share of the quote that the passages hold between them."""
+    if any(quote in passage for passage in passages):  # as most chunkers leave it
+        return 1.0
+    size, covered = coverage(quote, passages)
+    return _count_covered(covered) / max(size, 1)
+
+
+def _count_covered(parts: Sequence[Covered]) -> int:
     """How many letters the parts hold between them."""
     return reduce(or_, parts, 0).bit_count()
 

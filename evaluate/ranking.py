@@ -1,29 +1,37 @@
 """What a system retrieved for one row, as a ranked list of relevance grades."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from ragtrial.evaluate.overlap import Covered, count_covered, coverage, letters
+from ragtrial.evaluate.overlap import Covered, coverage, letters, share_held
 from ragtrial.records import Row
 
 UNMATCHED = "nothing that the system returned could be matched to the corpus"
 
 
-@dataclass(frozen=True)
-class Ranking:
-    grades: list[float]  # by rank; above 0 is relevant
-    gold: list[float] | None  # of everything relevant, retrieved or not; None where that is unknown
+class Ranking(NamedTuple):
+    grades: tuple[float, ...]  # by rank; above 0 is relevant
+    gold: tuple[float, ...] | None  # of everything relevant, retrieved or not; None where that is unknown
     unit: Literal["documents", "passages"]
+
+
+_latest: list[tuple[Row | None, Ranking | str]] = [(None, UNMATCHED)]  # each rank metric asks about a row in turn
 
 
 def ranking_of(row: Row) -> Ranking | str:
     """The ranking, or why there is none."""
+    known, ranking = _latest[0]
+    if known is not row:
+        _latest[0] = row, (ranking := _ranking(row))
+    return ranking
+
+
+def _ranking(row: Row) -> Ranking | str:
     grades = row.relevance_grades or dict.fromkeys(row.relevant_ids, 1.0)
     matched_by = row.matching.by if row.matching else "id"
     if grades and row.retrieved_ids is not None and matched_by == "id":
         return _of_documents(row, grades)
     if row.retrieval_relevance is not None:
-        return Ranking(row.retrieval_relevance, None, "passages")
+        return Ranking(tuple(row.retrieval_relevance), None, "passages")
     if row.evidence and row.contexts is not None and not (row.matching and row.matching.text_unusable):
         return _of_passages(row)
     if grades and matched_by == "text":
@@ -34,8 +42,10 @@ def ranking_of(row: Row) -> Ranking | str:
 def _of_documents(row: Row, grades: dict[str, float]) -> Ranking:
     returned = (row.contexts if row.matching and row.matching.by == "text" else row.retrieved_ids) or []
     documents = row.matching.documents if row.matching else returned
-    distinct = dict.fromkeys(document or name for document, name in zip(documents, returned, strict=True))
-    return Ranking([grades.get(name, 0) for name in distinct], [g for g in grades.values() if g > 0], "documents")
+    ranked = {
+        document or name: grades.get(document or name, 0) for document, name in zip(documents, returned, strict=True)
+    }
+    return Ranking(tuple(ranked.values()), tuple(grade for grade in grades.values() if grade > 0), "documents")
 
 
 def _of_passages(row: Row) -> Ranking:
@@ -50,7 +60,7 @@ def _of_passages(row: Row) -> Ranking:
             grades.append(0.0)
         seen = [earlier | part for part, earlier in zip(parts, seen, strict=True)]
     missed = sum(not part for part in seen)
-    return Ranking(grades, [1.0] * (int(sum(grades)) + missed), "passages")
+    return Ranking(tuple(grades), (1.0,) * (int(sum(grades)) + missed), "passages")
 
 
 def gold_held(row: Row) -> list[list[Covered]]:
@@ -68,5 +78,4 @@ def gold_held(row: Row) -> list[list[Covered]]:
 
 def evidence_share(row: Row) -> float:
     """The mean share of each span of evidence that the passages hold between them."""
-    spans = [coverage(span.quote, row.contexts or []) for span in row.evidence]
-    return sum(count_covered(covered) / max(size, 1) for size, covered in spans) / len(spans)
+    return sum(share_held(span.quote, row.contexts or []) for span in row.evidence) / len(row.evidence)

@@ -15,6 +15,7 @@ from ragtrial.records import Row
 from ragtrial.tables.cells import jsonable
 
 _IN_MEMORY = 16 * 2**20  # bytes; more than this go to a temporary file
+_BUFFER = 2**16
 
 
 class Lazy(Sequence[Row]):
@@ -56,32 +57,36 @@ class Rows(Lazy):
 
     def __init__(self, rows: Iterable[Row] = ()) -> None:
         self.outcomes: list[Outcome] = []
-        self.lines = lines = _Lines()
-        for position, row in enumerate(rows):
-            self.outcomes.append(Outcome.of(row, position))
-            lines.add(_encoded(row) + b"\n")
+        self.lines = lines = _Lines(map(self._added, rows))
         super().__init__(len(self.outcomes), lambda index: decoded(lines[index]))
+
+    def _added(self, row: Row) -> bytes:
+        self.outcomes.append(Outcome.of(row, len(self.outcomes)))
+        return _encoded(row) + b"\n"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (list(self),)
 
 
 class _Lines:
-    def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+    def __init__(self, lines: Iterable[bytes]) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY, buffering=_BUFFER)  # noqa: SIM115
         weakref.finalize(self, _discard, self._file)
         self._starts = array("q", [0])
         self._lock = threading.Lock()
+        for line in lines:
+            self._write(self._file.write, line)
+            self._starts.append(self._starts[-1] + len(line))
+        self._write(self._file.flush)
 
-    def add(self, line: bytes) -> None:
+    @staticmethod
+    def _write(step: Callable[..., object], *arguments: bytes) -> None:
         try:
-            self._file.write(line)
-            self._file.flush()
+            step(*arguments)
         except OSError as error:
             raise InputError(
                 f"Can't keep the rows in {gettempdir()}: {error.strerror}. Make room, or set TMPDIR to another folder."
             ) from error
-        self._starts.append(self._starts[-1] + len(line))
 
     def __getitem__(self, index: int) -> bytes:
         with self._lock:

@@ -71,7 +71,7 @@ def read_summary(folder: Path) -> Summary:
 
 
 def _stored_rows(path: Path, metrics: Collection[str]) -> Iterator[Row]:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=2**20) as file:
         for number, line in enumerate(file, 1):
             if line.isspace():
                 continue
@@ -101,7 +101,7 @@ def store(run: Run, folder: Path, page: Iterable[str]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, parts in contents.items():
-            with _waiting(folder, name).open("wb") as file:
+            with _waiting(folder, name).open("wb", buffering=2**20) as file:
                 file.writelines(parts)
         _waiting(folder, _UNFINISHED_SUMMARY).replace(_waiting(folder, SUMMARY))
     except OSError as error:

@@ -102,8 +102,9 @@ def match_sources(
 
     def resolve(name: str) -> str | None:
         reference = chunks[name].source or name if name in chunks else name
-        # With no corpus, ids are the user's own and are compared as they are; only a full address is shortened.
-        loose = documents or "://" in reference or reference.startswith("/") or reference.partition("#")[0] in gold
+        # Outside a set, ids are the user's own and are compared as they are; only a full address is shortened.
+        is_address = "://" in reference or reference.startswith("/") or reference.partition("#")[0] in gold
+        loose = documents or survey.has_evidence or is_address
         return name if name in gold else reference if reference in gold else names.find(reference) if loose else None
 
     found = {name: resolve(name) for name in ids}

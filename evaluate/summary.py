@@ -4,21 +4,26 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
+import numpy as np
+
 from ragtrial.evaluate.attacks import UNREACHED
 from ragtrial.evaluate.diagnosis import diagnose
 from ragtrial.evaluate.fields import NEEDS_REVIEW
-from ragtrial.evaluate.figures import SLICES, figure
+from ragtrial.evaluate.figures import SLICES, Column, cluster_of
 from ragtrial.evaluate.gates import named_gates
 from ragtrial.evaluate.known_error import local_judge_note
 from ragtrial.evaluate.metrics.declaration import reaches
 from ragtrial.evaluate.outcomes import Outcome, rank_units
 from ragtrial.evaluate.results import Figure, Latency, MetricSummary, Setup, Summary
+from ragtrial.evaluate.stats.intervals import numbered
 
 _MOST_SLICES = 1000  # of a kind; a tag may be different on every row
 
 
 def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
-    metrics = {name: _metric(rows, name, setup) for name in setup.metrics}
+    clusters = numbered(map(cluster_of, rows))
+    columns = {name: Column(rows, name, info.bounded, clusters) for name, info in setup.metrics.items()}
+    metrics = {name: _metric(rows, name, column, setup) for name, column in columns.items()}
     failed = sum(any(score.status == "failed" for score in row.scores.values()) for row in rows)
     latencies = sorted(row.latency for row in rows if row.latency is not None)
     groups = {kind: found for kind in SLICES if (found := _groups(rows, kind))}
@@ -32,7 +37,7 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
         rows=len(rows),
         failed_rows=failed,
         metrics=metrics,
-        slices={kind: _slices(found, kind, setup) for kind, found in groups.items()},
+        slices={kind: _slices(found, kind, columns, setup) for kind, found in groups.items()},
         diagnosis=diagnose(rows),
         latency=Latency(median=median(latencies), p95=latencies[int(0.95 * len(latencies))]) if latencies else None,
         notes=[*setup.notes, *_notes(rows, metrics), *crowded],
@@ -40,9 +45,9 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
     )
 
 
-def _metric(rows: Sequence[Outcome], name: str, setup: Setup) -> MetricSummary:
+def _metric(rows: Sequence[Outcome], name: str, column: Column, setup: Setup) -> MetricSummary:
     info = setup.metrics[name]
-    whole = figure(rows, name, info.bounded, setup.labels.get(name))
+    whole = column.figure(labelling=setup.labels.get(name))
     reasons = Counter(mark.reason or "" for row in rows if (mark := row.scores[name]).status != "scored")
     return MetricSummary(
         **dict(whole),
@@ -52,21 +57,22 @@ def _metric(rows: Sequence[Outcome], name: str, setup: Setup) -> MetricSummary:
     )
 
 
-def _groups(rows: Sequence[Outcome], kind: str) -> dict[str, list[Outcome]]:
-    groups: dict[str, list[Outcome]] = defaultdict(list)
-    for row in rows:
-        for value in dict.fromkeys(SLICES[kind](row)):
-            groups[value].append(row)
+def _groups(rows: Sequence[Outcome], kind: str) -> dict[str, list[int]]:
+    """The positions of each slice's rows."""
+    groups: dict[str, list[int]] = defaultdict(list)
+    for position, values in enumerate(map(SLICES[kind], rows)):
+        for value in set(values):
+            groups[value].append(position)
     return groups
 
 
-def _slices(groups: Mapping[str, Sequence[Outcome]], kind: str, setup: Setup) -> dict[str, dict[str, Figure]]:
+def _slices(
+    groups: Mapping[str, Sequence[int]], kind: str, columns: Mapping[str, Column], setup: Setup
+) -> dict[str, dict[str, Figure]]:
     largest = sorted(groups, key=lambda value: (-len(groups[value]), value))[:_MOST_SLICES]
     gated = [gate.slice[1] for gate in named_gates(setup.options.gates) if gate.slice and gate.slice[0] == kind]
-    return {
-        value: {name: figure(groups[value], name, info.bounded) for name, info in setup.metrics.items()}
-        for value in sorted({*largest, *gated} & groups.keys())
-    }
+    shown = {value: np.array(groups[value]) for value in sorted({*largest, *gated} & groups.keys())}
+    return {value: {name: column.figure(among) for name, column in columns.items()} for value, among in shown.items()}
 
 
 def _count_skipped(rows: Sequence[Outcome], metric: str, reason: str) -> int:

@@ -3,16 +3,19 @@
 from collections import Counter
 from dataclasses import asdict
 from functools import lru_cache
+from itertools import chain
 
 from ragtrial.evaluate.metrics.declaration import metric, not_applicable
 from ragtrial.judges.protocol import Claim, Grade, Grounding
 from ragtrial.records import Row, Score
 from ragtrial.text import share_found, words
 
+_words_in = lru_cache(maxsize=65_536)(words)  # most of a text's words have been seen before
+
 
 @lru_cache(maxsize=16)  # several metrics read the same answer and reference in turn
 def _word_counts(text: str | None) -> Counter[str]:
-    return Counter(words(text or ""))
+    return Counter(chain.from_iterable(map(_words_in, (text or "").split())))
 
 
 def is_empty(row: Row) -> bool:
@@ -94,8 +97,7 @@ def correctness(row: Row, grade: Grade) -> Score:
 @metric(stage="generator", needs=["output", "reference"])
 def similarity(row: Row) -> float:
     answer, reference = _word_counts(row.output), _word_counts(row.reference)
-    shared = sum(min(answer[word], reference[word]) for word in answer.keys() & reference.keys())
-    return 2 * shared / max(answer.total() + reference.total(), 1)
+    return 2 * (reference & answer).total() / max(answer.total() + reference.total(), 1)
 
 
 @metric(stage="generator", needs=["output", "reference"], lower_is_better=True, bounded=False)

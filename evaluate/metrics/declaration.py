@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from pydantic_core import to_json
+
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.verdicts import Asks
 from ragtrial.records import Expected, Row, Score
@@ -11,6 +13,7 @@ from ragtrial.records import Expected, Row, Score
 Stage = Literal["retriever", "generator", "robustness", "safety", "custom"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Result = Score | float | bool | None
+_FOR_JURIES = frozenset({"votes", "flipped", "agreed"})
 
 
 @dataclass(frozen=True)
@@ -35,22 +38,22 @@ class Metric:
         """Hold a function's result to the declaration, and against the threshold."""
         if result is None:
             return not_applicable("the metric gave no value")
-        if isinstance(result, str | bytes):
+        if isinstance(result, (str, bytes)):
             raise ValueError("a metric returns a number, a bool, a Score or None, not text")
         score = result if isinstance(result, Score) else Score(value=float(result))
         if score.details:
-            score.model_dump_json()  # details that can't be stored fail this row, not the whole run
-            if reserved := score.details.keys() & {"votes", "flipped", "agreed"}:
+            to_json(score.details)  # details that can't be stored fail this row, not the whole run
+            if reserved := _FOR_JURIES.intersection(score.details):
                 raise ValueError(f"details['{min(reserved)}'] is kept for juries; give it another name")
         if score.value is None:
             return score
         if score.value < 0 or (self.bounded and score.value > 1) or (self.yes_no and score.value not in (0, 1)):
             raise ValueError(f"{score.value:g} is out of range; see `bounded` and `yes_no` in its declaration")
         if self.yes_no:
-            return score.model_copy(update={"passed": score.value == (0 if self.lower_is_better else 1)})
-        if self.threshold is None:
-            return score
-        return score.model_copy(update={"passed": reaches(score.value, self.threshold, self.lower_is_better)})
+            passed: bool | None = score.value == (0 if self.lower_is_better else 1)
+        else:
+            passed = reaches(score.value, self.threshold, self.lower_is_better)
+        return score if passed is None or passed is score.passed else score.model_copy(update={"passed": passed})
 
 
 def reaches(value: float, threshold: float | None, lower_is_better: bool) -> bool | None:

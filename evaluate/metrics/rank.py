@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from ragtrial.evaluate.metrics.declaration import Metric, metric, not_applicable
 from ragtrial.evaluate.ranking import Ranking, evidence_share, ranking_of
@@ -51,6 +52,15 @@ def rank_metric(family: str, k: int | None) -> Metric:
     needs_gold = family in ("recall", "map")
     labels = "" if needs_gold else "|retrieval_relevance"
 
+    @lru_cache(maxsize=1024)  # a large run has few distinct rankings
+    def score_of(ranking: Ranking | str) -> Score:
+        if isinstance(ranking, str):
+            return not_applicable(ranking)
+        if needs_gold and ranking.gold is None:
+            return not_applicable("relevance labels alone don't say what was missed")
+        details = {"unit": ranking.unit, "ranks": _ranks(ranking, None)}
+        return measure.to_score(Score(value=formula(ranking, k), details=details))
+
     @metric(
         family if k is None else f"{family}@{k}",
         stage="retriever",
@@ -58,12 +68,7 @@ def rank_metric(family: str, k: int | None) -> Metric:
         yes_no=family == "hit",
     )
     def measure(row: Row) -> Score:
-        ranking = ranking_of(row)
-        if isinstance(ranking, str):
-            return not_applicable(ranking)
-        if needs_gold and ranking.gold is None:
-            return not_applicable("relevance labels alone don't say what was missed")
-        return Score(value=formula(ranking, k), details={"unit": ranking.unit, "ranks": _ranks(ranking, None)})
+        return score_of(ranking_of(row))
 
     return measure
 

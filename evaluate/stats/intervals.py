@@ -1,12 +1,16 @@
 """95% intervals for means and pass rates. docs/statistics.md gives the formulas."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
-from operator import mul
+from collections.abc import Hashable, Iterable
 from statistics import NormalDist, fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ragtrial.records import Record
+
+Clusters = Iterable[Hashable] | NDArray[np.intp]  # for each row, the document that it shares with others
 
 Z = NormalDist().inv_cdf(0.975)
 # Where rows hardly vary, they can't show how alike one document's rows are. This much is assumed until they do.
@@ -37,24 +41,30 @@ def wilson(rate: float, n: float) -> Estimate:
     return Estimate(value=rate, low=max(0.0, low), high=min(1.0, high))
 
 
-def design_effect(deviations: Sequence[float], clusters: Sequence[Hashable], events: float) -> tuple[float, float]:
+def numbered(clusters: Clusters) -> NDArray[np.intp]:
+    """Each row's cluster as a number from 0, with no number unused."""
+    if isinstance(clusters, np.ndarray):
+        return np.unique(clusters, return_inverse=True)[1]
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(cluster, len(numbers)) for cluster in clusters], np.intp)
+
+
+def design_effect(deviations: ArrayLike, clusters: Clusters, events: float) -> tuple[float, float]:
     """How much sharing documents multiplies a variance, and the degrees of freedom that this rests on.
 
     `events` says how many rows stand out from the rest, and so how far the observed effect is to be believed.
     """
-    n, sizes = len(deviations), Counter(clusters)
+    deviations, clusters = np.asarray(deviations, float), numbered(clusters)
+    n, sizes = len(deviations), np.bincount(clusters)
     if len(sizes) in (1, n):
         return 1.0, math.inf
-    totals = dict.fromkeys(sizes, 0.0)
-    for deviation, cluster in zip(deviations, clusters, strict=True):
-        totals[cluster] += deviation
-    squared_sizes = _sum_of_squares(sizes.values())
+    squared_sizes = _sum_of_squares(sizes)
     assumed = 1 + (squared_sizes / n - 1) * _ASSUMED_CORRELATION
     spread = _sum_of_squares(deviations)
     observed = assumed
     if spread > 1e-18:
         # Dividing by 1 - share is the usual C / (C - 1), made right for documents of unequal size.
-        observed = sum(total * total / (1 - sizes[cluster] / n) for cluster, total in totals.items()) / spread
+        observed = float((np.bincount(clusters, deviations) ** 2 / (1 - sizes / n)).sum()) / spread
     trust = 1 - _ASSUMPTION_WEIGHT / (events + _ASSUMPTION_WEIGHT)
     equal_documents = n**2 / squared_sizes  # how many of one size they are worth
     if equal_documents < _FEW_DOCUMENTS:  # the assumption then stands in for the freedom that is lacking
@@ -62,25 +72,27 @@ def design_effect(deviations: Sequence[float], clusters: Sequence[Hashable], eve
     return max(1.0, observed, trust * observed + (1 - trust) * assumed), equal_documents - 1
 
 
-def _sum_of_squares(values: Collection[float]) -> float:
-    return float(sum(map(mul, values, values)))
+def _sum_of_squares(values: NDArray[Any]) -> float:
+    return float((values * values).sum())
 
 
-def effective_size(values: Sequence[float], clusters: Sequence[Hashable]) -> float:
+def effective_size(values: ArrayLike, clusters: Clusters) -> float:
     """The number of independent rows that these are worth."""
-    mean = fmean(values)
-    effect, degrees = design_effect([value - mean for value in values], clusters, len(values) * min(mean, 1 - mean))
+    values = np.asarray(values, float)
+    mean = float(values.sum()) / len(values)
+    effect, degrees = design_effect(values - mean, clusters, len(values) * min(mean, 1 - mean))
     return len(values) / effect * (Z / t_quantile(0.975, degrees)) ** 2
 
 
-def mean_interval(values: Sequence[float], clusters: Sequence[Hashable], ceiling: float = 1.0) -> Estimate:
+def mean_interval(values: ArrayLike, clusters: Clusters, ceiling: float = 1.0) -> Estimate:
     """For values from 0 to `ceiling`. On independent yes/no values it is exactly Wilson's interval."""
-    scaled = [value / ceiling for value in values]
+    values = np.asarray(values, float)
+    mean, scaled = fmean(values.tolist()), values / ceiling
     # Imagined rows at both ends keep a run of equal values from looking certain.
     extra = Z**2 / 2
     total = len(scaled) + 2 * extra
-    centre = (sum(scaled) + extra) / total
+    centre = (mean / ceiling * len(scaled) + extra) / total
     variance = (_sum_of_squares(scaled) + extra) / total - centre**2
     narrowing = variance / (centre * (1 - centre))  # 1 for yes/no values, less for fractions
-    interval = wilson(fmean(scaled), effective_size(scaled, clusters) / narrowing)
-    return Estimate(value=fmean(values), low=interval.low * ceiling, high=interval.high * ceiling)
+    interval = wilson(mean / ceiling, effective_size(scaled, clusters) / narrowing)
+    return Estimate(value=mean, low=interval.low * ceiling, high=interval.high * ceiling)
