@@ -41,7 +41,7 @@ class Trial:
         self._chunks = read_chunks(options.chunks) if options.chunks else {}
         self._rows = dataset.rows
         self._stored = dataset.stored  # the run whose answers are scored again
-        self._returned: set[str] = set()  # the fields that the system filled
+        self._provided: Collection[str] = ()  # the fields that the system may have filled
         self._complaints: list[str] = []
 
     def ask(self, system: Target, folder: Path | None, afresh: bool) -> None:
@@ -55,14 +55,14 @@ class Trial:
         else:
             journal = Journal(folder / JOURNAL, system.identity, afresh) if folder else None
             rows, self._complaints = collect(questions, system, journal, self._calls)
-        self._rows = Rows(rows)
-        # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
-        self._returned = {name for name in system.provides if any(getattr(row, name) is not None for row in rows)}
+        self._rows, self._provided = Rows(rows), system.provides
 
     def score(self, folder: Path | None) -> Run:
         rows, notes = self._with_sources()
+        # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
+        returned = {name for name in self._provided if any(getattr(row, name) is not None for row in rows)}
         try:
-            self._check(rows, self._returned)
+            self._check(rows, returned)
         except InputError as error:
             raise InputError(" ".join([str(error), *self._complaints])) from None
         dry_run = self._calls.dry_run
