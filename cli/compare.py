@@ -51,17 +51,15 @@ def _show(result: "Comparison") -> None:
         verdict = wording.change_verdict(differences)
         heading = f"{after} against {before}, on {wording.counted(result.questions, 'question')}"
         say_wrapped(f"{heading}: {verdict.text.lower()}", colour=COLOURS[verdict.tone], bold=True)
-        moved = [each for each in differences if round(each.value, 9) or each.improved or each.regressed]
-        if moved:
+        if moved := [each for each in differences if each.moved]:
             _show_differences(moved)
-        if still := [each.metric for each in differences if each not in moved]:
+        if still := [each.metric for each in differences if not each.moved]:
             say_wrapped(f"Same mean, and no row flipped: {', '.join(still)}.", "  ", "    ")
         say()
-    for metric, standings in result.rankings.items():
-        if any(standing.rank > 1 for standing in standings):
-            say_line(f"Ranking by {metric}, where runs share a rank unless one is clearly better")
-            for standing in standings:
-                say_line(f"  {standing.rank}. {wording.interval(standing)}  {standing.run}")
+    for metric in result.clearly_ranked():
+        say_line(f"Ranking by {metric}; runs share a rank unless one is clearly better")
+        for standing in result.rankings[metric]:
+            say_line(f"  {standing.rank}. {wording.interval(standing)}  {standing.run}")
     for note in filter(None, [*result.notes, wording.many_tests(result)]):
         say_wrapped(note, "- ", "  ")
 

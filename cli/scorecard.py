@@ -83,9 +83,12 @@ def _show_verdict(summary: Summary) -> None:
         say(verdict.text, colour=COLOURS[verdict.tone], bold=True)
     else:
         say_wrapped(wording.incomplete(summary), colour=COLOURS["warn"], bold=True)
-    for gate in summary.gates:
+    shown, folded = wording.gates_to_show(summary)
+    for gate in shown:
         line = f"Gate {'passed' if gate.passed else 'FAILED'}: {gate.rule} ({gate.detail})"
         say_wrapped(line, "  ", "    ", colour=None if gate.passed else COLOURS["bad"])
+    if folded:
+        say_wrapped(f"{wording.folded_gates(folded)}. The report has each.", "  ", "    ")
     if summary.diagnosis.causes:
         causes = (f"{count} {cause.replace('_', ' ')}" for cause, count in summary.diagnosis.causes.items())
         say_wrapped(f"Failing rows: {', '.join(causes)}.")

@@ -38,6 +38,10 @@ class Difference(Estimate):
     regressed: list[str]
     questions_needed: int | None  # to settle a tie
 
+    @property
+    def moved(self) -> bool:
+        return bool(round(self.value, 9) or self.improved or self.regressed)
+
 
 class Standing(Estimate):
     run: str
@@ -50,6 +54,10 @@ class Comparison(Record):
     differences: list[Difference]
     rankings: dict[str, list[Standing]]  # by metric, best first; for three runs or more
     notes: list[str]
+
+    def clearly_ranked(self) -> list[str]:
+        """The metrics on which some run is clearly behind another."""
+        return [name for name, standings in self.rankings.items() if any(each.rank > 1 for each in standings)]
 
     def by_pair(self) -> dict[tuple[str, str], list[Difference]]:
         """The differences between each two runs, the earlier named first."""
@@ -201,7 +209,7 @@ def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iter
     if differing := [name for name in metrics if len({run.metrics[name].fingerprint for run in runs}) > 1]:
         yield (
             f"Warning: the judges, their prompts or the thresholds differ for {', '.join(differing)}, so a difference "
-            "may be theirs and not the system's. Score the stored runs again with the same --judge."
+            "may be theirs and not the system's. Score the stored runs again with the same `--judge`."
         )
     if len({repr([run.summary.setup.options.static_context, run.summary.setup.options.refusals]) for run in runs}) > 1:
         yield "Warning: the runs declare different static_context or refusals."

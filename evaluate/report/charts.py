@@ -2,15 +2,20 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ragtrial.evaluate.diagnosis import CAUSES
-from ragtrial.evaluate.metrics.declaration import reaches
+from ragtrial.evaluate.metrics.declaration import STAGES, reaches
 from ragtrial.evaluate.report.standing import goodness
-from ragtrial.evaluate.report.wording import Tone, complement
+from ragtrial.evaluate.report.wording import Tone, complement, counted
 from ragtrial.evaluate.results import Figure, MetricSummary, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
+from ragtrial.records import PATTERN_NAMES
+
+if TYPE_CHECKING:
+    from ragtrial.evaluate.comparison import Difference
 
 Slices = Mapping[str, Mapping[str, Figure]]
 _SLICES_SHOWN = 25
@@ -41,16 +46,16 @@ def scale(metric: MetricSummary, *figures: Figure | Estimate) -> float:
 def derived(name: str, metric: MetricSummary) -> Iterator[Derived]:
     if not (passes := metric.pass_rate):
         return
-    labels = f"with {passes.judge.labels} labels" if passes.judge else ""
+    labels = f"with {counted(passes.judge.labels, 'label')}" if passes.judge else ""
     if passes.corrected and metric.yes_no:
         yield Derived("corrected", labels, complement(passes.corrected) if metric.lower_is_better else passes.corrected)
     elif passes.corrected:
         yield Derived("pass rate", "by the judge alone", passes)
-        yield Derived("corrected pass rate", labels, passes.corrected)
+        yield Derived("pass rate", f"corrected {labels}", passes.corrected)
     if name == "fully_faithful":
         yield Derived("hallucination rate", "lower is better", complement(passes))
         if passes.corrected:
-            yield Derived("corrected hallucination rate", labels, complement(passes.corrected))
+            yield Derived("hallucination rate", f"corrected {labels}", complement(passes.corrected))
 
 
 def blame(summary: Summary) -> Counter[str]:
@@ -81,7 +86,17 @@ def largest(slices: Slices) -> Slices:
         return figure.scored + figure.not_applicable + figure.failed + figure.disputed
 
     kept = set(sorted(slices, key=size, reverse=True)[:_PATTERNS_SHOWN])
-    return {value: figures for value, figures in slices.items() if value in kept}
+    return {value: slices[value] for value in (*PATTERN_NAMES, *slices) if value in kept}
+
+
+def heat(value: float, metric: MetricSummary) -> float:
+    """From -1 for the worst to 1 for the best. It turns at the target, or else half way."""
+    if not metric.bounded:
+        return 0
+    good, turn = goodness(value, metric), 0.5 if metric.threshold is None else goodness(metric.threshold, metric)
+    if not (met := tone(value, metric) == "good") and good <= turn:
+        return (good - turn) / turn if turn else 0
+    return (good - turn) / (1 - turn) if turn < 1 else float(met)
 
 
 def worst(slices: Slices, name: str, metric: MetricSummary) -> tuple[dict[str, Figure], int]:
@@ -99,3 +114,12 @@ def reach(differences: Iterable[Estimate]) -> float:
     """How far from zero a chart of these differences must go: a round figure."""
     furthest = max((max(-each.low, each.high) for each in differences), default=0)
     return next((end for end in (0.05, 0.1, 0.25, 0.5, 1) if furthest <= end), math.ceil(furthest))
+
+
+def grouped(differences: Sequence["Difference"], metrics: Mapping[str, MetricSummary]) -> dict[str, list["Difference"]]:
+    """By stage, and last those where nothing happened."""
+    moved = [each for each in differences if each.moved]
+    return {
+        **{stage: [each for each in moved if metrics[each.metric].stage == stage] for stage in STAGES},
+        "same mean, and no row flipped": [each for each in differences if not each.moved],
+    }

@@ -29,7 +29,8 @@ function detailOf(item, link) {
   const parts = sides.map(({ row, run }) => partsOf(row, run));
   const columns = sides.map(({ row, run }, side) => {
     const heading = make("h3", {}, badge("plain", side ? "after" : "before"), " ", isolated(run.name), " ", row.cause ? badge("bad", spaced(row.cause)) : null);
-    return make("div", { class: "side" }, heading, ["answer", "claims", "passages", "scores"].map((name) => make("div", {}, parts[side][name])));
+    const { answer, claims, passages, scores } = parts[side];
+    return make("div", { class: "side" }, heading, [answer, claims, passages, fold("Every score and vote", scores)].map((each) => make("div", {}, each)));
   });
   const { reference } = sides[0].row;
   return [

@@ -62,7 +62,7 @@ def comparison_page(comparison: "Comparison", runs: Sequence[Run]) -> Iterator[s
         summaries={name: run.summary for name, run in zip(comparison.runs, runs, strict=True)},
         wording=wording,
         charts=charts,
-        left_out=left_out if len(listing) < len(flips) else "",
+        left_out=f"{left_out if len(listing) < len(flips) else ''} {listing.abridgement}".strip(),
         data=listing.pieces(runs=about),
     )
 

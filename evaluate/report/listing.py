@@ -11,6 +11,8 @@ from ragtrial.text import Span, sentence_spans, share_found, terms
 
 _AS_THEY_ARE = {"id", "pattern", "tags", "relevant_ids", "evidence", "attack", "retrieved_ids", "retrieval_relevance"}
 _AS_THEY_ARE |= {"latency", "trace_id", "error", "blocked", "contexts_given", "cause"}
+_ROOM_FOR_PASSAGES = MOST_CHARACTERS // 2  # past this, more rows are worth more than their passages
+_NO_ROOM = "[This page has no room for this passage. It is in rows.jsonl.]"
 
 
 class Listing:
@@ -20,6 +22,7 @@ class Listing:
         self._items: list[str] = []
         self._shared: dict[str, int] = {}
         self._size = 0
+        self._abridged = 0
 
     def __len__(self) -> int:
         return len(self._items)
@@ -49,9 +52,22 @@ class Listing:
             "input": clipped(row.input),
             "reference": clipped(row.reference),
             "output": output,
-            "contexts": row.contexts and [self.share(clipped(passage)) for passage in row.contexts],
+            "contexts": row.contexts and self._passages(row.contexts),
             "scores": [self.share(_score(row.scores[name], metric.stage)) for name, metric in summary.metrics.items()],
         }
+
+    def _passages(self, passages: Sequence[str]) -> list[int]:
+        if self._size < _ROOM_FOR_PASSAGES:
+            return [self.share(clipped(passage)) for passage in passages]
+        known = [self._shared.get(as_json(clipped(passage))) for passage in passages]
+        self._abridged += None in known
+        return [self.share(_NO_ROOM) if number is None else number for number in known]
+
+    @property
+    def abridgement(self) -> str:
+        """A sentence on the passages that were left out, if any were."""
+        lacking = f"Among the last rows listed, {self._abridged:,} lack some passages' text, to keep the page small."
+        return lacking if self._abridged else ""
 
     def share(self, value: Any) -> int:
         text = as_json(value)

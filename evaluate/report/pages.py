@@ -31,7 +31,7 @@ def report_page(run: Run) -> Iterator[str]:
         charts=charts,
         meaning=meaning,
         causes=CAUSES,
-        left_out=_left_out(run, ordered[len(listing) :]),
+        left_out=f"{_left_out(run, ordered[len(listing) :])} {listing.abridgement}".strip(),
         data=listing.pieces(run=about_run(summary)),
     )
 

@@ -120,7 +120,7 @@ function scoresPart(row, run) {
   const all = scoresOf(row, run);
   const rest = all.filter((entry) => !applies(entry));
   const lines = (entries) => table(["Metric", "Score", "Why, and each judge's vote"], entries.map(line), "scores");
-  const unscored = make("details", { class: "unscored" }, make("summary", {}, `${rest.length} not applicable`), lines(rest));
+  const unscored = fold(`${rest.length} not applicable`, lines(rest));
   return part("Scores", rest.length < all.length ? lines(all.filter(applies)) : null, rest.length ? unscored : null);
 }
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ragtrial.evaluate.metrics.declaration import STAGES
-from ragtrial.evaluate.results import Figure, MetricSummary, PassRate, Summary
+from ragtrial.evaluate.results import Figure, GateResult, MetricSummary, PassRate, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
 
 if TYPE_CHECKING:
     from ragtrial.evaluate.comparison import Comparison, Difference
 
 Tone = Literal["good", "bad", "warn", "plain"]
+_PASSED_GATES_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,17 @@ def verdict(summary: Summary) -> Verdict:
     if met:
         return Verdict("good", f"{len(met)} of {counted(len(met), 'target')} met")
     return Verdict("plain", "No gate or target to meet")
+
+
+def gates_to_show(summary: Summary) -> tuple[list[GateResult], list[GateResult]]:
+    """Those to spell out, the failed first, and those to fold away, as --against makes a gate of every metric."""
+    failed, passed = ([gate for gate in summary.gates if gate.passed is outcome] for outcome in (False, True))
+    return (failed, passed) if len(passed) > _PASSED_GATES_SHOWN else (failed + passed, [])
+
+
+def folded_gates(gates: Sequence[GateResult]) -> str:
+    unsure = sum(gate.detail.startswith("can't tell") for gate in gates)
+    return f"{len(gates)} gates passed" + (f"; for {unsure}, these questions can't rule out a drop" if unsure else "")
 
 
 def counted(count: int, noun: str) -> str:

@@ -24,6 +24,7 @@ const badge = (tone, label) => make("span", { class: `badge ${tone}` }, tone ===
 const text = (...content) => make("div", { class: "text", dir: "auto" }, content);
 const isolated = (content) => make("bdi", {}, content);
 const part = (title, ...content) => make("div", { class: "part" }, make("h4", {}, title), content);
+const fold = (title, ...content) => make("details", { class: "fold" }, make("summary", {}, title), content);
 const between = (items, separator) => items.flatMap((item, index) => (index ? [separator, item] : [item]));
 
 function table(headings, rows, kind) {
