@@ -35,7 +35,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
-        body = raw if self.headers.get_content_maintype() == "multipart" else json.loads(raw or "null")
+        binary = self.headers.get_content_type() in ("multipart/form-data", "application/x-protobuf")
+        body = raw if binary else json.loads(raw or "null")
         request = Received(self.path, {name.lower(): value for name, value in self.headers.items()}, body, self.command)
         self.server.requests.append(request)
         reply = self.server.respond(request)
