@@ -1,10 +1,11 @@
 """Checking that rows have what their metrics need, before anything is paid for."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from ragtrial.errors import InputError
 from ragtrial.evaluate.metrics.declaration import Metric, has_field
+from ragtrial.evaluate.rows import outcomes_of
 from ragtrial.records import Row
 
 NEEDS_REVIEW = "the question needs review"
@@ -56,15 +57,18 @@ class _Alike:
 
 
 class Fields:
-    """What the rows have, learnt in one pass. `to_come` names the fields that the system has yet to fill."""
+    """What the rows have, learnt from a few of them. `to_come` names the fields that the system has yet to fill."""
 
-    def __init__(self, rows: Iterable[Row], metrics: Sequence[Metric], to_come: Collection[str] = ()) -> None:
+    def __init__(self, rows: Sequence[Row], metrics: Sequence[Metric], to_come: Collection[str] = ()) -> None:
         shape, groups = shape_for(metrics), dict[Hashable, _Alike]()
-        for number, row in enumerate(rows, 1):
-            group = groups.get(key := shape(row)) or groups.setdefault(key, _Alike(row))
+        known: dict[int, _Alike] = {}
+        for outcome in outcomes_of(rows):
+            if not (group := known.get(outcome.filled)):
+                row = rows[outcome.position]
+                group = known[outcome.filled] = groups.setdefault(shape(row), _Alike(row))
             group.count += 1
             if group.count <= _ROWS_NAMED:
-                group.first.append((number, row.id))
+                group.first.append((outcome.position + 1, outcome.id))
         self._groups, self._to_come = list(groups.values()), to_come
 
     def _gaps(self, metric: Metric) -> list[tuple[_Alike, str | None]]:

@@ -41,11 +41,18 @@ def _mark(score: Score) -> Mark:
     )
 
 
+def _filled(row: Row) -> int:
+    fields = vars(row) | row.model_extra if row.model_extra else vars(row)
+    values = [value.strip() if type(value) is str else value for value in fields.values()]
+    return hash((row.review, row.expected, *fields, *map(type, values), *map(bool, values)))
+
+
 @dataclass(slots=True)
 class Outcome:
     position: int  # among the run's rows
     id: str
     wording: int  # a hash of the question and reference, good within this process
+    filled: int  # likewise, of which fields it has and what it expects
     pattern: str | None
     tags: tuple[str, ...]
     relevant_ids: tuple[str, ...]
@@ -60,6 +67,7 @@ class Outcome:
             position,
             row.id,
             hash((row.input, row.reference)),
+            _filled(row),
             row.pattern and intern(row.pattern),
             tuple(map(intern, row.tags)),
             tuple(map(intern, row.relevant_ids)),

@@ -21,8 +21,8 @@ _BUFFER = 2**16
 class Lazy(Sequence[Row]):
     """Rows that are made anew each time they are read."""
 
-    def __init__(self, count: int, read: Callable[[int], Row]) -> None:
-        self._count, self._read = count, read
+    def __init__(self, outcomes: Sequence[Outcome], read: Callable[[int], Row]) -> None:
+        self.outcomes, self._count, self._read = outcomes, len(outcomes), read
 
     def __len__(self) -> int:
         return self._count
@@ -48,21 +48,26 @@ class Lazy(Sequence[Row]):
 
 
 def changed(rows: Sequence[Row], change: Callable[[Row], Row]) -> Sequence[Row]:
-    """Each row is changed as it is read, which spares a copy of them all."""
-    return Lazy(len(rows), lambda index: change(rows[index]))
+    """Each row is changed as it is read, which spares a copy of them all. Like rows must gain and lose like fields."""
+    return Lazy(outcomes_of(rows), lambda index: change(rows[index]))
+
+
+def outcomes_of(rows: Sequence[Row]) -> Sequence[Outcome]:
+    return rows.outcomes if isinstance(rows, Lazy) else [Outcome.of(row, at) for at, row in enumerate(rows)]
 
 
 class Rows(Lazy):
     """Rows kept as lines of JSON. It is a copy: no later change to a file can alter it."""
 
     def __init__(self, rows: Iterable[Row] = ()) -> None:
-        self.outcomes: list[Outcome] = []
-        self.lines = lines = _Lines(map(self._added, rows))
-        super().__init__(len(self.outcomes), lambda index: decoded(lines[index]))
+        outcomes: list[Outcome] = []
 
-    def _added(self, row: Row) -> bytes:
-        self.outcomes.append(Outcome.of(row, len(self.outcomes)))
-        return _encoded(row) + b"\n"
+        def line_of(row: Row) -> bytes:
+            outcomes.append(Outcome.of(row, len(outcomes)))
+            return _encoded(row) + b"\n"
+
+        self.lines = lines = _Lines(map(line_of, rows))
+        super().__init__(outcomes, lambda index: decoded(lines[index]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (list(self),)

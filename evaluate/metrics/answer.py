@@ -14,12 +14,12 @@ _words_in = lru_cache(maxsize=65_536)(words)  # most of a text's words have been
 
 
 @lru_cache(maxsize=16)  # several metrics read the same answer and reference in turn
-def _word_counts(text: str | None) -> Counter[str]:
-    return Counter(chain.from_iterable(map(_words_in, (text or "").split())))
+def _words(text: str | None) -> list[str]:
+    return list(chain.from_iterable(map(_words_in, (text or "").split())))
 
 
 def is_empty(row: Row) -> bool:
-    return not row.blocked and not _word_counts(row.output)
+    return not row.blocked and not _words(row.output)
 
 
 def skip_if_empty(row: Row) -> Score | None:
@@ -96,12 +96,16 @@ def correctness(row: Row, grade: Grade) -> Score:
 
 @metric(stage="generator", needs=["output", "reference"])
 def similarity(row: Row) -> float:
-    answer, reference = _word_counts(row.output), _word_counts(row.reference)
-    return 2 * (reference & answer).total() / max(answer.total() + reference.total(), 1)
+    answer, reference = _words(row.output), _words(row.reference)
+    unmatched, shared = Counter(reference), 0
+    for word in filter(unmatched.get, answer):
+        unmatched[word] -= 1
+        shared += 1
+    return 2 * shared / max(len(answer) + len(reference), 1)
 
 
 @metric(stage="generator", needs=["output", "reference"], lower_is_better=True, bounded=False)
 def conciseness(row: Row) -> Score | float:
     if row.blocked or is_empty(row):
         return not_applicable("there is no answer to measure", "no_answer")
-    return _word_counts(row.output).total() / max(_word_counts(row.reference).total(), 1)
+    return len(_words(row.output)) / max(len(_words(row.reference)), 1)

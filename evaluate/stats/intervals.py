@@ -17,6 +17,7 @@ Z = NormalDist().inv_cdf(0.975)
 _ASSUMED_CORRELATION = 0.2
 _ASSUMPTION_WEIGHT = 5.0  # in failing rows
 _FEW_DOCUMENTS = 5
+_FEW_ROWS = 200  # which a dict numbers faster than a sort does
 
 
 class Estimate(Record):
@@ -44,7 +45,9 @@ def wilson(rate: float, n: float) -> Estimate:
 def numbered(clusters: Clusters) -> NDArray[np.intp]:
     """Each row's cluster as a number from 0, with no number unused."""
     if isinstance(clusters, np.ndarray):
-        return np.unique(clusters, return_inverse=True)[1]
+        if len(clusters) > _FEW_ROWS:
+            return np.unique(clusters, return_inverse=True)[1]
+        clusters = clusters.tolist()
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(cluster, len(numbers)) for cluster in clusters], np.intp)
 
