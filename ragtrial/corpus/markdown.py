@@ -1,6 +1,7 @@
 """Markdown: its front matter and its headings."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -36,7 +37,7 @@ def read_markdown(data: bytes) -> Content:
 def title_of(text: str) -> str:
     """The heading that opens the text, or else its first top-level one."""
     opening = len(text) - len(text.lstrip())
-    found = (heading for heading in headings(text) if heading.level == 1 or heading.start <= opening)
+    found = (heading for heading in _headings(text) if heading.level == 1 or heading.start <= opening)
     return next((heading.text for heading in found), "")
 
 
@@ -70,11 +71,14 @@ def _items(value: str) -> list[str]:
 @lru_cache(maxsize=256)
 def headings(text: str) -> tuple[Heading, ...]:
     """The `#` and the underlined headings outside code fences, in order."""
-    found = []
+    return tuple(_headings(text))
+
+
+def _headings(text: str) -> Iterator[Heading]:
     fence = ""
     lone_line: re.Match[str] | None = None  # the line above, if it opens a paragraph
     at_break = True
-    for match in re.finditer(r"(?m)^.*$", text):
+    for match in re.finditer(r"(?m)^.*+", text):
         line = match.group().rstrip()
         above, lone_line = lone_line, None
         marker = FENCE.match(line)
@@ -85,13 +89,12 @@ def headings(text: str) -> tuple[Heading, ...]:
             fence = marker[1]
         elif hashes := _HASHES.match(line):
             name = re.sub(r"[ \t](?:#+|\{#[\w-]+\})$", "", hashes[2])
-            found.append(Heading(match.start(), match.end(), len(hashes[1]), plain(name)))
+            yield Heading(match.start(), match.end(), len(hashes[1]), plain(name))
         elif above and _UNDERLINE.fullmatch(line):
-            found.append(Heading(above.start(), match.end(), 1 if "=" in line else 2, plain(above.group())))
+            yield Heading(above.start(), match.end(), 1 if "=" in line else 2, plain(above.group()))
         elif line:
             if at_break and not (LIST_MARKER.match(line) or _UNDERLINE.fullmatch(line) or line[0] in "|>\t"):
                 lone_line = match
             at_break = False
             continue
         at_break = True
-    return tuple(found)

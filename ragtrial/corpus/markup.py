@@ -25,11 +25,12 @@ _ADDRESS = re.compile(r"<((?:https?://|[\w.+-]{1,64}@)[^\s<>]++)>")
 _TAG = re.compile(r"</?([A-Za-z][\w.:-]*+)((?:\s[^<>]*+)?/?)>")
 _SUPERSCRIPT = re.compile(r"<sup>([^<>]{1,20})</sup>")
 _ENCLOSING = re.compile(r"(?i)<(/?)(table|ul|ol|dl|pre|h[1-6]|script|style|svg|nav|iframe|del)(?:\s[^<>]*+)?>")
-_SITE_MARKS = re.compile(
-    r"(?m)^[ \t]*+(?::{3,}.*|\[\[?_?(?i:toc)_?\]\]?|(?:!!!|\?\?\?\+?) [\w-]+(?: \".*\")?|=== \".*\")[ \t]*+$"
-    r"|^\[![A-Za-z]+\][+-]? ?|\{:[ .#a-z][^{}\n]*+\}| ?\{ ?#[\w-]++ ?\}$"
+_SITE_LINE = re.compile(
+    r"[ \t]*+(?::{3,}.*|\[\[?_?(?i:toc)_?\]\]?|(?:!!!|\?\?\?\+?) [\w-]+(?: \".*\")?|=== \".*\")[ \t]*+$"
+    r"|^\[![A-Za-z]+\][+-]? ?"
     r"|^import [^\n]{0,300}?['\"][^'\"\n]++['\"];?$|^export (?:const|default) .*"
 )
+_ATTRIBUTES = re.compile(r"(?m)\{(?::[ .#a-z][^{}\n]*+\}| ?#[\w-]++ ?\}$)")
 _RULE_CELL = re.compile(r":?-+:?")
 
 
@@ -51,17 +52,18 @@ def clean(text: str, settings: Mapping[str, str]) -> str:
     """Code is kept as written. `settings` are those of the front matter."""
     aside = _Aside()
     text = "\n".join(aside.put(piece) if is_code else piece for piece, is_code in _lines_and_code(text))
-    text = _CODE_SPAN.sub(lambda span: aside.put(span[0]), text)
+    text = _CODE_SPAN.sub(lambda span: aside.put(span[0]), text) if "`" in text else text
     text = without_templates(_without_comments(text), settings, aside.put)
-    text = _without_links(_SITE_MARKS.sub("", text))
+    text = "\n".join(line[mark.end() :] if (mark := _SITE_LINE.match(line)) else line for line in text.split("\n"))
+    text = _without_links(_ATTRIBUTES.sub("", text))
     if "<" in text:
         limits.check_markup(text.encode())
         text = _without_tags(_with_html_blocks_read(text, aside))
     text = re.sub(r"~~[^~\n]{1,500}~~ ?", "", text)  # struck out, so no longer true
-    text = re.sub(r"(?m)\\([_.()\[\]$&!+<>~-])|\\$", lambda escape: escape[1] or "", text)
+    text = re.sub(r"(?m)\\(?:([_.()\[\]$&!+<>~-])|$)", lambda escape: escape[1] or "", text)
     text = visible(re.sub(r"&#?\w{1,30};", lambda entity: html.unescape(entity[0]), text))
     lines = _with_regular_tables([line.rstrip() for line in text.split("\n")], aside)
-    return aside.restored(re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).lstrip("\n"))
+    return aside.restored(re.sub(r"\n\n\n+", "\n\n", "\n".join(lines)).lstrip("\n"))
 
 
 def _lines_and_code(text: str) -> list[tuple[str, bool]]:

@@ -4,7 +4,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 from ragtrial.corpus.markdown import Heading, headings
 from ragtrial.errors import InputError
@@ -43,7 +45,7 @@ def split(documents: Sequence[Document], size: int = 800, overlap: int = 0) -> l
         text = document.text
         for start, body, end, heading in _sections(document):
             for left, right in _cut(text, start, body, end, size - overlap):
-                left = _widened(text, left, max(start, left - overlap))
+                left = _widened(text, left, max(start, left - overlap)) if overlap else left
                 passages.append(Passage(document.doc_id, left, right, text[left:right], heading))
     return passages
 
@@ -92,17 +94,22 @@ def _cut(text: str, start: int, body: int, end: int, size: int) -> list[Span]:
 
 def _pieces(text: str, start: int, end: int, size: int) -> list[Span]:
     """The splitter's own offsets are a guess, so each piece is found from where the last one ended."""
-    from langchain_text_splitters import RecursiveCharacterTextSplitter
-
-    splitter = RecursiveCharacterTextSplitter(
-        _SEPARATORS, keep_separator="end", is_separator_regex=True, chunk_size=size, chunk_overlap=0
-    )
+    whole = text[start:end]
     spans = []
-    for piece in filter(None, map(str.strip, splitter.split_text(text[start:end]))):
+    for piece in filter(None, map(str.strip, [whole] if len(whole) < size else _splitter(size).split_text(whole))):
         left = text.index(piece, start, end)
         start = left + len(piece)
         spans.append((left, start))
     return spans
+
+
+@lru_cache(maxsize=1024)
+def _splitter(size: int) -> Any:
+    from langchain_text_splitters import RecursiveCharacterTextSplitter
+
+    return RecursiveCharacterTextSplitter(
+        _SEPARATORS, keep_separator="end", is_separator_regex=True, chunk_size=size, chunk_overlap=0
+    )
 
 
 def _widened(text: str, start: int, earliest: int) -> int:

@@ -15,18 +15,18 @@ _BYTE_ORDER_MARKS = {
 }
 _CODE_PAGES = [*(f"cp125{digit}" for digit in "201345678"), "cp874", "cp932", "gb18030", "cp949", "cp950"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_NO_TEXT = re.compile(r"\x00|\x1b\[[\d;]{0,20}m")  # colour codes come with text copied from a terminal
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")  # comes with text copied from a terminal
 _REMEDY = "Save it as UTF-8 text."
 
 
 def read_plain(data: bytes, declared: str | None = None) -> Content:
     text, guessed = decode(data, declared)
     warnings = [f"not UTF-8, so it was read as {guessed}. If letters look wrong, save it as UTF-8."] if guessed else []
-    return Content(_NO_TEXT.sub("", unix_lines(text)), warnings=warnings)
+    return Content(_COLOUR.sub("", unix_lines(text)).replace("\x00", ""), warnings=warnings)
 
 
 def unix_lines(text: str) -> str:
-    return re.sub(r"\r{1,3}\n|\r", "\n", text)
+    return re.sub(r"\r(?:\r{0,2}\n)?", "\n", text)
 
 
 def decode(data: bytes, declared: str | None = None) -> tuple[str, str | None]:

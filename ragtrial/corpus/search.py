@@ -3,6 +3,8 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain
 from threading import Lock
 from typing import Any, Literal, get_args
 
@@ -74,7 +76,8 @@ def _bm25_index(texts: Sequence[str]) -> Any:
     import bm25s
 
     logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG on import
-    tokens = [terms(text) for text in texts]
+    terms_of = cache(terms)  # no term spans a space, and a corpus has few different runs between spaces
+    tokens = [list(chain.from_iterable(map(terms_of, text.split()))) for text in texts]
     if not any(tokens):
         return None
     index = bm25s.BM25()
