@@ -69,9 +69,10 @@ def command(
     if update.documents and not (update.written or as_json):
         if not update.stale:
             say("The evidence of every question still stands.")
-        globs = [f"--include {quoted(glob)}" for glob in include or []]
-        globs += [f"--exclude {quoted(glob)}" for glob in exclude or []]
-        say_next(" ".join(["ragtrial refresh", *map(quoted, [folder, *docs]), *globs]))
+        given = [("model", model), ("judge", judge), ("config", config)]
+        given += [*(("include", glob) for glob in include or []), *(("exclude", glob) for glob in exclude or [])]
+        flags = [f"--{name} {quoted(value)}" for name, value in given if value]
+        say_next(" ".join(["ragtrial refresh", *map(quoted, [folder, *docs]), *flags]))
     if check and update.stale:
         raise typer.Exit(GATE_FAILED)
     if not update.complete:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ragtrial.errors import Stopped
 from ragtrial.judges.protocol import Judge
 from ragtrial.models.chat import ChatModel
 from ragtrial.records import Evidence, Question
@@ -17,6 +16,7 @@ from ragtrial.synth.quotas import Quota
 from ragtrial.synth.rounds import Writer
 from ragtrial.synth.tally import pattern_counts
 from ragtrial.synth.upkeep.edits import Edits
+from ragtrial.synth.upkeep.updates import stopped
 from ragtrial.synth.upkeep.wording import Sentence, Wording
 
 _PLAINEST = "factual"  # nearly any text has evidence for it
@@ -84,19 +84,16 @@ class Cover:
         return written
 
     def replacements(self, retired: Sequence[Question], edited: Places, in_place: Sequence[Question]) -> list[Question]:
-        """Of the same patterns. Those `in_place` are first tried on what their evidence has become."""
-        written = [] if self.material.calls.dry_run else self._write(pattern_mix(in_place), edited.touch)
-        missing = pattern_mix(retired) - pattern_mix(written)
-        written += self._write(missing, lambda span: True)
-        last = self.quotas[len(self.quotas) - len(missing) :]
-        self.shortfalls += [
-            f"{quota.missing} {quota.pattern.name}: {quota.shortfall()}"
-            for quota in last
-            if quota.missing and not self.material.calls.dry_run
-        ]
+        """Of the same patterns. Those `in_place` get one try on what their evidence has become, as it may not suit."""
+        dry_run = self.material.calls.dry_run
+        written = [] if dry_run else self._write(pattern_mix(in_place), edited.touch, once=True)
+        earlier = len(self.quotas)
+        written += self._write(pattern_mix(retired) - pattern_mix(written), lambda span: True)
+        short = [quota for quota in self.quotas[earlier:] if quota.missing and not dry_run]
+        self.shortfalls += [f"{quota.missing} {quota.pattern.name}: {quota.shortfall()}" for quota in short]
         return written
 
-    def _write(self, shares: Counter[str], within: Callable[[Evidence], bool]) -> list[Question]:
+    def _write(self, shares: Counter[str], within: Callable[[Evidence], bool], once: bool = False) -> list[Question]:
         def allowed(evidence: Sequence[Evidence]) -> bool:
             if not any(map(within, evidence)) or any(map(self.disputed.touch, evidence)):
                 return False
@@ -106,24 +103,17 @@ class Cover:
         wanted = [(_narrowed(PATTERNS[name], allowed), count) for name, count in shares.items() if count > 0]
         if not wanted:
             return []
-        existing = [*self.existing, *self.dropped]
-        writer = Writer(self.material, wanted, self.model, self.judge, existing=existing)
-        while writer.run_round() and not self.material.calls.dry_run:
+        writer = Writer(self.material, wanted, self.model, self.judge, existing=[*self.existing, *self.dropped])
+        once |= self.material.calls.dry_run
+        while writer.run_round() and not once:
             pass
-        if not self.material.calls.dry_run and any(
-            quota.missing and quota.rejections[CALL_FAILED] for quota in writer.quotas
-        ):
+        if not once and any(quota.missing and quota.rejections[CALL_FAILED] for quota in writer.quotas):
             reason = next(line["reason"] for line in writer.rejected if line["check"] == CALL_FAILED)
-            raise Stopped(
-                f"Calls failed while questions were written, so the set is left as it was: {reason.rstrip('.')}. "
-                "Finished calls are cached: run the same command to go on."
-            )
+            raise stopped("Calls failed while questions were written", reason, "--model")
         self.quotas += writer.quotas
         self.rejected += writer.rejected
         # A new figure can leave a question's words as they were. Runs must not pair it with the one that it replaces.
-        written = [
-            question.model_copy(update={"id": f"{question.id}-v{self.version}"}) for question in writer.questions
-        ]
+        written = [each.model_copy(update={"id": f"{each.id}-v{self.version}"}) for each in writer.questions]
         self.existing += written
         return written
 

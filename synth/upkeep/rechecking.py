@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ragtrial.corpus.search import Search
-from ragtrial.errors import Stopped
 from ragtrial.judges.protocol import AnswerableCase, Check, ClassifyCase, Grounding, GroundingCase, Judge
 from ragtrial.models.calls import Failure
 from ragtrial.records import Evidence, Question
 from ragtrial.synth.patterns.adversarial import unarmed
 from ragtrial.synth.upkeep.anchoring import Trace
 from ragtrial.synth.upkeep.edits import Edits
+from ragtrial.synth.upkeep.updates import stopped
 from ragtrial.synth.upkeep.wording import Sentence, sentences_of
 from ragtrial.text import plain, terms
 
@@ -120,7 +120,7 @@ def _overlap(sentence: Sentence, span: Evidence) -> bool:
 
 
 def run_rechecks(rechecks: Sequence[Recheck], edits: Edits, judge: Judge, *, dry_run: bool = False) -> None:
-    """Sets each one's `failure` or `doubt`. A call that fails stops the job, as it shows nothing either way."""
+    """Sets each one's `failure` or `doubt`."""
     rechecker = _Rechecker(edits, judge, dry_run)
     rechecker.still_unanswered([each for each in rechecks if each.question.expected == "abstain"])
     answered = [each for each in rechecks if each.question.expected != "abstain"]
@@ -215,8 +215,5 @@ class _Rechecker:
             if not isinstance(result, Failure):
                 answers.append((recheck, result))
             elif not self.dry_run:
-                raise Stopped(
-                    f"Question {recheck.question.id} could not be rechecked, so the set is left as it was: "
-                    f"{result.reason.rstrip('.')}. Finished calls are cached: run the same command to go on."
-                )
+                raise stopped(f"Question {recheck.question.id} could not be rechecked", result.reason, "--judge")
         return answers

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ragtrial.errors import Stopped
 from ragtrial.files import check_output_folder
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
@@ -18,7 +17,7 @@ from ragtrial.synth.settings import Settings
 from ragtrial.synth.upkeep.anchoring import reanchored
 from ragtrial.synth.upkeep.deciding import Decisions
 from ragtrial.synth.upkeep.sheet import read_entries
-from ragtrial.synth.upkeep.updates import Update, store
+from ragtrial.synth.upkeep.updates import Update, stopped, store
 from ragtrial.synth.verifying import verify
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.sets import read_dropped, read_set
@@ -129,7 +128,4 @@ def _draft_references(questions: Sequence[Question], material: Material, judge: 
 
 def _stop(question: Question, reason: str, calls: Calls) -> None:
     if not calls.dry_run:
-        raise Stopped(
-            f"“{question.input}” could not be checked, so the set is left as it was: {reason.rstrip('.')}. "
-            "Finished calls are cached: run the same command to go on."
-        )
+        raise stopped(f"“{question.input}” could not be checked", reason, "--judge")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from ragtrial.errors import Stopped
 from ragtrial.models.budget import Usage
 from ragtrial.records import Question
 from ragtrial.synth.card import card
@@ -106,6 +107,14 @@ class Update:
 def answer_of(question: Question) -> str:
     sources = ", ".join(dict.fromkeys(span.doc_id for span in question.evidence))
     return f"{question.reference} ({sources})" if sources else question.reference or ""
+
+
+def stopped(what: str, reason: str, option: str) -> Stopped:
+    """A call that fails shows nothing either way, so no question is kept or retired for it."""
+    return Stopped(
+        f"{what}, so the set is left as it was: {reason.rstrip('.')}. "
+        f"Finished calls are cached: run the same command to go on, or give another {option}."
+    )
 
 
 def store(
