@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from judged_rows import configure, grade
+from judged_rows import configure, core, grade
 from model_replies import error
 
 import ragtrial
@@ -26,6 +26,22 @@ def test_no_call_is_paid_for_twice_and_another_model_is_asked_afresh(server):
 def test_nothing_is_sent_that_a_provider_might_refuse(server):
     grade()
     assert server.requests[0].body.keys() == {"model", "messages", "response_format"}
+
+
+def test_a_prompts_fixed_part_comes_first(server):
+    core(3)
+    grade(3)
+    assert len({request.body["messages"][0]["content"] for request in server.requests}) == 3
+
+
+def test_extra_parameters_are_sent_and_are_part_of_the_cache_key(server):
+    for effort in ("low", "high", "low"):
+        configure(server, f'extra_body = {{ reasoning_effort = "{effort}" }}')
+        grade(judge="team")
+    assert [request.body["reasoning_effort"] for request in server.requests] == ["low", "high"]
+    configure(server, "extra_body = { n = 5 }")
+    with pytest.raises(ragtrial.InputError, match="leave out 'n'"):
+        grade(judge="team")
 
 
 @pytest.mark.parametrize("prompt", [p for m in (judging, writing) for p in vars(m).values() if isinstance(p, Prompt)])

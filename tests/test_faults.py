@@ -143,12 +143,14 @@ def test_a_server_that_refuses_every_optional_parameter(server, clean):
     assert scores(core(ROWS, judge="team")) == clean
 
 
-@pytest.mark.parametrize("silently", [True, False])
-def test_passages_that_overflow_the_context_are_judged_in_windows(server, silently):
+@pytest.mark.parametrize("sign", ["an error", "a low count", "no room for the reply"])
+def test_passages_that_overflow_the_context_are_judged_in_windows(server, sign):
     def small_context(request):
         if prompt_tokens(request) <= 2048:
             return None
-        if silently:
+        if sign == "no room for the reply":
+            return completion('{"passages": [', request, "length")
+        if sign == "a low count":
             return completion(reply_to(request.body["messages"]), request, prompt_tokens=2048)
         return error(400, "exceed_context_size_error", "The request exceeds the available context size")
 
@@ -196,6 +198,14 @@ def test_trouble_that_every_call_would_meet_stops_the_run_at_once(
     assert (done.status, done.text.count("Error:"), message in done.text) == (status, 1, True), done.text
     assert time.monotonic() - started < 10
     assert len(server.requests) < 300
+
+
+def test_an_endpoint_that_never_answers_stops_the_run(server):
+    configure(server, "timeout = 0.1")
+    server.override = injecting("hang")
+    with pytest.raises(ragtrial.Stopped, match=r"no reply within 0\.1 s"):
+        grade(100, judge="team")
+    assert len(server.requests) < 100
 
 
 def test_results_do_not_depend_on_concurrency(server, clean):

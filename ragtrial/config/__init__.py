@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from ragtrial.config.models import ModelConfig
 from ragtrial.config.scoring import CriterionConfig, EvaluationConfig, MetricConfig
@@ -20,6 +20,13 @@ class Config(Section):
     metrics: dict[str, MetricConfig] = {}
     criteria: dict[str, CriterionConfig] = {}
     evaluations: dict[str, EvaluationConfig] = {}
+
+    @field_validator("models")
+    @classmethod
+    def _leaves_local_alone(cls, models: dict[str, ModelConfig]) -> dict[str, ModelConfig]:
+        if any(name.partition(":")[0] == "local" for name in models):
+            raise ValueError("'local' means the built-in local models. Give your endpoint another name")
+        return models
 
 
 def load_config(path: str | Path | None = None) -> Config:

@@ -38,7 +38,7 @@ class EndpointModel:
         # Only whole replies are kept, so the token cap is no part of what they depend on.
         self.identity = {
             "endpoint": digest(connection.base_url),
-            **settings.model_dump(include={"model", "api_version", "temperature"}, exclude_none=True),
+            **settings.model_dump(include={"model", "api_version", "temperature", "extra_body"}, exclude_none=True),
         }
         self._meter = Meter(name, settings, calls.budget, half_price=batched)
         self._sender = Sender(connection, settings, self._meter, calls.concurrency)
@@ -105,6 +105,11 @@ class EndpointModel:
             if self.context_tokens and _fewest_tokens(messages) > self.context_tokens:
                 return TooLong(f"the prompt is too long for the model's {self.context_tokens:,} tokens")
             outcome = send(call)
+            if _ran_out_of_context(outcome, call):
+                return TooLong(
+                    "the reply was cut off at the server's own limit; give it a larger context, or set context_tokens "
+                    "and max_tokens in ragtrial.toml"
+                )
             if isinstance(outcome.result, Unsupported):  # the prompt describes the reply too, so a schema can go
                 self._unsupported.add(outcome.result.parameter)
             elif isinstance(outcome.result, CutOff) and cap < _LONG_REPLY and self._cap_is_ours:
@@ -125,7 +130,7 @@ class EndpointModel:
     def _call(self, request: Request[Any], messages: list[Message], cap: int) -> Call:
         """Only what is needed is sent, less whatever this server has refused."""
         settings = self._settings
-        body: dict[str, Any] = {"model": settings.model, "messages": messages}
+        body: dict[str, Any] = {"model": settings.model, "messages": messages, **(settings.extra_body or {})}
         if settings.temperature is not None:
             body["temperature"] = settings.temperature
         if request.prompt.reply is not PlainText:
@@ -160,3 +165,10 @@ def _was_cut(tokens_read: int, call: Call) -> bool:
     estimate = call.likely.input_tokens
     at_a_limit = tokens_read >= 2048 and tokens_read.bit_count() == 1
     return tokens_read < 0.9 * (estimate if at_a_limit else min(estimate, _fewest_tokens(call.body["messages"])))
+
+
+def _ran_out_of_context(outcome: Outcome, call: Call) -> bool:
+    """A prompt that barely fits leaves no room for the reply, which llama.cpp and vLLM report as any other cut."""
+    caps = [call.body[name] for name in TOKEN_CAPS if name in call.body]
+    room = min([outcome.input_tokens or 0, *caps])
+    return isinstance(outcome.result, CutOff) and 0 < (outcome.output_tokens or 0) < 0.9 * room
