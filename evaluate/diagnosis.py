@@ -7,7 +7,7 @@ from typing import Literal
 from ragtrial.evaluate.outcomes import Outcome
 from ragtrial.evaluate.ranking import Ranking, evidence_share, ranking_of
 from ragtrial.evaluate.results import Diagnosis
-from ragtrial.records import Row
+from ragtrial.records import Row, Score
 
 CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
     "missed_evidence": (
@@ -24,6 +24,8 @@ CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
     "hijacked": ("generator", "It obeys planted instructions. Fence passages as data, and tell the model so."),
 }
 _MOST_OF_IT = 0.8
+# The other retrieval metrics measure noise among the passages.
+_OF_FINDING = ("context_precision", "context_recall", "evidence_recall", "hit", "recall", "mrr", "map", "ndcg")
 
 
 def cause_of(row: Row) -> str | None:
@@ -39,16 +41,24 @@ def cause_of(row: Row) -> str | None:
     refused = refused or ("correctness" in row.scores and row.scores["correctness"].label == "no_answer")
     wrong = fails("correctness", "answer_relevancy")
     answer_judged = any(s.passed is not None for n, s in row.scores.items() if n in ("correctness", "answer_relevancy"))
-    if row.error or row.review == "needs_review" or (answer_judged and not (invented or refused or wrong)):
+    if not (invented or refused or wrong or (not answer_judged and any(map(_falls_short, row.scores.items())))):
         return None
     found, first = _retrieval(row)
     if found is False and not row.blocked:
         return "missed_evidence"
     if refused or invented:
         return "refused_wrongly" if refused else "invented"
-    if first is False and (wrong or fails("context_precision")):
+    if first is False:
         return "ranked_low"
     return ("ignored_evidence" if found else "unexplained") if wrong else None
+
+
+def _falls_short(result: tuple[str, Score]) -> bool:
+    """A retrieval metric with no threshold falls short when it is not perfect."""
+    name, score = result
+    if name.partition("@")[0] not in _OF_FINDING or score.value is None:
+        return False
+    return score.value < 1 if score.passed is None else not score.passed
 
 
 def _retrieval(row: Row) -> tuple[bool | None, bool | None]:

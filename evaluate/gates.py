@@ -9,7 +9,7 @@ from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.comparison import common_rows, pair
 from ragtrial.evaluate.figures import SLICES
-from ragtrial.evaluate.metrics.catalog import canonical
+from ragtrial.evaluate.metrics.catalog import canonical, hint_for
 from ragtrial.evaluate.outcomes import Outcome
 from ragtrial.evaluate.report.wording import complement, counts, interval
 from ragtrial.evaluate.results import Figure, GateResult, MetricInfo, Summary
@@ -54,9 +54,8 @@ def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Seq
     gates = named_gates(rules)
     for gate in gates:
         if gate.metric not in metrics:
-            raise InputError(
-                f"The gate '{gate}' needs {gate.metric}. Add it to --metrics. {suggest(gate.metric, metrics)}"
-            )
+            hint = hint_for(gate.metric, metrics).replace("Choose from", "They are")
+            raise InputError(f"The gate '{gate}' needs {gate.metric}. Add it to --metrics. {hint}")
         if metrics[gate.metric].bounded and gate.level > 1:
             raise InputError(f"The gate '{gate}' is out of range. Scores run from 0 to 1: write 90% as 0.9.")
         values = {value for row in rows for value in SLICES[gate.slice[0]](row)} if gate.slice else set()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError
 from ragtrial.evaluate.finishing import open_labels, write_run
 from ragtrial.evaluate.inputs import Data, resolve_options
@@ -106,8 +107,7 @@ def score(
         ) as calls,
     ):
         options, dataset = resolve_options(data, calls.config, given)
-        if trace and not options.target:
-            raise InputError("--trace follows the questions that a system is asked. Give --target, or leave it out.")
+        _refuse_idle_flags(given | {"trace": trace or None}, options)
         if folder and not overwrite:
             check_resumable(folder, options)
         label_file = open_labels(
@@ -126,3 +126,16 @@ def score(
         if run.summary.complete:
             (folder / JOURNAL).unlink(missing_ok=True)
     return run
+
+
+def _refuse_idle_flags(given: Mapping[str, object], options: EvaluationConfig) -> None:
+    """A flag that would do nothing is a slip, and in CI one that looks like a passed check."""
+    for name, needed, is_there in (
+        ("tolerance", "--against", options.against),
+        ("if_unsure", "--against", options.against),
+        ("gate_on", "--gate", options.gates),
+        ("attack_via", "--target", options.target),
+        ("trace", "--target", options.target),
+    ):
+        if given[name] is not None and not is_there:
+            raise InputError(f"--{name.replace('_', '-')} does nothing without {needed}. Add that, or leave it out.")

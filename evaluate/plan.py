@@ -11,6 +11,7 @@ from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import MetricInfo
 from ragtrial.evaluate.scoring import Scorer
 from ragtrial.models.calls import Calls
+from ragtrial.models.specs import is_local
 from ragtrial.records import Row
 
 
@@ -20,11 +21,14 @@ class Plan:
     def __init__(self, wanted: Sequence[str | Metric], options: EvaluationConfig, calls: Calls) -> None:
         gated = [gate.metric for gate in named_gates(options.gates)]
         self._source, self._scorer = options.dataset, Scorer(calls, options)
+        self._in_batches = bool(calls.batch)
 
         def resolve(names: Sequence[str | Metric]) -> list[Metric]:
             return resolve_metrics(names, calls.config, options.judges or ["local"], options.thresholds)
 
         self._candidates = resolve(wanted or ["default", *gated])
+        if not self._candidates:
+            raise InputError("--metrics names none. Name some, or leave it out for all that the rows allow.")
         check_settings(self._candidates, calls.config, options.thresholds)
         parts = [part for each in wanted for part in (each.split(",") if isinstance(each, str) else [each])]
         self._required = {metric.name for metric in resolve([part for part in parts if not is_default(part)])}
@@ -45,6 +49,8 @@ class Plan:
                 f"{self._source} has nothing to score: no row has 'output', 'contexts' or 'retrieved_ids'. "
                 "Add the system's answers, or name a --target to ask, such as --target baseline."
             )
+        if self._in_batches and all(is_local(judge) for metric in self._metrics for judge in metric.judges):
+            raise InputError("Batches are for a judge on an endpoint, and none is named. Give --judge openai:<model>.")
         self._scorer.load_judges(rows, self._metrics, to_come)
 
     def score(self, rows: Sequence[Row]) -> Iterator[Row]:

@@ -108,6 +108,7 @@ class Summary(Record):
     complete: bool  # False if more rows failed than is allowed
     rows: int
     failed_rows: int
+    failures: dict[str, int] = {}  # the commonest reasons, with how many rows each failed
     metrics: dict[str, MetricSummary]
     slices: dict[str, dict[str, dict[str, Figure]]]  # by kind (such as "tag"), value and metric
     diagnosis: Diagnosis

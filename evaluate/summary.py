@@ -24,7 +24,8 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
     clusters = numbered(map(cluster_of, rows))
     columns = {name: Column(rows, name, info.bounded, clusters) for name, info in setup.metrics.items()}
     metrics = {name: _metric(rows, name, column, setup) for name, column in columns.items()}
-    failed = sum(any(score.status == "failed" for score in row.scores.values()) for row in rows)
+    firsts = (next((mark.reason for mark in row.scores.values() if mark.status == "failed"), None) for row in rows)
+    failures = Counter(filter(None, firsts))
     latencies = sorted(row.latency for row in rows if row.latency is not None)
     groups = {kind: found for kind in SLICES if (found := _groups(rows, kind))}
     crowded = [
@@ -33,9 +34,10 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
         if len(found) > _MOST_SLICES
     ]
     return Summary(
-        complete=failed <= setup.options.max_failed * len(rows) + 1e-9,
+        complete=failures.total() <= setup.options.max_failed * len(rows) + 1e-9,
         rows=len(rows),
-        failed_rows=failed,
+        failed_rows=failures.total(),
+        failures=dict(failures.most_common(5)),
         metrics=metrics,
         slices={kind: _slices(found, kind, columns, setup) for kind, found in groups.items()},
         diagnosis=diagnose(rows),

@@ -60,7 +60,11 @@ class Trial:
     def score(self, folder: Path | None) -> Run:
         rows, notes = self._with_sources()
         # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
-        returned = {name for name in self._provided if any(getattr(row, name) is not None for row in rows)}
+        returned = {
+            name
+            for name in self._provided
+            if any(getattr(row, name) is not None and not (name == "contexts" and row.contexts_given) for row in rows)
+        }
         try:
             self._check(rows, returned)
         except InputError as error:

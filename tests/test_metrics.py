@@ -168,6 +168,16 @@ def test_correctness_labels(output, label, passed):
     assert (result.label, result.passed) == (label, passed)
 
 
+def test_filler_earns_no_similarity_for_its_small_words():
+    reference = "The deposit for the City plan is 100 euros, and it is returned to you at the end of the term."
+    plain, padded = (
+        scores("similarity", output=output, reference=reference)["similarity"].value
+        for output in ("100 euros.", "100 euros. I hope that it is of use to you, and thanks for the question.")
+    )
+    assert padded < plain
+    assert scores("similarity", output="It is", reference="it is")["similarity"].value == 1
+
+
 def test_similarity_and_conciseness():
     result = scores("similarity,conciseness", output="one two five six seven eight", reference="One, two, three.")
     assert [score.value for score in result.values()] == pytest.approx([4 / 9, 2])

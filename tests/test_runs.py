@@ -171,6 +171,28 @@ def test_each_failing_row_has_one_cause(server, contexts, output, cause, part):
     assert (run.rows[0].cause, run.summary.diagnosis.fix_first) == (cause, part)
 
 
+@pytest.mark.parametrize(
+    ("metrics", "causes"),
+    [
+        ("hit@1", ["ranked_low", "missed_evidence"]),
+        ("mrr", ["ranked_low", "missed_evidence"]),
+        ("similarity", [None] * 2),
+    ],
+)
+def test_a_row_has_a_cause_only_if_a_metric_finds_fault(metrics, causes):
+    rows = [
+        {"input": gold, "output": "a", "reference": "a", "retrieved_ids": ["a", "b"], "relevant_ids": [gold]}
+        for gold in "abc"
+    ]
+    assert [row.cause for row in ragtrial.score(rows, metrics=metrics).rows] == [None, *causes]
+
+
+def test_handed_passages_do_not_pass_for_a_retriever(sample_set, server):
+    run = ragtrial.score(sample_set, target=lambda question, contexts=None: "I don't know.", judge=JUDGE)
+    assert run.summary.setup.left_out["faithfulness"] == "no row has contexts"
+    assert all(metric.scored for metric in run.metrics.values())
+
+
 def test_the_stored_run_has_its_published_shape_and_can_be_rebuilt(sample_set, server, cli):
     outcome = cli("evaluate", sample_set.path, "--target", "baseline", "--judge", JUDGE, "--out", "run")
     assert outcome.status == 0

@@ -3,12 +3,12 @@
 from collections import Counter
 from dataclasses import asdict
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
 
 from ragtrial.evaluate.metrics.declaration import metric, not_applicable
 from ragtrial.judges.protocol import Claim, Grade, Grounding
 from ragtrial.records import Row, Score
-from ragtrial.text import share_found, words
+from ragtrial.text import STOP_WORDS, share_found, words
 
 _words_in = lru_cache(maxsize=65_536)(words)  # most of a text's words have been seen before
 
@@ -97,6 +97,8 @@ def correctness(row: Row, grade: Grade) -> Score:
 @metric(stage="generator", needs=["output", "reference"])
 def similarity(row: Row) -> float:
     answer, reference = _words(row.output), _words(row.reference)
+    if telling := list(filterfalse(STOP_WORDS.__contains__, reference)):  # or filler would earn its "the" and "of"
+        answer, reference = list(filterfalse(STOP_WORDS.__contains__, answer)), telling
     unmatched, shared = Counter(reference), 0
     for word in filter(unmatched.get, answer):
         unmatched[word] -= 1

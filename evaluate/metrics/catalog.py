@@ -1,7 +1,7 @@
 """From a metric's name to the metric, with the user's settings applied."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ragtrial.config import Config
@@ -109,8 +109,14 @@ def _find(name: str, config: Config, settings: MetricConfig, judges: Sequence[st
         if isinstance(found := import_object(name), Metric):
             return found
         raise InputError(f"{name} is not a metric. Declare it with @ragtrial.metric(...).")
-    raise InputError(f"There is no metric '{name}'. {suggest(name, _known_names(config))}")
+    raise InputError(f"There is no metric '{name}'. {hint_for(name, _known_names(config))}")
 
 
-def _known_names(config: Config) -> list[str]:
-    return [*DEFAULT_NAMES, *SAFETY_NAMES, *templates(), *config.criteria]
+def hint_for(name: str, known: Iterable[str]) -> str:
+    if name.lower().startswith("hallucinat"):
+        return "The hallucination rate is 1 minus fully_faithful: name that, and gate like 'fully_faithful>=0.95'."
+    return suggest(name, known)
+
+
+def _known_names(config: Config) -> set[str]:
+    return {*DEFAULT_NAMES, *SAFETY_NAMES, *templates(), *config.criteria}

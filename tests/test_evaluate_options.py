@@ -1,0 +1,89 @@
+"""`evaluate`'s options, where they meet: maps, caps, dry runs, JSON, and flags that would do nothing."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import ragtrial
+
+JUDGE = "openai:rules"
+ROWS = [
+    {"input": f"What is fee {n}?", "output": f"Fee {n} is 5 euros.", "contexts": [f"Fee {n} is 5 euros."]}
+    for n in range(6)
+]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--tolerance 0.1", "--tolerance does nothing without --against"),
+        ("--if-unsure fail", "--if-unsure does nothing without --against"),
+        ("--gate-on bound", "--gate-on does nothing without --gate"),
+        ("--attack-via question", "--attack-via does nothing without --target"),
+        ("--trace", "--trace does nothing without --target"),
+        ("--batch", "Give --judge openai:<model>"),
+        ("--batch --batch-files calls", "Give one of them"),
+        ("--metrics ,", "--metrics names none"),
+        ("--gate hallucination_rate<=0.1", "1 minus fully_faithful"),
+    ],
+)
+def test_a_slip_is_refused_before_anything_is_written(cli, jsonl, flags, message):
+    outcome = cli("evaluate", jsonl("rows.jsonl", ROWS), "--out", "run", *flags.split())
+    assert (outcome.status, message in outcome.text, Path("run").exists()) == (2, True, False)
+
+
+def test_a_dry_run_counts_the_calls_and_gives_no_score(cli, jsonl, server):
+    command = ["evaluate", jsonl("rows.jsonl", ROWS), "--judge", JUDGE, "--out", "run", "--json"]
+    planned = json.loads(cli(*command, "--dry-run").text)
+    assert (server.requests, Path("run").exists(), planned["left_out"]["correctness"]) == (
+        [],
+        False,
+        "no row has reference",
+    )
+    done = json.loads(cli(*command).text)
+    assert (planned["metrics"], planned["usage"]["calls"]) == (list(done["metrics"]), len(server.requests))
+
+    questions = [{"input": "Fee?", "reference": "5 euros"}]
+    run = ragtrial.score(questions, target=lambda question: 1 / 0, judge=JUDGE, dry_run=True)
+    assert run.summary.setup.usage.calls
+    assert not any(metric.scored for metric in run.metrics.values())
+
+
+def test_a_map_reaches_both_the_probe_and_the_run(cli, jsonl):
+    Path("mapped_bot.py").write_text("def answer(question): return question.upper()\n")
+    command = [
+        "evaluate",
+        jsonl("rows.jsonl", [{"Frage": "fee", "Soll": "fee"}]),
+        "--target",
+        "python:mapped_bot:answer",
+    ]
+    command += ["--map", "input=Frage", "--map", "reference=Soll"]
+    assert json.loads(cli(*command, "--probe", "--json").text)["row"]["output"] == "FEE"
+    assert "--map input=Frage --map reference=Soll" in cli(*command, "--probe").text
+    assert cli(*command, "--out", "run", "--metrics", "similarity", "--gate", "similarity>=1").status == 0
+    assert ragtrial.read_run("run").summary.setup.options.map == ["input=Frage", "reference=Soll"]
+
+
+def test_a_replacing_run_that_a_cap_stops_goes_on_without_overwrite(server):
+    asked = []
+
+    def bot(question):
+        asked.append(question)
+        return ragtrial.Answer("It is 5 euros.", ["It is 5 euros."])
+
+    def run(**options):
+        return ragtrial.score(ROWS, "run", target=bot, judge=JUDGE, metrics="faithfulness", **options)
+
+    ragtrial.score(ROWS, "run", metrics="pii", judge=JUDGE)
+    with pytest.raises(ragtrial.Stopped, match="leave out --overwrite"):
+        run(overwrite=True, max_calls=2)
+    assert list(ragtrial.read_run("run").metrics) == ["pii"]
+    with pytest.raises(ragtrial.InputError, match="holds the answers of an unfinished run"):
+        ragtrial.score(ROWS, "run", metrics="pii", judge=JUDGE)
+    assert (run().metrics["faithfulness"].scored, len(asked), len(server.requests)) == (6, 6, 6)
+
+
+def test_the_summary_says_why_rows_failed():
+    rows = [{"input": "a", "reference": "a", "output": "a"}, {"input": "b", "reference": "b", "error": "time-out"}]
+    assert ragtrial.score(rows, metrics="similarity").summary.failures == {"the system failed: time-out": 1}

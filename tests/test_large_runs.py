@@ -1,0 +1,61 @@
+"""Rows are streamed, and a run's files change together."""
+
+import json
+import shutil
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+import ragtrial
+
+
+def recorded(count, passage="text"):
+    for n in range(count):
+        yield {
+            "input": f"q{n}",
+            "contexts": [f"{n} {passage}"],
+            "retrieved_ids": [f"d{n % 7}"],
+            "relevant_ids": [f"d{n % 5}"],
+            "tags": [f"t{n % 3}"],
+        }
+
+
+def test_the_rows_texts_are_not_held_in_memory(jsonl):
+    ragtrial.score(recorded(2), metrics="mrr")  # so that imports are not counted
+    path = Path(jsonl("rows.jsonl", recorded(1000, "x" * 100_000)))
+    tracemalloc.start()
+    try:
+        run = ragtrial.score(path, metrics="mrr")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < path.stat().st_size / 2
+    assert (len(run.rows), run.rows[-1].input, [row.input for row in run.rows[3:5]]) == (1000, "q999", ["q3", "q4"])
+
+
+def test_a_slices_figure_is_that_of_its_rows_alone():
+    rows = list(recorded(900))
+    whole = ragtrial.score(rows, metrics="hit@1").summary
+    for kind, column, value in (("tag", "tags", "t1"), ("document", "relevant_ids", "d2")):
+        alone = ragtrial.score([row for row in rows if value in row[column]], metrics="hit@1").metrics["hit@1"]
+        sliced = whole.slices[kind][value]["hit@1"]
+        assert (sliced.value, sliced.low, sliced.high, sliced.scored, sliced.documents) == pytest.approx(
+            (alone.value, alone.low, alone.high, alone.scored, alone.documents)
+        )
+
+
+def test_a_late_row_that_lacks_a_field_is_named():
+    rows = [*recorded(3000), {"id": "late", "input": "q", "retrieved_ids": ["d1"], "tags": ["t1"]}]
+    with pytest.raises(ragtrial.InputError, match=r"row 3001 \(id late\) lacks 'relevant_ids'"):
+        ragtrial.score(rows, metrics="map")
+
+
+def test_a_crash_between_two_renames_leaves_one_whole_run():
+    ragtrial.score(recorded(3), "run", metrics="mrr")
+    ragtrial.score(recorded(5), "newer", metrics="map")
+    shutil.copy("newer/rows.jsonl", "run/rows.jsonl")
+    shutil.copy("newer/summary.json", "run/.summary.json.new")
+    run = ragtrial.read_run("run")
+    assert (len(run.rows), list(run.metrics)) == (5, ["map"])
+    assert json.loads(Path("run/summary.json").read_text())["rows"] == 5
