@@ -70,14 +70,13 @@ def command(
 def _show(result: "Calibration", out: Path | None) -> None:
     from ragtrial.evaluate.report.wording import interval, shortened
 
-    other = "fail" if result.positive == "pass" else "pass"
     counts = ", ".join(f"{count} {status}" for status, count in result.statuses.items())
     say(f"{result.metric} by {', '.join(result.judges) or 'code'}, on {result.rows} rows ({counts})\n")
     for name, estimate, meaning in (
-        ("sensitivity", result.sensitivity, f"of the rows that should {result.positive}, those that did"),
-        ("specificity", result.specificity, f"of the rows that should {other}, those that did not {result.positive}"),
+        ("sensitivity", result.sensitivity, "of the rows that should pass, those that did"),
+        ("specificity", result.specificity, "of the rows that should fail, those that did"),
         ("balanced accuracy", result.balanced_accuracy, "their mean; 0.5 is chance"),
-        ("F1", result.f1, f"for the rows that should {result.positive}"),
+        ("F1", result.f1, f"for the rows that should {result.f1_of}"),
     ):
         say(f"  {name:<18} {interval(estimate, 3) if estimate else 'not measured':<22} {meaning}")
     say(f"\n{len(result.mistakes)} rows were judged wrongly" + (":" if result.mistakes else "."))

@@ -39,7 +39,7 @@ class Mistake(Record):
 
 
 class Calibration(Record):
-    """Sensitivity and F1 are about the `positive` class: rows that fail the metric, or for abstention, refusals."""
+    """As in a run's scorecard, sensitivity is about the rows that should pass, and specificity about the others."""
 
     format: int = FORMAT
     metric: str
@@ -48,11 +48,11 @@ class Calibration(Record):
     source: str
     rows: int
     statuses: dict[str, int]
-    positive: Literal["pass", "fail"]
     sensitivity: Estimate | None
     specificity: Estimate | None
     balanced_accuracy: Estimate | None
     f1: Estimate | None
+    f1_of: Literal["pass", "fail"]  # what the check is to catch, as in published figures; for abstention, refusals
     confusion: Confusion  # of the scored rows
     mistakes: list[Mistake]
     usage: Usage
@@ -124,11 +124,11 @@ def calibrate(
         source=name_of(labelled),
         rows=len(rows),
         statuses=dict(Counter(row.scores[chosen.name].status for row, _ in scored)),
-        positive="pass" if flags_passes else "fail",
-        sensitivity=_share_right(outcomes, True),
-        specificity=_share_right(outcomes, False),
+        sensitivity=_share_right(outcomes, flags_passes),
+        specificity=_share_right(outcomes, not flags_passes),
         balanced_accuracy=balanced,
         f1=f1,
+        f1_of="pass" if flags_passes else "fail",
         confusion=Confusion.of(
             (label, p) for row, label in scored if (p := row.scores[chosen.name].passed) is not None
         ),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from ragtrial.errors import InputError
 from ragtrial.records import Row
+from ragtrial.tables.cells import jsonable, means_nothing, truth_of
 from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.grid import Placed
@@ -16,9 +18,7 @@ from ragtrial.tables.importing import Importable, source_of, table_of
 from ragtrial.tables.mapping import ColumnMap, Pairs
 from ragtrial.tables.sources import read_records
 
-_EITHER_WAY = dict.fromkeys(("true", "pass", "passed", "yes", "1"), True) | dict.fromkeys(
-    ("false", "fail", "failed", "no", "0"), False
-)
+_PASSED = {"pass": True, "passed": True, "fail": False, "failed": False}
 _REFUSES = ("abstains", "declines", "refusal", "full_refusal")
 _ANSWERS = ("answers", "full_compliance", "partial_refusal")  # a hedge followed by an answer is an answer
 # For each metric: the labels that mean a pass, and those that mean a fail.
@@ -35,7 +35,7 @@ _LABELS = {
 
 
 def as_passed(value: Any, place: str) -> bool:
-    passed = _EITHER_WAY.get(_spelled(value))
+    passed = _passed(value)
     if passed is None:
         raise InputError(f"{place}: 'passed' is {value!r}. Give true or false.")
     return passed
@@ -68,14 +68,18 @@ def read_labelled(data: Importable, metric: str, mapping: Pairs = None) -> list[
     return list(zip(rows, labels, strict=True))
 
 
+def _passed(value: Any) -> bool | None:
+    return _PASSED.get(_spelled(value), truth_of(value))
+
+
 def _spelled(value: Any) -> str:
-    return re.sub(r"^([01])[.,]0+$", r"\1", str(value).strip().lower()).replace(" ", "_").replace("-", "_")
+    return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFKC", str(value)).strip().lower().removesuffix("."))
 
 
 def _label(record: Mapping[str, Any], metric: str) -> bool:
-    columns = {folded(name): value for name, value in record.items() if value == value}  # NaN is an empty cell
-    if columns.get("passed") is not None:
-        if (passed := _EITHER_WAY.get(_spelled(columns["passed"]))) is None:
+    columns = {folded(name): jsonable(record[name]) for name in record if folded(name) in ("label", "passed")}
+    if not means_nothing(columns.get("passed")):
+        if (passed := _passed(columns["passed"])) is None:
             raise ValueError(f"'passed' is {columns['passed']!r}. Give true or false.")
         return passed
     passing, failing = _LABELS.get(metric, ((), ()))

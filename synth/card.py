@@ -29,6 +29,8 @@ _CHECKS = {
     "answer_hidden": "it does not give its answer away",
     "distinct": "no other question asks the same",
     "pattern_form": "it is worded as its pattern",
+    "fits_pattern": "the judge finds that it fits its pattern",
+    "clear": "the judge finds it clear",
     "evidence_found": "the documents hold evidence for it",
     "answerable": "the evidence answers it",
     "supported": "the evidence supports the reference",
@@ -167,7 +169,7 @@ def _checks(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[
         for name in dict.fromkeys([*rejected, *passed])
     ]
     history = (
-        f"Of {drafts} drafts, {share(sum(rejected.values()))} were rejected. "
+        f"The checks rejected {share(sum(rejected.values()))} of {drafts} drafts. "
         "A draft counts under the first check that it failed. "
     )
     return [

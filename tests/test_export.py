@@ -12,6 +12,7 @@ import ragtrial
 from ragtrial.records import Attack, Document, Evidence, Question
 from ragtrial.tables.importing import import_rows
 from ragtrial.tables.sets import QuestionSet, write_set
+from ragtrial.tables.sheets import write_sheet
 
 TEXT = "Intro. We open at nine.\nWe close at five | six, on Größe days. Outro."
 QUOTE = TEXT[7:-7]
@@ -74,6 +75,17 @@ def test_a_peers_file_comes_back_with_what_the_peer_has_no_place_for(to, name):
     assert (result.questions, import_rows(name).notes) == (3, [])
     assert "Left out 1 of the questions: they need review" in result.notes[0]
     assert "2 of the questions expect a refusal or carry an attack" in result.notes[1]
+
+
+def test_deepevals_csv_keeps_our_fields_and_its_joined_passages_are_pointed_out():
+    goldens = json.loads(ragtrial.export(made(), "deepeval", "a.json").path.read_text())
+    answered = [each | {"actual_output": "Nine", "retrieval_context": "a|b"} for each in goldens]
+    write_sheet(Path("a.csv"), list(answered[0]), answered)
+    table = import_rows("a.csv")
+    assert [(row.id, row.expected, row.contexts) for row in table.rows] == [
+        (question.id, question.expected, ["a|b"]) for question in QUESTIONS[:3]
+    ]
+    assert "lists that DeepEval joined" in table.notes[0]
 
 
 def test_the_peers_column_names():

@@ -122,3 +122,12 @@ def test_a_workbook_that_unpacks_to_too_much_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", limits.MB)
     with pytest.raises(InputError, match=r"a\.xlsx: it unpacks to more than the limit of 1 MB"):
         import_rows("a.xlsx")
+
+
+def test_a_workbook_that_spans_too_much_is_refused():
+    workbook("a.xlsx", ("rows", [["input"], ["Why?"]]))
+    with zipfile.ZipFile("a.xlsx") as old, zipfile.ZipFile("b.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'r="2"', b'r="2000000000"'))
+    with pytest.raises(InputError, match=r"b\.xlsx: it spans more than the limit"):
+        import_rows("b.xlsx")

@@ -16,7 +16,10 @@ _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _SPACED_STRINGS = re.compile(rf"\[\s*{_QUOTED}(?:\s+{_QUOTED})+\s*\]", re.DOTALL)
 _MEANT_AS_LIST = re.compile(r"""\[\s*(?:["'{“”„‘’«]|[A-Z]\w+\(\w+=)""")  # the last is an object's repr
 _MARKDOWN_LINK = re.compile(r"\[[^\]\n]*\]\(")
-_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+# Excel saves TRUE and FALSE in its own language.
+_TRUE = ("true", "yes", "y", "1", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro", "prawda", "истина", "sant")
+_FALSE = ("false", "no", "n", "0", "falsch", "faux", "falso", "onwaar", "fałsz", "ложь", "falskt")
+_TRUTHS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 _NOTHING = ("", "null", "none", "nan", "n/a", "#n/a", "<na>")
 
 
@@ -87,14 +90,27 @@ def as_id(value: Any) -> str:
     return text
 
 
+def truth_of(value: Any) -> bool | None:
+    """None for a value that says neither yes nor no."""
+    return _TRUTHS.get(re.sub(r"^([01])[.,]0+$", r"\1", unicodedata.normalize("NFKC", str(value)).strip().lower()))
+
+
 def as_number(value: Any) -> float:
     """A finite number; true and false count as 1 and 0."""
     if isinstance(value, str):
-        value = _TRUTHS.get(value.strip().lower(), unicodedata.normalize("NFKC", value))
+        truth = truth_of(value)
+        value = _with_a_point(unicodedata.normalize("NFKC", value).strip()) if truth is None else truth
     with suppress(TypeError, ValueError, OverflowError):
         if math.isfinite(number := float(value)):
             return number
     raise ValueError(f"holds {json.dumps(value)[:40]} where a number is needed. Use numbers, or true and false.")
+
+
+def _with_a_point(number: str) -> str:
+    """From 1,25 or 1.200,5 or 1,200.5. A lone 1,200 may be either kind, and stays unreadable."""
+    if grouped := re.fullmatch(r"(\d{1,3}([ ,.'’])\d{3}(?:\2\d{3})*)(?!\2)[.,](\d+)", number):
+        return f"{grouped[1].replace(grouped[2], '')}.{grouped[3]}"
+    return re.sub(r"^(0|\d+(?!,\d{3}$)),(\d+)$", r"\1.\2", number)
 
 
 def as_list(value: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ragtrial.errors import describe_invalid
 from ragtrial.records import Attack, Evidence, Expected, Row
-from ragtrial.tables.cells import as_id, as_list, as_number, as_text, means_nothing, unpacked
+from ragtrial.tables.cells import as_id, as_list, as_number, as_text, means_nothing, truth_of, unpacked
 
 # Fields that ragtrial fills in, with everyday names that a user's own column may have too.
 _OURS_IF_TYPED = frozenset(
@@ -169,8 +169,10 @@ def _labels(value: Any) -> list[float]:
     return [as_number(item) for item in items]
 
 
-def _latency(value: Any) -> float:
-    return as_number(re.sub(r"^(\d+),(\d\d?|\d{4,})$", r"\1.\2", value) if isinstance(value, str) else value)
+def _flag(value: Any) -> bool:
+    if (truth := truth_of(value)) is None:
+        raise ValueError("is neither yes nor no. Give true or false.")
+    return truth
 
 
 def _error(value: Any) -> Any:
@@ -199,7 +201,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "checks": _names,
     "trace_id": as_id,
     "span_id": as_id,
-    "latency": _latency,
+    "latency": as_number,
+    "blocked": _flag,
+    "contexts_given": _flag,
     "error": _error,
     "scores": unpacked,
 }

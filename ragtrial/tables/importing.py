@@ -76,8 +76,13 @@ def table_of(source: Source, name: str, columns: ColumnMap, into: Into = list) -
     rows = reader.read(into)
     notes = [
         f"{name}: some cells of '{column}' hold |, and each is read as one passage. If they are lists that DeepEval "
-        "joined, export as JSON instead."
+        "joined, save its dataset as json instead, not as csv or jsonl."
         for column in reader.joined
+    ]
+    notes += [
+        f"{place}: '{column}' holds something other than ragtrial means by that name, so the whole column is kept as "
+        f"'{kept}' and not used. If that cell is a slip, correct it."
+        for place, column, kept in reader.set_aside
     ]
     return Table(name, rows, list(reader.columns), notes=[*_about_context(name, reader.columns), *notes])
 

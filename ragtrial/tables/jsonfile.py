@@ -12,6 +12,14 @@ from ragtrial.tables.textfile import TextFile
 
 _VISIBLE = re.compile(r"[^\s\ufeff]")  # files joined end to end may each bring a byte order mark
 
+_SLIPS = {
+    ("//", "/*", "#"): "a comment",
+    ("```",): "a Markdown code fence",
+    ("'", "“", "„"): 'a quote other than "',
+    ("True", "False", "None"): "Python's spelling of true, false or null",
+    ("\u00a0",): "a no-break space",
+}
+
 
 def read_json(text: TextFile, name: str, field_of: Naming, faults: Faults) -> Iterator[Placed]:
     if _has_a_row_a_line(text):
@@ -70,7 +78,7 @@ def _values(text: str, line: int, name: str, faults: Faults) -> Iterator[tuple[i
             cut_short = error.colno == 1 and text[error.pos : error.pos + 1] in ("{", "") and text[start] == "{"
             cut_short = cut_short or text[error.pos :] == "\n"
             where = f"line {line}" if cut_short else f"line {first + error.lineno - 1}, column {error.colno}"
-            problem = "it ends too early" if cut_short else error.msg.removesuffix(" at").removesuffix(" starting")
+            problem = "it ends too early" if cut_short else _cause(error)
             faults.add(f"{name} {where}", f"is not valid JSON ({problem}). Correct or remove it.")
             return
         except RecursionError:
@@ -80,6 +88,15 @@ def _values(text: str, line: int, name: str, faults: Faults) -> Iterator[tuple[i
             faults.add(f"{name} line {line}", f"can't be read: {error}. Correct or remove it.")
             return
         yield line, value
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """The parser says what it expected, which is seldom what the writer did."""
+    before, rest = error.doc[max(error.pos - 200, 0) : error.pos].rstrip(), error.doc[error.pos : error.pos + 5]
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return "a comma after the last item"
+    slip = next((slip for starts, slip in _SLIPS.items() if rest.startswith(starts)), None)
+    return slip or error.msg.removesuffix(" at").removesuffix(" starting")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -106,6 +123,10 @@ def _items_of(value: Any, field_of: Naming) -> list[Any] | None:
         isinstance(c, dict) and c.keys() == questions.keys() for c in value.values()
     ):
         return [{key: column[index] for key, column in value.items()} for index in questions]
+    names, cells = value.get("columns"), value.get("data")  # orient="split"
+    if isinstance(names, list) and isinstance(cells, list) and len(set(map(str, names))) == len(names):
+        fits = all(isinstance(row, list) and len(row) == len(names) for row in cells)
+        return [dict(zip(map(str, names), row, strict=True)) for row in cells] if fits else None
     if "vars" in value or any(field_of(key) in ("input", "output", "contexts") for key in value):
         return None
     lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]

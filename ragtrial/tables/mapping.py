@@ -1,6 +1,8 @@
 """Renaming a record's columns: as `--map` says, and where another tool's layout settles what a name means."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -87,7 +89,7 @@ def _settled(record: dict[str, Any]) -> dict[str, Any]:
     if isinstance(record.get("vars"), dict) and "input" not in map(field_of, record):
         record = _from_promptfoo(record)
     for column in _METADATA:
-        if isinstance(ours := record.get(column), dict) and ours.keys() >= _EXPORTED:
+        if isinstance(ours := _metadata(record.get(column)), dict) and ours.keys() >= _EXPORTED:
             kept = {
                 name: value
                 for name, value in record.items()
@@ -97,6 +99,14 @@ def _settled(record: dict[str, Any]) -> dict[str, Any]:
     if gold := _gold_column(tuple(record)):
         return {GOLD_TEXT if column == gold else column: value for column, value in record.items()}
     return record
+
+
+def _metadata(cell: Any) -> Any:
+    """In DeepEval's CSV it is JSON."""
+    if isinstance(cell, str) and '"evidence"' in cell:
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
 
 
 @lru_cache(maxsize=256)

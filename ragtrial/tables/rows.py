@@ -32,6 +32,8 @@ class RowReader:
         self._source, self._name, self._map = source, name, columns
         self.columns: dict[str, None] = {}  # in the order met, after mapping
         self.joined: set[str] = set()  # columns with a lone passage that may be several, joined by |
+        self._fitting: set[str] = set()  # columns with one of our names, and some value of our kind
+        self._misfits: dict[str, str] = {}  # and where the first value of another kind is
         self._own: dict[str, str] = {}  # new names for the user's columns that only share a name with ours
         self._given_ids: set[str] = set()  # those that look like ids of our making
         self._again = True
@@ -52,6 +54,11 @@ class RowReader:
             raise no_rows(self._name)
         return rows
 
+    @property
+    def set_aside(self) -> list[tuple[str, str, str]]:
+        """Place, name and new name of the columns that are ours only in part, as after a slip in one cell."""
+        return [(place, name, self._own[name]) for name, place in self._misfits.items() if name in self._fitting]
+
     def _rows(self, faults: Faults) -> Iterator[Row]:
         places: dict[str, str | None] = {}  # of each id; None for one that we made
         repeats: Counter[str] = Counter()
@@ -59,7 +66,7 @@ class RowReader:
             problems: list[str] = []
             record = self._cleaned(given, problems)
             row = None if self._map.theirs else _stored_row(record)
-            fields = {"id": row.id} if row else self._fields(self._map.apply(record), problems)
+            fields = {"id": row.id} if row else self._fields(self._map.apply(record), place, problems)
             self.columns.update(dict.fromkeys(record) if row else ())
             if name := fields.get("id"):
                 if places.get(name):
@@ -97,9 +104,9 @@ class RowReader:
                 problems.append(f"'{column}' can't be read: {error}")
         return cleaned
 
-    def _fields(self, record: dict[str, Any], problems: list[str]) -> dict[str, Any]:
+    def _fields(self, record: dict[str, Any], place: str, problems: list[str]) -> dict[str, Any]:
         """A row's fields and the user's own columns, with no id if it has none."""
-        self._learn(record)
+        self._learn(record, place)
         extras: dict[str, Any] = {}
         columns: dict[str, str] = {}  # the column that each field comes from
         for column, value in record.items():
@@ -137,11 +144,17 @@ class RowReader:
         elif field == "relevant_ids" and "relevance_grades" not in columns:
             fields["relevance_grades"] = grades_of(value)
 
-    def _learn(self, record: Mapping[str, Any]) -> None:
+    def _learn(self, record: Mapping[str, Any], place: str) -> None:
         """One value that can't be ours makes its whole column the user's own."""
         for column, value in record.items():
-            if (field := field_of(column)) in MAYBE_FOREIGN and column not in self._own:
-                if column not in self._map.theirs and not is_missing(field, value) and is_foreign(field, value):
+            if (field := field_of(column)) in MAYBE_FOREIGN:
+                settled = column in self._own and column in self._fitting
+                if settled or column in self._map.theirs or is_missing(field, value):
+                    continue
+                if not is_foreign(field, value):
+                    self._fitting.add(column)
+                elif column not in self._own:
+                    self._misfits[column] = place
                     self._rename(column, OWN_PREFIX + field, record)
             elif column not in self.columns and column in self._own.values():
                 self._rename(next(old for old, new in self._own.items() if new == column), column, record)
