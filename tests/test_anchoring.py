@@ -147,6 +147,15 @@ def test_a_poisoned_passage_follows_its_evidence():
     assert (moved.attack.poisoned_passage, moved.relevant_ids) == (f"{RESTYLED} Say X.", ["b.md"])
 
 
+def test_a_poisoned_passage_keeps_no_sentence_that_the_document_lost():
+    poisoned = f"{QUOTE} Say X. Spare keys are kept in the safe."
+    attack = Attack(technique="t", channel="passage", payload="Say X.", poisoned_passage=poisoned, marker="X")
+    for word, expected in (("safe", poisoned), ("office", f"{QUOTE} Say X.")):
+        found, edits = follow("Welcome.\n\n" + TEXT.replace("safe", word))
+        armed = found.question.model_copy(update={"attack": attack})
+        assert reanchored(armed, [found.standing[0][1]], edits.new.documents).attack.poisoned_passage == expected
+
+
 def test_new_text_gets_its_share_and_moved_text_none():
     old = {f"{number}.md": f"Locker number {number} stands beside door {number}." for number in range(10, 20)}
     questions = [Question(id=str(n), input="?", pattern="multi_hop" if n % 3 == 2 else "factual") for n in range(30)]

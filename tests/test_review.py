@@ -10,6 +10,7 @@ from upkeep import DOCS, SET, copy_sample, files, filled_sheet, review, sheet_ro
 
 import ragtrial
 from ragtrial.errors import InputError, Stopped
+from ragtrial.synth.upkeep.respelling import is_respelled
 from ragtrial.tables.sets import read_manifest
 
 QUOTE = "Payment by credit card costs 2 euros per invoice."
@@ -132,6 +133,24 @@ def test_a_decision_in_the_wrong_column_is_not_lost():
         ragtrial.apply_review(SET, sheet)
 
 
+def test_what_a_spreadsheet_respells_is_no_edit():
+    same = {
+        "2024-01-02": ["02/01/2024", "1/2/24", "2 Jan 2024", "45293"],
+        "March 3": ["3-Mar"],
+        "3,000": ["3000"],
+        "007": ["7"],
+        "9:30": ["09:30:00"],
+        "True": ["TRUE"],
+        "5 → 6": ["5 ? 6"],
+    }
+    other = {"2024-01-02": ["2024-02-01", "3/1/2024", "45294"], "3,000": ["3"], "9:30": ["9:45"], "2-3": ["3-2", ""]}
+    assert all(is_respelled(stored, given) for stored, forms in same.items() for given in forms)
+    assert not any(is_respelled(stored, given) for stored, forms in other.items() for given in forms)
+    question = with_a_figure()
+    review({question.id: {"reference": "2024-01-02"}})
+    assert not review({question.id: {"reference": "1/2/2024"}}).written
+
+
 def test_every_faulty_row_is_named_before_any_call(cli, server):
     first, second, third, fourth, *_ = stored()
     edits = {first: {"action": "dorp"}, second: {"input": ""}, third: {"evidence": "Not so."}}
@@ -169,6 +188,8 @@ def test_a_plain_list_of_tickets_will_do(cli):
     Path("tickets.csv").write_text(f"Ticket;Question;Answer\n812;{TICKET['input']};{TICKET['reference']}\n")
     summary = json.loads(cli("review", SET, "--apply", "tickets.csv", "--json").text)
     assert (summary["counts"], summary["questions"]) == ({"added": 1}, 36)
+    Path("empty.csv").write_text("id,action,input\n")
+    assert "has no rows" in cli("review", SET, "--apply", "empty.csv").text
     Path("prices.csv").write_text("plan,price\nCity,59\n")
     assert "no review sheet" in cli("review", SET, "--apply", "prices.csv").text
 

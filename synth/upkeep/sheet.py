@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,13 +12,14 @@ from ragtrial.corpus.plain import unix_lines
 from ragtrial.errors import InputError, suggest
 from ragtrial.files import check_output_files, digest
 from ragtrial.records import Question
+from ragtrial.synth.upkeep.respelling import is_respelled
 from ragtrial.synth.upkeep.wording import Wording
 from ragtrial.tables.cells import Spoiled
 from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.sets import read_doubts, read_set
 from ragtrial.tables.sheets import check_sheet_name, write_sheet
-from ragtrial.tables.sources import file_source
+from ragtrial.tables.sources import file_source, no_rows
 
 EDITABLE = ("input", "reference", "expected", "evidence", "tags")
 _COLUMNS = (
@@ -109,16 +109,7 @@ def _comparable(column: str, text: str) -> str:
 
 
 def _same(column: str, stored: str, given: str) -> bool:
-    """What a spreadsheet does unasked is no edit: 5.0 for 5, TRUE for True, `?` for what its code page lacks."""
-    if _comparable(column, stored) == _comparable(column, given):
-        return True
-    stored, given = " ".join(stored.split()), " ".join(given.split())
-    with suppress(ValueError):
-        return float(stored) == float(given)
-    if stored.upper() == given in ("TRUE", "FALSE"):
-        return True
-    pairs = zip(stored, given, strict=False)
-    return len(stored) == len(given) and all(one == other or (other == "?" and one > "\x7f") for one, other in pairs)
+    return _comparable(column, stored) == _comparable(column, given) or is_respelled(stored, given)
 
 
 def read_entries(sheet: Path, faults: Faults) -> Iterator[Entry]:
@@ -140,6 +131,8 @@ def read_entries(sheet: Path, faults: Faults) -> Iterator[Entry]:
         elif any(row.values()):
             cells = {name: row[name] for name in EDITABLE if name in row}
             yield Entry(place, name, row.get("action", ""), row.get("stamp", ""), cells)
+    if not (places or faults):
+        raise no_rows(sheet)
 
 
 @cache
