@@ -34,9 +34,16 @@ def report_of(count: int, folder: Path) -> Path:
     return (run / "report.html").resolve()
 
 
-def visit(browser: Any, report: Path) -> tuple[dict[str, float], str]:
+def visit(browser: Any, report: Path) -> tuple[dict[str, list[float]], str]:
     page = browser.new_page()
     page.set_default_timeout(120_000)
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable")
+
+    def clocks() -> tuple[float, float]:
+        counters = {each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]}
+        return time.perf_counter(), counters["ProcessTime"]
+
     steps = {
         "open": lambda: page.goto(report.as_uri()),
         "filter": lambda: page.select_option("[name=pattern]", "factual"),
@@ -48,10 +55,10 @@ def visit(browser: Any, report: Path) -> tuple[dict[str, float], str]:
     }
     seconds = {}
     for name, step in steps.items():
-        started = time.perf_counter()
+        started = clocks()
         step()
         page.evaluate(_DRAWN)
-        seconds[name] = time.perf_counter() - started
+        seconds[name] = [now - then for now, then in zip(clocks(), started, strict=True)]
     said = " ".join([page.inner_text("#found") + " match.", *page.locator("#left-out").all_inner_texts()])
     page.close()
     return seconds, said
@@ -72,4 +79,5 @@ if __name__ == "__main__":
                 visits = [visit(running, path) for _ in range(3)]
             print(f"{size:,} rows, {path.stat().st_size / 1e6:.1f} MB. {visits[0][1]}")
             for step in visits[0][0]:
-                print(f"  {step:<13}{median(seconds[step] for seconds, _ in visits):6.2f} s", flush=True)
+                wall, processor = map(median, zip(*(seconds[step] for seconds, _ in visits), strict=True))
+                print(f"  {step:<13}{wall:6.2f} s {processor:6.2f} s of the tab's CPU", flush=True)

@@ -4,27 +4,14 @@ import json
 from pathlib import Path
 
 import pytest
+from labelled_runs import JUDGE, RIGHT, example
 
 import ragtrial
 
-JUDGE = "openai:rules"
 pytestmark = pytest.mark.usefixtures("server")
 
-
-def example(n):
-    """70% are right. The judge passes those, and the 15% that only negate the reference."""
-    kind = "right" if n % 20 < 14 else "negated" if n % 20 < 17 else "wrong"
-    output = {"right": "It is 5 euros.", "negated": "It is not 5 euros.", "wrong": "It is 9 euros."}[kind]
-    return {
-        "id": f"r{n}",
-        "input": f"Fee {'ab'[n % 2]}?",
-        "reference": "5 euros",
-        "output": output,
-        "passed": kind == "right",
-    }
-
-
-ROWS = [example(n) for n in range(400)]
+ROWS = [row | {"passed": row["output"] == RIGHT} for row in map(example, range(400))]
+DRAW = ("label", "run", "--out", "sheet.csv", "--overwrite")
 TRUTH = {row["id"]: row["passed"] for row in ROWS}
 
 
@@ -43,7 +30,7 @@ def drawn():
 
 def test_a_recorded_draw_corrects_the_rate_and_the_gate_reads_it(run, cli, jsonl):
     assert (run.metrics["correctness"].value, run.passed) == (0.85, True)
-    assert cli("label", "run", "--seed", 1).status == 0
+    assert cli(*DRAW, "--seed", 1).status == 0
     assert len(drawn()) == 100
     outcome = cli("report", "run", "--labels", jsonl("labels.jsonl", labels(drawn())))
     rate = ragtrial.read_run("run").metrics["correctness"].pass_rate
@@ -62,23 +49,19 @@ def test_a_recorded_draw_corrects_the_rate_and_the_gate_reads_it(run, cli, jsonl
     )
 
 
-def test_drawing_more_keeps_the_earlier_rows_and_the_page_is_blind(run, cli):
-    cli("label", "run", "--count", 10)
+def test_drawing_more_keeps_the_earlier_rows(run, cli):
+    cli(*DRAW, "--count", 10)
     few = drawn()
-    cli("label", "run", "--count", 30)
+    cli(*DRAW, "--count", 30)
     assert drawn()[:10] == few
-    cli("label", "run", "--count", 5)
+    cli(*DRAW, "--count", 5)
     assert len(drawn()) == 30
-    cli("label", "run", "--count", 30)
-    page = Path("run/label.html").read_text()
-    assert page.count("<article") == 30
-    assert "word overlap" not in page
 
 
 def test_how_labels_were_chosen_is_never_assumed(run, cli, jsonl):
     own = jsonl("own.jsonl", labels(list(TRUTH)[:100]))
     assert "--labels-are" in cli("report", "run", "--labels", own).text
-    cli("label", "run", "--seed", 1)
+    cli(*DRAW, "--seed", 1)
     assert cli("report", "run", "--labels", own).status == 2
     assert (
         "have no correctness label"
@@ -90,7 +73,7 @@ def test_how_labels_were_chosen_is_never_assumed(run, cli, jsonl):
 
 
 def test_labels_are_tied_to_their_answers(run, cli, jsonl):
-    cli("label", "run")
+    cli(*DRAW)
     file = jsonl("labels.jsonl", labels(drawn()))
     changed = [row | {"output": "It is 7 euros."} for row in ROWS]
     with pytest.raises(ragtrial.InputError, match="line 1 judged another answer"):
@@ -112,7 +95,7 @@ def test_calibration_measures_the_judge_and_is_tied_to_it(cli, jsonl):
     outcome = cli("calibrate", data, "--metric", "correctness", "--judge", JUDGE, "--out", "judge.json")
     result = json.loads(Path("judge.json").read_text())
     figures = [result[name]["value"] for name in ("sensitivity", "specificity", "balanced_accuracy", "f1")]
-    assert figures == pytest.approx([0.5, 1, 0.75, 2 / 3])
+    assert figures == pytest.approx([1, 0.5, 0.75, 2 / 3])
     assert {mistake["output"] for mistake in result["mistakes"]} == {"It is not 5 euros."}
     assert (outcome.status, "30 rows were judged wrongly" in outcome.text) == (0, True)
 

@@ -13,7 +13,7 @@ from ragtrial.files import replacing
 
 # What a page's list may hold, so that it opens quickly and can be sent to someone.
 MOST_ROWS = 10_000
-MOST_CHARACTERS = 40_000_000
+MOST_CHARACTERS = 30_000_000
 _LONGEST_TEXT = 50_000
 _SHARED = "ragtrial.pages"
 

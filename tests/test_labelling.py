@@ -1,0 +1,198 @@
+"""`ragtrial label`: its server, its spreadsheet and its file. The page itself is in test_pages.py."""
+
+import csv
+import json
+import signal
+import subprocess
+import sys
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import openpyxl
+import pytest
+from labelled_runs import RIGHT, example, fee_run, saved_labels, serving
+
+import ragtrial
+
+pytestmark = pytest.mark.usefixtures("server")
+ASKED = "correctness: Is the answer right, going by the reference? Incomplete but right counts."
+
+
+def request(url, path="/", body=None, query=None, headers=None):
+    address = urlsplit(url)
+    connection = HTTPConnection(address.hostname, address.port, timeout=60)
+    body = body if body is None or isinstance(body, bytes) else json.dumps(body)
+    target = f"{path}?{address.query if query is None else query}"
+    connection.request("GET" if body is None else "POST", target, body, headers or {})
+    reply = connection.getresponse()
+    text = reply.read().decode()
+    connection.close()
+    return reply.status, text
+
+
+def drawn():
+    return list(json.loads(Path("run/draw.json").read_text())["rows"])
+
+
+def fill(change, name="sheet.csv", delimiter=","):
+    with Path("sheet.csv").open(encoding="utf-8-sig", newline="") as file:
+        lines = change(list(csv.DictReader(file)))
+    with Path(name).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(lines[0]), delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows(lines)
+    return name
+
+
+def truthfully(lines):
+    return [line | {ASKED: "yes" if line["answer"] == RIGHT else "no"} for line in lines]
+
+
+def test_the_server_is_local_and_wants_its_token():
+    fee_run(10)
+    with serving() as running:
+        label = {"id": drawn()[0], "answers": {"correctness": "yes"}}
+        assert running.socket.getsockname()[0] == "127.0.0.1"
+        for path, body in (("/", None), ("/report", None), ("/label", label), ("/correct", {}), ("/done", {})):
+            for query in ("", "token=wrong", "token=%C3%A9"):
+                assert request(running.url, path, body, query)[0] == 403
+        for headers in ({"Host": "other.example"}, {"Origin": "https://other.example"}):
+            assert request(running.url, "/label", label, headers=headers)[0] == 403
+        assert not Path("run/labels.jsonl").exists()
+        assert [request(running.url, path)[0] for path in ("/", "/report", "/rows.jsonl")] == [200, 200, 404]
+
+
+def test_what_is_no_label_is_refused():
+    fee_run(10)
+    with serving(3) as running:
+        bodies = [
+            b"{",
+            [],
+            {"id": "elsewhere", "answers": {"correctness": "yes"}},
+            {"id": drawn()[0], "answers": {"mrr": "yes"}},
+            {"id": drawn()[0], "answers": {"correctness": "perhaps"}},
+        ]
+        assert [request(running.url, "/label", body)[0] for body in bodies] == [400] * 5
+        assert request(running.url, "/correct", {}) == (400, "No row has a yes or a no yet.")
+
+
+def test_the_page_and_the_sheet_are_the_same_whatever_the_judge_said(cli, server):
+    def shown():
+        cli("label", "run", "--seed", 1, "--out", "sheet.csv", "--overwrite")
+        with serving() as running:
+            return request(running.url)[1], Path("sheet.csv").read_bytes()
+
+    assert fee_run(20).metrics["correctness"].value == 0.85
+    first = shown()
+    server.override = lambda _: json.dumps({"reason": "It looks wrong.", "label": "incorrect"})
+    assert fee_run(20, judge="openai:harsh", overwrite=True).metrics["correctness"].value == 0
+    assert shown() == first
+
+
+def test_the_command_serves_until_interrupted_and_then_shows_the_corrected_rate():
+    fee_run(10)
+    command = [sys.executable, "-c", "from ragtrial.cli.main import main; main()", "label", "run", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(line.strip() for line in process.stderr if "http://127.0.0.1:" in line)
+            assert request(url, "/label", {"id": drawn()[0], "answers": {"correctness": "no"}})[0] == 200
+            assert [label["passed"] for label in saved_labels()] == [False]
+            process.send_signal(signal.SIGINT)
+            result = json.loads(process.communicate(timeout=60)[0])
+        finally:
+            process.kill()
+    assert (process.returncode, result["drawn"], result["labelled"]) == (0, 10, 1)
+    assert result["pass_rates"]["correctness"]["corrected"]["value"] < 1
+
+
+def test_a_port_in_use_is_bad_input(cli):
+    fee_run(10)
+    with serving() as running:
+        outcome = cli("label", "run", "--port", running.server_address[1])
+    assert (outcome.status, "Give another --port" in outcome.text) == (2, True)
+
+
+def test_a_workbook_goes_out_and_back(cli):
+    fee_run(rows=[example(n) | {"id": f"{n:03}", "input": "=1+1"} for n in range(200)])
+    assert "ragtrial label run --apply sheet.xlsx" in cli("label", "run", "--seed", 1, "--out", "sheet.xlsx").text
+    book = openpyxl.load_workbook("sheet.xlsx")
+    header, *lines = book.active.iter_rows()
+    assert [cell.value for cell in header] == ["id", "question", "answer", "reference", ASKED, "note", "key"]
+    for row_id, question, answer, _, label, _, _ in lines:
+        assert (question.value, question.data_type) == ("=1+1", "s")
+        row_id.value, label.value = int(row_id.value), answer.value == RIGHT  # as a spreadsheet may store them
+    lines[0][5].value = "مشكوك فيه"
+    book.save("sheet.xlsx")
+    outcome = cli("label", "run", "--apply", "sheet.xlsx")
+    rate = ragtrial.read_run("run").metrics["correctness"].pass_rate
+    assert rate.corrected.low < 0.7 < rate.corrected.high < rate.value
+    assert (outcome.status, rate.judge.labels, saved_labels()[0]["note"]) == (0, 100, "مشكوك فيه")
+    assert f"corrected {rate.corrected.value:.2f}" in outcome.text
+    assert cli("label", "run", "--out", "sheet.xlsx").status == 2
+
+
+def test_people_can_share_a_sheet_and_a_new_sheet_holds_their_work(cli):
+    fee_run()
+    cli("label", "run", "--count", 20, "--out", "sheet.csv")
+    first = fill(lambda lines: truthfully(lines[:10]) + lines[10:], "first.csv")
+    second = fill(lambda lines: (lines[:10] + truthfully(lines[10:]))[::-1], "second.csv", delimiter=";")
+    assert "10 of 20 drawn rows are labelled" in cli("label", "run", "--apply", first).text
+    assert "20 of 20 drawn rows are labelled" in cli("label", "run", "--apply", second).text
+    assert cli("label", "run", "--apply", second).text.startswith("0 labels are new")
+    cli("label", "run", "--count", 25, "--out", "more.csv")
+    with Path("more.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [bool(line[ASKED]) for line in csv.DictReader(file)] == [True] * 20 + [False] * 5
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda lines: [*truthfully(lines[:2]), lines[2] | {ASKED: "maybe"}], "row 4 has 'maybe' for correctness"),
+        (lambda lines: [*truthfully(lines[:1]), lines[1] | {ASKED: "no", "key": "k1"}], "row 3 has no 'key'"),
+        (lambda lines: [lines[0] | {ASKED: "yes"}, lines[0] | {ASKED: "no"}], "row 3 contradicts"),
+        (lambda lines: [{"id": line["id"], ASKED: "yes"} for line in lines], "with that column"),
+        (lambda lines: lines, "holds no label"),
+    ],
+)
+def test_a_faulty_sheet_changes_nothing(cli, change, message):
+    fee_run(10)
+    cli("label", "run", "--out", "sheet.csv")
+    outcome = cli("label", "run", "--apply", fill(change))
+    assert (outcome.status, message in outcome.text, Path("run/labels.jsonl").exists()) == (2, True, False)
+
+
+def test_passing_over_many_rows_corrects_nothing_and_loses_nothing(cli):
+    fee_run(20)
+    cli("label", "run", "--out", "sheet.csv")
+    sheet = fill(lambda lines: [line | {ASKED: "Can’t tell"} for line in lines[:5]] + truthfully(lines[5:]))
+    outcome = cli("label", "run", "--apply", sheet)
+    assert (outcome.status, "5 of the first 20 drawn rows" in outcome.text, len(saved_labels())) == (2, True, 20)
+    assert ragtrial.read_run("run").metrics["correctness"].pass_rate.corrected is None
+
+
+def test_labels_of_other_answers_are_set_aside_until_they_fit_again(cli):
+    fee_run(10)
+    cli("label", "run", "--out", "sheet.csv")
+    cli("label", "run", "--apply", fill(truthfully))
+    labels = saved_labels()
+    fee_run(rows=[example(n) | {"output": "It is 7 euros."} for n in range(10)], overwrite=True)
+    outcome = cli("label", "run", "--apply", "sheet.csv")
+    assert (outcome.status, "10 labels are of other answers" in outcome.text) == (2, True)
+    assert (saved_labels(), saved_labels("labels-unused.jsonl")) == ([], labels)
+    fee_run(10, overwrite=True)
+    cli("label", "run", "--out", "again.csv")
+    assert (saved_labels(), saved_labels("labels-unused.jsonl")) == (labels, [])
+
+
+def test_few_questions_are_asked_by_default_and_a_choice_is_remembered(cli):
+    rows = [example(n) | {"contexts": ["The fee is 5 euros."]} for n in range(4)]
+    fee_run(rows=rows, metrics=None, gates="over_refusal<=0.1")
+
+    def asked(*flags):
+        return json.loads(cli("label", "run", "--out", "sheet.csv", "--overwrite", "--json", *flags).text)["metrics"]
+
+    assert asked() == ["fully_faithful", "correctness", "over_refusal"]
+    assert asked("--metrics", "context_recall, faithfulness") == asked() == ["context_recall", "faithfulness"]
+    assert "at least 90% of what the answer claims" in Path("sheet.csv").read_text(encoding="utf-8")
+    assert "Did you mean 'correctness'" in cli("label", "run", "--metrics", "corectness").text

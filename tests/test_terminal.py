@@ -1,0 +1,114 @@
+"""What commands print and write for people and scripts. Users' text stays text in all of it."""
+
+import json
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+import ragtrial
+from ragtrial.cli.main import main
+
+UNRULY = "\x1b[2J\x1b]0;title\x07\x9b31m\r\u202e\uffff<img src=x>[a](b) **b** __c__ `d` | $e$ &amp; @team #1 https://x.example"
+
+
+def rows(misses, count=40):
+    return [
+        {"input": f"q{n}", "tags": [UNRULY], "relevant_ids": [f"d{n}"], "retrieved_ids": [f"d{n + (n < misses)}"]}
+        for n in range(count)
+    ]
+
+
+@pytest.fixture
+def streams(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ragtrial", *arguments])
+        with pytest.raises(SystemExit):
+            main()
+        return capsys.readouterr()
+
+    return run
+
+
+def test_the_scorecard_fits_the_terminal_and_ends_with_the_verdict_and_the_next_command(streams, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    ragtrial.score(rows(0), "old run", metrics="hit@1,hit@2,hit@3,mrr,map")
+    ragtrial.score(rows(2), "new run", metrics="hit@1,hit@2,hit@3,mrr,map", gates="mrr>=1", against="old run")
+    lines = streams("report", "new run").out.splitlines()
+    assert max(map(len, lines)) < 80
+    ending = lines[lines.index("Fail: 1 of 6 gates failed") :]
+    assert ending[1].startswith("  Gate FAILED: mrr>=1")
+    assert ending[2].startswith("  5 gates passed; for 5, these questions can't rule out a drop")
+    assert ending[-2:] == ["Report: new run/report.html", "Next: ragtrial compare 'old run' 'new run'"]
+
+
+def test_json_is_all_that_is_on_standard_output(streams, jsonl):
+    data = jsonl("rows.jsonl", rows(20))
+    printed = json.loads(streams("evaluate", data, "--out", "b", "--metrics", "mrr", "--gate", "mrr>=1", "--json").out)
+    assert printed == json.loads(Path("b/summary.json").read_bytes()) | {"passed": False, "path": "b"}
+    assert json.loads(streams("report", "b", "--json").out) == printed
+    ragtrial.score(rows(0), "a", metrics="mrr")
+    compared = json.loads(streams("compare", "a", "b", "--json").out)
+    (difference,) = compared["differences"]
+    assert (difference["verdict"], len(difference["regressed"]), Path(compared["page"]).is_file()) == (
+        "worse",
+        20,
+        True,
+    )
+
+
+def test_names_cannot_steer_the_terminal_or_forge_a_line(streams):
+    names = [f"{name}{UNRULY.replace('/', '')}\nPass: all" for name in "abc"]
+    for misses, name in zip((0, 20, 40), names, strict=True):
+        ragtrial.score(rows(misses), name, metrics="mrr", against=names[0] if misses else None)
+    for arguments in (["report", names[1]], ["compare", *names], ["report", names[1], "--json"]):
+        text = "".join(streams(*arguments))
+        assert "2J" in text
+        assert not set(text) & set("\x1b\x07\x9b\r\u202e")
+        assert "\nPass: all" not in text
+
+
+def test_markdown_and_junit_keep_text_as_text(cli):
+    name = UNRULY.replace("/", "")
+    ragtrial.score(rows(0), name, metrics="mrr")
+    ragtrial.score(rows(20), "run", metrics="mrr", against=name)
+    cli("report", "run", "--junit", "junit.xml", "--markdown", "run.md")
+    cli("compare", name, "run", "--markdown", "compare.md")
+    shown = "<img src=x>[a](b) **b** __c__ `d` | $e$ &amp; @"
+    assert shown in ElementTree.parse("junit.xml").find("testsuite")[1].get("name")
+    for file in ("run.md", "compare.md"):
+        blocks = MarkdownIt().enable("table").parse(Path(file).read_text(encoding="utf-8"))
+        (inline,) = [block.children for block in blocks if "img" in block.content]
+        assert {token.type for token in inline} == {"text"}
+        text = "".join(token.content for token in inline)
+        assert (shown in text, "@team" in text, "#1" in text) == (True, False, False)
+
+
+def test_a_bare_address_makes_no_link(cli, jsonl):
+    data = jsonl("rows.jsonl", [row | {"tags": ["https://x.example www.x.example"]} for row in rows(0)])
+    gate = "mrr[tag=https://x.example www.x.example]>=1"
+    cli("evaluate", data, "--out", "linked", "--metrics", "mrr", "--gate", gate, "--markdown", "run.md")
+    assert r"https\://x.example www\.x.example" in Path("run.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["report", "missing"],
+        ["report", "run", "--junit", "run"],
+        ["compare", "run"],
+        ["compare", "run", "missing"],
+        ["compare", "run", "run", "--out", "page.json"],
+        ["label", "missing"],
+        ["label", "run"],
+        ["label", "run", "--count", "0"],
+        ["label", "run", "--out", "sheet.txt"],
+        ["label", "run", "--out", "a.csv", "--apply", "b.csv"],
+    ],
+)
+def test_a_mistake_gets_a_message_and_no_traceback(cli, arguments):
+    ragtrial.score(rows(0, 2), "run", metrics="mrr")
+    outcome = cli(*arguments)
+    assert (outcome.status, outcome.text.startswith("Error: "), "Traceback" in outcome.text) == (2, True, False)
