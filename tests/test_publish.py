@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from pathlib import Path
 
 import datasets
@@ -9,6 +10,7 @@ import pyarrow.parquet
 import pytest
 from hub_server import READ_ONLY_TOKEN, TOKEN, Repository
 from huggingface_hub import DatasetCard
+from test_docs import run_example
 
 import ragtrial
 from ragtrial.records import Document, Evidence, OwnChunk, Question
@@ -250,3 +252,10 @@ def test_any_dataset_on_the_hub_is_read_as_rows(hub):
     for source, message in (("hf:acme/rows@v9", "no such tag"), ("hf:acme/none", "HF_TOKEN"), ("hf:rows", "org/name")):
         with pytest.raises(ragtrial.InputError, match=message):
             import_rows(source)
+
+
+def test_the_manuals_examples(hub, server, sample_set):
+    shutil.copytree(sample_set.path, "my-set")
+    assert len(run_example("data.md")["documents"]) == 13
+    assert run_example("sharing.md")["run"].metrics["mrr"].value > 0.5
+    assert run_example("migrating.md")["run"].metrics["context_recall"].value == 1
