@@ -98,6 +98,8 @@ def _show_verdict(summary: Summary) -> None:
 
 def _next_commands(summary: Summary, folder: Path) -> list[str]:
     run, against = quoted(folder), summary.setup.options.against
+    if not summary.complete and all("has no" in reason for reason in summary.failures):
+        return ["fill in what those rows lack, and repeat the command; or raise --max-failed"]
     if not summary.complete:
         return ["the same `ragtrial evaluate` command, without --overwrite, tries the failed rows again"]
     compare = f"ragtrial compare {quoted(against)} {run}" if against else f"ragtrial compare {run} ANOTHER_RUN"

@@ -95,6 +95,7 @@ function show(index, metric) {
   fill("sources", (passages.length || row.contexts) && part("Passages, in order", passages.length ? make("ol", { class: "passages" }, passages) : badge("plain", "none")));
   byId("place").replaceChildren(`Row ${number(at + 1)} `, make("small", {}, isolated(row.id)));
   byId("note").value = row.note;
+  byId("several").hidden = row.answers.size < 2;
   byId("previous").disabled = at === 0;
   byId("next").disabled = at === rows.length - 1;
   byId("labelling").hidden = false;
@@ -163,6 +164,7 @@ async function finish() {
 }
 
 async function stop() {
+  await saving;
   await post("done").catch(() => {}); // it has stopped already
   earlierAnswers.length = 0;
   byId("ending-steps").replaceChildren("Your labels are saved. You can close this page.");

@@ -156,9 +156,11 @@ def heading(summary: Summary) -> str:
 
 
 def incomplete(summary: Summary) -> str:
-    reasons = (r for metric in summary.metrics.values() for r in metric.reasons if " failed: " in r or "has no" in r)
-    example = shortened(next(reasons, ""), 400)
-    return f"Incomplete: {summary.failed_rows} of {summary.rows} rows failed, and are in no figure. {example}".strip()
+    commonest = [f"{count:,}: {shortened(reason, 300)}" for reason, count in list(summary.failures.items())[:2]]
+    return (
+        f"Incomplete: {summary.failed_rows:,} of {summary.rows:,} rows failed, and are left out of the figures that "
+        f"they failed on. {'; '.join(commonest)}"
+    ).strip()
 
 
 def duration(seconds: float) -> str:
