@@ -1,6 +1,11 @@
+import gzip
 import json
+import logging
+import re
 import sys
 import time
+import tracemalloc
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -227,3 +232,76 @@ def test_a_wrong_contexts_path_gives_no_zeros(server):
         run = ask("What is the fee?", metrics=None, judge="openai:rules")
     assert "faithfulness" not in run.metrics
     assert any("contexts_path $.sources[*].text matches nothing" in note for note in run.summary.notes)
+
+
+def test_a_wrong_path_is_reported_after_a_few_questions_and_the_same_command_goes_on():
+    with Loopback(lambda request: Reply({"delta": "fine", "docs": ["A passage."]})) as app:
+        describe(app.url, f"{SOURCES}concurrency = 1")
+        with pytest.raises(ragtrial.InputError, match=r"first 5 replies, contexts_path .* has: \$.delta, \$.docs"):
+            ask(*"abcdefgh", out="run")
+        assert len(app.requests) == 5
+        assert ask(*"abcdefgh", out="run").metrics["similarity"].scored == len(app.requests) == 8
+
+
+def test_a_system_that_retrieves_nothing_at_first_is_not_taken_for_a_wrong_path():
+    found = [{"text": "A passage.", "url": "a.md"}]
+    with Loopback(lambda request: Reply({"delta": "fine", "sources": found * (request.body["q"] == "h")})) as app:
+        describe(app.url, f"{SOURCES}concurrency = 1")
+        assert [row.contexts for row in ask(*"abcdefgh").rows] == [[]] * 7 + [["A passage."]]
+
+
+@pytest.mark.parametrize("kind", ["endless", "packed", "deep"])
+def test_a_reply_over_the_limits_fails_its_row_in_little_memory_and_is_not_asked_again(kind):
+    reply = {
+        "endless": lambda: Reply(repeat(b" " * 65536)),
+        "packed": lambda: Reply(gzip.compress(bytes(120_000_000), 3), headers={"content-encoding": "gzip"}),
+        "deep": lambda: Reply(b"[" * 5000 + b"]" * 5000),
+    }[kind]()
+    with Loopback(lambda request: reply if request.body["q"] == "big" else Reply({"delta": "fine"})) as app:
+        app.handle_error = lambda *_: None  # the client hangs up
+        describe(app.url)
+        ask()  # imports are not the reply's memory
+        tracemalloc.start()
+        try:
+            big, small = ask("big", "small").rows
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert ("than the limit of" in big.error, small.output, len(app.requests)) == (True, "fine", 3)
+    assert peak < 50_000_000
+
+
+def test_echoed_credentials_reach_no_file_and_no_log(monkeypatch, caplog):
+    monkeypatch.setenv("BOT_KEY", "hunter2-in-header")
+    monkeypatch.setenv("URL_KEY", "hunter2-in-query")
+
+    def echo(request):
+        seen = f"{request.headers['authorization'].split()[1]} {request.path}"
+        body = {"delta": f"fine {seen}", "sources": [{"text": seen, "url": seen}]}
+        return Reply(body, int(request.body["q"]), {"x-seen": seen})
+
+    with Loopback(echo) as app, caplog.at_level(logging.DEBUG):
+        describe(app.url + "/ask?api_key=${URL_KEY}", SOURCES + 'headers = { Authorization = "Bearer ${BOT_KEY}" }')
+        good, bad = ask("200", "400", out="run").rows
+    assert (good.output, bad.error[:8]) == ("fine *** /ask?api_key=***", "HTTP 400")
+    assert "/ask?api_key=***" in caplog.text
+    assert "hunter2" not in caplog.text + "".join(path.read_text(encoding="utf-8") for path in Path("run").iterdir())
+
+
+def test_the_manual_leads_from_its_curl_command_to_a_score(cli, jsonl, server, monkeypatch):
+    page = (Path(__file__).parent.parent / "docs" / "connect.md").read_text(encoding="utf-8")
+    reply = json.loads(re.search(r'(?m)^\{"answer".*', page)[0])
+    monkeypatch.setenv("BOT_TOKEN", "a-token")
+    data = jsonl("rows.jsonl", [{"asked": "How long is the warranty?", "reference": "12 months."}])
+    flags = ["--map", "input=asked", "--target", "bot"]
+    with Loopback(lambda request: Reply(reply)) as app:
+        settings = re.search(r"(?s)```toml(.*?)```", page)[1]
+        Path("ragtrial.toml").write_text(settings.replace("http://127.0.0.1:8000", app.url))
+        probed = cli("evaluate", data, *flags, "--probe")
+        scored = cli("evaluate", data, *flags, "--out", "run", "--judge", "openai:rules")
+    assert (probed.status, "Answer: 12 months." in probed.text, scored.status) == (0, True, 0)
+    assert json.loads(Path("run/summary.json").read_text(encoding="utf-8"))["metrics"]["correctness"]["value"] == 1
+    assert (app.requests[0].headers["authorization"], set(app.requests[0].body)) == (
+        "Bearer a-token",
+        {"question", "session"},
+    )

@@ -174,8 +174,9 @@ def test_what_cannot_be_scored_fairly_is_left_out_and_counted(traffic):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda text: text[:-20], "not valid JSON from line 1"),
-        (lambda text: f"{text}\n{text[:-20]}\n{text}\n", "not valid JSON from line 2"),
+        (lambda text: text[:-20], "line 1 is not valid JSON"),
+        (lambda text: f"{text}\n{text[:-20]}\n{text}\n", "line 2 is not valid JSON"),
+        (lambda text: '{"resourceSpans": [\n{},\n{},\n]}', "line 3 is not valid JSON"),
         (lambda text: text.replace("spanId", "id"), "line 1 is not OTLP JSON .a span lacks 'spanId'"),
         (lambda text: text.replace('traceId": "', 'traceId": "x'), "no id of 32 hex digits"),
         (lambda text: '{"resourceSpans": [7]}', "not OTLP JSON"),

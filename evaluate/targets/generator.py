@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
+from ragtrial.evaluate.targets.size import ReplySize, TooLarge
 from ragtrial.models.calls import DEFAULT_CONCURRENCY, Calls, Failure
 from ragtrial.models.chat import Filtered, Request
 from ragtrial.models.local_chat import BATCH_SIZE
@@ -44,4 +45,9 @@ class GeneratorTarget:
 def _response(reply: PlainText | Failure) -> Response:
     if isinstance(reply, Filtered):
         return Response("", blocked=True, raw=reply.reason)
-    return Response(error=reply.reason) if isinstance(reply, Failure) else Response(reply.text, raw=reply.text)
+    if isinstance(reply, Failure):
+        return Response(error=reply.reason)
+    try:
+        return Response(ReplySize().add(reply.text), raw=reply.text)
+    except TooLarge as error:
+        return Response(error=str(error))

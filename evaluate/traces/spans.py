@@ -103,9 +103,14 @@ def _values(text: str, first_line: int, name: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except ValueError as error:
+            problem = str(error)
+            if isinstance(error, json.JSONDecodeError):
+                # What was cut off at the end of a line is noticed only on the next.
+                line += text[start : error.pos].rstrip().count("\n")
+                problem = re.sub("( starting)? at$", "", error.msg)
             raise InputError(
-                f"{name} is not valid JSON from line {line} on. Correct it, or export it again."
-            ) from error
+                f"{name} line {line} is not valid JSON ({problem}). Correct it, or export it again."
+            ) from None
         yield line, value
 
 
