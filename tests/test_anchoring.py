@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragtrial.corpus.passages import evidence_at
+from ragtrial.judges.protocol import Grounding
 from ragtrial.records import Attack, Document, Question
 from ragtrial.synth.upkeep.anchoring import reanchored, trace
 from ragtrial.synth.upkeep.covering import share_for_new_text
 from ragtrial.synth.upkeep.edits import Edits
-from ragtrial.synth.upkeep.rechecking import plan_rechecks
+from ragtrial.synth.upkeep.rechecking import plan_rechecks, run_rechecks
+from ragtrial.synth.upkeep.sorting import sort_questions
 
 QUOTE = "A **lost key** costs 25 euros, and the owner's [locker](lockers.md) is closed for the day."
 KEYS = f"## Keys\n\nEach member gets one key at the desk. {QUOTE} Spare keys are kept in the safe.\n\n"
@@ -91,6 +93,26 @@ def test_evidence_that_changed_or_went_is_lost(new, said):
     found, _ = follow(new)
     assert not found.standing
     assert said in found.loss
+
+
+class GroundsOnly:
+    """A judge that, like the local one, can't be asked whether an answer still holds."""
+
+    def can_classify(self, check):
+        return False
+
+    def ground(self, cases):
+        return [Grounding((), (), True, "answers") for _ in cases]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "outcome"), [("This does not apply to children.", "needs_review"), ("Towels are free.", "rechecked")]
+)
+def test_an_exception_that_the_judge_can_not_weigh_goes_to_a_person(sentence, outcome):
+    found, edits = follow(TEXT.replace(" Spare", f" {sentence} Spare"))
+    rechecks = plan_rechecks([found], edits)
+    run_rechecks(rechecks, edits, GroundsOnly())
+    assert [change.outcome for change in sort_questions([found], rechecks, edits).changes] == [outcome]
 
 
 def test_a_list_item_that_gains_a_limit_has_changed():

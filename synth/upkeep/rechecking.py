@@ -72,6 +72,8 @@ def plan_rechecks(traces: Sequence[Trace], edits: Edits) -> list[Recheck]:
 
 
 def _surroundings(trace: Trace, edits: Edits) -> Recheck:
+    if all(edits.old.documents[was.doc_id] == edits.new.documents[now.doc_id] for was, now in trace.standing):
+        return Recheck(trace.question)
     before, after, qualifiers, changed = [], [], [], False
     for was, now in trace.standing:
         old, new = edits.old[was.doc_id], edits.new[now.doc_id]
