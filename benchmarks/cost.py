@@ -102,6 +102,7 @@ def show_estimate(command: str, dry: Used, real: Used) -> None:
 
 def measure_evaluate(bench: Bench) -> None:
     lines, cache = bench.rows.read_text(encoding="utf-8").splitlines(keepends=True), bench.new_folder()
+    dry = bench.evaluate("--dry-run")  # also compiles the source, as an installation would have
     runs = [bench.evaluate(cache=cache), bench.evaluate(), bench.evaluate()]
     used, rows = runs[0], len(lines)
     show(
@@ -111,7 +112,7 @@ def measure_evaluate(bench: Bench) -> None:
     )
     seconds, cpu = median(run.seconds for run in runs), median(run.cpu_seconds for run in runs)
     show(f"{rows} rows, whole process, median of 3", f"{seconds:.1f} s ({cpu:.1f} s of CPU)", "5 s")
-    show_estimate("evaluate", bench.evaluate("--dry-run"), used)
+    show_estimate("evaluate", dry, used)
 
     first = json.loads(lines[0])
     edited = bench.scratch / "edited.jsonl"
@@ -147,7 +148,7 @@ def written(used: Used) -> int:
 def measure_synth(bench: Bench) -> None:
     questions = written(used := bench.synth(bench.docs, 50))
     each = (
-        f"{used.calls / questions:.1f}; {used.input_tokens / questions:,.0f} ({questions} of 50, {used.seconds:.0f} s)"
+        f"{used.calls / questions:.2f}; {used.input_tokens / questions:,.0f} ({questions} of 50, {used.seconds:.0f} s)"
     )
     show("a delivered, verified question: calls; prompt tokens", each, "4; 4,000")
     show_estimate("synth", bench.synth(bench.docs, 50, "--dry-run"), used)
@@ -181,7 +182,7 @@ def measure_patterns(bench: Bench) -> None:
             used / counts["attempts"] for used in (len(server.requests), sum(map(prompt_tokens, server.requests)))
         )
         measured = f"{calls:.1f}; {tokens:,.0f} ({counts['written']} of {counts['attempts']} kept)"
-        show(f"a {pattern} candidate on the sample corpus: calls; prompt tokens", measured)
+        show(f"{pattern}, on the sample corpus: calls; prompt tokens a candidate", measured)
     server.latency = LATENCY
 
 
@@ -200,6 +201,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     with ModelServer(latency=LATENCY) as running, tempfile.TemporaryDirectory() as folder:
         os.environ["OPENAI_BASE_URL"] = f"{running.url}/v1"
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print("| | Measured | Target |\n|---|---|---|")
         for part in given.only:
             PARTS[part](Bench(given.workload.resolve(), Path(tempfile.mkdtemp(dir=folder)), running))

@@ -1,5 +1,6 @@
 """The `ragtrial` command, and its exit statuses. Commands import the library late, so that --help is quick."""
 
+import gc
 import sys
 import traceback
 from importlib import import_module
@@ -36,6 +37,7 @@ def _ragtrial(
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # at the default of 700, imports alone set off a quarter of a second of collections
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

@@ -18,7 +18,14 @@ MODEL = '[models.team]\nmodel = "m"\n'
         ("[model.team]", "Did you mean 'models'"),
         ("[models.team]", "models.team.model: Field required"),
         ('[models.local]\nmodel = "m"', "another name"),
-        (MODEL + "input_price = 0,15", "line 3"),
+        (MODEL + "input_price = 0,15", "line 3.*with a point"),
+        (MODEL + "json_schema = False\n", "lower case"),
+        (MODEL + "api_version = “hidden”", "straight quotes"),
+        (MODEL + "timeout =\xa05", "no-break"),
+        (MODEL + "provider = azure", "in quotes"),
+        (f"```toml\n{MODEL}```", "code fence"),
+        (r'evaluations.a.dataset = "C:\Users\rows.csv"', "single quotes"),
+        (r'evaluations.a.dataset = "data\new\test.csv"', "evaluations.a.dataset: .*single quotes"),
         (MODEL + "input_price = nan", "models.team.input_price"),
         (MODEL + "requests_per_minute = 0", "greater than 0"),
         (MODEL + 'api_key = "sk-hidden"', "Did you mean 'api_key_env'"),
@@ -27,7 +34,7 @@ MODEL = '[models.team]\nmodel = "m"\n'
     ],
 )
 def test_a_mistake_is_named_without_its_value(text, message):
-    Path("ragtrial.toml").write_text(text)
+    Path("ragtrial.toml").write_text(text, encoding="utf-8")
     with pytest.raises(ragtrial.InputError, match=message) as raised:
         load_config()
     assert "hidden" not in str(raised.value)
@@ -37,6 +44,15 @@ def test_a_mistake_is_named_without_its_value(text, message):
 def test_a_variable_may_be_written_as_in_a_shell(name):
     Path("ragtrial.toml").write_text(f'{MODEL}api_key_env = "{name}"', encoding="utf-8-sig", newline="\r\n")
     assert load_config().models["team"].api_key_env == "TEAM_KEY"
+
+
+def test_utf16_is_read_and_a_code_page_is_not_guessed():
+    file, text = Path("ragtrial.toml"), '[models.team]\nmodel = "modèle très général"'
+    file.write_text(text, encoding="utf-16")
+    assert load_config().models["team"].model == "modèle très général"
+    file.write_text(text, encoding="cp1252")
+    with pytest.raises(ragtrial.InputError, match="UTF-8"):
+        load_config()
 
 
 @pytest.mark.parametrize(("table", "page"), [(ModelConfig, "models.md"), (EvaluationConfig, "configuration.md")])

@@ -1,11 +1,11 @@
 """ragtrial.toml."""
 
-import tomllib
 from pathlib import Path
 
 from pydantic import ValidationError, field_validator
 
 from ragtrial.config.models import ModelConfig
+from ragtrial.config.reading import read_toml
 from ragtrial.config.scoring import CriterionConfig, EvaluationConfig, MetricConfig
 from ragtrial.config.section import Section
 from ragtrial.config.targets import TargetConfig
@@ -35,12 +35,6 @@ def load_config(path: str | Path | None = None) -> Config:
         return Config()
     file = Path(path or FILE_NAME)
     try:
-        return Config.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"Can't read {file}: {error.strerror}. `ragtrial init` writes one.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{file} is not UTF-8. Save it again as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{file} is not valid TOML: {error}.") from error
+        return Config.model_validate(read_toml(file))
     except ValidationError as error:
         raise InputError(f"{file}: {describe_invalid(error)}") from error

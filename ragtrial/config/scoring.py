@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ragtrial.config.section import Section, Texts
+from ragtrial.config.section import PathText, Section, Texts
 from ragtrial.config.targets import Conduct
 
 Vote = Literal["unanimous", "majority"]
@@ -16,7 +16,7 @@ IfUnsure = Literal["pass", "fail"]
 class MetricConfig(Section):
     judge: Texts = []
     threshold: float | None = None
-    classifier: str | None = None  # toxicity and prompt_injection
+    classifier: PathText | None = None  # toxicity and prompt_injection
     label: str | None = None  # the classifier's label for bad text
     allow: Texts = []  # pii
 
@@ -33,7 +33,7 @@ class CriterionConfig(Section):
 class EvaluationConfig(Conduct):
     """Also the full set of a run's options, once flags have been laid over it."""
 
-    dataset: str
+    dataset: PathText
     map: Texts = []  # OURS=THEIRS, as --map
     target: str | None = None
     metrics: Texts = []
@@ -41,11 +41,11 @@ class EvaluationConfig(Conduct):
     thresholds: dict[str, float] = {}
     swap: bool = False
     vote: Vote = "unanimous"
-    chunks: str | None = None
+    chunks: PathText | None = None
     attack_via: AttackVia = "context"
     gates: Texts = []
     gate_on: GateOn = "estimate"
-    against: str | None = None
+    against: PathText | None = None
     tolerance: float = Field(0.02, ge=0, le=1)
     if_unsure: IfUnsure = "pass"
     max_failed: float = Field(0.05, ge=0, le=1)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from ragtrial.errors import InputError, describe_invalid, suggest
 
@@ -12,7 +12,15 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _without_escapes(path: str) -> str:
+    """TOML reads "data\\new\\test.csv" with a line break and a tab in it."""
+    if any(character in path for character in "\b\t\n\f\r"):
+        raise ValueError("it holds a tab or a line break. Write a path with /, or in 'single quotes'")
+    return path
+
+
 Texts = Annotated[list[str], BeforeValidator(listed)]
+PathText = Annotated[str, AfterValidator(_without_escapes)]
 
 
 class Section(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from ragtrial.config.section import Section, Texts, listed
+from ragtrial.config.section import PathText, Section, Texts, listed
 
 
 def _compiles(pattern: str) -> str:
@@ -55,7 +55,7 @@ class TargetConfig(Conduct):
     timeout: PositiveFloat = 60
     retries: NonNegativeInt = 2
     concurrency: PositiveInt | None = None
-    chunks: str | None = None
+    chunks: PathText | None = None
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:

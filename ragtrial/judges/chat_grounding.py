@@ -65,9 +65,15 @@ def _claim(reply: ClaimReply, window: Sequence[Piece]) -> Claim:
     parts = [part for part in re.split(r"\.{3}|…", reply.quote or "") if words(part)]
     cited = [piece for number, piece in enumerate(window, 1) if number == reply.passage]
     for piece in [*cited, *window]:
-        if parts and all(contains_words(piece.text.replace("<", "‹"), part) for part in parts):
+        if parts and all(_quotes(piece, part) for part in parts):
             return Claim(reply.claim, reply.verdict, piece.passage, reply.quote, reply.reason)
     raise ValueError(f"the quote for the claim {reply.claim!r} is in no passage; copy it exactly, or say unsupported")
+
+
+def _quotes(piece: Piece, part: str) -> bool:
+    """Most quotes are from one sentence, which is much quicker to search than the whole passage."""
+    likely = (sentence for _, sentence in piece.sentences if part in sentence)
+    return any(contains_words(text.replace("<", "‹"), part) for text in (*likely, piece.text))
 
 
 def _updated(claim: Claim, parts: Sequence[Claim]) -> Claim:
