@@ -37,17 +37,14 @@ class Spoiled(str):
 def jsonable(value: Any) -> Any:
     """The same value in JSON's own types; NaN becomes None."""
     if isinstance(value, str):
-        # Half a surrogate pair, left by a tool that cut text in UTF-16, can't be stored or sent to a model.
-        if value.isascii() or isinstance(value, Spoiled):
-            return value
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return value if value.isascii() else _whole_characters(value)
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
         return None if math.isnan(value) else float(value) if math.isfinite(value) else str(value)
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    if isinstance(value, Mapping):
+    if isinstance(value, (list, tuple)):
+        return [item if type(item) is str and item.isascii() else jsonable(item) for item in value]
+    if isinstance(value, (dict, Mapping)):
         return {jsonable(str(key)): jsonable(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         return [jsonable(item) for item in sorted(value, key=str)]
@@ -69,6 +66,15 @@ def jsonable(value: Any) -> Any:
     raise ValueError(f"holds {type(value).__name__}, which JSON can't store. Convert it to text, or drop the column.")
 
 
+def _whole_characters(text: str) -> str:
+    """Half a surrogate pair, left by a tool that cut text in UTF-16, can't be stored or sent to a model."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
 def means_nothing(value: Any) -> bool:
     """How scripts spell a missing value as text. Not for answers, where "None" may be meant."""
     return value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING)
@@ -84,8 +90,10 @@ def as_text(value: Any) -> str:
 
 
 def as_id(value: Any) -> str:
+    if isinstance(value, str) and "+" not in value:
+        return value.strip()
     text = as_text(value).strip()
-    if ("+" in text and re.fullmatch(r"\d[.,]\d+E\+\d\d", text)) or (isinstance(value, float) and abs(value) > 2**53):
+    if re.fullmatch(r"\d[.,]\d+E\+\d\d", text) or (isinstance(value, float) and abs(value) > 2**53):
         raise ValueError(f"holds {text}, a long number that has lost digits. Export it again, with ids as text.")
     return text
 
@@ -100,6 +108,8 @@ def as_number(value: Any) -> float:
     if isinstance(value, str):
         truth = truth_of(value)
         value = _with_a_point(unicodedata.normalize("NFKC", value).strip()) if truth is None else truth
+    elif type(value) is float and math.isfinite(value):
+        return value
     with suppress(TypeError, ValueError, OverflowError):
         if math.isfinite(number := float(value)):
             return number

@@ -38,7 +38,7 @@ def read_delimited(text: TextFile, name: str, default: str, field_of: Naming, fa
     def quoted(faults: Faults) -> Iterator[list[str]]:
         return _rows(lines(), delimiter, name, faults)
 
-    def unquoted(_: Faults) -> Iterator[list[str]]:
+    def unquoted(faults: Faults) -> Iterator[list[str]]:
         return (line.removesuffix("\n").split("\t") for line in lines())
 
     read = quoted

@@ -123,6 +123,8 @@ def _passages(value: Any) -> list[Any]:
 
 
 def _contexts(value: Any) -> list[str]:
+    if isinstance(value, list) and all(type(item) is str for item in value):
+        return value
     texts = []
     for item in _passages(value):
         if isinstance(item, dict) and (item := _first_of(item, _TEXT_KEYS)) is None:
@@ -132,6 +134,8 @@ def _contexts(value: Any) -> list[str]:
 
 
 def _names(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return list(map(as_id, value))
     items = as_list(value)
     if items == [value] and isinstance(value, str) and re.fullmatch(r"\s*\[[^\]]*\]\s*", value):
         items = value.strip()[1:-1].split(",")  # typed with no quotes: [a.md, b.md]

@@ -22,14 +22,13 @@ _SLIPS = {
 
 
 def read_json(text: TextFile, name: str, field_of: Naming, faults: Faults) -> Iterator[Placed]:
+    values: Iterable[tuple[int, Any]]
     if _has_a_row_a_line(text):
         values = (value for at, line in enumerate(text.lines(), 1) for value in _values(line, at, name, faults))
     else:
-        values = _values(text.whole(), 1, name, faults)
-        found = list(values)
-        if len(found) == 1 and (items := _items_of(found[0][1], field_of)) is not None:
+        values = list(_values(text.whole(), 1, name, faults))
+        if len(values) == 1 and (items := _items_of(values[0][1], field_of)) is not None:
             return numbered(items, f"{name} item", faults)
-        values = (value for value in found)
     return _objects(((f"{name} line {line}", value) for line, value in values), faults)
 
 

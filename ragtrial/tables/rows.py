@@ -88,8 +88,11 @@ class RowReader:
                 yield row or Row.model_validate(fields)
 
     def _cleaned(self, record: Mapping[Any, Any], problems: list[str]) -> dict[str, Any]:
-        cleaned = {}
+        cleaned: dict[str, Any] = {}
         for column, value in record.items():
+            if type(value) is str and value.isascii() and type(column) is str and column.isascii():
+                cleaned[column] = value
+                continue
             try:
                 try:
                     value = jsonable(value)

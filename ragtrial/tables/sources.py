@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ragtrial import limits
 from ragtrial.corpus.content import Unreadable
@@ -74,7 +74,7 @@ def _source(path: Path, naming: Naming) -> Source:
     if path.is_dir():
         raise InputError(f"{path} is a folder, and not a test set. Give a {_FORMATS} file.")
     limits.check_size(path.stat().st_size, limits.TABLE_BYTES)
-    opener: Opener = partial(path.open, "rb")
+    opener: Opener = partial(_opened, path)
     if not path.is_file():  # a pipe can be read only once
         opener = partial(io.BytesIO, read_whole(opener))
     with opener() as file:
@@ -95,6 +95,10 @@ def _source(path: Path, naming: Naming) -> Source:
     if suffix not in (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xls", ""):
         raise Unreadable(f"{suffix} files are not read as rows. Give a {_FORMATS} file.")
     return partial(read_delimited, text, path.name, "\t" if suffix in (".tsv", ".tab") else ",", naming)
+
+
+def _opened(path: Path) -> BinaryIO:
+    return path.open("rb")
 
 
 def _parquet_rows(opener: Opener) -> Iterator[dict[str, Any]]:

@@ -24,7 +24,7 @@ def model_name(spec: str) -> str:
     """A model from a folder or a file is named by the path's last part."""
     provider, colon, rest = spec.partition(":") if re.match(r"\w\w+:", spec) else ("", "", spec)
     parts = _parts(rest)
-    is_path = rest.startswith(("/", ".", "~")) or "\\" in rest or _LOCAL.fullmatch(rest)
+    is_path = rest.startswith(("/", ".", "~")) or "\\" in rest or bool(_LOCAL.fullmatch(rest))
     is_path = is_path or (provider in ("local", "") and len(parts) > 2)  # a Hub id has two
     return provider + colon + parts[-1] if is_path and parts else spec
 
