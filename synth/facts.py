@@ -22,7 +22,7 @@ _ABOUT_THE_TEXT = re.compile(
     r"(?<!to )(?<!will )(?<!can )(?<!should )see|refer to|check out|"
     r"this (?:document|page|section|guide|letter|article))\b"
 )
-_PLACEHOLDER = re.compile(r"\b(?:NAME|DATE|SALARY|SHARES|TITLE|ADDRESS|AMOUNT|NUMBER|TODO|TBD|X{3,})\b")
+_PLACEHOLDER = re.compile(r"\b(?:NAME|DATE|SALARY|SHARES|TITLE|ADDRESS|AMOUNT|NUMBER|TODO|TBD|X{3,})\b|\[…\]")
 _MEASURE = re.compile(r"(?i)\b(?:price|cost|fee|deposit|rate|limit|size|amount|total|number|count|time|length)s?\b")
 _NO_VALUE = re.compile(r"\?|\b(?:TBD|TODO|N/A)\b")
 _SMALL_TABLE = 600  # characters; a row of a larger table is quoted apart from its header

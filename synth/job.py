@@ -119,7 +119,9 @@ def synthesize(
         manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
         manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
         manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
-        write_set(folder, QuestionSet(questions, corpus.documents, manifest), writer.rejected, card(manifest, questions))
+        write_set(
+            folder, QuestionSet(questions, corpus.documents, manifest), writer.rejected, card(manifest, questions)
+        )
     elif not dry_run and not interruption:
         causes = "; ".join(f"{name}: {counted['shortfall']}" for name, counted in counts.items())
         raise Stopped(f"No question passed the checks, so {folder} is left as it was. {causes}.")

@@ -12,7 +12,8 @@ _ITEM = r"[\w'’/+-]+(?:\.\w+)?(?: (?!and |or )[\w'’/+-]+(?:\.\w+)?){0,2}"
 # It follows a word that introduces things and runs to the end of its sentence, so that every item is whole.
 _INTRODUCING = r"includ(?:es?|ing)|covers?|supports?|offers?|provides?|accepts?|requires?|contains?|are|in|for"
 _IN_A_SENTENCE = re.compile(
-    rf"(?P<lead>[^,]*(?:, including|:|\b(?:{_INTRODUCING}))) (?P<items>(?:{_ITEM}, ){{1,5}}{_ITEM},? (?:and|or) {_ITEM})\."
+    rf"(?P<lead>[^,]*(?:, including|:|\b(?:{_INTRODUCING}))) "
+    rf"(?P<items>(?:{_ITEM}, ){{1,5}}{_ITEM},? (?:and|or) {_ITEM})\."
 )
 _BULLETS = re.compile(r"(?m)^(?P<lead>[^\n#|]+:)[*_]*[ \t]*\n+(?P<items>(?:[-*+•] [^\n]+(?:\n|\Z))+)(?![ \t]+\S)")
 _OPEN_ENDED = re.compile(r"(?i)\b(?:such as|like|e\.g|etc|examples?|more|others?|similar|some|few|not|never|no|see)\b")

@@ -28,8 +28,8 @@ _UNTIDY = re.compile(r"^\W|https?://|[\\*<>{}]|!|(?<![.。।\"”)])$")  # an a
 _RULE = re.compile(r"(?i)\b(?:must|should|may|can|need|needs|required?|eligible|only|cannot|never|at least)\b")
 # Opinions, worked examples, and words that point at something outside the sentence.
 _MUSING = re.compile(
-    r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found|all)|would|might|likely|probably|for (?:instance|example)|"
-    r"seems?|a few things|important|feel\w*|easy|great|etc|e\.g|"
+    r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found|all)|would|might|likely|probably|"
+    r"for (?:instance|example)|seems?|a few things|important|feel\w*|easy|great|etc|e\.g|"
     r"if \w+ (?:\w+ ){0,2}(?:\w{2,}[^e]ed|sold|had|were)|these|those|he|she|(?:with|of|for|in|do) (?:that|so))\b"
 )
 

@@ -79,11 +79,7 @@ def number_in(figure: str) -> float:
     return float(_SPELLED.index(spelled) + 1 if spelled in _SPELLED else figure.replace(",", ""))
 
 
-def same_amount(one: str, other: str) -> bool:
-    def amount(value: str) -> list[str]:
-        return [str(_SPELLED.index(word) + 1) if word in _SPELLED else stem(word) for word in words(value)]
-
-    first, second = (
-        [word for word in amount(value) if word[0].isdigit()] + amount(value)[-1:] for value in (one, other)
-    )
-    return first == second
+def amount_of(quantity: str) -> tuple[str, ...]:
+    """The same for "twelve contiguous weeks" and "12 week"."""
+    said = [str(_SPELLED.index(word) + 1) if word in _SPELLED else stem(word) for word in words(quantity)]
+    return (*(word for word in said if word[0].isdigit()), said[-1])

@@ -1,7 +1,7 @@
 """Writing, checking and replacing questions, in batches, until each pattern has its share or runs out of attempts."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -31,11 +31,10 @@ class Writer:
         judge: Judge,
         *,
         existing: Sequence[Question] = (),
-        within: Callable[[Evidence], bool] | None = None,
     ) -> None:
-        """No `existing` question is asked again. With `within`, each new one has evidence that it accepts."""
+        """No `existing` question is asked again."""
         self._material, self._model, self._judge = material, model, judge
-        self.quotas = [Quota(pattern, wanted, self._seeds(pattern, within)) for pattern, wanted in shares]
+        self.quotas = [Quota(pattern, wanted, self._seeds(pattern)) for pattern, wanted in shares]
         self.rejected: list[dict[str, Any]] = []
         self._asked = Asked(map(unarmed, existing))
         self._earlier = Counter(question.pattern for question in existing)
@@ -49,7 +48,7 @@ class Writer:
     def questions(self) -> list[Question]:
         return [question for quota in self.quotas for question in quota.questions]
 
-    def _seeds(self, pattern: Pattern, within: Callable[[Evidence], bool] | None) -> Iterator[Seed]:
+    def _seeds(self, pattern: Pattern) -> Iterator[Seed]:
         material, guess = self._material, pattern.guess
         can_decline = guess and any(writes_whole(self._model, material, Seed("", (fact,))) for fact in material.facts)
         guessed = guess(material) if guess and can_decline else ()
@@ -58,7 +57,7 @@ class Writer:
             pattern.plan(material), (each for each in guessed if writes_whole(self._model, material, each))
         ):
             key = (seed.kind, *sorted(fact.text for fact in seed.facts))
-            if key not in seen and (not within or any(within(span) for span in seed.evidence)):
+            if key not in seen:
                 seen.add(key)
                 yield seed
 

@@ -53,7 +53,9 @@ def check_claim(claim, passages):
     number, passage, quote = max(options, key=lambda option: (share(wording, option[2]), share(claim, option[2])))
     if share(wording, passage) < 0.6:
         return verdict
-    agrees = numbers(claim) <= numbers(quote) or (share(claim, passage) == 1 and share(wording, quote) < 0.6)
+    agrees = numbers(claim) <= numbers(passage if quote.startswith("|") else quote) or (
+        share(claim, passage) == 1 and share(wording, quote) < 0.6
+    )
     outcome = "supported" if agrees else "contradicted"
     return {"claim": claim, "passage": number, "quote": quote, "reason": "by word overlap", "verdict": outcome}
 

@@ -14,7 +14,7 @@ from ragtrial.prompts.writing import Phrase
 from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material, concreteness
-from ragtrial.synth.quantities import Quantity, quantities_in, same_amount
+from ragtrial.synth.quantities import Quantity, amount_of, quantities_in
 from ragtrial.synth.steps import step
 from ragtrial.synth.subjects import missing_subject, raised, with_subject
 from ragtrial.text import contains_words, sentences, share_found, terms, words
@@ -47,6 +47,8 @@ class _Value:
     fact: Fact
     quantity: Quantity
     around: Mapping[str, float]  # its sentence's other terms, weighted by rarity and nearness
+    length: float  # of `around`, as a vector
+    amount: tuple[str, ...]
 
 
 def _values(material: Material) -> Iterable[list[_Value]]:
@@ -61,7 +63,8 @@ def _values(material: Material) -> Iterable[list[_Value]]:
                 for distance, term in enumerate(side):
                     rarity = math.log(1 + len(material.planned) / (material.vocabulary[term] or 1))
                     around.setdefault(term, rarity / (1 + distance / 4))
-            attributes[quantity.attribute].append(_Value(fact, quantity, around))
+            value = _Value(fact, quantity, around, math.hypot(*around.values()), amount_of(quantity.text))
+            attributes[quantity.attribute].append(value)
     return attributes.values()
 
 
@@ -70,9 +73,9 @@ def _likeness(one: _Value, other: _Value) -> float:
     if one.fact.text == other.fact.text or one.around.keys() == other.around.keys():
         return 0
     shared = [weight * other.around[term] for term, weight in one.around.items() if term in other.around]
-    lengths = math.hypot(*one.around.values()) * math.hypot(*other.around.values())
+    lengths = one.length * other.length
     one_area = _area(one.fact) == _area(other.fact)
-    if not lengths or not (one_area or len(shared) >= 2) or same_amount(one.quantity.text, other.quantity.text):
+    if not lengths or not (one_area or len(shared) >= 2) or one.amount == other.amount:
         return 0
     return sum(shared) / lengths + 0.05 * one_area
 

@@ -30,7 +30,8 @@ _DECIDES = re.compile(
 _LONGEST_CONDITION = 16  # words
 _ASKED = re.compile(r"If (?P<case>.+), (?P<asked>(?:\w+ )?(?:wh(?:at|ich|om?|ere|en)|how)\b.+\?)")
 _THRESHOLD = re.compile(
-    rf"\b(?:(?P<above>more than|over|longer than|at least)|less than|fewer than|under) (?P<sign>[$€£]?)(?P<n>{NUMBER})\b"
+    rf"\b(?:(?P<above>more than|over|longer than|at least)|less than|fewer than|under) "
+    rf"(?P<sign>[$€£]?)(?P<n>{NUMBER})\b"
 )
 _SCENARIOS = ("Suppose {}. {}", "Say {}. {}", "Imagine that {}. {}")
 

@@ -39,7 +39,8 @@ _LIMITS = [
 _LINKING = re.compile(
     r"(?i)\b(?:example|instance|addition|general|fact|order|particular|short|summary|other words|contrast|practice|"
     r"this|that|these|those|such|other|same time|least|all|now|course|end|reasons?|purposes?|cases?|more|event|"
-    r"every|each|some|many|most|any|how|(?:in|after|before) \w+ing|it|is|are|you|we|to|clarity|details|information|an?|our|essence)\b"
+    r"every|each|some|many|most|any|how|(?:in|after|before) \w+ing|it|is|are|you|we|to|"
+    r"clarity|details|information|an?|our|essence)\b"
 )
 _EXCEPTING = ("Apart from {}, ", "Besides {}, ", "Other than {}, ")
 

@@ -19,7 +19,7 @@ from ragtrial.synth.names import facts_by_name, mention
 from ragtrial.synth.patterns import factual
 from ragtrial.synth.steps import step
 from ragtrial.synth.subjects import lowered, missing_subject, raised
-from ragtrial.text import share_found, terms, words
+from ragtrial.text import terms, words
 
 _MENTIONS_TRIED = 24
 _PAIRS_PER_NAME = 6
@@ -28,15 +28,19 @@ _SEARCHED = 200  # facts that wait for a partner
 
 
 def _bridges(name: str, facts: Sequence[Fact], material: Material) -> Iterator[tuple[float, Seed]]:
+    if len({fact.doc_id for fact in facts[:_MENTIONS_TRIED]}) < 2:
+        return
     finder = mention(name)
     mentions = {fact: match for fact in facts[:_MENTIONS_TRIED] if (match := finder.search(fact.text))}
     alone = {fact: match for fact, match in mentions.items() if _stands_for_the_thing(fact, match)}
+    said = {fact.text: set(terms(fact.text)) for fact in alone}
     for (bridge, named), (target, subject) in permutations(alone.items(), 2):
-        apart = bridge.doc_id != target.doc_id and share_found(bridge.text, target.text) < 0.6
+        first, second = said[bridge.text], said[target.text]
+        apart = bridge.doc_id != target.doc_id and len(first & second) < 0.6 * len(first)
         if apart and not bridge.cell and concreteness(target) >= 0.2 and concreteness(bridge) >= -0.2:
             # The best bridge points at the thing ("... are handled by X"); the best target is about it ("X has ...").
             merit = concreteness(target) + concreteness(bridge) / 2 + (subject.start() == 0) + (named.start() > 0)
-            merit -= len(words(f"{bridge.text} {target.text}")) / 25 + (len(bridge.evidence) > 1)
+            merit -= (len(bridge.text) + len(target.text)) / 150 + (len(bridge.evidence) > 1)
             merit += 0.5 * material.chance(bridge.text, target.text)
             article = "the " if subject.group().lower().startswith("the ") or name.islower() else ""
             yield merit, Seed("bridge", (bridge, target), {"name": name, "article": article})
