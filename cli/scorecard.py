@@ -98,7 +98,7 @@ def _show_verdict(summary: Summary) -> None:
 
 def _next_commands(summary: Summary, folder: Path) -> list[str]:
     run, against = quoted(folder), summary.setup.options.against
-    if not summary.complete and all("has no" in reason for reason in summary.failures):
+    if not summary.complete and all(reason.startswith("the row has no") for reason in summary.failures):
         return ["fill in what those rows lack, and repeat the command; or raise --max-failed"]
     if not summary.complete:
         return ["the same `ragtrial evaluate` command, without --overwrite, tries the failed rows again"]

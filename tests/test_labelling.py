@@ -123,6 +123,7 @@ def test_a_workbook_goes_out_and_back(cli):
         assert (question.value, question.data_type) == ("=1+1", "s")
         row_id.value, label.value = int(row_id.value), answer.value == RIGHT  # as a spreadsheet may store them
     lines[0][5].value = "مشكوك فيه"
+    header[4].value = "Correctness : is it right?"
     book.save("sheet.xlsx")
     outcome = cli("label", "run", "--apply", "sheet.xlsx")
     rate = ragtrial.read_run("run").metrics["correctness"].pass_rate
@@ -152,6 +153,7 @@ def test_people_can_share_a_sheet_and_a_new_sheet_holds_their_work(cli):
         (lambda lines: [*truthfully(lines[:1]), lines[1] | {ASKED: "no", "key": "k1"}], "row 3 has no 'key'"),
         (lambda lines: [lines[0] | {ASKED: "yes"}, lines[0] | {ASKED: "no"}], "row 3 contradicts"),
         (lambda lines: [{"id": line["id"], ASKED: "yes"} for line in lines], "with that column"),
+        (lambda lines: [{"key": line["key"], "Right?": "yes"} for line in lines], "names no metric"),
         (lambda lines: lines, "holds no label"),
     ],
 )

@@ -115,12 +115,12 @@ def test_a_mistake_gets_a_message_and_no_traceback(cli, arguments):
     assert (outcome.status, outcome.text.startswith("Error: "), "Traceback" in outcome.text) == (2, True, False)
 
 
-def test_an_incomplete_run_says_why_and_what_would_complete_it(cli, jsonl):
+def test_an_incomplete_run_says_why_and_what_would_complete_it(cli, jsonl, server):
     def unreachable(question):
         raise OSError("no route")
 
     ragtrial.score(rows(0, 2), "asked", metrics="mrr", target=unreachable)
     assert re.search(r"Incomplete: 2 of 2 rows failed.* no route.*tries the failed rows", cli("report", "asked").text)
     data = jsonl("rows.jsonl", [{"input": f"q{n}", "reference": "a", "output": "a" if n else None} for n in range(2)])
-    outcome = cli("evaluate", data, "--out", "recorded", "--metrics", "similarity")
+    outcome = cli("evaluate", data, "--out", "recorded", "--judge", "openai:rules")
     assert (outcome.status, "has no output" in outcome.text, "Next: fill in" in outcome.text) == (3, True, True)

@@ -1,6 +1,6 @@
 """The sample as a spreadsheet, out and back: a line for each row, and a column for each question."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ragtrial.errors import InputError
@@ -9,10 +9,12 @@ from ragtrial.evaluate.labelling.sample import Sample
 from ragtrial.evaluate.labelling.saved import Answer, Opinion, Saved
 from ragtrial.files import digest
 from ragtrial.records import Row
+from ragtrial.tables.columns import folded
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.sheets import read_sheet, write_sheet
 
 _KEY, _NOTE, _NOT_ASKED = "key", "note", "n/a"
+_OTHER_COLUMNS = ("id", "question", "answer", "reference", "planted instruction", "passages", _NOTE, _KEY)
 _SHOWN: dict[Answer | None, str] = {"yes": "yes", "no": "no", "unsure": "can't tell", None: ""}
 _SPELLINGS: dict[Answer, tuple[str, ...]] = {
     "yes": ("yes", "y", "true", "pass", "1"),
@@ -70,10 +72,11 @@ def apply_labelling_sheet(saved: Saved, path: Path) -> int:
             "`ragtrial label --out` wrote for this run, with that column. "
             "Other labels go to `ragtrial report --labels`."
         )
+    questions = _questions(saved.sample, path, [cells for _, cells in lines])
     before, faults = saved.opinions(), Faults()
     changes: dict[str, Opinion] = {}
     for place, cells in lines:
-        answers = dict(_answers(saved.sample, place, cells, faults))
+        answers = dict(_answers(questions, place, cells, faults))
         row_id = ids.get(cells.get(_KEY, "").strip().lower())
         if row_id is None:
             if answers:
@@ -97,13 +100,35 @@ def apply_labelling_sheet(saved: Saved, path: Path) -> int:
     )
 
 
-def _answers(sample: Sample, place: str, cells: Mapping[str, str], faults: Faults) -> Iterator[tuple[str, Answer]]:
-    for name in (name for name, metric in sample.run.metrics.items() if metric.pass_rate):
-        for heading, cell in cells.items():
-            if not heading.startswith(f"{name.casefold()}:") and heading != name.casefold():
-                continue
-            spelled = " ".join(cell.casefold().split()).removesuffix(".0")
-            if spelled in _ANSWERS:
-                yield name, _ANSWERS[spelled]
-            elif spelled not in (_NOT_ASKED, ""):
-                faults.add(place, f"has {cell[:40]!r} for {name}. Give yes, no or can't tell.")
+def _spelled(cell: str) -> str:
+    return " ".join(cell.casefold().split()).removesuffix(".0")
+
+
+def _questions(sample: Sample, path: Path, lines: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """The metric that each heading asks about. A column of labels whose heading was rewritten is not passed over."""
+    names = {folded(name): name for name, metric in sample.run.metrics.items() if metric.pass_rate}
+    headings = dict.fromkeys(heading for cells in lines for heading in cells)
+    found = {
+        heading: name
+        for heading in headings
+        if (name := names.get(folded(heading)) or names.get(folded(heading.partition(":")[0])))
+    }
+    lacking = [name for name in sample.draw.metrics if name not in found.values()]
+    for heading in (heading for heading in headings if heading not in {*found, *_OTHER_COLUMNS}):
+        if lacking and all(_spelled(cells.get(heading, _NOT_ASKED)) in (*_ANSWERS, _NOT_ASKED) for cells in lines):
+            raise InputError(
+                f"{path}: the column '{heading}' looks like labels, and names no metric. "
+                f"Head it with its metric, such as {lacking[0]}, or remove it."
+            )
+    return found
+
+
+def _answers(
+    questions: Mapping[str, str], place: str, cells: Mapping[str, str], faults: Faults
+) -> Iterator[tuple[str, Answer]]:
+    for heading, name in questions.items():
+        spelled = _spelled(cells.get(heading, ""))
+        if spelled in _ANSWERS:
+            yield name, _ANSWERS[spelled]
+        elif spelled not in (_NOT_ASKED, ""):
+            faults.add(place, f"has {cells[heading][:40]!r} for {name}. Give yes, no or can't tell.")

@@ -11,7 +11,7 @@ from ragtrial.text import Span, sentence_spans, share_found, terms
 
 _AS_THEY_ARE = {"id", "pattern", "tags", "relevant_ids", "evidence", "attack", "retrieved_ids", "retrieval_relevance"}
 _AS_THEY_ARE |= {"latency", "trace_id", "error", "blocked", "contexts_given", "cause"}
-_ROOM_FOR_PASSAGES = 8_000_000  # characters; past this, more rows are worth more than their passages
+_ROOM_FOR_PASSAGES = 5_000_000  # characters; past this, more rows are worth more than their passages
 _NO_ROOM = "[This page has no room for this passage. It is in rows.jsonl.]"
 
 
