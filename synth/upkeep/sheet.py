@@ -85,7 +85,7 @@ def cells_of(question: Question) -> dict[str, str]:
 
 def _row(question: Question, doubts: Mapping[str, str]) -> dict[str, str | None]:
     places = [
-        ", ".join(filter(None, [span.doc_id, span.heading, span.page and f"page {span.page}"]))
+        ", ".join(filter(None, [span.doc_id, span.heading, f"page {span.page}" if span.page else None]))
         for span in question.evidence
     ]
     status: str | None = question.review
