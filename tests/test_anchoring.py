@@ -101,6 +101,9 @@ class GroundsOnly:
     def can_classify(self, check):
         return False
 
+    def answerable(self, cases):
+        raise AssertionError("only unanswerable questions are asked again")
+
     def ground(self, cases):
         return [Grounding((), (), True, "answers") for _ in cases]
 
