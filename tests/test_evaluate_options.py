@@ -1,6 +1,7 @@
 """`evaluate`'s options, where they meet: maps, caps, dry runs, JSON, and flags that would do nothing."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,10 @@ def test_a_replacing_run_that_a_cap_stops_goes_on_without_overwrite(server):
 def test_the_summary_says_why_rows_failed():
     rows = [{"input": "a", "reference": "a", "output": "a"}, {"input": "b", "reference": "b", "error": "time-out"}]
     assert ragtrial.score(rows, metrics="similarity").summary.failures == {"the system failed: time-out": 1}
+
+
+def test_the_manual_names_every_flag_and_its_example_runs(cli):
+    page = (Path(__file__).parent.parent / "docs/evaluate.md").read_text(encoding="utf-8")
+    flags = set(re.findall(r"--[a-z-]+", cli("evaluate", "--help").text))
+    assert flags - set(re.findall(r"--[a-z-]+", page)) == {"--help", "--no-swap", "--config"}
+    exec(re.findall(r"(?s)```python\n(.*?)```", page)[0], {})

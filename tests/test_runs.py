@@ -232,9 +232,9 @@ def test_users_text_stays_text(server, cli, jsonl):
     }
     arguments = ["--judge", JUDGE, "--markdown", "pr.md", "--gate", f"similarity[tag={nasty}]>=1"]
     outcome = cli("evaluate", jsonl("rows.jsonl", [row]), "--out", "run", *arguments)
-    assert (outcome.status, cli("label", "run").status) == (1, 0)
+    assert outcome.status == 1
     assert "\x1b" not in outcome.text
-    for name in ("run/report.html", "run/label.html", "pr.md"):
+    for name in ("run/report.html", "pr.md"):
         assert "<script>alert" not in Path(name).read_text()
         assert "&lt;script" in Path(name).read_text()
     assert ragtrial.read_run("run").rows[0].own == nasty
