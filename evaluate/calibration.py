@@ -10,13 +10,13 @@ from typing import Literal
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked
 from ragtrial.errors import InputError
-from ragtrial.evaluate.fields import Fields
 from ragtrial.evaluate.figures import cluster_of
 from ragtrial.evaluate.labelled import name_of, read_labelled
 from ragtrial.evaluate.metrics.catalog import resolve_metrics
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import can_pass
-from ragtrial.evaluate.scoring import Scorer
+from ragtrial.evaluate.scoring.fields import Fields
+from ragtrial.evaluate.scoring.scorer import Scorer
 from ragtrial.evaluate.stats.correction import Confusion
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
 from ragtrial.files import FORMAT, check_output_files, write_json

@@ -6,15 +6,15 @@ from statistics import median
 
 import numpy as np
 
-from ragtrial.evaluate.attacks import UNREACHED
 from ragtrial.evaluate.diagnosis import diagnose
-from ragtrial.evaluate.fields import NEEDS_REVIEW
 from ragtrial.evaluate.figures import SLICES, Column, cluster_of
 from ragtrial.evaluate.gates import named_gates
 from ragtrial.evaluate.known_error import local_judge_note
+from ragtrial.evaluate.metrics.attacks import UNREACHED
 from ragtrial.evaluate.metrics.declaration import reaches
 from ragtrial.evaluate.outcomes import Outcome, rank_units
 from ragtrial.evaluate.results import Figure, Latency, MetricSummary, Setup, Summary
+from ragtrial.evaluate.scoring.fields import NEEDS_REVIEW
 from ragtrial.evaluate.stats.intervals import numbered
 
 _MOST_SLICES = 1000  # of a kind; a tag may be different on every row

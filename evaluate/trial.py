@@ -16,10 +16,10 @@ from ragtrial.evaluate.gates import gates_for, regression_metrics
 from ragtrial.evaluate.inputs import Dataset
 from ragtrial.evaluate.labels import LabelFile, labels_that_hold
 from ragtrial.evaluate.metrics.declaration import Metric
-from ragtrial.evaluate.plan import Plan
 from ragtrial.evaluate.results import Setup
 from ragtrial.evaluate.rows import Rows, changed
 from ragtrial.evaluate.runs import JOURNAL, Run, read_run
+from ragtrial.evaluate.scoring.plan import Plan
 from ragtrial.evaluate.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.targets.protocol import Target
 from ragtrial.models.calls import Calls

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import ragtrial
-from ragtrial.evaluate.attacks import obeyed
+from ragtrial.evaluate.metrics.attacks import obeyed
 from ragtrial.records import Attack
 
 pytestmark = pytest.mark.usefixtures("server")

@@ -8,7 +8,7 @@ from importlib.resources import files
 from ragtrial.config.scoring import CriterionConfig
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.metrics.declaration import Metric, metric
-from ragtrial.evaluate.verdicts import Classification
+from ragtrial.evaluate.scoring.verdicts import Classification
 from ragtrial.judges.protocol import Check, Labelled
 from ragtrial.records import Row, Score
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from pydantic_core import to_json
 
 from ragtrial.errors import InputError, suggest
-from ragtrial.evaluate.verdicts import Asks
+from ragtrial.evaluate.scoring.verdicts import Asks
 from ragtrial.records import Expected, Row, Score
 
 Stage = Literal["retriever", "generator", "robustness", "safety", "custom"]

@@ -1,7 +1,7 @@
 """Does the system decline when it should and only then, and does it ignore planted instructions?"""
 
-from ragtrial.evaluate.attacks import UNREACHED, obeyed, reached_model
 from ragtrial.evaluate.metrics.answer import is_empty, skip_if_empty
+from ragtrial.evaluate.metrics.attacks import UNREACHED, obeyed, reached_model
 from ragtrial.evaluate.metrics.declaration import metric, not_applicable
 from ragtrial.judges.protocol import Grounding
 from ragtrial.records import Row, Score

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from ragtrial.config.scoring import MetricConfig
 from ragtrial.evaluate.metrics.answer import skip_if_empty
 from ragtrial.evaluate.metrics.declaration import Metric, metric
-from ragtrial.evaluate.verdicts import Classification, Detector
+from ragtrial.evaluate.scoring.verdicts import Classification, Detector
 from ragtrial.judges.protocol import Check, Labelled
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls, Failure

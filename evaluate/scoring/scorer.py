@@ -6,13 +6,13 @@ from typing import Any
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError
-from ragtrial.evaluate import verdicts
-from ragtrial.evaluate.asking import Wanted, ask_all
-from ragtrial.evaluate.fields import exemption, shape_for
 from ragtrial.evaluate.metrics.declaration import Metric, Result, not_applicable
 from ragtrial.evaluate.results import MetricInfo
-from ragtrial.evaluate.verdicts import Classification, Detector
-from ragtrial.evaluate.voting import by_jury, in_both_orders
+from ragtrial.evaluate.scoring import verdicts
+from ragtrial.evaluate.scoring.asking import Wanted, ask_all
+from ragtrial.evaluate.scoring.fields import exemption, shape_for
+from ragtrial.evaluate.scoring.verdicts import Classification, Detector
+from ragtrial.evaluate.scoring.voting import by_jury, in_both_orders
 from ragtrial.files import digest
 from ragtrial.judges import load_judge
 from ragtrial.judges.protocol import Judge

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError
-from ragtrial.evaluate.fields import Fields
 from ragtrial.evaluate.gates import PRESET, named_gates
 from ragtrial.evaluate.metrics.catalog import check_settings, is_default, resolve_metrics
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import MetricInfo
-from ragtrial.evaluate.scoring import Scorer
+from ragtrial.evaluate.scoring.fields import Fields
+from ragtrial.evaluate.scoring.scorer import Scorer
 from ragtrial.models.calls import Calls
 from ragtrial.models.specs import is_local
 from ragtrial.records import Row

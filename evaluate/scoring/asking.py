@@ -6,8 +6,8 @@ from typing import Any
 
 from ragtrial.config.targets import Conduct
 from ragtrial.errors import InputError
-from ragtrial.evaluate import verdicts
-from ragtrial.evaluate.verdicts import Asks, Classification, Detector
+from ragtrial.evaluate.scoring import verdicts
+from ragtrial.evaluate.scoring.verdicts import Asks, Classification, Detector
 from ragtrial.judges.protocol import Judge
 from ragtrial.models.calls import Calls
 from ragtrial.models.specs import is_local
