@@ -4,6 +4,7 @@ import json
 import secrets
 import sys
 import threading
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
@@ -75,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not self._allowed(parse_qs(query).get("token", [""])[0]):
             self._send(HTTPStatus.FORBIDDEN, "Open the whole address that `ragtrial label` printed, with its token.")
             return
-        routes = {
+        routes: dict[tuple[str, str], Callable[[bytes], str]] = {
             ("GET", "/"): self._page,
             ("GET", "/report"): self._report,
             ("POST", "/label"): self._label,
