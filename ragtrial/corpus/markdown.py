@@ -14,6 +14,7 @@ _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1|\.\.\.)[ \
 _SETTING = re.compile(r"""(?m)^["']?([\w.-]+)["']?[ \t]*[:=](.*+(?:\n[ \t-].*+)*+)""")
 _HASHES = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})")
+_LONGEST_HEADING = 300  # it is stored with each piece of evidence beneath it
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,10 @@ def _headings(text: str) -> Iterator[Heading]:
         elif marker:
             fence = marker[1]
         elif hashes := _HASHES.match(line):
-            name = re.sub(r"[ \t](?:#+|\{#[\w-]+\})$", "", hashes[2])
+            name = re.sub(r"[ \t](?:#+|\{#[\w-]+\})$", "", hashes[2][:_LONGEST_HEADING])
             yield Heading(match.start(), match.end(), len(hashes[1]), plain(name))
         elif above and _UNDERLINE.fullmatch(line):
-            yield Heading(above.start(), match.end(), 1 if "=" in line else 2, plain(above.group()))
+            yield Heading(above.start(), match.end(), 1 if "=" in line else 2, plain(above[0][:_LONGEST_HEADING]))
         elif line:
             if at_break and not (LIST_MARKER.match(line) or _UNDERLINE.fullmatch(line) or line[0] in "|>\t"):
                 lone_line = match

@@ -33,7 +33,7 @@ class Corpus:
 
 
 def read_corpus(
-    paths: Sequence[str | Path],
+    paths: str | Path | Sequence[str | Path],
     *,
     include: Sequence[str] | None = None,
     exclude: Sequence[str] | None = None,

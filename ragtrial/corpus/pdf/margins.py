@@ -51,12 +51,9 @@ def _margin_depth(lines: Sequence[Line], repeats: Sequence[int], pages: int, bod
         ):
             break
         gap = abs(lines[index + 1][0].y - line[0].y) / max(line[0].size, body_size)
+        is_apart = gap > (1.8 if on_most or is_number else 2.4) or (is_fine_print and (on_most or is_stamp))
         is_plainly_repeated = not depth and on_most and pages > 2 and repeats[index + 1] == 1
-        if (
-            gap > (1.8 if on_most or is_number else 2.4)
-            or is_plainly_repeated
-            or (is_fine_print and (on_most or is_stamp))
-        ):
+        if is_apart or (is_plainly_repeated and not text.endswith(".")):
             depth = index + 1
     return depth
 
