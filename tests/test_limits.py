@@ -75,6 +75,7 @@ def test_counts(monkeypatch, limit, suffix, make, named):
 def test_a_file_that_takes_too_long_is_stopped(monkeypatch):
     monkeypatch.setattr(limits, "PARSING_SECONDS", 0.01)
     assert "longer to read than the limit" in refusal("a.pdf", pdf(*[lines(["Some words. " * 9] * 50)] * 30))
+    assert "longer to read than the limit" in refusal("a.md", "<ul>a</ul>" * 50_000)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is capped only on Linux")

@@ -4,6 +4,7 @@ import json
 import random
 import re
 from itertools import pairwise
+from string import ascii_uppercase
 
 import pytest
 from document_files import cell, line, paragraph, parsed, pdf, read_one, table, word
@@ -106,6 +107,21 @@ def test_passages_and_evidence(suffix):
         assert "\x00" not in text and "\r" not in text
         quoted += assert_exact(Document(doc_id=f"seed-{seed}", text=text), chance)
     assert quoted > 20
+
+
+@pytest.mark.parametrize("suffix", [".md", ".html", ".docx", ".pdf"])
+def test_a_row_far_down_a_table_keeps_its_headers_as_evidence(suffix):
+    rows = [["Plan", "Deposit"], *([f"Tour {letter * 9}", f"{ord(letter)} euros"] for letter in ascii_uppercase)]
+    files = {
+        ".md": "\n".join(" | ".join(row) for row in [rows[0], ["---", "---"], *rows[1:]]),
+        ".html": "<table>" + "".join(f"<tr><td>{plan}<td>{deposit}" for plan, deposit in rows),
+        ".docx": word(table(*(cell(plan) + cell(deposit) for plan, deposit in rows))),
+        ".pdf": pdf(
+            "".join(line(row[0], 700 - 20 * at) + line(row[1], 700 - 20 * at, 250) for at, row in enumerate(rows))
+        ),
+    }
+    last = facts_in(Document(doc_id="d", text=parsed(suffix, files[suffix]).text))[-1]
+    assert [span.quote for span in last.evidence] == ["| Plan | Deposit |", "| Tour ZZZZZZZZZ | 90 euros |"]
 
 
 def test_every_word_of_a_pdf_is_read_once_and_knows_its_page():

@@ -40,7 +40,7 @@ def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") 
     for path in paths:
         if isinstance(loaded := load(path), str):
             finish(path, loaded)
-        elif not formats.is_slow(loaded[0]):
+        elif not formats.is_slow(*loaded):
             finish(path, formats.parse(*loaded))
         elif store and (kept := store.get([_key(*loaded)])):
             finish(path, Content(**kept.popitem()[1]))

@@ -21,9 +21,10 @@ READERS: dict[str, Callable[[bytes], Content]] = {
 EXPORTS = (".jsonl", ".ndjson")  # hold many documents each
 
 
-def is_slow(suffix: str) -> bool:
+def is_slow(suffix: str, data: bytes) -> bool:
     """Whether it is worth a process of its own and a place in the cache."""
-    return READERS.get(suffix) in (read_pdf, read_docx, read_html)
+    reader = READERS.get(suffix)
+    return reader in (read_pdf, read_docx, read_html) or (reader is read_markdown and len(data) > limits.MB // 4)
 
 
 def size_limit(suffix: str) -> int:

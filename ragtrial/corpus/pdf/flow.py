@@ -69,13 +69,13 @@ class _Writer:
                 yield from ((self._items[index][0], "", text) for index, text in zip(block[1:], texts[1:], strict=True))
                 continue
             grid = [[self._cell(stack) for stack in row] for row in item.rows]
-            texts = [[cell.text for cell in row] for row in grid]
+            cells = [[cell.text for cell in row] for row in grid]
             goes_on = isinstance(before, Table) and before_page < page and lines_up(before, item)
-            if goes_on and not (texts[0] != header and all(cell.is_header for cell in grid[0])):
-                rows = pipe_table(["-"] * len(texts[0]), texts[texts[0] == header :]).split("\n")[2:]
+            if goes_on and not (cells[0] != header and all(cell.is_header for cell in grid[0])):
+                rows = pipe_table(["-"] * len(cells[0]), cells[cells[0] == header :]).split("\n")[2:]
                 yield page, "\n" * bool(rows), "\n".join(rows)
             else:
-                header = texts[0]
+                header = cells[0]
                 yield page, "\n\n", "\n\n".join(table_blocks(grid))
 
     def _cell(self, lines: list[Piece]) -> Cell:
