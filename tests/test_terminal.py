@@ -63,7 +63,7 @@ def test_json_is_all_that_is_on_standard_output(streams, jsonl):
 def test_names_cannot_steer_the_terminal_or_forge_a_line(streams):
     names = [f"{name}{UNRULY.replace('/', '')}\nPass: all" for name in "abc"]
     for misses, name in zip((0, 20, 40), names, strict=True):
-        ragtrial.score(rows(misses), name, metrics="mrr", against=names[0] if misses else None)
+        ragtrial.score(rows(misses), name, metrics="mrr")
     for arguments in (["report", names[1]], ["compare", *names], ["report", names[1], "--json"]):
         text = "".join(streams(*arguments))
         assert "2J" in text
@@ -72,7 +72,7 @@ def test_names_cannot_steer_the_terminal_or_forge_a_line(streams):
 
 
 def test_markdown_and_junit_keep_text_as_text(cli):
-    name = UNRULY.replace("/", "")
+    name = UNRULY.replace("/", "")[UNRULY.index("\u202e") :]  # --against takes no line break
     ragtrial.score(rows(0), name, metrics="mrr")
     ragtrial.score(rows(20), "run", metrics="mrr", against=name)
     cli("report", "run", "--junit", "junit.xml", "--markdown", "run.md")
