@@ -160,8 +160,18 @@ def test_a_scheduler_without_workers_or_one_that_dies_stops_the_job(tmp_path):
             list(results)
 
 
-def test_an_address_with_no_scheduler_is_refused():
+@pytest.mark.parametrize(
+    ("address", "reason"),
+    [
+        ("tcp://127.0.0.1:{port}", "Timed out"),
+        ("tls://127.0.0.1:{port}", "no certificates"),
+        ("http://127.0.0.1:{port}", "a host and a port"),
+        ("127.0.0.1", "a host and a port"),
+        ("", "a host and a port"),
+    ],
+)
+def test_an_address_with_no_scheduler_is_refused(address, reason):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        with pytest.raises(ragtrial.InputError, match="Can't reach a Dask scheduler"):
-            Cluster(f"tcp://127.0.0.1:{silent.getsockname()[1]}", patience=0.3)
+        with pytest.raises(ragtrial.InputError, match=f"Can't reach a Dask scheduler.*{reason}"):
+            Cluster(address.format(port=silent.getsockname()[1]), patience=0.3)

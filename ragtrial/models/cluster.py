@@ -1,5 +1,6 @@
 """Running work on the workers of a Dask cluster. Only inputs and results travel, so no disk is shared."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +21,8 @@ _IN_FLIGHT_PER_THREAD = 2
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 1.0
 _MOST_SUSPECTS = 20
+_ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[\w:.%]+\]):(\d{1,5})")
+_WHICH_ADDRESS = "Start one with `dask scheduler`, and give the address that it prints, such as tcp://host:8786."
 _RESUME = "Finished work is cached: run again to go on from here."
 
 
@@ -44,13 +47,11 @@ class Cluster:
         self._threads, self._counted = 0, 0.0
         self._submitting = threading.Lock()  # Dask's settings are global
         try:
+            _check_address(address)
             # Not the default client: the caller's own Dask work must not start coming here.
             self._client = Client(address, timeout=min(_CONNECT_SECONDS, patience), set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise InputError(
-                f"Can't reach a Dask scheduler at '{address}' ({error}). "
-                "Start one with `dask scheduler`, and give the address that it prints, such as tcp://host:8786."
-            ) from error
+            raise InputError(f"Can't reach a Dask scheduler at '{address}' ({error}). {_WHICH_ADDRESS}") from error
         self._executor = self._client.get_executor(pure=False)
 
     def map(
@@ -158,6 +159,16 @@ class Cluster:
 
     def _lost(self) -> Stopped:
         return Stopped(f"Lost the Dask scheduler at {self._address}. {_RESUME}")
+
+
+def _check_address(address: str) -> None:
+    """A client that fails on its address is left half made, and holds up the exit with a traceback."""
+    from distributed import Security
+
+    if not (found := _ADDRESS.fullmatch(address)) or int(found[1]) > 65535:
+        raise ValueError("that is not tcp:// or tls:// with a host and a port")
+    if address.startswith("tls:") and not Security().get_connection_args("client")["ssl_context"]:
+        raise ValueError("Dask's configuration has no certificates under distributed.comm.tls")
 
 
 def _worker_entry(release: str) -> Callable[[bytes], Any]:
