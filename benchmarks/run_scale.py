@@ -3,7 +3,8 @@
     python benchmarks/run_scale.py [--rows 10000 100000] [--keep FOLDER]
 
 Each row has five passages of about 700 characters with their ids, gold evidence, tags and an answer of a few
-sentences. There is a document for every ten rows. Every passage is different, so no cache of text helps.
+sentences. There is a document for every ten rows. Every passage is different, so no cache of text helps. The
+evidence is missed in a fifth of the rows, and in another fifth it comes back with other spacing and case.
 """
 
 import argparse
@@ -44,8 +45,9 @@ def recorded_rows(count: int) -> Iterator[dict[str, Any]]:
         passages = [chance.choices(pool, k=SENTENCES_IN_PASSAGE) for _ in retrieved]
         quote = chance.choice(pool)
         if found := chance.random() < 0.8:
+            kept = quote if chance.random() < 0.75 else quote.lower().replace(" ", "\n", 3)
             rank = min(int(chance.expovariate(1)), PASSAGES - 1)
-            retrieved[rank], passages[rank][chance.randrange(SENTENCES_IN_PASSAGE)] = gold, quote
+            retrieved[rank], passages[rank][chance.randrange(SENTENCES_IN_PASSAGE)] = gold, kept
         yield {
             "id": f"q{number}",
             "input": chance.choice(pool)[:-1] + "?",

@@ -66,6 +66,8 @@ def share_held(quote: str, passages: Sequence[str]) -> float:
     """The share of the quote that the passages hold between them."""
     if any(quote in passage for passage in passages):  # as most chunkers leave it
         return 1.0
+    if (whole := letters(quote)) and any(whole in letters(passage) for passage in passages):
+        return 1.0
     size, covered = coverage(quote, passages)
     return _count_covered(covered) / max(size, 1)
 
