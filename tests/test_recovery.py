@@ -6,11 +6,12 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from judged_rows import grade, rows, scores
+from judged_rows import core, grade, rows, scores
 
 import ragtrial
 from ragtrial.files import write_text
@@ -61,6 +62,18 @@ def test_after_kill_9_only_the_calls_in_flight_are_repeated(server, start):
     signal_midway(server, start(), signal.SIGKILL)
     resume()
     assert len(server.requests) <= ROWS + AT_A_TIME
+
+
+def test_no_call_starts_while_a_reply_waits_to_be_stored(server):
+    stored, unstored = {}, []
+
+    def slowly(step, done, total):
+        time.sleep(0.02)
+        unstored.append(len(server.requests) - sum(stored.values()))
+        stored[step] = done
+
+    core(10, concurrency=AT_A_TIME, progress=slowly)
+    assert max(unstored) <= AT_A_TIME
 
 
 def test_ctrl_c_keeps_even_the_calls_in_flight(server, start):

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ class EndpointModel:
         keys = [digest([request.messages, request.attempt], 40) for request in requests]
         by_key = dict(zip(keys, requests, strict=True))
         replies: dict[str, Reply | Failure] = {}
+        lanes = {key: ExitStack() for key in by_key}
 
         def accept(key: str, text: str) -> bool:
             replies[key] = by_key[key].read(text)
@@ -61,13 +63,20 @@ class EndpointModel:
         def answer(key: str) -> str | Failure:
             if self._is_new(key) and self._calls.dry_run:
                 self._calls.budget.record(self.name, self._call(by_key[key], by_key[key].messages, 0).likely)
-            send = self._queue.sender(digest([self.identity, key], 40)) if self._queue else self._sender.send
+            now = partial(self._sender.send, lanes[key])
+            send = self._queue.sender(digest([self.identity, key], 40)) if self._queue else now
             text, replies[key] = (DRY_RUN, DRY_RUN) if self._calls.dry_run else self._usable(by_key[key], send)
             return text
 
         def execute(missing: Sequence[str]) -> Iterator[Mapping[int, str | Failure]]:
             workers = 1 if self._queue or self._calls.dry_run else self._sender.workers
-            return ({position: result} for position, result in as_finished(answer, missing, workers))
+            try:
+                for position, result in as_finished(answer, missing, workers):
+                    yield {position: result}
+                    lanes[missing[position]].close()
+            finally:
+                for lane in lanes.values():
+                    lane.close()
 
         self._calls.run(self.identity, keys, execute, step, accept=accept, paid=True)
         return [replies[key] for key in keys]

@@ -1,6 +1,7 @@
 """Sending a call now, within the budget and the endpoint's limits. This is the one layer of retries."""
 
 import time
+from contextlib import ExitStack
 
 from ragtrial.config.models import ModelConfig
 from ragtrial.errors import Stopped
@@ -27,13 +28,16 @@ class Sender:
         self._failures_in_a_row = 0
         self.workers = self._lanes.most
 
-    def send(self, call: Call) -> Outcome:
+    def send(self, lane: ExitStack, call: Call) -> Outcome:
+        """The reply keeps its lane until the caller has stored it and closes `lane`, so a crash loses no others."""
         tries = counted = 0
         answers = self._lanes.answers
         while True:
-            outcome, turn = self._attempt(call)
+            lane.close()
+            outcome = self._attempt(call, turn := lane.enter_context(self._lanes.turn()))
             if not isinstance(trouble := outcome.result, Unavailable):
                 break
+            lane.close()
             # A server that is busy with our other calls has not failed this one.
             progress, answers = self._lanes.answers > answers, self._lanes.answers
             queued = trouble.cause == "timeout" and turn.crowded and progress and tries < _TIMEOUT_RETRIES
@@ -46,8 +50,8 @@ class Sender:
         self._stop_if_hopeless(outcome)
         return outcome
 
-    def _attempt(self, call: Call) -> tuple[Outcome, Turn]:
-        with self._lanes.turn() as turn, self._meter.budget.hold(call.most):
+    def _attempt(self, call: Call, turn: Turn) -> Outcome:
+        with self._meter.budget.hold(call.most):
             pause()
             self._rate.wait(call.likely.tokens)
             sent = time.monotonic()
@@ -61,7 +65,7 @@ class Sender:
                 raise Stopped(f"'{self._meter.name}' takes no calls for {minutes} ({trouble.reason}). Wait, {_RESUME}")
             elif trouble.cause == "busy" or (trouble.cause == "timeout" and self._lanes.answers):
                 self._lanes.overloaded(turn, trouble.cause == "timeout")
-        return outcome, turn
+        return outcome
 
     def _retries_for(self, trouble: Unavailable) -> int:
         if not self._lanes.answers and trouble.wait is None:
