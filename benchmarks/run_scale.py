@@ -1,10 +1,11 @@
 """Time and peak memory of whole commands on many recorded rows, with the metrics that need no model.
 
-    python benchmarks/run_scale.py [--rows 10000 100000] [--keep FOLDER]
+    python benchmarks/run_scale.py [--rows 10000 100000] [--ids-only] [--keep FOLDER]
 
 Each row has five passages of about 700 characters with their ids, gold evidence, tags and an answer of a few
 sentences. There is a document for every ten rows. Every passage is different, so no cache of text helps. The
 evidence is missed in a fifth of the rows, and in another fifth it comes back with other spacing and case.
+With --ids-only the rows have no passages or evidence, and so no evidence_recall.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from typing import Any
 from ragtrial.corpora import sample_folder
 from ragtrial.text import words
 
-METRICS = "evidence_recall,hit@5,recall@5,precision@1,mrr,map,ndcg@5,similarity,conciseness"
+METRICS = "hit@5,recall@5,precision@1,mrr,map,ndcg@5,similarity,conciseness"
 PASSAGES, SENTENCES_IN_PASSAGE = 5, 7
 
 
@@ -74,13 +75,17 @@ def measure(name: str, *arguments: str | Path) -> None:
     print(f"  {name:<10}{seconds:7.1f} s {processor:7.1f} s of CPU {peak:6.0f} MB at most", flush=True)
 
 
-def benchmark(count: int, folder: Path) -> None:
+def benchmark(count: int, folder: Path, ids_only: bool) -> None:
     data, run = folder / f"rows-{count}.jsonl", folder / f"run-{count}"
     with data.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in recorded_rows(count))
+        for row in recorded_rows(count):
+            if ids_only:
+                del row["contexts"], row["evidence"]
+            file.write(json.dumps(row, ensure_ascii=False) + "\n")
     print(f"{count:,} rows, {data.stat().st_size / 1e6:.0f} MB", flush=True)
+    metrics = METRICS if ids_only else f"evidence_recall,{METRICS}"
     command = ["-c", "from ragtrial.cli.main import main; main()"]
-    measure("evaluate", *command, "evaluate", data, "--out", run, "--overwrite", "--metrics", METRICS)
+    measure("evaluate", *command, "evaluate", data, "--out", run, "--overwrite", "--metrics", metrics)
     measure("report", *command, "report", run)
     measure("compare", *command, "compare", run, run)
     measure("read_run", "-c", "import sys, ragtrial; ragtrial.read_run(sys.argv[1])", run)
@@ -90,9 +95,10 @@ def benchmark(count: int, folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--ids-only", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the rows and runs")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         (given.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         for size in given.rows:
-            benchmark(size, given.keep or Path(scratch))
+            benchmark(size, given.keep or Path(scratch), given.ids_only)

@@ -30,9 +30,10 @@ _OF_FINDING = ("context_precision", "context_recall", "evidence_recall", "hit", 
 
 def cause_of(row: Row) -> str | None:
     """The earliest stage that went wrong. A row whose only fault is some noise among its passages does not fail."""
+    verdicts = {name: score.passed for name, score in row.scores.items() if score.passed is not None}
 
     def fails(*names: str) -> bool:
-        return any(row.scores[name].passed is False for name in names if name in row.scores)
+        return False in map(verdicts.get, names)
 
     if row.expected != "answer":
         invented = fails("abstention", "faithfulness", "fully_faithful")
@@ -40,7 +41,7 @@ def cause_of(row: Row) -> str | None:
     invented, refused = fails("faithfulness", "fully_faithful"), fails("over_refusal")
     refused = refused or ("correctness" in row.scores and row.scores["correctness"].label == "no_answer")
     wrong = fails("correctness", "answer_relevancy")
-    answer_judged = any(s.passed is not None for n, s in row.scores.items() if n in ("correctness", "answer_relevancy"))
+    answer_judged = "correctness" in verdicts or "answer_relevancy" in verdicts
     if not (invented or refused or wrong or (not answer_judged and any(map(_falls_short, row.scores.items())))):
         return None
     found, first = _retrieval(row)
@@ -56,9 +57,8 @@ def cause_of(row: Row) -> str | None:
 def _falls_short(result: tuple[str, Score]) -> bool:
     """A retrieval metric with no threshold falls short when it is not perfect."""
     name, score = result
-    if name.partition("@")[0] not in _OF_FINDING or score.value is None:
-        return False
-    return score.value < 1 if score.passed is None else not score.passed
+    short = score.value not in (None, 1) if score.passed is None else not score.passed
+    return short and name.partition("@")[0] in _OF_FINDING
 
 
 def _retrieval(row: Row) -> tuple[bool | None, bool | None]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from sys import intern
 from typing import Self
 
+from ragtrial.evaluate.metrics.declaration import has_field
 from ragtrial.records import Attack, Row, Score, Status
 
 
@@ -42,9 +43,9 @@ def _mark(score: Score) -> Mark:
 
 
 def _filled(row: Row) -> int:
-    fields = vars(row) | row.model_extra if row.model_extra else vars(row)
-    values = [value.strip() if type(value) is str else value for value in fields.values()]
-    return hash((row.review, row.expected, *fields, *map(type, values), *map(bool, values)))
+    values = vars(row).values()
+    own = [name for name in row.model_extra or () if has_field(row, name)]
+    return hash((row.review, row.expected, has_field(row, "reference"), *own, *map(type, values), *map(bool, values)))
 
 
 @dataclass(slots=True)

@@ -51,9 +51,11 @@ class Metric:
             raise ValueError(f"{score.value:g} is out of range; see `bounded` and `yes_no` in its declaration")
         if self.yes_no:
             passed: bool | None = score.value == (0 if self.lower_is_better else 1)
+        elif self.threshold is None:
+            return score
         else:
             passed = reaches(score.value, self.threshold, self.lower_is_better)
-        return score if passed is None or passed is score.passed else score.model_copy(update={"passed": passed})
+        return score if passed is score.passed else score.model_copy(update={"passed": passed})
 
 
 def reaches(value: float, threshold: float | None, lower_is_better: bool) -> bool | None:
