@@ -142,6 +142,14 @@ def test_without_a_chain_the_last_model_call_answers_and_no_guardrail_does(traff
     assert (row.input, row.output) == ("What does a key cost?", "15 €.")
 
 
+def test_a_streamed_answer_is_taken_from_the_innermost_model_call(traffic):
+    with traffic.span("CHAIN", "q", "<generator object>"):
+        traffic.step("LLM", said="a better query")
+        with traffic.span("LLM"):
+            traffic.step("LLM", said=FEE)
+    assert [row.output for row in traffic.read()[0]] == [FEE]
+
+
 def test_a_batch_jobs_trace_gives_a_row_for_each_chain(traffic):
     with traffic.tracer.start_as_current_span("nightly"):
         traffic.request("One?")

@@ -11,6 +11,7 @@ _QUESTION = ("question", "query", "query_str", "input", "user_input", "message",
 _ANSWER = ("answer", "output", "response", "result", "generation", "messages")
 _USER = ("user", "human")
 _ASSISTANT = ("assistant", "ai", "model")
+_UNREAD_STREAM = re.compile(r"<(?:async_)?generator object.*>")
 
 
 def question_in(attributes: Mapping[str, Any]) -> str | None:
@@ -55,7 +56,7 @@ def _text(value: Any, keys: Sequence[str], roles: Sequence[str]) -> str | None:
     if isinstance(value, dict):
         found = (_text(value[key], keys, roles) for key in keys if key in value)
         return next(filter(None, found), None) or _last_message([value], roles)
-    return value if isinstance(value, str) and value.strip() else None
+    return value if isinstance(value, str) and value.strip() and not _UNREAD_STREAM.fullmatch(value) else None
 
 
 def _last_message(messages: Sequence[Any], roles: Sequence[str]) -> str | None:

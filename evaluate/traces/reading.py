@@ -108,8 +108,7 @@ def _row(steps: list[_Step], alone: bool) -> Row | str:
     if any(step.span.lost_attributes for step in retrieving):
         return _INCOMPLETE
     last = max([step for step in steps if step.kind in (*_WHOLE, "LLM")] or steps, key=_end)
-    last_call = sorted(last.outermost(["LLM"]), key=_end)[-1:]
-    answering = [last, *last_call] if last.kind in (*_WHOLE, "LLM") else []
+    answering = [last, *_last_calls(last)] if last.kind in (*_WHOLE, "LLM") else []
     answer = next(filter(None, (answer_in(step.span.attributes) for step in answering)), None)
     first, tags = steps[0].span, parsed(steps[0].span.attributes.get(conventions.TAGS))
     fields = {
@@ -123,6 +122,13 @@ def _row(steps: list[_Step], alone: bool) -> Row | str:
         "span_id": last.span.span_id,
     }
     return Row.model_validate(jsonable(fields | (_passages(retrieving) if retrieving else {})))
+
+
+def _last_calls(step: _Step) -> Iterator[_Step]:
+    """The last model call inside a step, the last inside that, and so on. A stream's text is only in the innermost."""
+    if calls := [call for part in step.parts for call in part.outermost(["LLM"])]:
+        yield (last := max(calls, key=_end))
+        yield from _last_calls(last)
 
 
 def _end(step: _Step) -> int:

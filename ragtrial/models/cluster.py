@@ -74,7 +74,7 @@ class Cluster:
                 yield position, if_fatal(item)
             elif convicted:
                 raise Stopped(
-                    f"One batch or file ended every worker that took it. They may lack memory: see their logs. {_RESUME}"
+                    f"A batch or file ended every worker that took it. They may lack memory: see their logs. {_RESUME}"
                 )
 
     def _run(
