@@ -15,7 +15,7 @@ _NOT_PROSE = re.compile(r"^[#|]|[?？:：]$|\{[{%]|</?\w+[^>]*>|_{4,}|\[[A-Z][\w
 _POINTS_BACK = re.compile(
     r"(?i)^\W*(?:it|its|they|their|them|he|she|his|her|this|that|these|those|such|both|however|otherwise|instead|also|"
     r"then|so|but|and|or|therefore|for example|for instance|in addition|another)\b"
-    r"|^(?:\W*\w+){1,4}?\W+(?:this|these|those|such|that case|they|it should)\b"
+    r"|^\W*+(?:\w++\W++){1,4}?(?:this|these|those|such|that case|they|it should)\b"
 )
 _ABOUT_THE_TEXT = re.compile(
     r"(?i)\b(?:below|above|the following|as follows|read more|learn more|more (?:information|details)|here(?=\W*$)|"
