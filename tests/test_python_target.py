@@ -42,6 +42,10 @@ def test_a_reply_over_the_limit_fails_its_row(target):
     assert (row.error, row.scores["similarity"].status) == ("the reply is larger than the limit of 16 MB", "failed")
 
 
+def test_a_built_in_is_a_target_too():
+    assert ask(str.upper).output == "Q"
+
+
 def test_a_key_in_an_error_is_hidden(monkeypatch):
     def answer(question):
         raise PermissionError("hunter2-hunter2 has expired")

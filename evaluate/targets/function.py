@@ -84,7 +84,7 @@ def _within_trace(traceparent: str | None) -> Iterator[None]:
 
 def name_of(function: Any) -> str:
     named = function if hasattr(function, "__qualname__") else type(function)
-    return f"python:{named.__module__}:{named.__qualname__}"
+    return f"python:{getattr(named, '__module__', None) or 'builtins'}:{named.__qualname__}"
 
 
 def _takes_contexts(function: Callable[..., Any]) -> Literal["never", "attacks", "always"]:
