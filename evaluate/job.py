@@ -109,10 +109,9 @@ def score(
         options, dataset = resolve_options(data, calls.config, given)
         _refuse_idle_flags(given | {"trace": trace or None}, options)
         if folder and not overwrite:
-            check_resumable(folder, options)
-        label_file = open_labels(
-            labels, labels_are, [dataset.stored and dataset.stored.path, Path(out) if out else None]
-        )
+            check_resumable(folder, options, dataset.stored)
+        drawn_in = [dataset.stored.path if dataset.stored else None, Path(out) if out else None]
+        label_file = open_labels(labels, labels_are, drawn_in)
         trial = Trial(dataset, options, listed or options.metrics, label_file, calls)
         tracing = Tracing(trace, otlp, dry_run)
         if spec := target or options.target:

@@ -6,10 +6,18 @@ from pathlib import Path
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError, Stopped
-from ragtrial.evaluate.runs import JOURNAL, is_run, read_summary
+from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_summary
 
 
-def check_resumable(folder: Path, options: EvaluationConfig) -> None:
+def as_recorded(options: EvaluationConfig, stored: Run | None) -> EvaluationConfig:
+    """Scored again, a run is still of the same system on the same set."""
+    if not stored or options.target:
+        return options
+    origin = stored.summary.setup.options
+    return options.model_copy(update={"dataset": origin.dataset, "target": origin.target})
+
+
+def check_resumable(folder: Path, options: EvaluationConfig, stored: Run | None) -> None:
     """A run with too many failed rows is unfinished too, and the same command tries those again."""
     if _holds_answers(folder) and not options.target:
         raise InputError(
@@ -18,7 +26,8 @@ def check_resumable(folder: Path, options: EvaluationConfig) -> None:
         )
     if is_run(folder) and not (folder / JOURNAL).exists():
         summary = read_summary(folder)
-        same = (summary.setup.options.dataset, summary.setup.options.target) == (options.dataset, options.target)
+        earlier, now = summary.setup.options, as_recorded(options, stored)
+        same = (earlier.dataset, earlier.target) == (now.dataset, now.target)
         if summary.complete or not same:
             raise InputError(f"{folder} already holds a run. Give another folder, or --overwrite.")
 

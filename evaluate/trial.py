@@ -17,6 +17,7 @@ from ragtrial.evaluate.inputs import Dataset
 from ragtrial.evaluate.labels import LabelFile, labels_that_hold
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import Setup
+from ragtrial.evaluate.resuming import as_recorded
 from ragtrial.evaluate.rows import Rows, changed
 from ragtrial.evaluate.runs import JOURNAL, Run, read_run
 from ragtrial.evaluate.scoring.plan import Plan
@@ -97,16 +98,12 @@ class Trial:
         return match_sources(rows, documents, chunks)
 
     def _setup(self, scored: Rows, notes: Sequence[str]) -> Setup:
-        options, metrics, dataset = self._options, self._plan.described(), self._dataset
-        labels = {}
-        if self._stored:  # scored again, a run is still of the same system on the same set
-            origin = self._stored.summary.setup.options
-            options = options.model_copy(update={"dataset": origin.dataset, "target": origin.target})
-            labels = labels_that_hold(self._stored, scored, metrics)
+        metrics, dataset = self._plan.described(), self._dataset
+        labels = labels_that_hold(self._stored, scored, metrics) if self._stored else {}
         return Setup(
             ragtrial=version("ragtrial"),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
-            options=options,
+            options=as_recorded(self._options, self._stored),
             dataset_version=dataset.version,
             dataset_commit=dataset.commit,
             metrics=metrics,

@@ -85,6 +85,14 @@ def test_a_replacing_run_that_a_cap_stops_goes_on_without_overwrite(server):
     assert (run().metrics["faithfulness"].scored, len(asked), len(server.requests)) == (6, 6, 6)
 
 
+def test_a_second_scoring_whose_judge_failed_is_finished_by_the_same_command(server):
+    ragtrial.score(ROWS, "run", metrics="pii", judge=JUDGE)
+    server.override = lambda request: "no verdict"
+    assert not ragtrial.score("run", "again", metrics="faithfulness", judge=JUDGE).summary.complete
+    server.override = None
+    assert ragtrial.score("run", "again", metrics="faithfulness", judge=JUDGE).summary.complete
+
+
 def test_the_summary_says_why_rows_failed():
     rows = [{"input": "a", "reference": "a", "output": "a"}, {"input": "b", "reference": "b", "error": "time-out"}]
     assert ragtrial.score(rows, metrics="similarity").summary.failures == {"the system failed: time-out": 1}

@@ -102,7 +102,7 @@ class Scorer:
         answers = ask_all(rows, voters, wanted, self._options, self._calls)
 
         def vote(metric: Metric, index: int, voter: str | None) -> Score:
-            verdict = answers[voter][metric.asks, index]
+            verdict = answers[voter][metric.asks, index] if metric.asks else None
             if isinstance(verdict, Failure):
                 return Score(status="failed", reason=f"the judge failed: {verdict.reason}")
             return _guarded(metric, metric.function, rows[index], verdict) or metric.to_score(None)
