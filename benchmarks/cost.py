@@ -119,14 +119,13 @@ def measure_evaluate(bench: Bench) -> None:
     edited.write_text("".join([json.dumps(first | {"output": f"Well, {first['output']}"}), "\n", *lines[1:]]), "utf-8")
     show("calls repeated after a one-word edit", f"{bench.evaluate(rows=edited, cache=cache).calls} of {used.calls}")
 
-    bench.server.most_at_once, cache = 0, bench.new_folder()
+    cache = bench.new_folder()
     killed = bench.evaluate(cache=cache, kill_at=used.calls // 2)
-    at_once = bench.server.most_at_once
     repeated = killed.calls + bench.evaluate(cache=cache).calls - used.calls
     show(
         "calls repeated after kill -9",
-        f"{repeated} of {used.calls}, with up to {at_once} at the server",
-        "those in flight",
+        f"{repeated} of {used.calls}",
+        "those in flight: at most 32",
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ragtrial.judges.protocol import Fact, PassageAssessment, RetrievalAssessment, RetrievalCase
-from ragtrial.judges.windows import Piece
+from ragtrial.judges.windows import Piece, sentences_of
 from ragtrial.models.chat import Request
 from ragtrial.prompts.judging import ASSESS_RETRIEVAL, RetrievalReply
 from ragtrial.text import plain, sentences
@@ -47,7 +47,7 @@ def merge(
         piece = window[judged.number - 1]
         relevant[piece.passage].update(piece.sentences[number - 1][0] for number in judged.relevant_sentences)
     passages = tuple(
-        PassageAssessment(bool(found), len(sentences(text)), tuple(sorted(found)))
+        PassageAssessment(bool(found), len(sentences_of(text)), tuple(sorted(found)))
         for text, found in zip(case.passages, relevant, strict=True)
     )
     places = [None if fact.passage is None else window[fact.passage - 1].passage for fact in reply.facts]

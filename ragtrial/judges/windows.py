@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from ragtrial.text import sentence_spans
+from ragtrial.text import Span, sentence_spans
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,14 @@ def windows(passages: Sequence[str], limit: int) -> list[list[Piece]]:
     return groups
 
 
+@lru_cache(maxsize=4096)
+def sentences_of(passage: str) -> tuple[Span, ...]:
+    """Every question about a row needs them, and many rows retrieve the same passage."""
+    return tuple(sentence_spans(passage))
+
+
 def _pieces(number: int, passage: str, limit: int) -> Iterator[Piece]:
-    spans = [(index, start, end) for index, (start, end) in enumerate(sentence_spans(passage))]
+    spans = [(index, start, end) for index, (start, end) in enumerate(sentences_of(passage))]
 
     def piece(run: Sequence[tuple[int, int, int]], text: str) -> Piece:
         return Piece(number, text, tuple((index, " ".join(passage[start:end].split())) for index, start, end in run))

@@ -143,7 +143,8 @@ class EndpointModel:
         if settings.temperature is not None:
             body["temperature"] = settings.temperature
         if request.prompt.reply is not PlainText:
-            schema = {"name": request.prompt.name, "strict": True, "schema": _schema(request.prompt.reply)}
+            reply: type[BaseModel] = request.prompt.reply
+            schema = {"name": request.prompt.name, "strict": True, "schema": _schema(reply)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if limit := cap if self._cap_is_ours else settings.max_tokens:
             first = settings.max_tokens_parameter or TOKEN_CAPS[settings.provider == "ollama"]

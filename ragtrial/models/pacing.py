@@ -39,7 +39,7 @@ class Lanes:
     def turn(self) -> Iterator[Turn]:
         with self._changed:
             while len(self._turns) + 1 > self._open:
-                self._changed.wait(TICK)
+                self._changed.wait(5 * TICK)  # a free lane wakes it; this is only to see an ending
                 pause()
             turn = Turn(time.monotonic(), self.answers)
             self._turns[id(turn)] = turn
