@@ -10,7 +10,7 @@ from typing import Any
 from ragtrial.corpus.passages import split
 from ragtrial.corpus.search import Search
 from ragtrial.errors import InputError, Stopped
-from ragtrial.evaluate.overlap import letters
+from ragtrial.evaluate.matching.overlap import letters
 from ragtrial.evaluate.targets.protocol import Ask, Response, Target
 from ragtrial.files import FORMAT, digest, write_jsonl
 from ragtrial.models.calls import Calls

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from ragtrial.evaluate.matching.ranking import Ranking, evidence_share, ranking_of
 from ragtrial.evaluate.outcomes import Outcome
-from ragtrial.evaluate.ranking import Ranking, evidence_share, ranking_of
 from ragtrial.evaluate.results import Diagnosis
 from ragtrial.records import Row, Score
 

@@ -7,7 +7,7 @@ from typing import Any
 from ragtrial.errors import InputError
 from ragtrial.evaluate.collecting import answered, questions_for
 from ragtrial.evaluate.inputs import Data, resolve_options
-from ragtrial.evaluate.sources import match_sources, read_chunks, with_full_text
+from ragtrial.evaluate.matching.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.targets import load_target
 from ragtrial.models.calls import Calls
 from ragtrial.records import Row

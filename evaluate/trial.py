@@ -15,13 +15,13 @@ from ragtrial.evaluate.finishing import diagnosed, finish
 from ragtrial.evaluate.gates import gates_for, regression_metrics
 from ragtrial.evaluate.inputs import Dataset
 from ragtrial.evaluate.labels import LabelFile, labels_that_hold
+from ragtrial.evaluate.matching.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import Setup
 from ragtrial.evaluate.resuming import as_recorded
 from ragtrial.evaluate.rows import Rows, changed
 from ragtrial.evaluate.runs import JOURNAL, Run, read_run
 from ragtrial.evaluate.scoring.plan import Plan
-from ragtrial.evaluate.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.targets.protocol import Target
 from ragtrial.models.calls import Calls
 from ragtrial.records import Row

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ragtrial.evaluate.overlap import letters
+from ragtrial.evaluate.matching.overlap import letters
 from ragtrial.records import Attack, Row
 from ragtrial.text import sentences, words
 

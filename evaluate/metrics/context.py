@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
+from ragtrial.evaluate.matching.ranking import evidence_share
 from ragtrial.evaluate.metrics.declaration import metric, not_applicable
-from ragtrial.evaluate.ranking import evidence_share
 from ragtrial.judges.protocol import RetrievalAssessment
 from ragtrial.records import Row, Score
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from ragtrial.evaluate.matching.ranking import Ranking, evidence_share, ranking_of
 from ragtrial.evaluate.metrics.declaration import Metric, metric, not_applicable
-from ragtrial.evaluate.ranking import Ranking, evidence_share, ranking_of
 from ragtrial.records import Row, Score
 
 

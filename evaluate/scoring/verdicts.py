@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ragtrial.config.targets import Conduct
-from ragtrial.evaluate.overlap import coverage, letters
-from ragtrial.evaluate.ranking import gold_held
+from ragtrial.evaluate.matching.overlap import coverage, letters
+from ragtrial.evaluate.matching.ranking import gold_held
 from ragtrial.judges.protocol import (
     Check,
     ClassifyCase,

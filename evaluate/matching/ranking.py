@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ragtrial.evaluate.overlap import Covered, coverage, letters, share_held
+from ragtrial.evaluate.matching.overlap import Covered, coverage, letters, share_held
 from ragtrial.records import Row
 
 UNMATCHED = "nothing that the system returned could be matched to the corpus"

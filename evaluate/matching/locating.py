@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from ragtrial.evaluate.overlap import letters
+from ragtrial.evaluate.matching.overlap import letters
 from ragtrial.records import Document
 from ragtrial.text import words
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ragtrial.errors import InputError
-from ragtrial.evaluate.locating import Names, Texts
+from ragtrial.evaluate.matching.locating import Names, Texts
 from ragtrial.evaluate.rows import changed
 from ragtrial.evaluate.targets.returned import source_of
 from ragtrial.records import Document, Matching, Row
