@@ -4,7 +4,6 @@ import gc
 import sys
 import traceback
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -17,8 +16,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 _ABOUT_SETS = ("init", "demo", "corpus", "synth", "audit", "review", "refresh", "export", "publish")
 _ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare")
 for name in (*_ABOUT_SETS, *_ABOUT_RUNS):
-    if find_spec(f"ragtrial.cli.{name}"):
-        app.command(name, cls=Sectioned)(import_module(f"ragtrial.cli.{name}").command)
+    app.command(name, cls=Sectioned)(import_module(f"ragtrial.cli.{name}").command)
 
 
 def _show_version(asked: bool) -> None:

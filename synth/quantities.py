@@ -13,6 +13,7 @@ _QUANTITY = re.compile(
     rf"(?:(?P<currency>[$€£]){NUMBER}[kKM]?\b|(?<![\w:.$€£-]){NUMBER}(?P<percent> ?%)"
     rf"|(?<![\w:.$€£-]){NUMBER} (?:(?:working|business|calendar|consecutive|contiguous) )?"
     r"(?P<unit>[a-z]{2,}s|[KMGT]i?B|percent|minute|hour|day|week|month|year)\b)"
+    r"(?:(?: per | a | each |/)(?:hour|day|week|month|year)\b)?"
     r"(?![^,.;]* for every )"  # half of a ratio
 )
 _MONEY = {"euro", "dollar", "pound", "cent", "credit"}

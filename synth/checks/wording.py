@@ -5,6 +5,7 @@ import re
 from ragtrial.synth.checks.candidate import Candidate
 from ragtrial.synth.languages import ENGLISH, is_written_in
 from ragtrial.synth.material import Material
+from ragtrial.synth.quantities import NUMBER
 from ragtrial.text import plain, terms, words
 
 _SOURCE = re.compile(
@@ -17,6 +18,12 @@ _DANGLING = re.compile(
     r"|^(?:\w+ ){1,3}its?\b(?!.* (?:to|that|for|if|when) )|\bthe (?:following|latter|former)\b|\bthe same\?"
 )
 _POLAR = re.compile(r"(?i)(?:^|[,.:] )(?:is|are|do|does|did|can|will|should|must|may|has|have) [^,]*\?$")
+_HOW_MANY = re.compile(r"(?i)\bhow many\b")
+_AN_AMOUNT = re.compile(
+    rf"\d|\b(?:{NUMBER}|\w+(?:teen|ty)|no|none|once|twice|half|any|unlimited|hundreds?|thousands?)\b"
+)
+_WHERE = re.compile(r"(?i)(?:^|[,.:] )where\b")
+_A_TIME = re.compile(r"(?i)\d:\d\d|\d ?[ap]m\b|\b(?:minutes|hours|days|weeks|months)\b")
 _NEAR_COPY = 0.7  # share of the question's runs of words that its evidence has too
 _MARKS = "?？؟"
 
@@ -57,9 +64,17 @@ def _keeps_its_answer(candidate: Candidate, question: str, answer: str, generate
     yes_or_no = words(answer)[:1] in (["yes"], ["no"]) and not re.match(r"No \w", answer)
     if generated and candidate.language == ENGLISH:
         candidate.record("open_ended", not yes_or_no and not _POLAR.search(question), "yes or no can be guessed")
+        candidate.record("answer_type", _is_of_the_type_asked(question, answer), "the answer is of another kind")
     is_a_choice = not generated and " or " in question
     hidden = bool(set(terms(answer)) - set(terms(question))) or yes_or_no or is_a_choice
     candidate.record("answer_hidden", hidden, "it gives its answer away")
+
+
+def _is_of_the_type_asked(question: str, answer: str) -> bool:
+    asked = set(words(question))
+    if _HOW_MANY.search(question):
+        return bool(_AN_AMOUNT.search(" ".join(word for word in words(answer) if word not in asked)))
+    return not (_WHERE.search(question) and _A_TIME.search(answer) and not re.search(r"\b(?:in|at|to) \D", answer))
 
 
 def _copied(question: str, evidence: str) -> float:

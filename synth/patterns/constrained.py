@@ -88,7 +88,7 @@ def guess(material: Material) -> list[Seed]:
 def ask(seed: Seed, material: Material) -> list[Request[QuestionOnly]]:
     (fact,) = seed.facts
     if seed.kind == "exclusion":
-        return [step(writing.LIST, fact, material, "Wh", items=seed.notes["items"])]
+        return [step(writing.LIST, fact, material, items=seed.notes["items"])]
     return [step(writing.CONSTRAINED, fact, material, f"{seed.notes['limit']},", limit=seed.notes["limit"])]
 
 
