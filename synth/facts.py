@@ -47,6 +47,19 @@ class Fact:
     def doc_id(self) -> str:
         return self.evidence[0].doc_id
 
+    @property
+    def essentials(self) -> tuple[Evidence, ...]:
+        """The evidence without a table's other rows, which a small reader would mix up with its own."""
+        span = self.evidence[0]
+        lines = span.quote.split("\n")
+        if not span.quote.startswith("|") or len(lines) <= 3:
+            return self.evidence
+        header, row = "\n".join(lines[:2]), lines[-1]
+        return (
+            span.model_copy(update={"end": span.start + len(header), "quote": header}),
+            span.model_copy(update={"start": span.end - len(row), "quote": row}),
+        )
+
 
 def facts_in(document: Document) -> list[Fact]:
     hidden = [match.span() for match in _CODE_OR_COMMENT.finditer(document.text)]
@@ -101,7 +114,7 @@ def _cells(document: Document) -> Iterator[Fact]:
         is_matrix = one_kind and len(header) > 2 and len(rows) > 1 and not _MEASURE.search(table.group())
         for line, cells in rows:
             small = line.end() - table.start() <= _SMALL_TABLE
-            spans = [(table.start(), line.end())] if small else [table.span("header"), line.span()]
+            spans = [(table.start(), line.end())] if small else [(table.start(), table.start("rows") - 1), line.span()]
             for column, value in zip(header[1:], cells[1:], strict=True):
                 subject, attribute = (column, cells[0]) if across else (_with_kind(cells[0], header[0]), column)
                 if not (subject and attribute and words(value) and len(value) <= 80) or _NO_VALUE.search(

@@ -80,10 +80,11 @@ def _stretches(passage: Passage, lookup: Lookup) -> Iterator[Evidence]:
 
 def _with_header(span: Evidence, lookup: Lookup) -> list[Evidence]:
     """A table's row says nothing without its header."""
-    document, start, header = lookup.documents[span.doc_id], span.start, None
+    document, start, lines = lookup.documents[span.doc_id], span.start, []
     while start > 0 and span.quote.startswith("|"):
         above = document.text.rfind("\n", 0, start - 1) + 1
         if not document.text.startswith("|", above):
             break
-        header, start = (above, start - 1), above
-    return [evidence_at(document, *header), span] if header else [span]
+        lines.insert(0, (above, start - 1))
+        start = above
+    return [evidence_at(document, lines[0][0], lines[:2][-1][1]), span] if lines else [span]

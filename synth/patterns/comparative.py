@@ -147,7 +147,7 @@ def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:
     return Draft(
         with_subject(question, seed.facts[0], material) if one_document else question,
         " ".join(f"{raised(attribute)} {subject} is {value}." for subject, value in stated),
-        [Part("side", asking.replace("{}", subject), value, fact.evidence) for fact, subject, value in sides],
+        [Part("side", asking.replace("{}", subject), value, fact.essentials) for fact, subject, value in sides],
         [
             ("two_subjects", bool(first - second and second - first), "it does not name two different things"),
             ("subjects_named", named, "the evidence does not name one of the two things"),

@@ -21,7 +21,7 @@ def ask(seed: Seed, material: Material) -> list[Request[QuestionAndAnswer]]:
 
 
 def part(role: str, fact: Fact, reply: QuestionAndAnswer) -> Part:
-    return Part(role, reply.question.strip(), as_sentence(reply.answer), fact.evidence)
+    return Part(role, reply.question.strip(), as_sentence(reply.answer), fact.essentials)
 
 
 def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material) -> Draft:

@@ -81,6 +81,7 @@ def compose(seed: Seed, replies: Sequence[QuestionOnly], material: Material) -> 
     spoken = any(cues & set(terms(passage.text)) and subject & set(terms(passage.text)) for passage in nearest)
     rules: list[Rule] = [
         ("on_topic", bool(subject & set(terms(f"{fact.topic} {fact.text}"))), "it is not about the documents' subject"),
+        ("reads_well", ":" not in question, "it copies a heading"),
         ("new_subject", not spoken, "a passage speaks of what it asks"),
     ]
     return Draft(with_subject(question, fact, material), REFERENCES.get(seed.kind, UNSAID), rules=rules)
