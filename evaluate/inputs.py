@@ -9,11 +9,11 @@ from typing import Any, cast
 from ragtrial.config import Config
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked, listed
-from ragtrial.corpus.reading import user_path
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.rows import Rows
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
 from ragtrial.evaluate.traces.reading import is_trace_file, read_traces
+from ragtrial.files import user_path
 from ragtrial.records import Document
 from ragtrial.tables.importing import Importable, import_rows
 from ragtrial.tables.mapping import as_flags

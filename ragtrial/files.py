@@ -14,6 +14,11 @@ from ragtrial.errors import InputError
 FORMAT = 1
 
 
+def user_path(path: str | Path) -> Path:
+    """With `~` expanded. Path.expanduser raises on a name such as `~$lock.docx`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` when the block ends without an error."""

@@ -13,6 +13,7 @@ from ragtrial.corpus.extracting import extract, load
 from ragtrial.corpus.finding import File, Finder, Skipped, distinct_names, numbered
 from ragtrial.corpus.formats import EXPORTS, NAMES, READERS
 from ragtrial.errors import InputError
+from ragtrial.files import user_path
 from ragtrial.records import Document
 
 if TYPE_CHECKING:
@@ -69,11 +70,6 @@ def read_corpus(
     corpus.documents.extend(_exported_documents(exports, corpus.documents, corpus.warnings))
     corpus.warnings.extend(_copies(corpus.documents))
     return corpus
-
-
-def user_path(path: str | Path) -> Path:
-    """With `~` expanded. Path.expanduser raises on a name such as `~$lock.docx`."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _existing(path: str | Path) -> Path:

@@ -6,8 +6,8 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from ragtrial.corpus.reading import user_path
 from ragtrial.errors import InputError
+from ragtrial.files import user_path
 from ragtrial.records import Document, Question, Row
 from ragtrial.tables import hub
 from ragtrial.tables.columns import GOLD_TEXT, field_of, folded

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ragtrial.corpus.reading import user_path
 from ragtrial.errors import InputError, describe_invalid
+from ragtrial.files import user_path
 from ragtrial.records import Question
 from ragtrial.tables import hub
 from ragtrial.tables.parquet import read_parquet

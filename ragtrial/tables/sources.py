@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 
 from ragtrial import limits
 from ragtrial.corpus.content import Unreadable
-from ragtrial.corpus.reading import user_path
 from ragtrial.errors import InputError
+from ragtrial.files import user_path
 from ragtrial.tables.columns import field_of
 from ragtrial.tables.delimited import read_delimited
 from ragtrial.tables.faults import Faults

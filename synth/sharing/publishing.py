@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 
-from ragtrial.corpus.reading import user_path
 from ragtrial.errors import InputError
+from ragtrial.files import user_path
 from ragtrial.models.calls import Calls, Progress
 from ragtrial.synth.sharing.packing import Package, pack
 from ragtrial.synth.sharing.scanning import describe, scan
