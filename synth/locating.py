@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ragtrial.corpus.passages import Passage, evidence_at
 from ragtrial.records import Evidence, Question
 from ragtrial.synth.lookup import Lookup, in_turns
-from ragtrial.text import sentence_spans, share_found, terms
+from ragtrial.text import Span, sentence_spans, share_found, terms
 
 _MATCHES = 5
 _MOST_SPANS = 3
@@ -80,7 +80,7 @@ def _stretches(passage: Passage, lookup: Lookup) -> Iterator[Evidence]:
 
 def _with_header(span: Evidence, lookup: Lookup) -> list[Evidence]:
     """A table's row says nothing without its header."""
-    document, start, lines = lookup.documents[span.doc_id], span.start, []
+    document, start, lines = lookup.documents[span.doc_id], span.start, list[Span]()
     while start > 0 and span.quote.startswith("|"):
         above = document.text.rfind("\n", 0, start - 1) + 1
         if not document.text.startswith("|", above):

@@ -92,7 +92,9 @@ def test_the_page_and_the_sheet_are_the_same_whatever_the_judge_said(cli, server
 
 def test_the_command_serves_until_interrupted_and_then_shows_the_corrected_rate():
     fee_run(10)
-    command = [sys.executable, "-c", "from ragtrial.cli.main import main; main()", "label", "run", "--json"]
+    # A shell has what it runs in the background ignore Ctrl-C.
+    start = "import signal; signal.signal(2, signal.default_int_handler); from ragtrial.cli.main import main; main()"
+    command = [sys.executable, "-c", start, "label", "run", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             url = next(line.strip() for line in process.stderr if "http://127.0.0.1:" in line)

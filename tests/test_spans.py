@@ -121,7 +121,10 @@ def test_a_row_far_down_a_table_keeps_its_headers_as_evidence(suffix):
         ),
     }
     last = facts_in(Document(doc_id="d", text=parsed(suffix, files[suffix]).text))[-1]
-    assert [span.quote for span in last.evidence] == ["| Plan | Deposit |", "| Tour ZZZZZZZZZ | 90 euros |"]
+    assert [span.quote for span in last.evidence] == [
+        "| Plan | Deposit |\n| --- | --- |",
+        "| Tour ZZZZZZZZZ | 90 euros |",
+    ]
 
 
 def test_every_word_of_a_pdf_is_read_once_and_knows_its_page():

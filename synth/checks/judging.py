@@ -11,6 +11,8 @@ from ragtrial.text import plain
 
 _MATCHES = 4  # by word, and as many by meaning
 _MOST_READ = 8
+# Shipping an answerable question as unanswerable marks a right system wrong, while rejecting one costs only a draft.
+_DOUBT = 0.35
 
 
 def check_by_judge(candidates: Sequence[Candidate], material: Material, judge: Judge) -> None:
@@ -39,4 +41,6 @@ def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge)
         else:
             candidate.record("unanswerable", True, "")  # no passage has a word of it
     for candidate, _, found in answers(judge.answerable, asked):
-        candidate.record("unanswerable", not found.answerable, f"the documents answer it: {plain(found.answer or '')}")
+        doubtful = found.answerable or (found.probability or 0) >= _DOUBT
+        reason = f"the documents answer it: {plain(found.answer)}" if found.answer else "a passage may answer it"
+        candidate.record("unanswerable", not doubtful, reason)
