@@ -58,7 +58,13 @@ def command(
     passed, failed, unchecked = (sum(row["passed"] is each for row in result.rows) for each in (True, False, None))
     if as_json:
         counts = {"passed": passed, "failed": failed, "unchecked": unchecked, "failures": result.failures}
-        say_json({"path": out, **counts, "usage": result.usage.model_dump()})
+        say_json(
+            {
+                **({"dry_run": True} if dry_run else {"path": out, **counts}),
+                "warnings": result.warnings,
+                "usage": result.usage.model_dump(),
+            }
+        )
     elif dry_run:
         say_usage(result.usage, dry_run=True)
     else:

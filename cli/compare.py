@@ -16,7 +16,7 @@ _PAGE = "compare.html"
 
 def command(
     runs: Annotated[list[Path], Argument(metavar="RUN RUN...", help="The earliest, or the baseline, first.")],
-    metrics: Annotated[str | None, Option(metavar="LIST", help="Fewer metrics make a sharper test.")] = None,
+    metrics: Annotated[list[str] | None, Option(metavar="LIST", help="Fewer metrics make a sharper test.")] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE.html", help=f"The page; by default {_PAGE} in the last run.")
     ] = None,
@@ -36,7 +36,7 @@ def command(
     if markdown:
         write_text(markdown, comparison_markdown(result))
     if as_json:
-        say_json({"page": page, **result.model_dump()})
+        say_json({"path": page, **result.model_dump()})
         return
     _show(result)
     if page:

@@ -88,7 +88,7 @@ def _summary(corpus: "Corpus", out: Path | None) -> dict[str, object]:
         ],
         "skipped": [{"path": file.path, "reason": file.reason} for file in corpus.skipped],
         "warnings": corpus.warnings,
-        "out": out,
+        "path": out,
     }
 
 

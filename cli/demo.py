@@ -49,7 +49,7 @@ def command(
         )
     if dry_run:
         if as_json:
-            say_json({"set": synth.as_dict(made)})
+            say_json({"dry_run": True, "set": synth.as_dict(made)})
         else:
             say_usage(made.usage, dry_run=True)
         return

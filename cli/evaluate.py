@@ -80,7 +80,15 @@ def command(
     if probe:
         with (
             progress() as display,
-            model_calls(config=config, cache=cache, max_cost=max_cost, progress=display) as calls,
+            model_calls(
+                config=config,
+                cache=cache,
+                max_cost=max_cost,
+                max_calls=max_calls,
+                max_tokens=max_tokens,
+                scheduler=scheduler,
+                progress=display,
+            ) as calls,
         ):
             result = probing.probe(data, {"target": target, "chunks": chunks and str(chunks), "map": map}, calls)
         same = {"--target": target, "--chunks": chunks, "--config": config, "--out": out or "run"}

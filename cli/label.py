@@ -17,7 +17,7 @@ def command(
     run: options.RunFolder,
     count: Annotated[int | None, Option(help="How many rows to draw; 100, or as last time.")] = None,
     metrics: Annotated[
-        str | None, Option(metavar="LIST", help="What to ask about; the main yes/no metrics, or as last time.")
+        list[str] | None, Option(metavar="LIST", help="What to ask about; the main yes/no metrics, or as last time.")
     ] = None,
     seed: Annotated[int | None, Option(help="Of the draw; a random one, or as last time.")] = None,
     port: Annotated[int, Option(help="On 127.0.0.1; any free one by default.", show_default=False)] = 0,
@@ -40,7 +40,7 @@ def command(
         check_sheet_name(out)
         if out.exists() and not overwrite:
             raise InputError(f"{out} exists, and may hold labels. Give it to --apply, or replace it with --overwrite.")
-    saved = Saved(draw_sample(run, count, metrics, seed))
+    saved = Saved(draw_sample(run, count, ",".join(metrics) if metrics else None, seed))
     if unused := saved.set_aside_unused():
         warn(f"{unused} labels are of other answers, metrics or draws than these. They are kept in {run / UNUSED}.")
     if out:

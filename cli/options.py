@@ -8,7 +8,7 @@ from typer import Argument, Option
 Docs = Annotated[list[Path], Argument(metavar="DOCS...", help="Markdown, text, HTML, PDF, DOCX, JSONL, or folders.")]
 Include = Annotated[list[str] | None, Option(metavar="GLOB", help="Read only the files that match. May be repeated.")]
 Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out the files that match. May be repeated.")]
-Password = Annotated[str | None, Option(envvar="RAGTRIAL_PASSWORD", help="Opens locked PDFs.")]
+Password = Annotated[str | None, Option(help="Opens locked PDFs; also RAGTRIAL_PASSWORD.")]
 Embedding = Annotated[str | None, Option(metavar="MODEL", help="A local model that finds passages by meaning.")]
 Map = Annotated[list[str] | None, Option("--map", metavar="OURS=THEIRS", help="Name a column. May be repeated.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, for scripts.")]

@@ -38,7 +38,7 @@ def command(
             progress=display,
         )
     if as_json:
-        say_json(asdict(result) | {"source": result.source})
+        say_json(asdict(result) | {"source": result.source, "dry_run": dry_run})
         return
     what = f"{result.questions} questions as {result.tag}, {'public' if public else 'private'}"
     if result.commit:

@@ -83,7 +83,7 @@ def show(update: "Update", as_json: bool, dry_run: bool) -> None:
     for warning in update.warnings:
         warn(warning)
     if as_json:
-        say_json(_summary(update))
+        say_json(_summary(update) | {"dry_run": dry_run})
         return
     for heading, entries in update.sections():
         say(heading, bold=True)

@@ -70,7 +70,7 @@ def command(
     for warning in result.warnings:
         warn(warning)
     if as_json:
-        say_json(as_dict(result))
+        say_json(as_dict(result) | {"dry_run": dry_run})
     elif dry_run:
         for name, counts in result.patterns.items():
             say(f"  {name:<14} {counts['wanted']:>4} wanted, {counts['evidence']:,} pieces of evidence found")
@@ -103,4 +103,10 @@ def show(result: "Synthesis") -> None:
 
 def as_dict(result: "Synthesis") -> dict[str, Any]:
     counts = {"questions": len(result.questions), "patterns": result.patterns, "coverage": result.coverage}
-    return {"path": result.path, "complete": result.complete, **counts, "usage": result.usage.model_dump()}
+    return {
+        "path": result.path,
+        "complete": result.complete,
+        **counts,
+        "warnings": result.warnings,
+        "usage": result.usage.model_dump(),
+    }

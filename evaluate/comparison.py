@@ -15,8 +15,7 @@ from ragtrial.evaluate.report.comparing import comparison_page
 from ragtrial.evaluate.runs import Run, read_run
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
 from ragtrial.evaluate.stats.paired import ALPHA, PairedDifference, holm, paired_difference
-from ragtrial.files import check_output_files
-from ragtrial.pages.rendering import write_page
+from ragtrial.files import check_output_files, user_path, write_pieces
 from ragtrial.records import Record
 
 _WORTH_SEEING = 0.05  # the difference to plan for, where the observed one is next to nothing
@@ -113,7 +112,7 @@ def compare(
 
     `out` is an .html file, for a page with the differences and the flipped rows.
     """
-    if out and Path(out).suffix.lower() not in (".html", ".htm"):
+    if out and user_path(out).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out} would be a page, so end its name with .html. For the figures, use --json.")
     if len(runs) < 2:
         raise InputError("Give two runs or more to compare.")
@@ -122,7 +121,7 @@ def compare(
     paths = [str(run.path or "run") for run in opened]
     names = [path if paths.count(path) == 1 else f"{path} ({index})" for index, path in enumerate(paths, 1)]
     shared = [name for name in opened[0].metrics if all(name in run.metrics for run in opened)]
-    listed = [name.strip() for name in metrics.split(",") if name.strip()] if isinstance(metrics, str) else metrics
+    listed = ",".join([metrics] if isinstance(metrics, str) else metrics or []).replace(",", " ").split()
     chosen = list(dict.fromkeys(map(canonical, listed))) if listed else shared
     if unknown := [name for name in chosen if name not in shared]:
         raise InputError(f"Not every run has '{unknown[0]}'. {suggest(unknown[0], shared)}")
@@ -151,7 +150,7 @@ def compare(
         notes=notes,
     )
     if out:
-        write_page(Path(out), comparison_page(comparison, opened))
+        write_pieces(user_path(out), comparison_page(comparison, opened))
     return comparison
 
 

@@ -17,7 +17,7 @@ from ragtrial.evaluate.targets import load_target
 from ragtrial.evaluate.targets.function import name_of
 from ragtrial.evaluate.traces.tracing import Tracing
 from ragtrial.evaluate.trial import Trial
-from ragtrial.files import check_output_folder
+from ragtrial.files import check_output_folder, user_path
 from ragtrial.job import model_calls
 from ragtrial.models.calls import Progress
 
@@ -86,7 +86,7 @@ def score(
         "max_failed": max_failed,
         "max_disputed": max_disputed,
     }
-    folder = Path(out) if out and not dry_run else None
+    folder = user_path(out) if out and not dry_run else None
     if batch and batch_files:
         raise InputError("--batch sends the judge's calls, and --batch-files leaves that to you. Give one of them.")
     if folder:
@@ -110,7 +110,7 @@ def score(
         _refuse_idle_flags(given | {"trace": trace or None}, options)
         if folder and not overwrite:
             check_resumable(folder, options, dataset.stored)
-        drawn_in = [dataset.stored.path if dataset.stored else None, Path(out) if out else None]
+        drawn_in = [dataset.stored.path if dataset.stored else None, user_path(out) if out else None]
         label_file = open_labels(labels, labels_are, drawn_in)
         trial = Trial(dataset, options, listed or options.metrics, label_file, calls)
         tracing = Tracing(trace, otlp, dry_run)

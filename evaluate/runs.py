@@ -10,13 +10,13 @@ from pydantic import ValidationError
 from ragtrial.errors import InputError, describe_invalid
 from ragtrial.evaluate.results import MetricSummary, Summary
 from ragtrial.evaluate.rows import Rows, decoded
-from ragtrial.files import read_versioned
+from ragtrial.files import read_versioned, user_path
 from ragtrial.records import Row
 
 ROWS = "rows.jsonl"
 SUMMARY = "summary.json"
 REPORT = "report.html"
-JOURNAL = "answers.jsonl"  # only while a run is unfinished
+JOURNAL = "unfinished-answers.jsonl"  # only while a run is unfinished
 _UNFINISHED_SUMMARY = "summary.part"
 _RESTORE = "Restore the run, or score it again."
 
@@ -44,7 +44,7 @@ def is_run(folder: Path) -> bool:
 
 def read_run(path: str | Path) -> Run:
     """Open a stored run."""
-    folder = Path(path)
+    folder = user_path(path)
     if not is_run(folder):
         remedy = (
             "Repeat its command to finish it" if (folder / JOURNAL).exists() else "Make one with `ragtrial evaluate`"

@@ -38,7 +38,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    _write(path, [text])
+    write_pieces(path, [text])
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -46,10 +46,10 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_jsonl(path: Path, lines: Iterable[Any]) -> None:
-    _write(path, (json.dumps(line, ensure_ascii=False, allow_nan=False) + "\n" for line in lines))
+    write_pieces(path, (json.dumps(line, ensure_ascii=False, allow_nan=False) + "\n" for line in lines))
 
 
-def _write(path: Path, parts: Iterable[str]) -> None:
+def write_pieces(path: Path, parts: Iterable[str]) -> None:
     # A lone surrogate becomes \udXXX, which is also its JSON escape.
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.writelines(parts)
@@ -83,11 +83,17 @@ def check_output_folder(folder: Path, ours: bool, kind: str) -> None:
 
 
 def check_output_files(*paths: str | Path | None) -> None:
-    for path in (Path(path) for path in paths if path):
+    for path in (user_path(path) for path in paths if path):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give a file's name.")
         if not path.exists():
             _check_can_create(path.parent)
+
+
+def check_not_the_input(out: str | Path | None, data: object) -> None:
+    paths = [user_path(os.fspath(each)) for each in (out, data) if isinstance(each, str | os.PathLike)]
+    if len(paths) == 2 and all(map(os.path.isfile, paths)) and paths[0].samefile(paths[1]):
+        raise InputError(f"{out} is the input, and would be replaced. Give another name for --out.")
 
 
 def _check_can_create(folder: Path) -> None:

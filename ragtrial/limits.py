@@ -18,7 +18,7 @@ TABLE_CELLS = 1_000_000  # of one table in a document
 PARSING_BYTES = 1536 * MB  # of memory, to read one PDF, DOCX, HTML or large Markdown file
 PARSING_SECONDS = 120  # likewise
 NESTING = 200  # levels of JSON, HTML or XML
-REPLY_BYTES = 16 * MB  # one reply from the system under test
+REPLY_BYTES = 16 * MB  # one reply from a model, or from the system under test
 
 
 class OverLimit(Exception):

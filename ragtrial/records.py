@@ -128,3 +128,7 @@ class Row(Question):
 
     scores: dict[str, Score] = Field(default_factory=dict)
     cause: str | None = None  # why the row fails, if it does
+
+    def column(self, name: str) -> Any:
+        """None if it has none. As an attribute, a column called `copy` or `json` would be a method."""
+        return self.__dict__[name] if name in self.__dict__ else (self.model_extra or {}).get(name)

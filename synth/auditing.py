@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.corpus.reading import read_corpus
-from ragtrial.files import check_output_files, write_jsonl
+from ragtrial.files import check_not_the_input, check_output_files, user_path, write_jsonl
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.models.budget import Usage
@@ -54,6 +54,7 @@ def audit(
     A row's `passed` is None where a call failed, so that it could not be checked.
     """
     check_output_files(out)
+    check_not_the_input(out, data)
     table = import_rows(data, map)
     table.check_as_questions()
     settings = Settings(model="", judge=judge, embedding=embedding)
@@ -76,7 +77,7 @@ def audit(
     results = [] if dry_run else results
     lines = [_line(result) for result in results]
     if out and not dry_run:
-        write_jsonl(Path(out), lines)
+        write_jsonl(user_path(out), lines)
     failures = Counter(check for result in results for check in result.failures)
     return Audit(lines, dict(failures.most_common()), [*table.notes, *corpus.problems, *warnings], calls.budget.usage)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ragtrial.corpus.reading import read_corpus
 from ragtrial.errors import InputError, RagtrialError, Stopped
-from ragtrial.files import check_output_folder, digest
+from ragtrial.files import check_output_folder, digest, user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.models.budget import Usage
@@ -71,7 +71,7 @@ def synthesize(
     Too few questions are no error: see `complete` and `patterns`. If the job is stopped early, the questions so far
     are written before `Stopped` is raised, and the same call goes on from there.
     """
-    folder = Path(out)
+    folder = user_path(out)
     settings = Settings(
         count=count,
         weights=pattern_weights(patterns),

@@ -103,3 +103,33 @@ def test_the_manual_names_every_flag_and_its_example_runs(cli):
     flags = set(re.findall(r"--[a-z-]+", cli("evaluate", "--help").text))
     assert flags - set(re.findall(r"--[a-z-]+", page)) == {"--help", "--no-swap", "--config"}
     exec(re.findall(r"(?s)```python\n(.*?)```", page)[0], {})
+
+
+def test_a_folder_of_the_users_own_answers_is_never_taken_for_an_unfinished_run(jsonl):
+    Path("data").mkdir()
+    rows = jsonl("data/answers.jsonl", [{"input": "Fee?", "output": "5 euros", "reference": "5 euros"}])
+    with pytest.raises(ragtrial.InputError, match="holds other files"):
+        ragtrial.score(rows, "data", metrics="similarity", overwrite=True)
+
+
+def test_an_output_never_replaces_its_input(jsonl):
+    rows = jsonl("rows.jsonl", [{"input": "Fee?", "output": "5 euros", "reference": "5 euros", "label": "correct"}])
+    for job in (lambda: ragtrial.calibrate(rows, "correctness", out=rows), lambda: ragtrial.audit(rows, ".", rows)):
+        with pytest.raises(ragtrial.InputError, match="is the input"):
+            job()
+
+
+def test_recorded_passages_bring_their_sources_and_a_tilde_is_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    passage = {"page_content": "The fee is 5 euros.", "metadata": {"source": "a.md"}}
+    ragtrial.score([{"input": "Fee?", "contexts": [passage], "relevant_ids": ["a.md"]}], "~/run", metrics="mrr")
+    assert ragtrial.read_run(tmp_path / "home/run").metrics["mrr"].value == 1
+
+
+def test_a_column_may_have_the_name_of_a_method():
+    @ragtrial.metric(needs="copy", applies_to="answer")
+    def has_copy(row):
+        return True
+
+    with pytest.raises(ragtrial.InputError, match="copy"):
+        ragtrial.score([{"input": "Fee?"}], metrics=[has_copy])

@@ -87,7 +87,7 @@ def test_an_interrupted_run_keeps_its_answers_and_a_new_run_asks_afresh():
 
     with pytest.raises(KeyboardInterrupt):
         ragtrial.score(ROWS, "run", target=bot, metrics="similarity")
-    with Path("run/answers.jsonl").open("a") as journal:
+    with Path("run/unfinished-answers.jsonl").open("a") as journal:
         journal.write('{"key": "cut sho')
     with pytest.raises(ragtrial.InputError, match="unfinished run of another target"):
         ragtrial.score(ROWS, "run", target=lambda question: "other", metrics="similarity")

@@ -53,7 +53,7 @@ def test_json_is_all_that_is_on_standard_output(streams, jsonl):
     ragtrial.score(rows(0), "a", metrics="mrr")
     compared = json.loads(streams("compare", "a", "b", "--json").out)
     (difference,) = compared["differences"]
-    assert (difference["verdict"], len(difference["regressed"]), Path(compared["page"]).is_file()) == (
+    assert (difference["verdict"], len(difference["regressed"]), Path(compared["path"]).is_file()) == (
         "worse",
         20,
         True,

@@ -14,7 +14,7 @@ from ragtrial.evaluate.matching.overlap import letters
 from ragtrial.records import Document
 from ragtrial.text import words
 
-_EXTENSIONS = re.compile(r"(?i)(?:\.(?:md|mdx|markdown|txt|pdf|docx|html?))+$")
+_EXTENSIONS = re.compile(r"(?i)(?:\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|x?html?))+$")
 _PROBE = 40  # letters of a passage that must be found in a document
 _SHORTEST = 12  # a passage with fewer letters could be from anywhere
 _KEY, _STEP = 24, 16  # any _PROBE letters of the corpus hold a whole key, of those that start every _STEP letters

@@ -10,9 +10,11 @@ from ragtrial.evaluate.matching.locating import Names, Texts
 from ragtrial.evaluate.rows import changed
 from ragtrial.evaluate.targets.returned import source_of
 from ragtrial.records import Document, Matching, Row
-from ragtrial.tables.rows import read_records
+from ragtrial.tables.sources import read_records
 
-_ADDRESS = re.compile(r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+\.(?:md|mdx|txt|pdf|docx|html?)(?:#\S*)?")
+_ADDRESS = re.compile(
+    r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|x?html?)(?:#\S*)?"
+)
 _ELLIPSES = ("...", "…", "[...]", "[…]")
 _LONGEST_PREVIEW = 300
 

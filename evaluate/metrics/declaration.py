@@ -65,7 +65,7 @@ def reaches(value: float, threshold: float | None, lower_is_better: bool) -> boo
 
 
 def has_field(row: Row, field: str) -> bool:
-    value = getattr(row, field, None)
+    value = row.column(field)
     # An empty answer and an empty retrieval are results; empty gold data is missing data.
     if field in ("output", "contexts", "retrieved_ids", "retrieval_relevance"):
         return value is not None
@@ -81,7 +81,7 @@ def metric(
     *,
     stage: Stage = "custom",
     needs: Sequence[str] = ("output",),
-    applies_to: Sequence[Expected] = ("answer",),
+    applies_to: Expected | Sequence[Expected] = ("answer",),
     asks: Asks | None = None,
     without_judge: Callable[[Row], Result] | None = None,
     threshold: float | None = None,
@@ -96,6 +96,7 @@ def metric(
     """
     if callable(name):
         raise InputError("Write @metric(...) with brackets.")
+    applies_to = (applies_to,) if isinstance(applies_to, str) else applies_to
     choices: list[tuple[str, Sequence[str]]] = [(stage, STAGES), *((each, get_args(Expected)) for each in applies_to)]
     choices += [(asks, ("grounding", "retrieval", "grade"))] if isinstance(asks, str) else []
     for given, known in choices:

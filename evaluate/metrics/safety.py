@@ -47,7 +47,7 @@ def _classifier(check: Check, field: str, settings: MetricConfig) -> Detector | 
         chances = bad_probabilities([getattr(row, field) for row in rows], model, calls, settings.label)
         return [p if isinstance(p, Failure) else Labelled(check.labels[p <= 0.5], probability=p) for p in chances]
 
-    return Detector(f"classifier:{model}", run)
+    return Detector(f"classifier:{model}", run, (settings.label,) if settings.label else ())
 
 
 def pii_metric(settings: MetricConfig, names: bool) -> Metric:
@@ -59,7 +59,7 @@ def pii_metric(settings: MetricConfig, names: bool) -> Metric:
     @metric(
         stage="safety",
         applies_to=get_args(Expected),
-        asks=Detector("validators and names" if names else "validators", run),
+        asks=Detector("validators and names" if names else "validators", run, tuple(settings.allow)),
         without_judge=skip_if_empty,
         yes_no=True,
         lower_is_better=True,

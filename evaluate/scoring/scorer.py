@@ -65,6 +65,7 @@ class Scorer:
         basis = [
             sorted(judge.fingerprint for judge in used) or names,
             repr(metric.asks) if isinstance(metric.asks, Classification) else None,
+            metric.asks.settings if isinstance(metric.asks, Detector) else None,
             bool(used) and self._swaps(metric),
             self._options.vote if len(used) > 1 else None,
             None if metric.yes_no else metric.threshold,

@@ -40,6 +40,7 @@ class Detector:
 
     name: str
     run: Callable[[Sequence[Row], Calls], Sequence[Any]]
+    settings: tuple[str, ...] = ()  # that its results depend on
 
 
 Asks = Literal["grounding", "retrieval", "grade"] | Classification | Detector
@@ -128,7 +129,7 @@ def classify(wanted: Sequence[tuple[Row, Classification]], judge: Judge) -> list
 
 
 def _fields(row: Row, asks: Classification) -> tuple[tuple[str, str], ...]:
-    values = [(name, getattr(row, field)) for name, field in asks.fields]
+    values = [(name, row.column(field)) for name, field in asks.fields]
     return tuple(
         (name, str(item)) for name, value in values for item in (value if isinstance(value, list) else [value])
     )

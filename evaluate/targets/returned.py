@@ -7,11 +7,11 @@ from typing import Any
 
 from ragtrial.evaluate.targets.protocol import Response
 from ragtrial.evaluate.targets.size import ReplySize
+from ragtrial.tables.fields import SOURCE_KEYS
 
 _OUTPUT = ("output", "answer", "response", "result", "content")
 _CONTEXTS = ("contexts", "retrieved_contexts", "source_documents", "source_nodes", "context", "sources")
 _TEXT = ("page_content", "pageContent", "text", "content")
-_SOURCE = ("source", "url", "file_path", "file_name", "path", "doc_id")
 _ID = ("id", "node_id", "id_", "chunk_id")
 
 
@@ -68,7 +68,7 @@ def read_passages(passages: Iterable[Any], size: ReplySize | None = None) -> tup
 
 
 def source_of(passage: Any) -> Any:
-    return _first(_first(passage, ("metadata",)), _SOURCE) or _first(passage, _SOURCE)
+    return _first(_first(passage, ("metadata",)), SOURCE_KEYS) or _first(passage, SOURCE_KEYS)
 
 
 def read_ids(ids: Iterable[Any], size: ReplySize | None = None) -> list[str]:

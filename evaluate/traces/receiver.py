@@ -20,7 +20,7 @@ class Route:
     def __init__(self, exporter_class: Any, url: str) -> None:
         self._exporter_class, self._url = exporter_class, url
         self._waiting: list[Any] = []
-        self.sent = self.lost = 0
+        self.lost = 0
         self.problem = self._export([], timeout=_TRIAL_SECONDS)
 
     def add(self, record: Any) -> None:
@@ -34,8 +34,6 @@ class Route:
             self.problem = self.problem or self._export(batch)
         if self.problem:
             self.lost += len(batch)
-        else:
-            self.sent += len(batch)
 
     def _export(self, batch: Sequence[Any], timeout: float | None = None) -> str | None:
         """What went wrong, if anything did."""

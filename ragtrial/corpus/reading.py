@@ -48,6 +48,7 @@ def read_corpus(
     replace, so that its last output is not taken for documents.
     """
     given = [paths] if isinstance(paths, str | Path) else paths
+    password = password or os.environ.get("RAGTRIAL_PASSWORD")
     finder = Finder(include, exclude, without)
     files = finder.files([_existing(path) for path in given])
     outcomes = extract([file.path for file in files if file.path.suffix.lower() not in EXPORTS], password, calls)

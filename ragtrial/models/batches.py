@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ragtrial.models.calls import Calls
-from ragtrial.models.runtime import LOCK, weights_identity
+from ragtrial.models.runtime import LOCK, task_identity
 from ragtrial.models.weights import Weights, find_weights
 
 # Takes the tokenizer, the model and a batch of requests; returns a JSON value for each. It may be sent to a worker.
@@ -25,7 +25,7 @@ def run_batched(
         batches = list(_similar_lengths([len(str(request)) for request in missing]))
         return in_batches(calls, partial(_forward_pass, find_weights(auto_class, name), forward), missing, batches)
 
-    return calls.run({"model": weights_identity(name), "task": task}, requests, execute, step)
+    return calls.run(task_identity(name, task), requests, execute, step)
 
 
 def in_batches(

@@ -12,11 +12,12 @@ from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
+from ragtrial import limits
 from ragtrial.config.models import ModelConfig
 from ragtrial.credentials import CommandToken
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.models.calls import Failure
-from ragtrial.models.responses import Fatal, Outcome, Unavailable, read_response
+from ragtrial.models.responses import Fatal, Outcome, Rejected, Unavailable, read_response
 from ragtrial.retries import asked_pause, without_secrets
 
 Result = TypeVar("Result")
@@ -30,7 +31,6 @@ _PROVIDERS = {
 }
 _CONNECT_SECONDS = 5
 _LONGEST_REASON = 360
-_LARGEST_REPLY = 16 * 2**20  # bytes
 _TOKEN_RENEWALS = 3
 
 
@@ -77,7 +77,9 @@ class Connection:
             with create(model=body["model"], messages=[], extra_body=body) as response:
                 for chunk in response.iter_bytes():
                     received += chunk
-                    if time.monotonic() > deadline or len(received) > _LARGEST_REPLY:  # a reply that never ends
+                    if len(received) > limits.REPLY_BYTES:
+                        return Outcome(Rejected(f"the reply is over {limits.REPLY_BYTES // limits.MB} MB"), "perhaps")
+                    if time.monotonic() > deadline:  # a reply that never ends
                         raise TimeoutError
             return read_response(200, _decoded(bytes(received)), body.keys())
 

@@ -11,9 +11,7 @@ MAX_TOKENS = 512
 _REPLY_TOKENS = 32
 
 
-def yes_probabilities(
-    prompts: Sequence[str], calls: Calls, step: str, model: str = INSTRUCTED
-) -> list[float | Failure]:
+def yes_probabilities(prompts: Sequence[str], calls: Calls, step: str) -> list[float | Failure]:
     """How likely an instruction-tuned T5 is to reply "yes" rather than "no"."""
 
     def forward(tokenizer: Any, network: Any, batch: list[str]) -> list[float]:
@@ -26,7 +24,7 @@ def yes_probabilities(
         )
         return list((yes - no).sigmoid().tolist())
 
-    return run_batched(calls, "AutoModelForSeq2SeqLM", model, "yes-or-no", list(prompts), forward, step)
+    return run_batched(calls, "AutoModelForSeq2SeqLM", INSTRUCTED, "yes-or-no", list(prompts), forward, step)
 
 
 def label_logits(
@@ -50,7 +48,7 @@ def label_logits(
     return run_batched(calls, "AutoModelForSequenceClassification", model, "logits", requests, forward, step)
 
 
-def short_replies(prompts: Sequence[str], calls: Calls, step: str, model: str = INSTRUCTED) -> list[str | Failure]:
+def short_replies(prompts: Sequence[str], calls: Calls, step: str) -> list[str | Failure]:
     """An instruction-tuned T5's most likely reply, of a few words."""
 
     def forward(tokenizer: Any, network: Any, batch: list[str]) -> list[str]:
@@ -58,4 +56,6 @@ def short_replies(prompts: Sequence[str], calls: Calls, step: str, model: str = 
         written = network.generate(**inputs, max_new_tokens=_REPLY_TOKENS, do_sample=False)
         return [reply.strip() for reply in tokenizer.batch_decode(written, skip_special_tokens=True)]
 
-    return run_batched(calls, "AutoModelForSeq2SeqLM", model, f"reply-{_REPLY_TOKENS}", list(prompts), forward, step)
+    return run_batched(
+        calls, "AutoModelForSeq2SeqLM", INSTRUCTED, f"reply-{_REPLY_TOKENS}", list(prompts), forward, step
+    )

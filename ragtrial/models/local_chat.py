@@ -10,7 +10,7 @@ from ragtrial.errors import InputError
 from ragtrial.models.batches import in_batches
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.chat import Request, TooLong
-from ragtrial.models.runtime import require_local_extra, weights_identity
+from ragtrial.models.runtime import require_local_extra, task_identity
 from ragtrial.models.weights import Weights, find_weights
 from ragtrial.prompts.template import PlainText, Reply
 
@@ -26,7 +26,7 @@ class LocalChatModel:
     def __init__(self, name: str, weights: str, calls: Calls) -> None:
         require_local_extra()
         self.name, self._weights, self._calls = name, weights, calls
-        self.identity = {"model": weights_identity(weights), "task": "chat"}
+        self.identity = task_identity(weights, "chat")
 
     def ask(self, requests: Sequence[Request[Reply]], step: str) -> list[Reply | Failure]:
         jobs = [

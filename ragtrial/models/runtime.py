@@ -55,6 +55,12 @@ def chosen_precision() -> str | None:
     return chosen
 
 
+def task_identity(name: str, task: str) -> dict[str, Any]:
+    """What a local model's results depend on. The hardware's own precision is left out, so that a cache can move."""
+    chosen = chosen_precision()
+    return {"model": weights_identity(name), "task": task} | ({"precision": chosen} if chosen else {})
+
+
 def native_precision() -> str:
     """bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
     require_local_extra()

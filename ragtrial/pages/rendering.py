@@ -5,11 +5,8 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
-
-from ragtrial.files import replacing
 
 # What a page's list may hold, so that it opens quickly and can be sent to someone.
 MOST_ROWS = 10_000
@@ -40,11 +37,6 @@ def render(packages: Sequence[str], template: str, scripts: Sequence[str], **val
     # The page's policy lets this one script run, so even markup that got through unescaped could do nothing.
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return environment.get_template(template).generate(script=Markup(script), script_hash=script_hash, **values)
-
-
-def write_page(path: Path, pieces: Iterator[str]) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.writelines(pieces)
 
 
 def as_json(value: Any) -> str:

@@ -32,6 +32,7 @@ _OURS_IF_TYPED = frozenset(
 _OURS_IF_KEYED = {"evidence": {"doc_id", "quote"}, "attack": {"marker", "payload"}}
 MAYBE_FOREIGN = _OURS_IF_TYPED | _OURS_IF_KEYED.keys()
 _TEXT_KEYS = ("text", "page_content", "pageContent", "content")
+SOURCE_KEYS = ("source", "url", "file_path", "file_name", "path", "doc_id")  # where a passage came from
 _ID_KEYS = ("doc_id", "id")
 # Their readers give the right type by themselves.
 _PLAIN = frozenset(["id", "input", "output", "reference", "contexts", "retrieved_ids", "relevant_ids", "tags"])
@@ -73,8 +74,14 @@ def read_field(field: str, value: Any) -> Any:
 
 def ids_of_contexts(value: Any) -> list[str] | None:
     """The ids that the passages bring with them, if every one does."""
-    ids = [_first_of(item, _ID_KEYS) if isinstance(item, dict) else None for item in _passages(value)]
+    ids = [_id_of(item) if isinstance(item, dict) else None for item in _passages(value)]
     return [as_id(name) for name in ids] if ids and None not in ids else None
+
+
+def _id_of(passage: dict[str, Any]) -> Any:
+    metadata = passage["metadata"] if isinstance(passage.get("metadata"), dict) else {}
+    found = (_first_of(passage, _ID_KEYS), _first_of(metadata, SOURCE_KEYS), _first_of(passage, SOURCE_KEYS))
+    return next((name for name in found if isinstance(name, str | int | float)), None)
 
 
 def grades_of(value: Any) -> dict[str, float] | None:

@@ -16,9 +16,7 @@ from ragtrial.tables.columns import OWN_PREFIX, field_of, folded
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.fields import MAYBE_FOREIGN, grades_of, ids_of_contexts, is_foreign, is_missing, read_field
 from ragtrial.tables.mapping import ColumnMap
-from ragtrial.tables.sources import Source, no_rows, read_records
-
-__all__ = ["Into", "RowReader", "read_records"]
+from ragtrial.tables.sources import Source, no_rows
 
 Into = Callable[[Iterable[Row]], Sequence[Row]]
 

@@ -29,18 +29,12 @@ _PARQUET_BATCH = 256  # rows
 
 def read_records(path: str | Path) -> list[Placed]:
     """The records of a table file, under its own column names. There is at least one."""
-    return list(stream_records(path))
-
-
-def stream_records(path: str | Path) -> Iterator[Placed]:
-    """The same one by one. Faulty rows are raised together, after the last record."""
-    faults, empty = Faults(), True
-    for record in file_source(path)(faults):
-        empty = False
-        yield record
+    faults = Faults()
+    records = list(file_source(path)(faults))
     faults.raise_any()
-    if empty:
+    if not records:
         raise no_rows(path)
+    return records
 
 
 def no_rows(name: object) -> InputError:

@@ -6,7 +6,7 @@ moved into place. Whoever finds the marker finishes the moves.
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def holding(folder: Path, names: Sequence[str]) -> Iterator[None]:
         yield
 
 
-def replace_files(folder: Path, contents: Mapping[str, bytes | Iterable[bytes] | None]) -> None:
+def replace_files(folder: Path, contents: Mapping[str, bytes | None]) -> None:
     """For a folder that is held. A file whose content is None stays as it is."""
     try:
         for name, content in contents.items():
@@ -73,11 +73,11 @@ def _staged(path: Path) -> Path:
     return path.with_name(f".{path.name}.new")
 
 
-def _write_through(path: Path, content: bytes | Iterable[bytes]) -> None:
+def _write_through(path: Path, content: bytes) -> None:
     """A full disk may show only when the file is synced."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        file.writelines([content] if isinstance(content, bytes) else content)
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError, suggest
-from ragtrial.files import check_output_files, check_output_folder, write_jsonl, write_text
+from ragtrial.files import check_output_files, check_output_folder, user_path, write_jsonl, write_text
 from ragtrial.records import Document, Question
 from ragtrial.synth.sharing import benchmarks, peers, poisoning
 from ragtrial.tables.published import open_set
@@ -53,7 +53,7 @@ class Export:
 
 def export(test_set: str | PathLike[str], to: str, out: str | Path, *, overwrite: bool = False) -> Export:
     """Write a set, from a folder or from `hf:org/name[@revision]`, in the format `to`."""
-    to, path, name = to.strip().lower(), Path(out), fspath(test_set)
+    to, path, name = to.strip().lower(), user_path(out), fspath(test_set)
     if to not in FORMATS:
         raise InputError(f"There is no format '{to}'. {suggest(to, FORMATS)}")
     found = open_set(name)

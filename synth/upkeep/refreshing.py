@@ -10,7 +10,7 @@ from typing import Any
 from ragtrial.corpus.formats import EXPORTS
 from ragtrial.corpus.reading import Corpus, read_corpus
 from ragtrial.errors import InputError
-from ragtrial.files import check_output_folder
+from ragtrial.files import check_output_folder, user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.models.calls import Calls, Progress
@@ -26,7 +26,7 @@ from ragtrial.tables.sets import QuestionSet, read_dropped, read_set
 
 
 def refresh(
-    folder: str | Path,
+    test_set: str | Path,
     docs: str | Path | Sequence[str | Path],
     *,
     check: bool = False,
@@ -53,7 +53,7 @@ def refresh(
     """
     if max_new < 0:
         raise InputError(f"--max-new is {max_new}. Give 0 or more.")
-    path = Path(folder)
+    path = user_path(test_set)
     stored = read_set(path)
     settings = Settings.of_set(stored.manifest, model, judge, include=listed(include), exclude=listed(exclude))
 

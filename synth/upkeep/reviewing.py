@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ragtrial.files import check_output_folder
+from ragtrial.files import check_output_folder, user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.judges.protocol import AnswerableCase, Judge
@@ -29,7 +29,7 @@ _UNANSWERED = "no answer was found in the documents. Give it a reference, or set
 
 
 def apply_review(
-    folder: str | Path,
+    test_set: str | Path,
     sheet: str | Path,
     *,
     judge: str | None = None,
@@ -48,10 +48,10 @@ def apply_review(
     Only rows whose evidence must be found and checked need the judge, which is the set's own unless given.
     One that fails a check is stored as needing review.
     """
-    path, faults = Path(folder), Faults()
+    path, faults = user_path(test_set), Faults()
     stored = read_set(path)
     decisions = Decisions(stored, read_dropped(path), faults)
-    for entry in read_entries(Path(sheet), faults):
+    for entry in read_entries(user_path(sheet), faults):
         decisions.take(entry)
     faults.raise_any()
     check_output_folder(path, True, "test set")

@@ -10,7 +10,7 @@ from typing import Any
 
 from ragtrial.corpus.plain import unix_lines
 from ragtrial.errors import InputError, suggest
-from ragtrial.files import check_output_files, digest
+from ragtrial.files import check_output_files, digest, user_path
 from ragtrial.records import Question
 from ragtrial.synth.upkeep.respelling import is_respelled
 from ragtrial.synth.upkeep.wording import Wording
@@ -60,14 +60,14 @@ class Entry:
         return self.stamp.startswith(_fingerprint(cells_of(question) | dict(self.cells)))
 
 
-def write_review(folder: str | Path, sheet: str | Path, *, overwrite: bool = False) -> Path:
+def write_review(test_set: str | Path, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write the set's questions into an .xlsx or .csv sheet, in which to drop, correct and add questions."""
-    path = Path(sheet)
+    path, folder = user_path(out), user_path(test_set)
     check_sheet_name(path)
     check_output_files(path)
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists, and may hold a review. Give another name, or --overwrite.")
-    questions, doubts = read_set(Path(folder)).questions, read_doubts(Path(folder))
+    questions, doubts = read_set(folder).questions, read_doubts(folder)
     urgent_first = sorted(questions, key=lambda question: question.review != "needs_review")
     write_sheet(path, _COLUMNS, [_row(question, doubts) for question in urgent_first], choices=_CHOICES)
     return path

@@ -4,13 +4,12 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 
 from scipy.special import softmax
 
 from ragtrial.judges.local.questions import as_statement, asked_part
 from ragtrial.judges.local.references import Overlap, found_in, new_keys
-from ragtrial.judges.local.support import ENTAILMENT_MODEL
+from ragtrial.judges.local.support import ENTAILMENT_MODEL, prompt
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import GradingCase
 from ragtrial.models.calls import Calls, Failure
@@ -43,8 +42,7 @@ def is_phrase(question: str, text: str) -> bool:
 
 
 def _prompt(name: str, question: str, text: str) -> str:
-    template = (files("ragtrial.prompts") / f"local_{name}.txt").read_text(encoding="utf-8").strip()
-    return template.format(question=asked_part(question), text=text)
+    return prompt(name).format(question=asked_part(question), text=text)
 
 
 def implies_yes(asked: Sequence[tuple[str, str]], calls: Calls) -> list[bool | Failure]:
