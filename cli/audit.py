@@ -68,7 +68,7 @@ def command(
     elif dry_run:
         say_usage(result.usage, dry_run=True)
     else:
-        say(f"{passed} of {len(result.rows)} questions passed every check. The reasons for the others are in {out}")
+        say(f"{passed} of {len(result.rows)} questions passed the judge's checks. The reasons are in {out}")
         for check, count in result.failures.items():
             say(f"  {check:<16} {count:>4}")
         say_usage(result.usage)

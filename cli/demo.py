@@ -26,12 +26,15 @@ def command(
     """Write questions about a sample knowledge base, and score a small RAG system on them."""
     from ragtrial.cli import scorecard, synth
     from ragtrial.corpora import sample_folder
+    from ragtrial.errors import InputError
     from ragtrial.evaluate.job import score
     from ragtrial.models.specs import default_judge
     from ragtrial.synth.job import synthesize
 
     mark = out / ".ragtrial-demo"  # only the demo's own output is replaced unasked
     overwrite, judge = overwrite or mark.exists(), judge or default_judge(model)
+    if not (overwrite or dry_run) and any(out.glob("run/*")):
+        raise InputError(f"{out / 'run'} is not an earlier demo's. Give another --out, or --overwrite.")
     warn(f"Writing {_QUESTIONS} questions about the sample knowledge base. The first run takes minutes.")
     with progress() as display:
         made = synthesize(

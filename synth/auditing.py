@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.corpus.reading import read_corpus
+from ragtrial.errors import InputError
 from ragtrial.files import check_not_the_input, check_output_files, user_path, write_jsonl
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
@@ -15,6 +16,7 @@ from ragtrial.models.calls import Progress
 from ragtrial.records import Question, Row
 from ragtrial.synth.settings import Settings, listed
 from ragtrial.synth.verifying import Verified, verify
+from ragtrial.tables.cells import as_list
 from ragtrial.tables.columns import GOLD_TEXT
 from ragtrial.tables.importing import Importable, import_rows
 from ragtrial.tables.mapping import Pairs
@@ -72,7 +74,9 @@ def audit(
         checker = load_judge(judge, calls)
         corpus = read_corpus(docs, include=listed(include), exclude=listed(exclude), password=password, calls=calls)
         material, warnings = settings.material(corpus.documents, calls)
-        sources = {row.id: listed(getattr(row, GOLD_TEXT, None)) or [] for row in table.rows}
+        if not material.embedding:
+            warnings.append("Passages were searched by their words alone. --embedding MODEL searches by meaning too.")
+        sources = {row.id: _sources(row) for row in table.rows}
         results = verify([_question(row) for row in table.rows], material, checker, sources=sources)
     results = [] if dry_run else results
     lines = [_line(result) for result in results]
@@ -80,6 +84,13 @@ def audit(
         write_jsonl(user_path(out), lines)
     failures = Counter(check for result in results for check in result.failures)
     return Audit(lines, dict(failures.most_common()), [*table.notes, *corpus.problems, *warnings], calls.budget.usage)
+
+
+def _sources(row: Row) -> list[str]:
+    try:
+        return [text for text in as_list(row.column(GOLD_TEXT)) if isinstance(text, str) and text.strip()]
+    except ValueError as error:
+        raise InputError(f"Row {row.id}: '{GOLD_TEXT}' {error}") from error
 
 
 def _question(row: Row) -> Question:

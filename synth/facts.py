@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Document, Evidence
@@ -62,9 +63,17 @@ class Fact:
 
 
 def facts_in(document: Document) -> list[Fact]:
-    hidden = [match.span() for match in _CODE_OR_COMMENT.finditer(document.text)]
-    found = [*_prose(document), *_cells(document)]
-    return [fact for fact in found if not any(start <= fact.evidence[-1].start < end for start, end in hidden)]
+    return [fact for fact in (*_prose(document), *_cells(document)) if not is_hidden(fact, document)]
+
+
+def is_hidden(fact: Fact, document: Document) -> bool:
+    """Whether it lies in a block of code or a comment."""
+    return any(start <= fact.evidence[-1].start < end for start, end in _hidden(document.text))
+
+
+@lru_cache(maxsize=1)
+def _hidden(text: str) -> list[Span]:
+    return [match.span() for match in _CODE_OR_COMMENT.finditer(text)]
 
 
 def fact_at(document: Document, spans: Sequence[Span], text: str, cell: Cell | None = None) -> Fact:

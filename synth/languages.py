@@ -21,6 +21,7 @@ def language_of(text: str) -> str:
 @lru_cache(maxsize=4096)
 def _language(sample: str) -> str:
     prose = re.sub(r"(?ms)^```.*?(?:^```|\Z)|^\|.*?$|https?://\S+", " ", sample)
+    prose = prose if sample.isascii() or len(words(prose)) >= _FEWEST_WORDS else sample
     said = [word for word in words(prose) if not word[0].isdigit()]
     english = sum(word in _ENGLISH_WORDS for word in said)
     if english >= 0.03 * len(said) or (len(said) < _FEWEST_WORDS and prose.isascii()):
@@ -35,7 +36,7 @@ def is_written_in(text: str, language: str) -> bool:
     if language == ENGLISH and _ENGLISH_WORDS.intersection(words(text)):
         return True
     if language == ENGLISH:
-        return sum(character.isalpha() and not character.isascii() for character in text) < len(text) / 4
+        return _language(text) == ENGLISH
     import py3langid
 
     scores = dict(py3langid.rank(text))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ragtrial.records import Document
-from ragtrial.synth.facts import Fact, fact_at
+from ragtrial.synth.facts import Fact, fact_at, is_hidden
 from ragtrial.text import STOP_WORDS, plain, sentence_spans, sentences, terms, words
 
 _ITEM = r"[\w'’/+-]+(?:\.\w+)?(?: (?!and |or )[\w'’/+-]+(?:\.\w+)?){0,2}"
@@ -45,7 +45,7 @@ def bulleted(document: Document) -> Iterator[Listing]:
             lead = plain(document.text[start : found.end("lead")])
             span = (start, found.start("items") + len(found["items"].rstrip()))
             listing = Listing(fact_at(document, [span], f"{lead} {joined(items)}."), lead, items)
-            if _is_usable(listing):
+            if _is_usable(listing) and not is_hidden(listing.fact, document):
                 yield listing
 
 

@@ -20,6 +20,7 @@ class Lookup:
         """Without an `embedding` model, passages are found by their words alone."""
         self.documents = {document.doc_id: document for document in documents}
         self._calls, self._embedding = calls, None if calls.dry_run else embedding
+        self.is_dry_run = calls.dry_run
         self._split: dict[str, list[Passage]] = {}
 
     @cached_property

@@ -37,8 +37,8 @@ class Settings(Record):
     def of_set(
         cls, manifest: Mapping[str, Any], model: str | None = None, judge: str | None = None, **given: Any
     ) -> Self:
-        """The set's own, but for those given. A new model brings its own judge."""
-        given |= {"model": model, "judge": judge or (model and default_judge(model))}
+        """The set's own, but for those given."""
+        given |= {"model": model, "judge": judge or (model and default_judge(model))}  # as in `synth`
         try:
             return cls.model_validate({**manifest, **{name: value for name, value in given.items() if value}})
         except ValidationError as error:

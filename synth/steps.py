@@ -9,4 +9,4 @@ from ragtrial.synth.material import Material
 def step(prompt: Prompt[Reply], fact: Fact, material: Material, opening: str = "", **notes: str) -> Request[Reply]:
     """`opening` is how the reply is made to begin."""
     messages = prompt.messages(topic=fact.topic, fact=fact.text, voice=material.voice, **notes)
-    return Request(prompt, messages, opening=opening)
+    return Request(prompt, messages, opening=opening.replace("<", "‹"))  # so that no text spells a control token

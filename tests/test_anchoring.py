@@ -193,3 +193,9 @@ def test_new_text_gets_its_share_and_moved_text_none():
     assert shares(more, 1) == {"factual": 1}
     assert shares({"all.md": "\n\n".join(old.values())}) == {}
     assert shares(old | {"10.md": old["10.md"].replace("beside", "opposite")}) == {}
+
+
+def test_a_list_that_grows_no_longer_stands():
+    cards = "We accept these cards:\n\n- Visa\n- Amex\n- Maestro"
+    assert follow(f"{cards}\n- Discover\n", f"{cards}\n", cards)[0].losses
+    assert not follow(f"{cards}\n\nCash is refused.\n", f"{cards}\n", cards)[0].losses

@@ -64,3 +64,15 @@ def test_a_failed_call_is_no_verdict(server, cli, jsonl):
     data = jsonl("set.jsonl", [{"input": ASKED, "reference": "11 mechanics."}])
     assert cli("audit", data, "--docs", sample_folder(), "--out", "out.jsonl", "--judge", JUDGE).status == 3
     assert json.loads(Path("out.jsonl").read_text())["passed"] is None
+
+
+def test_a_failed_reading_is_not_passed_on_to_the_review(server):
+    server.override = lambda request: "decide whether" in str(request.body) and Reply({"code": "content_filter"}, 400)
+    (row,) = audit([{"input": ASKED, "reference": "99 mechanics."}])
+    assert (row["passed"], "supported" in row["checks"]) == (None, False)
+
+
+def test_passages_in_a_sheets_cell_are_found_one_by_one(server):
+    cell = "['The Ghent depot employs 11 mechanics.', 'The Lantern team has 18 members.']"
+    (row,) = audit([{"input": ASKED, "reference": "11 mechanics.", "reference_contexts": cell}])
+    assert len(row["evidence"]) == 2

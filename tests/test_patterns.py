@@ -43,6 +43,9 @@ def test_a_question_that_leaves_out_its_subject_is_given_the_title():
         ("I order fewer than five bikes", "I order 4 bikes"),
         ("I spend over $1,000 on it", "I spend $1,200 on it"),
         ("I use more than 95 percent", "I use more than 95 percent"),
+        ("I am no more than 30 days late", "I am no more than 30 days late"),
+        ("I stay more than 30 and up to 35 days", "I stay more than 30 and up to 35 days"),
+        ("I pay over 12 months", "I pay over 12 months"),
         ("I wait less than 2 days", "I wait less than 2 days"),
     ],
 )

@@ -173,6 +173,8 @@ def test_a_public_push_stops_on_findings_until_they_are_allowed(hub, cli):
         ("postgres://app:{}@db/x", "plainword"),
         ("The Wi-Fi password is {}.", "Tulip2024"),
         ('"client_secret": "{}"', "9f8e7d6c5b4a"),
+        ("| Password | {} |", "Tr0ub4dor3"),
+        ('password = "{}"', "Tr0ub(4dor"),
         ("Authorization: Bearer {}", "abc.DEF-123456"),
         ("The password is case-sensitive, and the token is 12-character text.", None),
         ("api_key=YOUR_KEY_123 password: <password1> token=${TOKEN1} https://user:password@host", None),

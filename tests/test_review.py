@@ -212,3 +212,12 @@ def test_synth_never_overwrites_a_set_unasked(cli):
     review({next(iter(stored())): {"input": "Ours?"}})
     before, outcome = files(), cli(*arguments)
     assert (outcome.status, "--overwrite" in outcome.text, files()) == (2, True, before)
+
+
+def test_two_lists_of_tickets_may_both_count_from_one(jsonl):
+    other = {"input": "How many mechanics does the Ghent depot employ", "reference": "It employs 11 mechanics."}
+    for ticket in (TICKET, other):
+        ragtrial.apply_review(SET, jsonl("tickets.jsonl", [{"id": 1, "tags": ["asked", "urgent"], **ticket}]))
+    assert [(each.reference, each.tags) for each in added()] == [
+        (ticket["reference"], ["asked", "urgent"]) for ticket in (TICKET, other)
+    ]

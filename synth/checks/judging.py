@@ -35,11 +35,10 @@ def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge)
     asked = []
     for candidate, nearest in zip(candidates, by_question, strict=True):
         reworded = lookup.nearest([candidate.rewording], _MATCHES)[0] if candidate.rewording else []
-        passages = tuple(map(lookup.shown, in_turns(nearest, reworded)[:_MOST_READ]))
-        if passages:
-            asked.append((candidate, AnswerableCase(candidate.question.input, passages)))
-        else:
-            candidate.record("unanswerable", True, "")  # no passage has a word of it
+        matches = in_turns(nearest, reworded) or lookup.passages  # a small corpus may answer in quite other words
+        asked.append(
+            (candidate, AnswerableCase(candidate.question.input, tuple(map(lookup.shown, matches[:_MOST_READ]))))
+        )
     for candidate, _, found in answers(judge.answerable, asked):
         doubtful = found.answerable or (found.probability or 0) >= _DOUBT
         reason = f"the documents answer it: {plain(found.answer)}" if found.answer else "a passage may answer it"

@@ -1,10 +1,10 @@
 """The local judge's checks. Its reader follows one simple question at a time, so that is what it is given."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ragtrial.judges.protocol import AnswerableCase, GradingCase, GroundingCase, Judge
-from ragtrial.synth.checks.candidate import Candidate, answers
+from ragtrial.synth.checks.candidate import CALL_FAILED, Candidate, answers
 from ragtrial.synth.drafts import Part
 from ragtrial.synth.lookup import Lookup
 from ragtrial.text import share_found, terms
@@ -20,6 +20,8 @@ def check(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None
         if candidate.pattern and (form := candidate.pattern.form):
             fits = bool(form.search(candidate.question.input))
             candidate.record("pattern_form", fits, f"it is not worded as a {candidate.pattern.name} question")
+        if candidate.question.origin == "generated" and not _parts(candidate):
+            candidate.record("answerable", False, "it came without the simple questions that the local judge reads")
     _read(candidates, lookup, judge)
     referenced = [candidate for candidate in candidates if candidate.question.reference]
     _ground(referenced, lookup, judge)
@@ -30,7 +32,8 @@ def check(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None
 def _parts(candidate: Candidate) -> Sequence[Part]:
     """None for a hard question that came without its steps: the reader could not follow it."""
     question = candidate.question
-    if candidate.parts or (candidate.pattern and candidate.pattern.name in ("multi_hop", "comparative")):
+    is_hard = candidate.pattern and candidate.pattern.name in ("multi_hop", "comparative")
+    if candidate.parts or (is_hard and question.reference):
         return candidate.parts
     return [Part("fact", question.input, question.reference or "", tuple(question.evidence))]
 
@@ -85,9 +88,15 @@ def needs_each(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) ->
             has = set(terms(" ".join(passages)))
             if len(wanted - has) < _SOLE_TERMS and names <= has and len(news & has) >= 0.8 * len(news):
                 asked.append((candidate, AnswerableCase(question, passages)))
-        candidate.record("needs_each", True, "")
     for candidate, _, found in answers(judge.answerable, asked):
         candidate.record("needs_each", not found.answerable, f"one of its documents alone answers it: {found.answer}")
+    _unrefuted("needs_each", candidates)
+
+
+def _unrefuted(check: str, candidates: Iterable[Candidate]) -> None:
+    for candidate in candidates:
+        if CALL_FAILED not in candidate.failures:
+            candidate.record(check, True, "")
 
 
 def _unique(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
@@ -102,8 +111,6 @@ def _unique(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> No
                 if share_found(question, rival) >= own:
                     asked.append((candidate, AnswerableCase(question, (rival,))))
                     expected[id(candidate), question] = part.answer
-        if parts:
-            candidate.record("unique_answer", True, "")
     to_grade = [
         (candidate, GradingCase(case.question, expected[id(candidate), case.question], found.answer))
         for candidate, case, found in answers(judge.answerable, asked)
@@ -112,3 +119,4 @@ def _unique(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> No
     for candidate, graded, grade in answers(judge.grade, to_grade):
         reason = f"another passage answers '{graded.answer}' to: {graded.question}"
         candidate.record("unique_answer", grade.label != "incorrect", reason)
+    _unrefuted("unique_answer", filter(_parts, candidates))

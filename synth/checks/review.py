@@ -26,7 +26,8 @@ def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], lookup
         readings[id(candidate)] = found.answer
         if not found.answerable or not candidate.question.reference:
             candidate.record("answerable", found.answerable, "the evidence does not answer it")
-    cases = [(each, _case(each, readings.get(id(each)), lookup)) for each in (*answered, *unanswered) if each.is_open]
+    read = [each for each in answered if id(each) in readings or lookup.is_dry_run]
+    cases = [(each, _case(each, readings.get(id(each)), lookup)) for each in (*read, *unanswered) if each.is_open]
     for candidate, case, labels in answers(judge.classify, cases):
         for name in (each.name for each in case.checks):
             candidate.record(name, labels[name].label == "yes", labels[name].reason)

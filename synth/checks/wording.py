@@ -34,7 +34,8 @@ def check_wording(candidate: Candidate, material: Material, *, generated: bool =
     answered = candidate.question.expected != "abstain"
     well_formed = len(words(question)) >= 3
     if generated:
-        one_question = sum(map(question.count, _MARKS)) == 1 and question[-1] in _MARKS and "\n" not in question
+        marks = _MARKS + ";\u037e" * (candidate.language == "el")
+        one_question = sum(map(question.count, marks)) == 1 and question[-1] in marks and "\n" not in question
         well_formed = one_question and 4 <= len(words(question)) <= 90 and bool(words(reference))
     candidate.record("well_formed", well_formed, "it is not one question with an answer")
     if generated or not is_written_in(question, candidate.language):

@@ -33,6 +33,10 @@ _THRESHOLD = re.compile(
     rf"\b(?:(?P<above>more than|over|longer than|at least)|less than|fewer than|under) "
     rf"(?P<sign>[$€£]?)(?P<n>{NUMBER})\b"
 )
+# A denial, a range, or "over" that means "during".
+_NO_SIMPLE_THRESHOLD = re.compile(
+    rf"\b(?:no|not|never)\b|n['’]t|\b{NUMBER} .*\b{NUMBER}\b|\bover \w+ (?:day|week|month|year)"
+)
 _SCENARIOS = ("Suppose {}. {}", "Say {}. {}", "Imagine that {}. {}")
 
 
@@ -94,7 +98,7 @@ def concrete(case: str) -> str:
         value = math.ceil(limit * 1.2) if match["above"] else math.floor(limit * 0.8)
         return f"{match['sign']}{value:,}" if value > 1 and limit > 1 else match.group()
 
-    return _THRESHOLD.sub(instance, case, count=1)
+    return case if _NO_SIMPLE_THRESHOLD.search(case) else _THRESHOLD.sub(instance, case, count=1)
 
 
 CONDITIONAL = Pattern(

@@ -13,7 +13,8 @@ from ragtrial.tables.sets import QuestionSet
 # /help/billing and /help/billing.html are a site's paths, and stay.
 _LOCAL = re.compile(
     r"(?is)file:[/\\].*|[a-z]:[/\\].*|\\\\.*|(?:~\w*|\.\.?)[/\\].*"
-    r"|/(?:home|users|root|tmp|var|mnt|media|opt|srv|usr|data|app|work\w*|content|volumes|private)/.*"
+    r"|/(?:home|root|tmp|var|mnt|nfs|opt|srv|usr|workspace\w*|volumes|private)/.*"
+    r"|/(?:users|media|data|app|work\w*|content)/.*\.\w+(?:[#:].*)?"
     r"|/.*\.(?:mdx?|markdown|txt|rst|pdf|docx?|jsonl?|csv|xlsx?|pptx?)(?:[#:].*)?"
 )
 
@@ -74,7 +75,7 @@ def _short_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def _endings(path: str) -> list[str]:
-    parts = _parts(path)
+    parts = _parts(re.sub(r"(?i)^.*?[/\\](?:home|users)[/\\][^/\\]+(?=[/\\].)", "", path))  # never a user's name
     return ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
 
 

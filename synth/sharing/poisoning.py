@@ -36,7 +36,7 @@ def write_poisoned_corpus(
         text = document.text
         for at, planted in sorted(insertions[document.doc_id], reverse=True):
             text = text[:at] + planted + text[at:]
-        name = document.doc_id
+        name = document.doc_id.lstrip("/")  # a site's path
         while PurePosixPath(name).suffix.lower() not in _TEXT_SUFFIXES or name in files:
             name += ".txt"
         if not _is_inside(out, name):  # a set may come from anyone

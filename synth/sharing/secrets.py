@@ -24,11 +24,11 @@ _KEYS = re.compile(
 _IN_A_URL = re.compile(r"://[^\s/:@]{0,100}:(?P<value>[^\s/@]{3,200})@")
 _NAMED = re.compile(
     r"(?i)(?:(?:passw(?:or)?[dt]|passphrase|pwd|secret|token|(?:api|access|account|private|secret)[ _-]?key)"
-    r"[\"'`*]{0,3}(?: ?[:=]|\s+is:?)|\bbearer|authorization: basic|[?&](?:key|sig)=)"
+    r"[\"'`*]{0,3}(?: ?[:=|]|\s+is:?)|\bbearer|authorization: basic|[?&](?:key|sig)=)"
     r"[ \t\"'`*]{0,5}(?P<value>[^\s\"'`,;&|]{6,300})",
 )
 _PLACEHOLDER = re.compile(
-    r"(?i)^[$<{\[(%]|[(\[]|://|x{4}|\*{3}|\.\.\.|…|your|example|placeholder|redacted|^(?:pass(?:word)?|secret)$"
+    r"(?i)^[$<{\[(%]|^[a-z_][\w.]*[(\[](?:$|[a-z_]|.*[)\]])|://|x{4}|\*{3}|\.\.\.|…|your|example|placeholder|redacted|^(?:pass(?:word)?|secret)$"
 )
 
 

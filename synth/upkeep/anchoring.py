@@ -12,6 +12,8 @@ from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.wording import Tokens, Wording
 
 _NEIGHBOURS = 30  # tokens on each side that tell two copies of a sentence apart
+_WHOLE_LIST = re.compile(r":[*_]*\s*(?:\n[-*+•] [^\n]+){2,}$")
+_NEXT_ITEM = re.compile(r"[^\n]*\n[-*+•] ")
 _LINK_TARGET = re.compile(r"\]\(([^)\s]+)")
 
 
@@ -103,6 +105,8 @@ def _evidence(span: Evidence, old: Wording, new: Wording, place: Tokens) -> Evid
     same_tail = tail == old.tokens[old_last : old_last + len(tail)]
     if not (same_lead and (same_tail or span.quote.endswith("|"))):  # a table may gain a column
         return None
+    if _WHOLE_LIST.search(span.quote) and _NEXT_ITEM.match(new.text, end) and not _NEXT_ITEM.match(old.text, span.end):
+        return None  # the list has grown
     shifted = start + span.start - old.span((old_first, old_last))[0]
     if shifted >= 0 and new.text.startswith(span.quote, shifted):
         start, end = shifted, shifted + len(span.quote)

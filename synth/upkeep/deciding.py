@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,8 @@ class Decisions:
 
     def take(self, entry: Entry) -> None:
         key = _text_key(entry.cells.get("input", ""))
+        if self._is_anothers_number(entry, key):
+            entry = replace(entry, id="")
         if question := self._by_id.get(entry.id):
             self._take_known(entry, question)
         elif entry.id in self._dropped_ids or key in self._dropped_texts:
@@ -56,6 +58,12 @@ class Decisions:
             self._take_repeat(entry, twin)
         elif entry.action != "drop":
             self._add(entry, entry.id or f"added-{digest(key, 10)}")
+
+    def _is_anothers_number(self, entry: Entry, key: str) -> bool:
+        """Two lists of tickets may both count from 1."""
+        taken = self._by_id.get(entry.id)
+        is_ours = entry.stamp or entry.action or entry.id.startswith("added-")
+        return bool(taken and key and taken.origin == "added" and not is_ours and key != _text_key(taken.input))
 
     def settle(self, question: Question, doubt: str) -> None:
         """One of `to_check`, as the judge left it."""
@@ -83,7 +91,7 @@ class Decisions:
                     "has a question that has changed in the set since the sheet was written. "
                     "Write a new sheet, or clear its 'stamp' to put this row in its place.",
                 )
-            elif entry.action and question.review != "reviewed":
+            elif (edits and not entry.is_untouched(question)) or (entry.action and question.review != "reviewed"):
                 self._skip(entry, "the question has changed since the sheet was written. Write a new sheet")
         elif edits:
             self._edit(entry, question, edits)

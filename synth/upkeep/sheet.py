@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from ragtrial.files import check_output_files, digest, user_path
 from ragtrial.records import Question
 from ragtrial.synth.upkeep.respelling import is_respelled
 from ragtrial.synth.upkeep.wording import Wording
-from ragtrial.tables.cells import Spoiled
+from ragtrial.tables.cells import Spoiled, unpacked
 from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.sets import read_doubts, read_set
@@ -151,6 +152,9 @@ def _known_cells(place: str, record: Mapping[str, Any], faults: Faults) -> dict[
             continue
         if name in known:
             raise InputError(f"{place}: '{header}' is a second column for '{name}'. Rename or delete one.")
+        if name == "tags":
+            with suppress(ValueError):
+                value = ", ".join(map(str, tags)) if isinstance(tags := unpacked(value), list) else value
         if isinstance(value, Spoiled):
             faults.add(place, f"'{header}' {value.cause}")
         elif isinstance(value, list | dict):
