@@ -39,6 +39,7 @@ _CHECKS = {
     "two_documents": "its evidence is in two documents or more",
     "needs_each": "none of its documents is enough alone",
     "unanswerable": "the closest passages do not answer it",
+    "pointed": "it asks for no more than one fact can answer",
     "states_condition": "it puts the rule's case",
     "asks_outcome": "the answer is what follows from the condition",
     "states_limit": "it keeps the limit",

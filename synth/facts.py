@@ -25,7 +25,7 @@ _ABOUT_THE_TEXT = re.compile(
 )
 _PLACEHOLDER = re.compile(r"\b(?:NAME|DATE|SALARY|SHARES|TITLE|ADDRESS|AMOUNT|NUMBER|TODO|TBD|X{3,})\b|\[…\]")
 _MEASURE = re.compile(r"(?i)\b(?:price|cost|fee|deposit|rate|limit|size|amount|total|number|count|time|length)s?\b")
-_NO_VALUE = re.compile(r"\?|\b(?:TBD|TODO|N/A)\b")
+_NO_VALUE = re.compile(r"(?i:^(?:required|optional|supported)\b)|\?|\b(?:TBD|TODO|N/A)\b")
 _SMALL_TABLE = 600  # characters; a row of a larger table is quoted apart from its header
 
 
@@ -89,13 +89,15 @@ def _prose(document: Document) -> Iterator[Fact]:
         sentence = text[start:end]
         listed = bool(LIST_MARKER.match(text, text.rfind("\n", 0, start) + 1))
         spans: list[Span] | None = [(start, end)]
-        if listed and lead_in and (sentence[0].islower() or len(words(sentence)) < 10):
+        ends_a_sentence = re.search(r"[.!。！।][\"'”’)*_]*$", sentence)
+        leans = sentence[0].islower() or len(words(sentence)) < 10 or ": " in plain(sentence) or not ends_a_sentence
+        if listed and lead_in and leans:
             spans = [lead_in, (start, end)]
         elif _POINTS_BACK.search(plain(sentence)):
             adjoining = previous and not text[previous[1] : start].strip() and "\n\n" not in text[previous[1] : start]
             spans = [(previous[0], end)] if previous and adjoining else None
-        elif not listed and not re.search(r"[.!。！।][\"'”’)*_]*$", sentence):
-            spans = None  # a title or a caption
+        elif not ends_a_sentence:
+            spans = None  # a title, a caption, or an item of a list that nothing introduces
         stands_alone = spans == [(start, end)] and not _NOT_PROSE.search(sentence)
         statement = " ".join(plain(text[left:right]) for left, right in spans or [])
         if spans and _is_statement(sentence, statement):
@@ -117,6 +119,8 @@ def _cells(document: Document) -> Iterator[Fact]:
         header = _split_row(table["header"])
         lines = list(re.compile(r"[^\n]*\|").finditer(document.text, *table.span("rows")))
         rows = [(line, cells) for line in lines if len(cells := _split_row(line.group())) == len(header)]
+        named_by = next((n for n in range(len(header)) if len({cells[n] for _, cells in rows}) == len(rows)), 0)
+        header, rows = header[named_by:], [(line, cells[named_by:]) for line, cells in rows]  # less grouping columns
         across = _subjects_are_columns(header, [cells for _, cells in rows])
         # With one kind of value throughout, a table's edges name cases and not attributes.
         one_kind = len({_shape(value) for _, cells in rows for value in cells[1:]}) == 1
@@ -165,4 +169,6 @@ def _with_kind(name: str, kind: str) -> str:
 
 
 def _lowered(label: str) -> str:
-    return re.sub(r"\b[A-Z][a-z]+\b", lambda word: word.group().lower(), label)
+    """Of three words with capitals, the first two are likely a name."""
+    has_name = len(re.findall(r"\b[A-Z]", label)) > 2
+    return re.sub(r"\b[A-Z][a-z]+$" if has_name else r"\b[A-Z][a-z]+\b", lambda word: word.group().lower(), label)

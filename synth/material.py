@@ -25,10 +25,11 @@ _QUANTITY = re.compile(
 )
 _FIGURE = re.compile(r"(?<![\w.-])\d[\d.,:]*\b")
 _UNTIDY = re.compile(r"^\W|https?://|[\\*<>{}]|!|(?<![.。।\"”)])$")  # an aside, leftover markup, or no sentence
+_ILLUSTRATION = re.compile(r"(?i)\b(?:examples?|samples?|demo)\b")
 _RULE = re.compile(r"(?i)\b(?:must|should|may|can|need|needs|required?|eligible|only|cannot|never|at least)\b")
 # Opinions, worked examples, and words that point at something outside the sentence.
 _MUSING = re.compile(
-    r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found|all)|would|might|likely|probably|"
+    r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found|all)|try to|best-case|would|might|likely|probably|"
     r"for (?:instance|example)|seems?|a few things|important|feel\w*|easy|great|etc|e\.g|"
     r"if \w+ (?:\w+ ){0,2}(?:\w{2,}[^e]ed|sold|had|were)|these|those|he|she|(?:with|of|for|in|do) (?:that|so))\b"
 )
@@ -111,7 +112,8 @@ class Material:
 
 def concreteness(fact: Fact) -> float:
     """Figures, names and rules make questions with one right answer; long, reflective sentences do not."""
-    return _concreteness(fact.text) - 0.8 * (not fact.cell and len(fact.evidence) > 1)  # one item of a list
+    is_an_item = not fact.cell and len(fact.evidence) > 1  # of a list, and so seldom the only right answer
+    return _concreteness(fact.text) - 0.8 * is_an_item - bool(_ILLUSTRATION.search(fact.topic))
 
 
 @lru_cache(maxsize=100_000)

@@ -1,7 +1,6 @@
 """The figures in English prose, and what each measures."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ragtrial.text import stem, words
@@ -26,6 +25,11 @@ class Attribute:
     question: str  # how to ask for it
 
 
+_WEIGHT = Attribute("the weight given for", "How much is the weight for {}?")
+_DISTANCE = Attribute("the distance given for", "How far is the distance for {}?")
+_MEASURES = {"grams": _WEIGHT, "kilograms": _WEIGHT, "kilometres": _DISTANCE, "miles": _DISTANCE}
+    ("kilometres", "kilometers", "miles"), _DISTANCE
+)
 # The first whose family and cue match. A cue is looked for in the sentence, with @ in the figure's place.
 _ATTRIBUTES = (
     ("money", r"\b(?:fee|fine|charge|penalty)s?\b", "the fee for", "What is the fee for {}?"),
@@ -54,12 +58,16 @@ class Quantity:
     attribute: Attribute
 
 
-def quantities_in(sentence: str) -> Iterator[Quantity]:
-    """None where the sentence has many, as a small model then loses track of which is which."""
+def quantities_in(sentence: str) -> list[Quantity]:
+    """None where the sentence has many, or two of one kind, as a small model then loses track of which is which."""
     matches = list(_QUANTITY.finditer(sentence))
-    for match in matches if len(matches) <= 2 else []:
-        if attribute := _attribute(match, f"{sentence[: match.start()]}@{sentence[match.end() :]}"):
-            yield Quantity(match.group(), *match.span(), attribute)
+    found = [
+        Quantity(match.group(), *match.span(), attribute)
+        for match in (matches if len(matches) <= 2 else [])
+        if (attribute := _attribute(match, f"{sentence[: match.start()]}@{sentence[match.end() :]}"))
+    ]
+    rivals = len(found) == 2 and found[0].attribute == found[1].attribute
+    return [] if rivals and sentence[found[0].end : found[1].start] != " (" else found
 
 
 def _attribute(match: re.Match[str], around: str) -> Attribute | None:
@@ -70,6 +78,10 @@ def _attribute(match: re.Match[str], around: str) -> Attribute | None:
         family = "percent"
     elif stem(unit) in _TIME or unit.endswith("B"):
         family = "size" if unit.endswith("B") else "time"
+    elif unit in _MEASURES:
+        return _MEASURES[unit]
+    elif unit == "times":
+        return None  # a count, or a multiple
     else:
         return Attribute(f"the number of {unit} for", f"How many {unit} are there for {{}}?")
     return next((Attribute(*rest) for its, cue, *rest in _ATTRIBUTES if its == family and re.search(cue, around)), None)

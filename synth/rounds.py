@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -19,7 +20,8 @@ from ragtrial.synth.patterns.adversarial import unarmed
 from ragtrial.synth.quotas import Quota
 
 # What counts against trying a fact, in units of ten places in its pattern's order.
-_TRIED, _USED, _UNREADABLE, _SAME_DOCUMENT = 2.0, 6.0, 4.0, 0.4
+_TRIED, _USED, _UNREADABLE, _SAME_DOCUMENT = 2, 6, 4, 0.2
+_BUILT_ON_OTHERS = "multi_hop"  # it may use a fact that a simpler question has used
 
 
 class Writer:
@@ -38,10 +40,10 @@ class Writer:
         self.rejected: list[dict[str, Any]] = []
         self._asked = Asked(map(unarmed, existing))
         self._earlier = Counter(question.pattern for question in existing)
-        self._wear: Counter[str] = Counter()  # by a span's quote
+        self._wear: Counter[tuple[bool, str]] = Counter()  # by whether for multi_hop, and a span's quote
         self._per_document: Counter[str] = Counter()
         for question in existing:
-            self._wear_out(question.evidence, _USED)
+            self._wear_out(question.evidence, _USED, question.pattern)
             self._per_document.update(question.relevant_ids)
 
     @property
@@ -65,9 +67,9 @@ class Writer:
         """The next drafts, before any check but their patterns' own rules."""
         turns = []
         for quota in sorted(self.quotas, key=lambda quota: quota.planned):  # those with least evidence choose first
-            for turn in quota.next_turns(self._wear_of):
+            for turn in quota.next_turns(partial(self._wear_of, quota.pattern.name)):
                 turns.append((quota, turn))
-                self._wear_out(turn.seed.evidence, _TRIED)
+                self._wear_out(turn.seed.evidence, _TRIED, turn.pattern.name)
                 self._per_document.update(self._sources(turn))
         drafts = write_drafts([turn for _, turn in turns], self._model, self._material)
         return [(quota, turn, self._candidate(turn, draft)) for (quota, turn), draft in zip(turns, drafts, strict=True)]
@@ -93,14 +95,15 @@ class Writer:
     def _sources(self, turn: Turn) -> set[str]:
         return {fact.doc_id for fact in turn.seed.facts}
 
-    def _wear_of(self, seed: Seed) -> float:
+    def _wear_of(self, pattern: str, seed: Seed) -> float:
         return max(
-            self._wear[fact.evidence[-1].quote] + _SAME_DOCUMENT * self._per_document[fact.doc_id]
+            self._wear[pattern == _BUILT_ON_OTHERS, fact.evidence[-1].quote]
+            + _SAME_DOCUMENT * self._per_document[fact.doc_id]
             for fact in seed.facts
         )
 
-    def _wear_out(self, evidence: Sequence[Evidence], amount: float) -> None:
-        self._wear.update({span.quote: round(amount) for span in evidence})
+    def _wear_out(self, evidence: Sequence[Evidence], amount: int, pattern: str | None) -> None:
+        self._wear.update({(pattern == _BUILT_ON_OTHERS, span.quote): amount for span in evidence})
 
     def _candidate(self, turn: Turn, draft: Draft | Failure) -> Candidate:
         pattern, seed, material = turn.pattern, turn.seed, self._material
@@ -140,14 +143,15 @@ class Writer:
     def _keep(self, quota: Quota, turn: Turn, candidate: Candidate) -> None:
         question = candidate.question.model_copy(update={"checks": candidate.passed})
         self._asked.add(question.input)
-        self._wear_out(question.evidence, _USED)
+        self._wear_out(question.evidence, _USED, question.pattern)
         if finish := quota.pattern.finish:
             question = finish(question, self._earlier[question.pattern] + len(quota.questions), self._material)
         quota.keep(turn, question)
 
     def _reject(self, quota: Quota, turn: Turn, candidate: Candidate) -> None:
         check, reason = next(iter(candidate.failures.items()))
-        self._wear_out(candidate.unreadable, _UNREADABLE)
+        for pattern in (None, _BUILT_ON_OTHERS):
+            self._wear_out(candidate.unreadable, _UNREADABLE, pattern)
         quota.reject(turn, check, again=check != "writable")
         self.rejected.append(
             {

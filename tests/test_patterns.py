@@ -97,3 +97,16 @@ def test_a_bridge_takes_the_place_of_the_name(description, faults):
     second = answered("How many mechanics does the Bremen depot employ?", "It employs 16 mechanics.")
     draft = composed("multi_hop", "bridge", pages, Phrase(phrase=description), second)
     assert (draft.question, broken(draft)) == (f"How many mechanics does {description} employ?", faults)
+
+
+@pytest.mark.parametrize(
+    ("question", "faults"),
+    [
+        ("How long does a weekly one-on-one last?", []),
+        ("What is the meeting schedule of the team?", ["pointed"]),
+        ("How long does a one-on-one last, and who attends?", ["pointed"]),
+    ],
+)
+def test_a_wide_question_is_not_put_to_a_narrow_fact(question, faults):
+    pages = {"Meetings": "A weekly one-on-one lasts 30 minutes."}
+    assert broken(composed("factual", "fact", pages, answered(question, "It lasts 30 minutes."))) == faults

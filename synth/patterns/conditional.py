@@ -22,7 +22,7 @@ _CONDITION = re.compile(
 # Invitations and hedges, which decide nothing.
 _NO_RULE = re.compile(
     r"(?i)\b(?:questions?|possible|necessary|needed|appropriate|applicable|interested|it comes|in doubt|"
-    r"something|anything|we (?:\w+ )?you)\b"
+    r"something|anything|it|them\w*|so|th(?:is|at) \w+$|we (?:\w+ )?you)\b"
 )
 _DECIDES = re.compile(
     r"(?i)\b(?:must|should|will|need|needs|required?|can|cannot|ha(?:ve|s) to|use|contact|let|tell)\b"

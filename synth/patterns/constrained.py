@@ -29,8 +29,8 @@ _LIMITS = [
         rf"(?i:\b(?:during|in|within|for|after)) (?:the|your|their) first (?:\w+ )?{_PERIOD}\b(?! of the)",
         r"\b(?:on|during|outside) (?:weekdays|weekends|(?:public )?holidays|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days"
         r"|(?:office|business|working) hours)\b",
-        rf"\b[Ff]or (?!all |our |the |other |its |their )(?:[\w-]+ ){{1,2}}{_PEOPLE}\b",
-        rf"(?i)\b(?:(?:full|part)[- ]time|remote|new|former|paying) {_PEOPLE}\b(?! who)",
+        rf"\b[Ff]or (?!all |new |our |the |other |its |their )(?:[\w-]+ ){{1,2}}{_PEOPLE}\b",
+        rf"(?i)\b(?:(?:full|part)[- ]time|remote|former|paying) {_PEOPLE}\b(?! who)",
         rf"\bfor {_PEOPLE} (?:in|on|with|under|over) (?:the )?(?:{_NAMES}|\d+(?: \w+)?)",
         rf"(?i)\b{_PEOPLE} (?:who|with) (?:[\w'’-]+ ){{1,7}}?(?=(?:can|must|should|will|may|get|receive|and)\b)",
     )
@@ -102,7 +102,9 @@ def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material
         return Draft(with_subject(question, fact, material), as_sentence(notes["others"]), [whole], [rule])
     limited = factual.part("fact", fact, replies[0])
     rule = ("states_limit", share_found(notes["limit"], limited.question) >= 0.8, "it leaves out the limit")
-    return Draft(with_subject(limited.question, fact, material), limited.answer, [limited], [rule])
+    return Draft(
+        with_subject(limited.question, fact, material), limited.answer, [limited], [rule, factual.pointed(limited)]
+    )
 
 
 CONSTRAINED = Pattern(

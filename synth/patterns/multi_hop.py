@@ -24,6 +24,7 @@ from ragtrial.text import terms, words
 _MENTIONS_TRIED = 24
 _PAIRS_PER_NAME = 6
 _LONGEST_DESCRIPTION = 14  # words
+_ENDS_A_PHRASE = re.compile(r"[.,;]| (?:in|on|at|by|for|within|before|after)\b")
 _SEARCHED = 200  # facts that wait for a partner
 
 
@@ -37,9 +38,10 @@ def _bridges(name: str, facts: Sequence[Fact], material: Material) -> Iterator[t
     for (bridge, named), (target, subject) in permutations(alone.items(), 2):
         first, second = said[bridge.text], said[target.text]
         apart = bridge.doc_id != target.doc_id and len(first & second) < 0.6 * len(first)
-        if apart and not bridge.cell and concreteness(target) >= 0.2 and concreteness(bridge) >= -0.2:
-            # The best bridge points at the thing ("... are handled by X"); the best target is about it ("X has ...").
-            merit = concreteness(target) + concreteness(bridge) / 2 + (subject.start() == 0) + (named.start() > 0)
+        # The bridge points at the thing ("... are handled by X"), and the target is about it ("X has ...").
+        linked = named.start() > 0 and _ENDS_A_PHRASE.match(bridge.text, named.end()) and subject.start() == 0
+        if apart and linked and not bridge.cell and concreteness(target) >= 0.2 and concreteness(bridge) >= -0.2:
+            merit = concreteness(target) + concreteness(bridge) / 2
             merit -= (len(bridge.text) + len(target.text)) / 150 + (len(bridge.evidence) > 1)
             merit += 0.5 * material.chance(bridge.text, target.text)
             article = "the " if subject.group().lower().startswith("the ") or name.islower() else ""
@@ -98,7 +100,8 @@ def _gathered(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
     for part, fact in zip(parts, seed.facts, strict=True):
         subject = missing_subject(part.question, fact, material)
         halves.append((f"regarding {subject}, " if subject else "") + lowered(part.question))
-    return Draft(f"{raised(halves[0]).rstrip('?')}, and {halves[1]}", " ".join(part.answer for part in parts), parts)
+    question = f"{raised(halves[0]).rstrip('?')}, and {halves[1]}"
+    return Draft(question, " ".join(part.answer for part in parts), parts, [factual.pointed(part) for part in parts])
 
 
 def _bridged(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
@@ -124,9 +127,14 @@ def _bridged(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
         second.answer,
         [Part("first_hop", f"What is {description}?", name, bridge.evidence), second],
         [
+            factual.pointed(second),
             ("name_hidden", replaced == 1 and not giveaways & set(terms(question)), "it gives the bridge's name away"),
             ("reads_well", short and not inside_a_phrase, "the description does not fit in the name's place"),
-            ("bridged", len(clues) >= 2 and bool(news), "one document says both which thing is meant and the answer"),
+            (
+                "bridged",
+                len(clues) >= 2 and bool(news) and factual.asks_for_a_value(second),
+                "one document says both which thing is meant and the answer",
+            ),
         ],
     )
 

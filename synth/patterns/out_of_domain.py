@@ -26,7 +26,7 @@ _OPENINGS = {
         "What did the latest survey say about": "survey poll",
         "How many people work on": "headcount staffed",
         "Is there a Spanish translation of the rules on": "Spanish translation",
-        "What is the average waiting time for": "average waiting",
+        "Is there a printed brochure about": "printed brochure leaflet",
         "In which month is the most demand for": "demand busiest peak",
     },
     "false_premise": {
