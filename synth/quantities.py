@@ -28,8 +28,6 @@ class Attribute:
 _WEIGHT = Attribute("the weight given for", "How much is the weight for {}?")
 _DISTANCE = Attribute("the distance given for", "How far is the distance for {}?")
 _MEASURES = {"grams": _WEIGHT, "kilograms": _WEIGHT, "kilometres": _DISTANCE, "miles": _DISTANCE}
-    ("kilometres", "kilometers", "miles"), _DISTANCE
-)
 # The first whose family and cue match. A cue is looked for in the sentence, with @ in the figure's place.
 _ATTRIBUTES = (
     ("money", r"\b(?:fee|fine|charge|penalty)s?\b", "the fee for", "What is the fee for {}?"),
