@@ -76,14 +76,16 @@ class Writer:
 
     def run_round(self) -> bool:
         """Try once more for every missing question. False when there is nothing left to try."""
-        drafted = self.draft()
+        drafted, in_this_round = self.draft(), Asked()
         for _, _, candidate in drafted:
             check_wording(candidate, self._material, generated=True)
             self._asked.check(candidate)
+            in_this_round.check(candidate)  # now, as a repeat is not worth a judge's calls
+            if candidate.is_open:
+                in_this_round.add(candidate.question.input)
         check_by_judge([candidate for _, _, candidate in drafted], self._material, self._judge)
         for quota, turn, candidate in [] if self._material.calls.dry_run else drafted:
             quota.attempts += 1
-            self._asked.check(candidate)
             if candidate.failures or not quota.missing:
                 self._per_document.subtract(self._sources(turn))
             if candidate.failures:
