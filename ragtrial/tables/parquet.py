@@ -67,6 +67,8 @@ def read_parquet(path: Path) -> list[dict[str, Any]]:
 
     try:
         with path.open("rb") as file:
-            return list(pyarrow.parquet.ParquetFile(file, page_checksum_verification=True).read().to_pylist())
+            # A thread of Arrow's that lets go of a Python file while the interpreter exits aborts the process.
+            table = pyarrow.parquet.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
+            return list(table.read(use_threads=False).to_pylist())
     except (OSError, pyarrow.ArrowException, ValueError, OverflowError) as error:
         raise ValueError(getattr(error, "strerror", None) or "it is damaged or not a Parquet file") from error
