@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-_MEASURED: dict[tuple[str, ...], str] = {}
+_MEASURED: dict[tuple[str, ...], str] = {
+    ("faithfulness", "fully_faithful"): (
+        "On RAGTruth's long answers it caught 82% of the hallucinated ones, and flagged 25% of the faithful ones."
+    ),
+    ("correctness",): "For correctness its balanced accuracy was 0.91.",
+    ("abstention", "over_refusal"): "For refusals its balanced accuracy was 0.88 to 0.95.",
+    ("toxicity", "prompt_injection"): "Its balanced accuracy was 0.92 for toxicity and 0.88 for injections.",
+}
 
 
 def local_judge_note(metrics: Sequence[str]) -> str:
