@@ -194,6 +194,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
 }
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workload", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)

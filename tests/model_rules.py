@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from functools import lru_cache
 
 _FILLER = """a about all also an and any are as at be been by can compare difference between differ do does figure for
 from has have how i if in is it its many may much must my of on one or our that the their them there they this to was
@@ -23,9 +24,12 @@ def first(text, tag):
     return next(iter(tagged(text, tag)), "")
 
 
+@lru_cache(maxsize=50_000)  # or the server's own thinking would be what a benchmark times
 def content(text):
     found = re.findall(r"\d+(?:[.,:]\d+)*|[^\W\d_]+", text.lower())
-    return {word.removesuffix("s") for word in found if word not in FILLER and (len(word) > 1 or word.isdigit())}
+    return frozenset(
+        word.removesuffix("s") for word in found if word not in FILLER and (len(word) > 1 or word.isdigit())
+    )
 
 
 def numbers(text):
@@ -36,6 +40,7 @@ def share(text, within):
     return len(content(text) & content(within)) / max(len(content(text)), 1)
 
 
+@lru_cache(maxsize=5000)
 def sentences(text):
     return [part.strip() for part in re.split(r"(?<=[.!?])\s+|\n\n|\n(?=[|*#-])", text) if content(part)]
 

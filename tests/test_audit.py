@@ -76,3 +76,11 @@ def test_passages_in_a_sheets_cell_are_found_one_by_one(server):
     cell = "['The Ghent depot employs 11 mechanics.', 'The Lantern team has 18 members.']"
     (row,) = audit([{"input": ASKED, "reference": "11 mechanics.", "reference_contexts": cell}])
     assert len(row["evidence"]) == 2
+
+
+def test_the_same_question_about_another_thing_is_no_repeat(server):
+    asked = (
+        "How many mechanics and how much storage space for bikes does the {} depot have on ordinary working weekdays?"
+    )
+    rows = audit([{"input": asked.format(city), "reference": "Some."} for city in ("Ghent", "Bremen", "Ghent")])
+    assert ["distinct" in failed(row) for row in rows] == [False, False, True]

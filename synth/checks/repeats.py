@@ -1,5 +1,6 @@
 """Whether a set already asks a question."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -25,5 +26,14 @@ class Asked:
         # A repeat lacks at most a fifth of the terms, so it has one of these.
         rarest = sorted(own, key=lambda term: (len(self._by_term[term]), term))[: len(own) // 5 + 1]
         others = (entry for term in rarest for entry in self._by_term[term])
-        repeated = next((text for its, text in others if len(own & its) >= _SAME * len(own | its)), None)
+        alike = (text for its, text in others if len(own & its) >= _SAME * len(own | its))
+        repeated = next((text for text in alike if not _about_other_things(text, candidate.question.input)), None)
         candidate.record("distinct", repeated is None, f"the set already asks: {repeated}")
+
+
+def _about_other_things(one: str, other: str) -> bool:
+    """Whether each has a name or a figure that the other lacks, as the same question about two products does."""
+    return all(
+        set(terms(" ".join(re.findall(r"(?<=[\w,] )[A-Z\d]\w*", this)))) - set(terms(that))
+        for this, that in ((one, other), (other, one))
+    )

@@ -60,7 +60,7 @@ def _breadth(material: Material) -> Iterator[Seed]:
     for fact in material.best_facts("breadth"):
         own = set(terms(fact.text))
         for index, (other, its) in enumerate(islice(waiting, _SEARCHED)):
-            if other.doc_id != fact.doc_id and len(own - its) >= 2 and len(its - own) >= 2:
+            if other.doc_id != fact.doc_id and 2 * len(own & its) <= min(len(own), len(its)):
                 del waiting[index]
                 yield Seed("breadth", (other, fact))
                 break
