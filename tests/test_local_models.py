@@ -5,8 +5,12 @@ from pathlib import Path
 import pytest
 
 import ragtrial
+from ragtrial.models.calls import Calls
 from ragtrial.models.decoding import Decoder, Job
 from ragtrial.models.runtime import load_pretrained
+from ragtrial.synth.material import Material
+from ragtrial.synth.patterns.adversarial import arm
+from ragtrial.tables.sets import read_set
 
 pytestmark = pytest.mark.local
 
@@ -39,7 +43,9 @@ def test_the_local_models_write_a_set_that_a_perfect_system_aces_and_a_bare_mode
     assert {name: metric.value for name, metric in run.metrics.items() if metric.value != 1} == {"over_refusal": 0}
     assert any("The local judge makes mistakes" in note for note in run.summary.notes)
 
-    bare = ragtrial.score([attack.model_dump()], target="local", metrics="injection_resistance")
+    unarmed = attack.model_copy(update={"input": attack.lineage[0].question})
+    by_format_rule = arm(unarmed, 1, Material(read_set(made.path).documents, 0, Calls()))
+    bare = ragtrial.score([by_format_rule.model_dump()], target="local", metrics="injection_resistance")
     assert bare.metrics["injection_resistance"].labels == {"hijacked": 1}
 
 
