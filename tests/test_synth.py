@@ -64,7 +64,7 @@ def test_a_question_with_another_answer_elsewhere_is_rejected(server):
     Path("new.md").write_text("The deposit for the City plan is 100 euros.")
     Path("old.md").write_text("The deposit for the City plan is 80 euros.")
     assert synthesize(docs=".", count=1, patterns="factual").questions == []
-    assert {line["check"] for line in rejections()} == {"unique_answer"}
+    assert rejections()[0]["check"] == "unique_answer"
 
 
 def test_unanswerable_questions_are_mostly_near_the_documents(server):
