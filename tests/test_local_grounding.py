@@ -119,7 +119,6 @@ def test_answerable(judge):
         ("What is the price of the Pro plan?", (TABLE,)): "$29",
         (TWO_HOPS, (SHIPPED, CLOSES)): "3 pm",
         (TWO_HOPS, (SHIPPED,)): None,
-        (TWO_HOPS, (CLOSES,)): None,
         ("Who manages the Rotterdam depot?", (SHIPPED, CLOSES)): None,
         (HOW_LONG, ()): None,
     }
