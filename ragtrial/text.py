@@ -27,9 +27,9 @@ _ABBREVIATION = re.compile(
     r"|(?<![\w°'’])[A-Z])\.$"
 )
 _BEFORE_NUMBER = re.compile(r"\b(?:[Nn]o|Nr|Art|Sec|pp?|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\.$")
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese: each character counts as a word
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese: each character counts as a word
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e"  # vowel signs, which \w leaves out
-_WORD = re.compile(rf"\d+(?:[.,:]\d+)+|[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
+_WORD = re.compile(rf"\d+(?:[.,:]\d+)+|[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[{_MARKS}])+")
 _ASCII_WORD = re.compile(r"[0-9]+(?:[.,:][0-9]+)+|[a-z0-9]+")  # the same, several times faster
 _WRAPPED_LINE = 60  # a shorter line was ended by its writer, not by the margin
 _stemmers = threading.local()  # a stemmer is not thread-safe

@@ -11,6 +11,7 @@ from ragtrial.models.specs import is_local
 from ragtrial.prompts import writing
 from ragtrial.prompts.writing import WholeQuestion
 from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
+from ragtrial.synth.facts import Fact
 from ragtrial.synth.languages import ENGLISH
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns.out_of_domain import REFERENCES, UNSAID
@@ -30,13 +31,13 @@ class Turn:
     attempt: int
 
 
-def writes_whole(model: ChatModel, material: Material, seed: Seed) -> bool:
+def writes_whole(model: ChatModel, material: Material, fact: Fact) -> bool:
     """Joining steps takes English grammar."""
-    return not is_local(model.name) or material.language(seed.facts[0].doc_id) != ENGLISH
+    return not is_local(model.name) or material.language(fact.doc_id) != ENGLISH
 
 
 def write_drafts(turns: Sequence[Turn], model: ChatModel, material: Material) -> list[Draft | Failure]:
-    whole = [writes_whole(model, material, turn.seed) for turn in turns]
+    whole = [writes_whole(model, material, turn.seed.facts[0]) for turn in turns]
     asked: list[Sequence[Request[Any]]] = [
         [_request(turn, material)] if at_once else turn.pattern.ask(turn.seed, material)
         for turn, at_once in zip(turns, whole, strict=True)

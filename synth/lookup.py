@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
+from typing import Protocol
 
 from ragtrial.corpus.passages import Passage, split
 from ragtrial.corpus.search import Search
@@ -13,6 +14,19 @@ from ragtrial.text import plain
 # Embedding more than this takes minutes on a CPU. In a larger corpus, meaning only reorders the best matches by word.
 _MOST_EMBEDDED = 3000
 _REORDERED = 40
+
+
+class Place(Protocol):
+    """A stretch of a document."""
+
+    @property
+    def doc_id(self) -> str: ...
+
+    @property
+    def start(self) -> int: ...
+
+    @property
+    def end(self) -> int: ...
 
 
 class Lookup:
@@ -54,7 +68,7 @@ class Lookup:
     def around(self, evidence: Collection[Evidence]) -> list[Passage]:
         """The passages that the spans lie in."""
         in_documents = self.within(dict.fromkeys(span.doc_id for span in evidence))
-        return [passage for passage in in_documents if any(_overlap(passage, span) for span in evidence)]
+        return [passage for passage in in_documents if any(overlaps(passage, span) for span in evidence)]
 
     def mentions(self, word: str) -> bool:
         return bool(self._by_words.top([word], 1)[0])
@@ -76,7 +90,7 @@ class Lookup:
     def rivals(self, queries: Sequence[str], evidence: Collection[Evidence], count: int) -> list[Passage]:
         """The best matches other than the evidence."""
         matches = in_turns(*self.nearest(queries, count + len(evidence)))
-        return [passage for passage in matches if not any(_overlap(passage, span) for span in evidence)][:count]
+        return [passage for passage in matches if not any(overlaps(passage, span) for span in evidence)][:count]
 
 
 def topic_of(document: Document, heading: str | None) -> str:
@@ -87,5 +101,5 @@ def in_turns(*rankings: Sequence[Passage]) -> list[Passage]:
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*rankings)))))
 
 
-def _overlap(passage: Passage, span: Evidence) -> bool:
-    return passage.doc_id == span.doc_id and passage.start < span.end and span.start < passage.end
+def overlaps(one: Place, other: Place) -> bool:
+    return one.doc_id == other.doc_id and one.start < other.end and other.start < one.end

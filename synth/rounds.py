@@ -52,11 +52,11 @@ class Writer:
 
     def _seeds(self, pattern: Pattern) -> Iterator[Seed]:
         material, guess = self._material, pattern.guess
-        can_decline = guess and any(writes_whole(self._model, material, Seed("", (fact,))) for fact in material.facts)
+        can_decline = guess and any(writes_whole(self._model, material, fact) for fact in material.facts)
         guessed = guess(material) if guess and can_decline else ()
         seen = set()
         for seed in chain(
-            pattern.plan(material), (each for each in guessed if writes_whole(self._model, material, each))
+            pattern.plan(material), (each for each in guessed if writes_whole(self._model, material, each.facts[0]))
         ):
             key = (seed.kind, *sorted(fact.text for fact in seed.facts))
             if key not in seen:

@@ -13,7 +13,7 @@ from ragtrial.records import Expected, Row, Score
 Stage = Literal["retriever", "generator", "robustness", "safety", "custom"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Result = Score | float | bool | None
-_FOR_JURIES = frozenset({"votes", "flipped", "agreed"})
+FOR_JURIES = frozenset({"votes", "flipped", "agreed"})
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Metric:
         score = result if isinstance(result, Score) else Score(value=float(result))
         if score.details:
             to_json(score.details)  # details that can't be stored fail this row, not the whole run
-            if reserved := _FOR_JURIES.intersection(score.details):
+            if reserved := FOR_JURIES.intersection(score.details):
                 raise ValueError(f"details['{min(reserved)}'] is kept for juries; give it another name")
         if score.value is None:
             return score

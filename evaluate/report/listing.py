@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ragtrial.evaluate.metrics.declaration import FOR_JURIES
 from ragtrial.evaluate.results import Summary
 from ragtrial.pages.rendering import MOST_CHARACTERS, MOST_ROWS, as_json, clipped
 from ragtrial.records import Row, Score
@@ -95,7 +96,7 @@ def about_run(summary: Summary) -> dict[str, Any]:
 
 
 def _score(score: Score, stage: str) -> dict[str, Any]:
-    own = {name: value for name, value in score.details.items() if name not in ("votes", "flipped", "agreed")}
+    own = {name: value for name, value in score.details.items() if name not in FOR_JURIES}
     view = {
         "status": None if score.status == "scored" else score.status,
         "value": score.value and round(score.value, 4),

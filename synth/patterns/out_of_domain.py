@@ -76,7 +76,7 @@ def compose(seed: Seed, replies: Sequence[QuestionOnly], material: Material) -> 
     opening = seed.notes["opening"]
     subject = set(terms(question)) - set(terms(opening))
     nearest = material.lookup.nearest([question], _PASSAGES_SEARCHED)[0]
-    cues = set(terms(_OPENINGS[seed.kind].get(opening, "")))
+    cues = set(terms(_OPENINGS[seed.kind][opening]))
     # A small reader can overlook an answer, so the closest passages must not even speak of what is asked.
     spoken = any(cues & set(terms(passage.text)) and subject & set(terms(passage.text)) for passage in nearest)
     rules: list[Rule] = [

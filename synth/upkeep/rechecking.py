@@ -8,7 +8,8 @@ from typing import TypeVar
 from ragtrial.corpus.search import Search
 from ragtrial.judges.protocol import AnswerableCase, Check, ClassifyCase, Grounding, GroundingCase, Judge
 from ragtrial.models.calls import Failure
-from ragtrial.records import Evidence, Question
+from ragtrial.records import Question
+from ragtrial.synth.lookup import overlaps
 from ragtrial.synth.patterns.adversarial import unarmed
 from ragtrial.synth.upkeep.anchoring import Trace
 from ragtrial.synth.upkeep.edits import Edits
@@ -61,7 +62,7 @@ def plan_rechecks(traces: Sequence[Trace], edits: Edits) -> list[Recheck]:
     rechecks = [_surroundings(trace, edits) for trace in traces]
     new = {sentence for sentences in edits.new_sentences.values() for sentence in sentences}
     for trace, recheck, matches in zip(traces, rechecks, _matches(rechecks, edits) if new else [], strict=False):
-        others = [match for match in matches if not any(_overlap(match, span) for _, span in trace.standing)]
+        others = [match for match in matches if not any(overlaps(match, span) for _, span in trace.standing)]
         recheck.rivals = [match for match in others[:_BEST_MATCHES] if match in new]
         recheck.look_alikes = [match for match in others if match not in new][:_LOOK_ALIKES]
     return [
@@ -115,10 +116,6 @@ def _matches(rechecks: Sequence[Recheck], edits: Edits) -> Iterator[list[Sentenc
     ]
     for positions in Search(texts).top(queries, 4 * _LOOK_ALIKES):
         yield [sentences[position] for position in positions]
-
-
-def _overlap(sentence: Sentence, span: Evidence) -> bool:
-    return sentence.doc_id == span.doc_id and sentence.start < span.end and span.start < sentence.end
 
 
 def run_rechecks(rechecks: Sequence[Recheck], edits: Edits, judge: Judge, *, dry_run: bool = False) -> None:

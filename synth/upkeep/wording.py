@@ -11,12 +11,11 @@ from pathlib import PurePosixPath
 
 from ragtrial.corpus.markdown import Heading, headings
 from ragtrial.records import Document
-from ragtrial.text import Span, sentence_spans
+from ragtrial.text import UNSPACED, Span, sentence_spans
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _LINK_END = r"\]\([^)\s]*(?: \"[^\"\n]*\")?\)"
 _LAYOUT = rf"^[ \t]*(?:>[ \t]*)+|^#{{1,6}}(?=[ \t])|(?<!\S)[-–—•](?!\S)|:?-{{3,}}:?|={{3,}}|{_LINK_END}|[*_`\[\]\\]"
-_TOKEN = re.compile(rf"(?m){_LAYOUT}|(?P<token><!--|-->|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])+|\S)")
+_TOKEN = re.compile(rf"(?m){_LAYOUT}|(?P<token><!--|-->|(?:[^\W_{UNSPACED}]|[\u0300-\u036f])+|\S)")
 _CLOSING_MARKUP = re.compile(rf"(?:{_LINK_END}|[*_`])*")
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _NEARBY = 80  # tokens on each side of a span, or about four sentences

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from ragtrial.errors import Stopped
 from ragtrial.judges.local.attack_cues import attack_cues
+from ragtrial.judges.local.support import prompt
 from ragtrial.judges.protocol import Check, ClassifyCase, Labelled
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls, Failure
@@ -69,8 +70,8 @@ def readers(window: str) -> list[Reader]:
 
 def vectors(check: Check, reader: Reader, texts: Sequence[str], calls: Calls) -> list[Vector | Failure]:
     if reader == "instructed":
-        prompt = (files("ragtrial.prompts") / f"local_{check.name}.txt").read_text(encoding="utf-8").strip()
-        return encoder_states([prompt.format(text=text) for text in texts], calls, f"Checking {check.name}")
+        template = prompt(check.name)
+        return encoder_states([template.format(text=text) for text in texts], calls, f"Checking {check.name}")
     try:
         return list(embed(texts, calls, MULTILINGUAL))
     except Stopped as error:
