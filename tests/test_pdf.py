@@ -1,6 +1,11 @@
+import io
+
 import pytest
 from document_files import line, lines, parsed, pdf
+from pypdf import PdfWriter
+from pypdf.generic import DictionaryObject, NameObject
 
+from ragtrial.corpus.formats import parse
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Document
 
@@ -106,3 +111,22 @@ def test_numbered_clauses_are_no_table_and_contents_are_left_out():
 
 def test_a_footnote_mark_does_not_join_a_figure():
     assert text_of(line("Pay 750") + line("1", 704, 86.8, size=6)) == "Pay 750[1]"
+
+
+@pytest.mark.parametrize("password", [None, "sesame"])
+def test_what_is_filled_into_a_form(password):
+    form = b"""<< /Fields [
+        << /FT /Tx /T (f1) /TU (Daily rate:) /V (12\\neuros) >> << /FT /Tx /T (Left empty) >>
+        << /FT /Tx /T (PIN) /Ff 8192 /V (4711) >> << /FT /Ch /T (Depots) /V [(Ghent) (Bremen)] >>
+        << /FT /Btn /T (Insured) /V /Yes >> << /FT /Btn /T (Helmet) /V /Off >> ] >>"""
+    writer = PdfWriter(clone_from=io.BytesIO(pdf(lines(BODY))))
+    read = DictionaryObject.read_from_stream(io.BytesIO(form), None)
+    read["/Fields"][:] = map(writer._add_object, read["/Fields"])
+    writer.root_object[NameObject("/AcroForm")] = read
+    if password:
+        writer.encrypt(password, algorithm="AES-128")
+    writer.write(stream := io.BytesIO())
+    assert parse(".pdf", stream.getvalue(), password).text.strip().split("\n\n")[1:] == [
+        "## Form entries",
+        "- Daily rate: 12 euros\n- Depots: Ghent, Bremen\n- Insured: Yes",
+    ]

@@ -26,8 +26,10 @@ def test_a_file_with_the_styles_of_word():
     document.add_paragraph("Second", "List Number")
     document.add_paragraph("# of keys")
     document.sections[0].header.paragraphs[0].text = "Confidential"
+    document.core_properties.keywords = "keys; depot rules, keys"
     document.save(stream := io.BytesIO())
     content = parsed(".docx", stream.getvalue())
+    assert content.tags == ["keys", "depot rules"]
     assert (content.title, content.text) == ("Rules", "# Rules\n\n- One\n1. First\n2. Second\n\n\\# of keys\n")
 
 

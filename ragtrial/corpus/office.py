@@ -31,6 +31,15 @@ class Package:
         """The elements of a part such as `styles`; none if there is no such part."""
         return list(self._parse(self._places[kind])) if kind in self._places else []
 
+    def title_and_keywords(self) -> tuple[str, str]:
+        from docx.oxml import parse_xml
+        from docx.oxml.coreprops import CT_CoreProperties
+        from lxml import etree
+
+        place = self._places.get("core-properties")
+        stated = parse_xml(etree.tostring(self._parse(place))) if place else None  # parsed within our limits first
+        return (stated.title_text, stated.keywords_text) if isinstance(stated, CT_CoreProperties) else ("", "")
+
     def _relations(self, part: str) -> dict[str, str]:
         folder, name = posixpath.split(part)
         listing = posixpath.join(folder, "_rels", f"{name}.rels")

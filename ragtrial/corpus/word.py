@@ -1,7 +1,7 @@
 """DOCX, written out as Markdown.
 
-The XML is walked directly, as python-docx leaves out tracked insertions, controls and text boxes, and can't open strict
-OOXML.
+python-docx reads the properties. The body is walked here, as python-docx leaves out tracked insertions, controls and
+text boxes, and can't open strict OOXML.
 """
 
 import re
@@ -20,7 +20,6 @@ _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallba
 _LEFT_OUT = {_FALLBACK, *(W + name for name in ("del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"))}
 _SIGNS = {W + "tab": " ", W + "ptab": " ", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-_TITLE = "{http://purl.org/dc/elements/1.1/}title"
 _OFF = ("0", "false", "off")
 
 
@@ -32,14 +31,15 @@ def read_docx(data: bytes) -> Content:
         writer = _Writer(package.related("styles"), Numbering(package.related("numbering")))
         blocks = list(writer.blocks(next(package.main.iter(W + "body"))))
         blocks += writer.notes([*package.related("footnotes"), *package.related("endnotes")])
-        stated_title = "".join(each.text or "" for each in package.related("core-properties") if each.tag == _TITLE)
+        stated_title, keywords = package.title_and_keywords()
     except (limits.OverLimit, MemoryError):
         raise
     except Exception as error:  # damage surfaces as almost any kind of error
         raise Unreadable("it is damaged or not a Word document. Open it in Word, and save it as .docx.") from error
     text = joined(blocks)
     # The stated title comes second: it is often left over from a template, or is python-docx's stand-in for none.
-    return Content(text, title_of(text) or stated_title.replace("Word Document", "").strip())
+    title = title_of(text) or stated_title.replace("Word Document", "").strip()
+    return Content(text, title, tags=list(dict.fromkeys(filter(None, map(one_line, re.split("[,;]", keywords))))))
 
 
 class _Writer:

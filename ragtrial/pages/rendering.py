@@ -13,6 +13,7 @@ MOST_ROWS = 10_000
 MOST_CHARACTERS = 30_000_000
 _LONGEST_TEXT = 50_000
 _SHARED = "ragtrial.pages"
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def render(packages: Sequence[str], template: str, scripts: Sequence[str], **values: Any) -> Iterator[str]:
@@ -41,7 +42,7 @@ def render(packages: Sequence[str], template: str, scripts: Sequence[str], **val
 
 def as_json(value: Any) -> str:
     """JSON that can't end the script element that holds it."""
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
+    return _ENCODER.encode(value).replace("<", "\\u003c")
 
 
 def clipped(text: str | None) -> str | None:

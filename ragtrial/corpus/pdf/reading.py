@@ -8,6 +8,7 @@ from ragtrial import limits
 from ragtrial.corpus.content import Content, Unreadable, first_few
 from ragtrial.corpus.markdown import title_of
 from ragtrial.corpus.pdf.flow import flowed
+from ragtrial.corpus.pdf.forms import form_entries
 from ragtrial.corpus.pdf.pieces import Piece, pieces_of
 
 _STAMP_LENGTH = 40  # a scanner's stamp or a page number must not pass for the page's text
@@ -25,11 +26,17 @@ def read_pdf(data: bytes, password: str | None = None) -> Content:
                 f"it has more than the limit of {limits.PAGES:,} pages. Split it into smaller files."
             )
         pages, blank, scanned, damaged = _pages(document)
-        stated_title = _title(document)
+        stated_title, has_form = _title(document), bool(document.get_formtype())
     if not any(pages):
         raise Unreadable(f"it has no text, so it may be a scan. {_OCR}" if blank else f"it is damaged. {_EXPORT}")
     text, page_starts = flowed(pages)
     warnings = []
+    entries = form_entries(data, password if locked else None) if has_form else []
+    if entries is None:
+        warnings.append("can't read what is filled into its form. Print it to a new PDF.")
+    elif entries:
+        text += "\n\n## Form entries\n\n" + "\n".join(f"- {entry}" for entry in entries)
+        limits.check_text(len(text))
     if blank:
         warnings.append(f"no text on {_name_pages(blank)}, which may be blank, scanned or damaged. {_OCR}")
     if scanned:

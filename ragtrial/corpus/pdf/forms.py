@@ -1,0 +1,35 @@
+"""What was typed into a PDF's form. It is no part of any page's text."""
+
+import io
+import logging
+from typing import Any
+
+from ragtrial import limits
+from ragtrial.corpus.notation import one_line, visible
+
+_SECRET = 1 << 13  # the flag of a field that shows dots for what is typed
+
+
+def form_entries(data: bytes, password: str | None) -> list[str] | None:
+    """Each filled field as `label: value`. None if the form is damaged."""
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.ERROR)  # it would print every flaw that it mends
+    try:
+        reader = pypdf.PdfReader(io.BytesIO(data), password=password)
+        fields = reader.get_fields() or {}
+        stated = [(str(field.get("/TU") or name), _value(field)) for name, field in fields.items()]
+    except (limits.OverLimit, MemoryError):
+        raise
+    except Exception:  # damage surfaces as almost any kind of error
+        return None
+    return [visible(one_line(f"{label.rstrip(': ')}: {value}")) for label, value in stated if value.strip()]
+
+
+def _value(field: Any) -> str:
+    value, kind = field.get("/V"), field.get("/FT")
+    if kind == "/Btn":
+        return "" if value in (None, "/Off") else str(value).removeprefix("/")
+    if kind == "/Sig" or field.get("/Ff", 0) & _SECRET:
+        return ""
+    return ", ".join(each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
