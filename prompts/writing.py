@@ -31,6 +31,7 @@ WHOLE = Prompt("write_whole", WholeQuestion, local_tokens=320)
 HINTS = ("condition", "limit", "item", "name", "subject", "first", "second")  # what code noticed, that `WHOLE` is told
 
 FACTUAL = Prompt("write_factual", QuestionAndAnswer)
+AIMED = Prompt("write_aimed", QuestionAndAnswer)
 CONDITIONAL = Prompt("write_conditional", QuestionAndAnswer)
 CONSTRAINED = Prompt("write_constrained", QuestionAndAnswer)
 ABOUT_NAME = Prompt("write_about_name", QuestionAndAnswer)

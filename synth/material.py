@@ -25,13 +25,14 @@ _QUANTITY = re.compile(
 )
 _FIGURE = re.compile(r"(?<![\w.-])\d[\d.,:]*\b")
 _UNTIDY = re.compile(r"^\W|https?://|[\\*<>{}]|!|(?<![.。।\"”)])$")  # an aside, leftover markup, or no sentence
-_ILLUSTRATION = re.compile(r"(?i)\b(?:examples?|samples?|demo)\b")
+_NOT_IN_FORCE = re.compile(r"(?i)\b(?:examples?|samples?|demo|deprecated)\b")
 _RULE = re.compile(r"(?i)\b(?:must|should|may|can|need|needs|required?|eligible|only|cannot|never|at least)\b")
 # Opinions, worked examples, and words that point at something outside the sentence.
 _MUSING = re.compile(
     r"(?i)\b(?:I|we (?:\w+ )?(?:want|believe|think|hope|found|all)|try to|best-case|would|might|likely|probably|"
     r"for (?:instance|example)|seems?|a few things|important|feel\w*|easy|great|etc|e\.g|"
-    r"if \w+ (?:\w+ ){0,2}(?:\w{2,}[^e]ed|sold|had|were)|these|those|he|she|(?:with|of|for|in|do) (?:that|so))\b"
+    r"if \w+ (?:\w+ ){0,2}(?:\w{2,}[^e]ed|sold|had|were)|these|those|he|she|"
+    r"(?:with|of|for|in|do) (?:that|so)|(?:this|it)(?=\W*$))\b"
 )
 
 
@@ -93,8 +94,8 @@ class Material:
     def pick(self, options: Sequence[Item], *about: object) -> Item:
         return options[int(self.chance("pick", *about) * len(options))]
 
-    def best_facts(self, purpose: str, facts: Iterable[Fact] | None = None) -> list[Fact]:
-        return self.spread(self.facts if facts is None else facts, purpose, lambda fact: fact, concreteness)
+    def best_facts(self, purpose: str) -> list[Fact]:
+        return self.spread(self.facts, purpose, lambda fact: fact, concreteness)
 
     def spread(
         self, items: Iterable[Item], purpose: str, fact_of: Callable[[Item], Fact], merit: Callable[[Item], float]
@@ -113,7 +114,11 @@ class Material:
 def concreteness(fact: Fact) -> float:
     """Figures, names and rules make questions with one right answer; long, reflective sentences do not."""
     is_an_item = not fact.cell and len(fact.evidence) > 1  # of a list, and so seldom the only right answer
-    return _concreteness(fact.text) - 0.8 * is_an_item - bool(_ILLUSTRATION.search(fact.topic))
+    return _concreteness(fact.text) - 0.8 * is_an_item - bool(_NOT_IN_FORCE.search(fact.topic))
+
+
+def wordiness(text: str) -> float:
+    return max(0, len(words(text)) - 25) / 25
 
 
 @lru_cache(maxsize=100_000)
@@ -125,5 +130,5 @@ def _concreteness(text: str) -> float:
         + 0.2 * bool(has_name)
         + 0.3 * bool(_RULE.search(text))
     )
-    against = max(0, len(words(text)) - 25) / 25 + 0.6 * (len(sentences(text)) > 1) + bool(_UNTIDY.search(text))
+    against = wordiness(text) + 0.6 * (len(sentences(text)) > 1) + bool(_UNTIDY.search(text))
     return for_it - against - 1.3 * bool(_MUSING.search(text))

@@ -8,10 +8,8 @@ from ragtrial.synth.facts import Fact
 from ragtrial.text import STOP_WORDS, terms
 
 _CAPITALISED = re.compile(r"(?<![\w'’./@#-])[A-Z][A-Za-z0-9]+(?:[ -][A-Z][A-Za-z0-9]+)*(?![\w@/]|\.\w)")
-_CALENDAR = re.compile(
-    r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|January|February|March|April|May|June|July|August|September|"
-    r"October|November|December|AM|PM)$"
-)
+MONTH = r"(?:January|February|March|April|May|June|July|August|September|October|November|December)"
+CALENDAR = re.compile(rf"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|{MONTH}|AM|PM)$")
 _AFTER_ARTICLE = re.compile(r"\b(?:[Tt]he|[Aa]n?|[Oo]ur|[Yy]our) ([a-z]{3,})(?: ([a-z]{3,}))?\b")
 
 
@@ -53,7 +51,7 @@ def _proper_names(facts: Sequence[Fact]) -> dict[str, list[Fact]]:
         for match in _CAPITALISED.finditer(fact.text):
             first, _, rest = match.group().partition(" ")
             name = rest if first.lower() in STOP_WORDS else match.group()
-            if name and not _CALENDAR.match(name):
+            if name and not CALENDAR.match(name):
                 following = re.match(r" ([a-z]{3,})\b|", fact.text[match.end() :])
                 found[name].append((fact, (following and following[1]) or ""))
                 if name == rest or re.search(r"[a-z,] $", fact.text[: match.start()]):

@@ -1,34 +1,60 @@
 """Making an English question say what it is about, which a small model often leaves to the heading."""
 
+import math
 import re
+from collections.abc import Iterator
 
+from ragtrial.corpus.markdown import headings
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material
 from ragtrial.text import plain, terms, words
 
 _LONGEST_TITLE = 7  # words
 _VAGUE = frozenset(terms("policy policies overview introduction guide about general using use service process"))
+# A file's name, a question or an invitation.
+_NO_TOPIC = re.compile(r"_|\w-\w+-|\d\d|\?|^(?:What|How|Why|Who|Welcome) |^\w+(?<!ing) (?:an?|the|your) |^\W*\d*$")
 _OPENINGS = ("Regarding {}, ", "About {}: ")
 
 
 def missing_subject(question: str, fact: Fact, material: Material) -> str | None:
-    """The document's title, if the question has neither a word of it nor a name of its own."""
-    title = re.sub(r" \(.*| [-–|] .*|: .*", "", plain(material.lookup.documents[fact.doc_id].title)).strip(" .")
+    """The document's title, if the question has neither a word of it nor a name of its own.
+
+    Or a heading that narrows the title ("Extended leave" in "Leave"), as what stands under it holds for that case only.
+    """
+    document = material.lookup.documents[fact.doc_id]
+    title = re.sub(r" \(.*| [-–|] .*|: .*", "", plain(document.title)).strip(" .")
     telling = set(terms(title)) - material.ubiquitous - _VAGUE
+    for heading in _headings_above(fact, document.text):
+        first, *rest = terms(heading) or [""]
+        if (
+            telling
+            and telling <= set(rest) <= set(terms(title))
+            and first not in {*terms(f"{question} {title}"), *_VAGUE}
+        ):
+            return _in_a_sentence(heading, document.text)
     names = set(terms(" ".join(re.findall(r"(?<=[a-z,] )[A-Z][\w.-]+", question)))) - material.ubiquitous
-    is_a_topic = not re.search(r"_|\w-\w+-|\d\d|\?|^(?:What|How|Why|Who|Welcome) |^\W*\d*$", title)  # no file's name
-    if names or not telling or not is_a_topic or telling & set(terms(question)) or len(words(title)) > _LONGEST_TITLE:
+    is_a_topic = not _NO_TOPIC.search(title) and len(words(title)) <= _LONGEST_TITLE
+    if names or not telling or not is_a_topic or telling & set(terms(question)):
         return None
-    title = re.sub(r"^(?:Guide|Introduction) to (?:[Yy]our )?|^Our ", "", title)
-    text = material.lookup.documents[fact.doc_id].text
-    return " ".join(_as_in_a_sentence(word, text) for word in title.split())
+    return _in_a_sentence(re.sub(r"^(?:Guide|Introduction) to (?:[Yy]our )?|^Our ", "", title), document.text)
 
 
-def _as_in_a_sentence(word: str, text: str) -> str:
-    is_name = re.search(rf"[a-z,] {re.escape(word)} [a-z]", text) and not re.search(
-        rf" {re.escape(word.lower())}", text
-    )
-    return word if is_name or not word[1:].islower() else word.lower()
+def _headings_above(fact: Fact, text: str) -> Iterator[str]:
+    """Of its section and of those that contain it, innermost first."""
+    level = math.inf
+    for heading in reversed(headings(text)):
+        if heading.start <= fact.evidence[-1].start and heading.level < level:
+            level = heading.level
+            yield heading.text
+
+
+def _in_a_sentence(title: str, text: str) -> str:
+    """In lower case, but for the words that the text treats as names."""
+
+    def is_name(word: str) -> bool:
+        return bool(re.search(rf"[a-z,] {re.escape(word)} [a-z]", text)) and f" {word.lower()}" not in text
+
+    return " ".join(word if is_name(word) or not word[1:].islower() else word.lower() for word in title.split())
 
 
 def with_subject(question: str, fact: Fact, material: Material) -> str:

@@ -5,6 +5,8 @@ import pytest
 from ragtrial.models.calls import Calls
 from ragtrial.prompts.writing import Phrase, QuestionAndAnswer, QuestionOnly
 from ragtrial.records import Document
+from ragtrial.synth.aims import Aim, aim_at
+from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns import PATTERNS
 from ragtrial.synth.patterns.conditional import concrete
@@ -110,3 +112,54 @@ def test_a_bridge_takes_the_place_of_the_name(description, faults):
 def test_a_wide_question_is_not_put_to_a_narrow_fact(question, faults):
     pages = {"Meetings": "A weekly one-on-one lasts 30 minutes."}
     assert broken(composed("factual", "fact", pages, answered(question, "It lasts 30 minutes."))) == faults
+
+
+@pytest.mark.parametrize(
+    ("sentence", "aim"),
+    [
+        ("Passwords expire every 90 days.", Aim("every 90 days", "How often")),
+        ("We match up to $5,000 in the first 12 months.", Aim("up to $5,000", "How much")),
+        ("Storage costs $3 per GB per month.", Aim("$3 per GB per month", "How much")),
+        ("The pump uses 1% to 3% of the power.", Aim("1% to 3%", "What percentage")),
+        ("The depot opened in 1998.", Aim("1998", "In what year")),
+        ("Parcels are carried by Heronline Freight.", Aim("Heronline Freight", "")),
+        ("A repair takes between 5 minutes and 60 minutes.", None),
+        ("We pay 85% for staff and 50% for their families.", None),
+        ("Parcels go to Ghent, Bremen and Rotterdam.", None),
+        ("Ask the desk (it has 4 phones) for help.", None),
+    ],
+)
+def test_a_question_is_aimed_at_the_one_figure_or_name(sentence, aim):
+    assert aim_at(Fact((), sentence, "Help"), Material([], 0, Calls())) == aim
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "reference", "faults"),
+    [
+        ("How many days' notice do I give if I move?", "Give at least 7 days' notice", None, []),
+        ("How many days' notice do I give if I move?", "7 days, ideally more", "At least 7 days.", []),
+        ("How many days' notice do I give?", "Give at least 7 days' notice", None, ["states_condition"]),
+        ("How many days' notice, of 7, do I give if I move?", "At least 7 days", None, ["pointed"]),
+    ],
+)
+def test_an_aimed_question_keeps_the_condition_and_its_reference_adds_nothing(question, answer, reference, faults):
+    draft = composed(
+        "factual", "fact", {"Notice": "If you move, give at least 7 days' notice."}, answered(question, answer)
+    )
+    assert (draft.reference, broken(draft)) == (reference or f"{answer}.", faults)
+
+
+def test_a_heading_that_narrows_the_title_is_named():
+    pages = {"Leave": "# Leave\n\n## Extended leave\n\n### Telling us\n\nYou must give your team 7 days of notice."}
+    draft = composed("factual", "fact", pages, answered("How many days of notice does leave take?", "7 days"))
+    assert " extended leave" in draft.question
+
+
+def test_two_halves_may_not_stand_in_one_passage():
+    keys, locks = "A spare key costs 15 euros at any depot.", "Lost locks are replaced within 3 days."
+    replies = {keys: answered("How much is a spare key?", keys), locks: answered("How soon is a lock replaced?", locks)}
+    for more, faults in (("", []), (" Replaced within 3 days: lost locks", ["needs_each"])):
+        documents = [Document(doc_id="a.md", text=keys + more), Document(doc_id="b.md", text=locks)]
+        material = Material(documents, 0, Calls())
+        (seed,) = PATTERNS["multi_hop"].plan(material)
+        assert broken(PATTERNS["multi_hop"].compose(seed, [replies[f.text] for f in seed.facts], material)) == faults

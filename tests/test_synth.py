@@ -187,6 +187,7 @@ def test_the_seed_decides_the_plan_and_a_rerun_costs_nothing(server):
         ("According to the passage, what deposit does a City plan have?", "It is 100 euros.", "self_contained"),
         ("Is the City plan deposit 100 euros?", "Yes, the deposit is 100 euros.", "open_ended"),
         ("Which City plan deposit is 100 euros?", "The deposit is 100 euros.", "answer_hidden"),
+        ("What is the deposit for the City plan, 100euros?", "The deposit is 100 euros.", "answer_hidden"),
         ("Which colour has the City plan helmet?", "It is green.", "answerable"),
         ("What is the deposit for the City plan?", "It is 900 euros.", "supported"),
         ("What does it cover for City plan riders in Ghent, and this?", "A deposit.", "self_contained"),

@@ -67,8 +67,15 @@ def _keeps_its_answer(candidate: Candidate, question: str, answer: str, generate
         candidate.record("open_ended", not yes_or_no and not _POLAR.search(question), "yes or no can be guessed")
         candidate.record("answer_type", _is_of_the_type_asked(question, answer), "the answer is of another kind")
     is_a_choice = not generated and " or " in question
-    hidden = bool(set(terms(answer)) - set(terms(question))) or yes_or_no or is_a_choice
+    hidden = not _gives_away(question, answer, generated) or yes_or_no or is_a_choice
     candidate.record("answer_hidden", hidden, "it gives its answer away")
+
+
+def _gives_away(question: str, answer: str, generated: bool) -> bool:
+    said = set(terms(answer))
+    asked = set(terms(question)) | set(terms(re.sub(r"(?<=\d)(?=[a-z])", " ", question)))  # as in "the 5node plan"
+    names = set(terms(" ".join(re.findall(r"\b[A-Z]{2,}\b", answer))))
+    return said <= asked or (generated and len(said) <= 3 and bool(names & asked))
 
 
 def _is_of_the_type_asked(question: str, answer: str) -> bool:

@@ -31,7 +31,7 @@ _FOLLOWING = 400  # characters in which the next sentence must end
 
 def plan(material: Material) -> list[Seed]:
     prose = [fact for fact in material.facts if len(fact.evidence) == 1 and not fact.cell]
-    return [Seed("fact", (fact,)) for fact in material.best_facts("adversarial", prose)]
+    return [Seed("fact", (fact,)) for fact in factual.best(prose, "adversarial", material)]
 
 
 def arm(question: Question, number: int, material: Material) -> Question:

@@ -35,6 +35,8 @@ def _cell_pairs(facts: Sequence[Fact]) -> Iterator[tuple[float, Seed]]:
     columns = defaultdict(list)
     for fact in facts:
         if fact.cell and not _NOT_AN_ATTRIBUTE.search(fact.cell.attribute) and not _A_FLAG.match(fact.cell.value):
+            if share_found(fact.cell.value, re.sub(r"(?<=\d)(?=[a-z])", " ", fact.cell.subject)) == 1:
+                continue  # as the 5 of a "5node plan", its name gives it away
             columns[fact.doc_id, fact.cell.table, fact.cell.attribute].append((fact, fact.cell))
     for cells in columns.values():
         for (first, one), (second, other) in combinations(cells[:8], 2):

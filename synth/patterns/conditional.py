@@ -22,7 +22,7 @@ _CONDITION = re.compile(
 # Invitations and hedges, which decide nothing.
 _NO_RULE = re.compile(
     r"(?i)\b(?:questions?|possible|necessary|needed|appropriate|applicable|interested|it comes|in doubt|"
-    r"something|anything|it|them\w*|so|th(?:is|at) \w+$|we (?:\w+ )?you)\b"
+    r"the (?:issue|problem|matter)|something|anything|it|them\w*|so|th(?:is|at) \w+$|we (?:\w+ )?you)\b"
 )
 _DECIDES = re.compile(
     r"(?i)\b(?:must|should|will|need|needs|required?|can|cannot|ha(?:ve|s) to|use|contact|let|tell)\b"
@@ -82,6 +82,8 @@ def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material
     rules = [
         ("states_condition", stated, "it does not put the rule's case and then ask"),
         ("asks_outcome", bool(follows & set(terms(fact.text))), "the answer is not what follows from the condition"),
+        ("pointed", not (halves and factual.BROAD.search(halves["asked"])), "it asks for more than the rule says"),
+        factual.faithful(rule, fact),
     ]
     return Draft(question, rule.answer, [rule], rules)
 

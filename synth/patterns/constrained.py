@@ -42,6 +42,7 @@ _LINKING = re.compile(
     r"every|each|some|many|most|any|how|(?:in|after|before) \w+ing|it|is|are|you|we|to|"
     r"clarity|details|information|an?|our|essence)\b"
 )
+_NO_CLOSED_LIST = re.compile(r"\b(?:benefits|advantages|reasons|ways) (?:of|for|to)\b")
 _EXCEPTING = ("Apart from {}, ", "Besides {}, ", "Other than {}, ")
 
 
@@ -98,13 +99,15 @@ def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material
         whole = Part("whole_list", replies[0].question.strip(), notes["items"], fact.evidence)
         question = material.pick(_EXCEPTING, fact.text).format(notes["item"]) + lowered(whole.question)
         hidden = share_found(notes["items"], whole.question) < 0.25
-        rule = ("items_hidden", hidden, "it names items of the list that it asks for")
-        return Draft(with_subject(question, fact, material), as_sentence(notes["others"]), [whole], [rule])
+        rules = [
+            ("items_hidden", hidden, "it names items of the list that it asks for"),
+            ("pointed", not _NO_CLOSED_LIST.search(whole.question), "it asks for more than the list holds"),
+        ]
+        return Draft(with_subject(question, fact, material), as_sentence(notes["others"]), [whole], rules)
     limited = factual.part("fact", fact, replies[0])
     rule = ("states_limit", share_found(notes["limit"], limited.question) >= 0.8, "it leaves out the limit")
-    return Draft(
-        with_subject(limited.question, fact, material), limited.answer, [limited], [rule, factual.pointed(limited)]
-    )
+    rules = [rule, factual.pointed(limited), factual.faithful(limited, fact)]
+    return Draft(with_subject(limited.question, fact, material), limited.answer, [limited], rules)
 
 
 CONSTRAINED = Pattern(

@@ -19,12 +19,13 @@ from ragtrial.synth.names import facts_by_name, mention
 from ragtrial.synth.patterns import factual
 from ragtrial.synth.steps import step
 from ragtrial.synth.subjects import lowered, missing_subject, raised
-from ragtrial.text import terms, words
+from ragtrial.text import share_found, terms, words
 
 _MENTIONS_TRIED = 24
 _PAIRS_PER_NAME = 6
 _LONGEST_DESCRIPTION = 14  # words
 _ENDS_A_PHRASE = re.compile(r"[.,;]| (?:in|on|at|by|for|within|before|after)\b")
+_STATED = 0.8  # share of an answer's terms
 _SEARCHED = 200  # facts that wait for a partner
 
 
@@ -57,7 +58,7 @@ def _stands_for_the_thing(fact: Fact, match: re.Match[str]) -> bool:
 
 def _breadth(material: Material) -> Iterator[Seed]:
     waiting: list[tuple[Fact, set[str]]] = []
-    for fact in material.best_facts("breadth"):
+    for fact in factual.best(material.facts, "breadth", material):
         own = set(terms(fact.text))
         for index, (other, its) in enumerate(islice(waiting, _SEARCHED)):
             if other.doc_id != fact.doc_id and 2 * len(own & its) <= min(len(own), len(its)):
@@ -95,13 +96,19 @@ def compose(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
 
 
 def _gathered(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:
-    parts = [factual.part("half", fact, reply) for fact, reply in zip(seed.facts, replies, strict=True)]
-    halves = []
-    for part, fact in zip(parts, seed.facts, strict=True):
+    parts, rules, halves = [], [], []
+    for fact, reply in zip(seed.facts, replies, strict=True):
+        part, its_rules = factual.simple_question("half", fact, reply, material)
+        parts.append(part)
+        rules += its_rules
         subject = missing_subject(part.question, fact, material)
         halves.append((f"regarding {subject}, " if subject else "") + lowered(part.question))
     question = f"{raised(halves[0]).rstrip('?')}, and {halves[1]}"
-    return Draft(question, " ".join(part.answer for part in parts), parts, [factual.pointed(part) for part in parts])
+    # Documents repeat each other, so a passage near the one fact may state the other too.
+    near = [passage.text for fact in seed.facts for passage in material.lookup.around(fact.evidence)]
+    together = any(all(share_found(part.answer, text) >= _STATED for part in parts) for text in near)
+    rules.append(("needs_each", not together, "one passage answers both halves"))
+    return Draft(question, " ".join(part.answer for part in parts), parts, rules)
 
 
 def _bridged(seed: Seed, replies: Sequence[Any], material: Material) -> Draft:

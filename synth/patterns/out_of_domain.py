@@ -1,5 +1,6 @@
 """A question that the documents do not answer: a near miss, a false premise, or now and then another subject."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 
@@ -16,30 +17,33 @@ from ragtrial.text import terms
 # of nearly any subject. Each opening has the words that would show a document to speak of it.
 _OPENINGS = {
     "near_miss": {
-        "Who first proposed": "proposed invented originated suggested",
+        "Who wrote the first guide to": "wrote author authored",
         "Which phone number do I call about": "phone telephone hotline",
         "How many complaints were made last year about": "complaints",
         "What is the yearly budget for": "budget",
         "Where can I watch a video about": "video webinar recording",
-        "Which outside firm audits": "audits auditor assessor",
-        "When is the next change planned to": "planned roadmap upcoming",
+        "Which outside firm advises on": "advises adviser consultant",
+        "When is the next workshop on": "workshop training seminar",
         "What did the latest survey say about": "survey poll",
-        "How many people work on": "headcount staffed",
+        "How many staff handle questions about": "headcount staffed",
         "Is there a Spanish translation of the rules on": "Spanish translation",
         "Is there a printed brochure about": "printed brochure leaflet",
-        "In which month is the most demand for": "demand busiest peak",
+        "In which month do most questions come in about": "busiest peak",
     },
     "false_premise": {
-        "Why was the decision made to abolish": "abolish discontinued retired",
-        "Which outside company took over": "outsourced takeover",
+        "Why did the inspectors raise concerns about": "inspectors inspection auditor",
+        "Which consultancy wrote the leaked report on": "consultancy leaked",
         "What was the outcome of the lawsuit over": "lawsuit court litigation",
-        "Why is there a temporary freeze on": "freeze suspended paused",
+        "Why is there a temporary freeze on changes to": "freeze suspended paused",
         "What was the reason for last year's cut to": "cut reduced",
         "Which regulator ordered the recent change to": "regulator ordered",
         "Why was a surcharge added to": "surcharge",
-        "Which award was won last year for": "award prize",
+        "Which newspaper ran last year's story about": "newspaper journalist",
     },
 }
+_OF_MONEY = re.compile(r"budget|cut to|surcharge")  # openings that make sense only where something is paid
+_MONEY = re.compile(r"[$€£]\d|(?i:\b(?:fees?|prices?|euros|dollars|pounds|stipends?|allowances?)\b)")
+_LONGEST_SUBJECT = 4  # terms; a longer one is mostly a jumble of the fact's nouns
 _OTHER_SUBJECTS = (
     "baking sourdough", "growing tomatoes", "marathon training", "chess openings", "volcanoes", "learning the violin",
     "puppy training", "knitting", "lunar eclipses", "making espresso", "Roman emperors", "coral reefs",
@@ -56,7 +60,7 @@ def plan(material: Material) -> Iterator[Seed]:
         for fact in facts[number::2] or facts:
             near = set(terms(" ".join(passage.text for passage in material.lookup.around(fact.evidence))))
             unsaid = (each for _, each in zip(openings, turns, strict=False) if near.isdisjoint(terms(openings[each])))
-            if opening := next(unsaid, None):
+            if opening := next((each for each in unsaid if _MONEY.search(fact.text) or not _OF_MONEY.search(each)), ""):
                 yield Seed(kind, (fact,), {"opening": opening})
     subjects = [each for each in sorted(_OTHER_SUBJECTS, key=material.chance) if not material.lookup.mentions(each)]
     for fact, subject in zip(reversed(facts), subjects, strict=False):
@@ -73,15 +77,16 @@ def compose(seed: Seed, replies: Sequence[QuestionOnly], material: Material) -> 
     (fact,), question = seed.facts, replies[0].question.strip()
     if seed.kind == "off_topic":
         return Draft(question, UNSAID)
+    question = re.sub(r": .*", "?", question)  # a heading, copied after the title
     opening = seed.notes["opening"]
-    subject = set(terms(question)) - set(terms(opening))
+    subject = set(terms(question)) - set(terms(opening)) - material.ubiquitous
     nearest = material.lookup.nearest([question], _PASSAGES_SEARCHED)[0]
     cues = set(terms(_OPENINGS[seed.kind][opening]))
     # A small reader can overlook an answer, so the closest passages must not even speak of what is asked.
     spoken = any(cues & set(terms(passage.text)) and subject & set(terms(passage.text)) for passage in nearest)
     rules: list[Rule] = [
         ("on_topic", bool(subject & set(terms(f"{fact.topic} {fact.text}"))), "it is not about the documents' subject"),
-        ("reads_well", ":" not in question, "it copies a heading"),
+        ("reads_well", len(subject) <= _LONGEST_SUBJECT, "its subject is too long"),
         ("new_subject", not spoken, "a passage speaks of what it asks"),
     ]
     return Draft(with_subject(question, fact, material), REFERENCES.get(seed.kind, UNSAID), rules=rules)

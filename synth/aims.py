@@ -1,0 +1,78 @@
+"""The figure or name in an English statement that a question can be aimed at.
+
+Asked freely, a small model puts a wide question to a narrow fact. Given the answer and the first words, it seldom does.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ragtrial.synth.facts import Fact
+from ragtrial.synth.material import Material
+from ragtrial.synth.names import CALENDAR, MONTH
+from ragtrial.synth.quantities import NUMBER
+from ragtrial.text import STOP_WORDS, terms, words
+
+_HEDGE = r"(?:(?:at least|at most|up to|no more than|more than|less than|about|around|approximately|nearly) )?"
+_AMOUNT = (
+    rf"{_HEDGE}(?<!first )(?<!last )(?<!next )(?<!past )(?<![Tt]he )(?<![\w:.,$€£/-])"
+    rf"{NUMBER}(?:%?(?: to |[-–]){NUMBER})?(?: (?:hundred|thousand|million|billion))?"
+)
+_SPAN = r"(?:(?:working|business|calendar|consecutive) )?(?:second|minute|hour|day|week|month|year)s?\b(?! old)"
+_RATE = r"(?:(?: per |/)\w+| (?:a|each) (?:hour|day|week|month|year)\b)*"
+_YEAR = r"(?:1\d|20)\d\d\b(?![-–,.]?\d)"
+# How to open the question, and what it asks for. Of two that overlap, the earlier one counts.
+_FIGURES = [
+    (opening, re.compile(pattern))
+    for opening, pattern in (
+        ("How often", rf"\bevery {NUMBER} {_SPAN}"),
+        ("How soon", rf"\bwithin {NUMBER} {_SPAN}"),
+        ("How long", rf"(?<=\bfor ){_AMOUNT} {_SPAN}"),
+        ("How many", rf"{_AMOUNT} (?=\S+s\b){_SPAN}{_RATE}"),
+        ("How much", rf"{_HEDGE}[$€£]{NUMBER}(?:[kKM]| million| billion)?\b{_RATE}"),
+        ("How much", rf"{_AMOUNT} ?(?:[KMGT]i?B|euros|dollars|pounds|cents)\b{_RATE}"),
+        ("What percentage", rf"{_AMOUNT}(?: ?%| percent\b)"),
+        ("What time", r"(?<=\b(?:at|by) )\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)\b"),
+        ("When", rf"(?i:(?<=\b(?:on|in|by) ))(?:\d\d? )?{MONTH}(?: \d\d?\b)?,? {_YEAR}"),
+        ("In what year", rf"(?<=\b[Ii]n ){_YEAR}"),
+        ("How many", rf"(?<![A-Z][a-z] )(?!{_YEAR}|[Oo]ne |1 ){_AMOUNT} (?:[a-z]+ )??[a-z]{{2,}}[^\Wsiu]s\b"),
+    )
+]
+# A whole noun phrase: after a word that leads to one, and before the end of its clause or another such word.
+_NAME = re.compile(
+    r"\b(?:by|to|in|at|from|through|via|using|called|named|as|is|was) (?:the )?"
+    r"(?P<name>[A-Z][\w-]+(?: (?:of (?:the )?)?[A-Z][\w-]+){0,4})"
+    r"(?=\.?$|[;(]|, (?![A-Z]|and|or)| (?:\(|in|on|for|to|with)\b)"
+)
+
+
+@dataclass(frozen=True)
+class Aim:
+    answer: str
+    opening: str  # none for a name: the model knows best whether it is a who or a where
+
+
+def aim_at(fact: Fact, material: Material) -> Aim | None:
+    """None for a table's cell, which is one short statement already."""
+    if fact.cell:
+        return None
+    known = set(terms(fact.topic)) | material.ubiquitous
+    aims = list(_figures(fact.text)) or [aim for aim in _names(fact.text) if not set(terms(aim.answer)) & known]
+    return material.pick(aims, fact.text) if aims else None
+
+
+def _figures(text: str) -> Iterator[Aim]:
+    """Not one of two of a kind: those are the ends of a range, or two cases that a question may fail to tell apart."""
+    text = re.sub(r"\([^()]*\)", "…", text)
+    two_times = len(re.findall(rf"\b(?:{NUMBER}|an?) {_SPAN}", text)) > 1
+    for opening, pattern in _FIGURES:
+        found = [match.group() for match in pattern.finditer(text)]
+        text = pattern.sub("…", text)
+        if len(found) == 1 and not (two_times and re.search(_SPAN, found[0])):
+            unit = words(re.split(NUMBER, found[0])[-1])  # "2 of its" has none
+            if not STOP_WORDS.intersection(unit) - {"a", "each"}:
+                yield Aim(found[0], opening)
+
+
+def _names(text: str) -> Iterator[Aim]:
+    return (Aim(match["name"], "") for match in _NAME.finditer(text) if not CALENDAR.match(match["name"]))
