@@ -7,6 +7,7 @@ import time
 import weakref
 from base64 import b64encode
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -71,10 +72,15 @@ class Connection:
         """Make one attempt at a chat completion. Trouble that every call would meet is raised."""
 
         def post(client: Any) -> Outcome:
-            create = client.chat.completions.with_streaming_response.create
+            import httpx2
+
             deadline, received = time.monotonic() + self._settings.timeout, bytearray()
-            # As extra_body the request skips the SDK's slow walk over its types.
-            with create(model=body["model"], messages=[], extra_body=body) as response:
+            # `chat.completions` takes a quarter of a second to import, and walks over its types for each request.
+            options = {"security": {"bearer_auth": True}}  # never OPENAI_ADMIN_KEY
+            response = client.post(
+                "/chat/completions", body=body, options=options, cast_to=httpx2.Response, stream=True
+            )
+            with closing(response):
                 for chunk in response.iter_bytes():
                     received += chunk
                     if len(received) > limits.REPLY_BYTES:
