@@ -1,7 +1,7 @@
 """Whether passages answer a question, and with what.
 
-A reranker picks the likeliest stretches of text. Its score, an extractive reader's and an instructed model's are
-weighed together by coefficients that benchmarks/fit_reading.py fits.
+A reranker picks the likeliest stretches of text. Its score and a reader's confidence are weighed together by
+coefficients that benchmarks/fit_reading.py fits.
 """
 
 import math
@@ -20,8 +20,7 @@ from ragtrial.judges.local.support import Inquiry, check, prompt
 from ragtrial.judges.local.verdicts import all_or_failure
 from ragtrial.judges.protocol import Answerability, AnswerableCase
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.encoders import yes_probabilities
-from ragtrial.models.extraction import extracts
+from ragtrial.models.reader import answers_to
 from ragtrial.text import plain
 
 _STEP = "Reading passages"
@@ -31,8 +30,11 @@ _WINDOW = 480
 _HEADING = 120
 _QUESTION = 400
 
-_WINDOWS_READ = 3
+_WINDOWS_READ = 2
+# As logits.
 _LEAST_RELEVANCE = -8.0
+_RELEVANCE_GAP = 3.0
+_SURE = 1.0
 _NO = Answerability(False)
 
 
@@ -68,30 +70,33 @@ def readings(cases: Sequence[AnswerableCase], calls: Calls) -> list[list[Reading
     """For each case, those of its windows that may hold the answer."""
     pairs = [[(plain(case.question)[-_QUESTION:], window) for window in _windows(case.passages)] for case in cases]
     ranks = relevances(chain(*pairs), calls, _STEP)
-    chosen: list[list[tuple[float, tuple[str, str]]] | Failure] = []
+    ranked: list[list[tuple[float, tuple[str, str]]]] = []
+    found: list[list[Reading | Failure]] = []
     for own in pairs:
         logits = all_or_failure(ranks[pair] for pair in own)
-        if isinstance(logits, Failure):
-            chosen.append(logits)
-        else:
-            best = sorted(zip(logits, own, strict=True), reverse=True)[:_WINDOWS_READ]
-            chosen.append([entry for entry in best if entry[0] >= _LEAST_RELEVANCE])
-    to_read = [entry for own in chosen if not isinstance(own, Failure) for entry in own]
-    read = dict(zip(to_read, _read(to_read, calls), strict=True))
-    return [own if isinstance(own, Failure) else all_or_failure(read[entry] for entry in own) for own in chosen]
+        found.append([logits] if isinstance(logits, Failure) else [])
+        best = [] if isinstance(logits, Failure) else sorted(zip(logits, own, strict=True), reverse=True)
+        ranked.append([entry for entry in best if entry[0] >= max(_LEAST_RELEVANCE, best[0][0] - _RELEVANCE_GAP)])
+    for turn in range(_WINDOWS_READ):  # reading is slow, so it stops at the first sure answer
+        waiting = [number for number, own in enumerate(ranked) if own[turn:] and not any(map(_settles, found[number]))]
+        for number, reading in zip(waiting, _read([ranked[number][turn] for number in waiting], calls), strict=True):
+            found[number].append(reading)
+    return [all_or_failure(own) for own in found]
+
+
+def _settles(reading: Reading | Failure) -> bool:
+    return isinstance(reading, Failure) or reading.signals["answers"] >= _SURE
 
 
 def _read(ranked: Sequence[tuple[float, tuple[str, str]]], calls: Calls) -> Iterator[Reading | Failure]:
-    spans = extracts([pair for _, pair in ranked], calls, _STEP)
     prompts = [prompt("answerable").format(question=question, premise=window) for _, (question, window) in ranked]
-    for (relevance, _), span, yes in zip(ranked, spans, yes_probabilities(prompts, calls, _STEP), strict=True):
-        if isinstance(span, Failure):
-            yield span
-        elif isinstance(yes, Failure):
-            yield yes
+    for (relevance, _), answer in zip(ranked, answers_to(prompts, calls, _STEP), strict=True):
+        if isinstance(answer, Failure):
+            yield answer
         else:
-            signals = {"margin": span.margin, "relevance": relevance, "yes": math.log((yes + 1e-6) / (1 - yes + 1e-6))}
-            yield Reading(span.text, {name: max(-8.0, min(8.0, value)) for name, value in signals.items()})
+            odds = (1 - answer.declined + 1e-6) / (answer.declined + 1e-6)
+            signals = {"relevance": relevance, "answers": math.log(odds)}
+            yield Reading(answer.text, {name: max(-8.0, min(8.0, value)) for name, value in signals.items()})
 
 
 def _windows(passages: Sequence[str]) -> list[str]:
