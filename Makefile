@@ -4,6 +4,9 @@ BIN := $(abspath $(VENV))/bin
 # The release that the published figures were measured with.
 TORCH ?= torch==2.13.0
 
+# Tests start many processes, which would each compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test lint types
 
 install: $(VENV)/installed
@@ -17,7 +20,7 @@ demo: install
 	$(BIN)/ragtrial demo
 
 test: lint types
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -29,15 +29,21 @@ _FIGURES = [
         ("How soon", rf"\bwithin {NUMBER} {_SPAN}"),
         ("How long", rf"(?<=\bfor ){_AMOUNT} {_SPAN}"),
         ("How many", rf"{_AMOUNT} (?=\S+s\b){_SPAN}{_RATE}"),
-        ("How much", rf"{_HEDGE}[$€£]{NUMBER}(?:[kKM]| million| billion)?\b{_RATE}"),
+        ("How much", rf"{_HEDGE}[$€£](?>{NUMBER})(?:[kKM]| thousand| million| billion)?\b{_RATE}"),
         ("How much", rf"{_AMOUNT} ?(?:[KMGT]i?B|euros|dollars|pounds|cents)\b{_RATE}"),
         ("What percentage", rf"{_AMOUNT}(?: ?%| percent\b)"),
-        ("What time", r"(?<=\b(?:at|by) )\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)\b"),
+        ("What time", r"(?<=\b(?:at|by) )\d\d?(?i::\d\d(?: ?[ap]m)?| ?[ap]m)\b(?! ?[ap]\.m)"),
         ("When", rf"(?i:(?<=\b(?:on|in|by) ))(?:\d\d? )?{MONTH}(?: \d\d?\b)?,? {_YEAR}"),
         ("In what year", rf"(?<=\b[Ii]n ){_YEAR}"),
-        ("How many", rf"(?<![A-Z][a-z] )(?!{_YEAR}|[Oo]ne |1 ){_AMOUNT} (?:[a-z]+ )??[a-z]{{2,}}[^\Wsiu]s\b"),
+        ("How many", rf"(?!{_YEAR}|[Oo]ne |1 ){_AMOUNT} (?:[a-z]+ )??[a-z]{{2,}}[^\Wsiu]s\b"),
     )
 ]
+# What shows a match to be only part of a figure ("between 2 and", "twenty", "$10" of "$10-20"), or of a name.
+_CUT_BEFORE = re.compile(
+    rf"(?i)\b(?:{NUMBER}%?(?: and| or)?|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred(?: and)?|"
+    r"version|section|step|level) $"
+)
+_CUT_AFTER = re.compile(r"(?:[-–]| to | and | or | )[$€£]?\d")
 # A whole noun phrase: after a word that leads to one, and before the end of its clause or another such word.
 _NAME = re.compile(
     r"\b(?:by|to|in|at|from|through|via|using|called|named|as|is|was) (?:the )?"
@@ -66,12 +72,16 @@ def _figures(text: str) -> Iterator[Aim]:
     text = re.sub(r"\([^()]*\)", "…", text)
     two_times = len(re.findall(rf"\b(?:{NUMBER}|an?) {_SPAN}", text)) > 1
     for opening, pattern in _FIGURES:
-        found = [match.group() for match in pattern.finditer(text)]
+        found = list(pattern.finditer(text))
         text = pattern.sub("…", text)
-        if len(found) == 1 and not (two_times and re.search(_SPAN, found[0])):
-            unit = words(re.split(NUMBER, found[0])[-1])  # "2 of its" has none
-            if not STOP_WORDS.intersection(unit) - {"a", "each"}:
-                yield Aim(found[0], opening)
+        if len(found) == 1 and _is_whole(found[0]) and not (two_times and re.search(_SPAN, found[0].group())):
+            yield Aim(found[0].group(), opening)
+
+
+def _is_whole(figure: re.Match[str]) -> bool:
+    is_cut = _CUT_BEFORE.search(figure.string[: figure.start()][-40:]) or _CUT_AFTER.match(figure.string, figure.end())
+    unit = words(re.split(NUMBER, figure.group())[-1])  # "2 of its" has none
+    return not is_cut and not STOP_WORDS.intersection(unit) - {"a", "each"}
 
 
 def _names(text: str) -> Iterator[Aim]:

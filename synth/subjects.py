@@ -25,6 +25,8 @@ def missing_subject(question: str, fact: Fact, material: Material) -> str | None
     title = re.sub(r" \(.*| [-–|] .*|: .*", "", plain(document.title)).strip(" .")
     telling = set(terms(title)) - material.ubiquitous - _VAGUE
     for heading in _headings_above(fact, document.text):
+        if not re.fullmatch(r"[A-Za-z -]+", heading) or _NO_TOPIC.search(heading):
+            continue
         first, *rest = terms(heading) or [""]
         if (
             telling

@@ -12,6 +12,11 @@ from ragtrial.cli.main import main
 from ragtrial.corpora import sample_folder
 
 
+def pytest_collection_modifyitems(items):
+    """The real models go first and together: they take longest, and one process should load them."""
+    items.sort(key=lambda item: not item.get_closest_marker("local"))
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test has its own working folder and cache, and nobody's keys."""

@@ -75,7 +75,8 @@ def _gives_away(question: str, answer: str, generated: bool) -> bool:
     said = set(terms(answer))
     asked = set(terms(question)) | set(terms(re.sub(r"(?<=\d)(?=[a-z])", " ", question)))  # as in "the 5node plan"
     names = set(terms(" ".join(re.findall(r"\b[A-Z]{2,}\b", answer))))
-    return said <= asked or (generated and len(said) <= 3 and bool(names & asked))
+    only_names = len(said) <= 3 and not _AN_AMOUNT.search(" ".join(said - asked))
+    return said <= asked or (generated and only_names and bool(names & asked))
 
 
 def _is_of_the_type_asked(question: str, answer: str) -> bool:

@@ -134,8 +134,10 @@ def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:
         subjects = [reply.phrase.removeprefix(attribute).strip(" .") for reply in replies]
     sides = list(zip(seed.facts, subjects, values, strict=True))
     titles = [missing_subject(f"of {subject}", fact, material) for fact, subject, _ in sides]
-    one_document = seed.facts[0].doc_id == seed.facts[1].doc_id
-    if not one_document:
+    one_subject = seed.facts[0].doc_id == seed.facts[1].doc_id and (
+        len({missing_subject(" ".join(subjects), fact, material) for fact in seed.facts}) == 1
+    )
+    if not one_subject:
         subjects = [
             f"{subject} ({title})" if title else subject for subject, title in zip(subjects, titles, strict=True)
         ]
@@ -147,7 +149,7 @@ def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:
     )
     stated = zip(subjects, values, strict=True)
     return Draft(
-        with_subject(question, seed.facts[0], material) if one_document else question,
+        with_subject(question, seed.facts[0], material) if one_subject else question,
         " ".join(f"{raised(attribute)} {subject} is {value}." for subject, value in stated),
         [Part("side", asking.replace("{}", subject), value, fact.essentials) for fact, subject, value in sides],
         [

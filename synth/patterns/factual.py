@@ -76,7 +76,7 @@ def faithful(simple: Part, fact: Fact) -> Rule:
 def simple_question(role: str, fact: Fact, reply: QuestionAndAnswer, material: Material) -> tuple[Part, list[Rule]]:
     """From a reply to `ask`, with the rules that it is held to."""
     simple, aim = part(role, fact, reply), aim_at(fact, material)
-    kept = all(share_found(condition, simple.question) >= 0.5 for condition in _CONDITION.findall(fact.text))
+    kept = all(share_found(each, simple.question) >= 0.5 for each in _CONDITION.findall(fact.text) if terms(each))
     rules: list[Rule] = [("states_condition", kept, "it leaves out the condition under which the answer holds")]
     if aim:
         wanted, asked = set(terms(aim.answer)), set(terms(simple.question))

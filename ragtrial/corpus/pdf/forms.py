@@ -27,9 +27,18 @@ def form_entries(data: bytes, password: str | None) -> list[str] | None:
 
 
 def _value(field: Any) -> str:
-    value, kind = field.get("/V"), field.get("/FT")
-    if kind == "/Btn":
-        return "" if value in (None, "/Off") else str(value).removeprefix("/")
-    if kind == "/Sig" or field.get("/Ff", 0) & _SECRET:
+    value, kind = field.get("/V"), _inherited(field, "/FT")
+    if kind == "/Sig" or (_inherited(field, "/Ff") or 0) & _SECRET:
         return ""
-    return ", ".join(each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
+    chosen = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+    options = [each.get_object() for each in _inherited(field, "/Opt") or []]
+    if kind == "/Btn":  # its states are names, or places among its options
+        shown = {f"/{place}": text for place, text in enumerate(options)}
+        return ", ".join(shown.get(each, each[1:]) for each in chosen if each != "/Off")
+    shown = dict(each for each in options if isinstance(each, list))  # what is stored, and what the reader sees
+    return ", ".join(shown.get(each, each) for each in chosen)
+
+
+def _inherited(field: Any, key: str) -> Any:
+    found = field.indirect_reference.get_object().get_inherited(key)
+    return None if found is None else found.get_object()

@@ -27,6 +27,7 @@ from ragtrial.judges.protocol import (
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.embeddings import DEFAULT_EMBEDDER
 from ragtrial.models.encoders import INSTRUCTED
+from ragtrial.models.reader import READER
 from ragtrial.models.runtime import require_local_extra, weights_identity
 
 
@@ -48,7 +49,8 @@ class LocalJudge:
         sources += [file for file in files("ragtrial.prompts").iterdir() if file.name.startswith("local_")]
         sources.append(files("ragtrial") / "text.py")
         contents = {file.name: file.read_text(encoding="utf-8") for file in sources}
-        return digest([contents, INSTRUCTED, DEFAULT_EMBEDDER, self._checker and weights_identity(self._checker)])
+        checker = self._checker and weights_identity(self._checker)
+        return digest([contents, INSTRUCTED, READER, DEFAULT_EMBEDDER, checker])
 
     def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]:
         answers = [(case.question, read_answer(case.question, case.answer), Evidence(case.passages)) for case in cases]
