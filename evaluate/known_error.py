@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 _MEASURED: dict[tuple[str, ...], str] = {
     ("faithfulness", "fully_faithful"): (
-        "On RAGTruth's long answers it caught 82% of the hallucinated ones, and flagged 25% of the faithful ones."
+        "On RAGTruth's long answers it caught 82% of the hallucinated ones, and flagged 27% of the faithful ones."
     ),
     ("correctness",): "For correctness its balanced accuracy was 0.91.",
     ("abstention", "over_refusal"): "For refusals its balanced accuracy was 0.88 to 0.95.",
