@@ -70,7 +70,8 @@ def test_a_cluster_gives_the_same_documents(cli):
     arguments = ["corpus", "docs", sample_folder(), "--password", "sesame", "--out"]
     here = cli(*arguments, "here.jsonl", "--cache", "one")
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(processes=False, protocol="tcp", **settings) as cluster:
+    # These workers live in this process, and would count any model that another test loaded as their own memory.
+    with distributed.LocalCluster(processes=False, protocol="tcp", memory_limit=0, **settings) as cluster:
         there = cli(*arguments, "there.jsonl", "--cache", "two", "--scheduler", cluster.scheduler_address)
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) >= 5
     assert (there.status, there.text.replace("there.jsonl", "here.jsonl")) == (0, here.text)
