@@ -72,8 +72,9 @@ class Bench:
         seconds = time.perf_counter() - started
         if process.returncode not in (0, 3) and not kill_at:
             sys.exit(complaints.decode())
-        tokens = sum(map(prompt_tokens, server.requests)), sum(usage["completion_tokens"] for usage in server.billed)
-        return Used(len(server.requests), *tokens, seconds, _cpu_of_children() - cpu, out, printed.decode())
+        whole = [request for request in server.requests if request.body]  # a kill may cut one short
+        tokens = sum(map(prompt_tokens, whole)), sum(usage["completion_tokens"] for usage in server.billed)
+        return Used(len(whole), *tokens, seconds, _cpu_of_children() - cpu, out, printed.decode())
 
     def evaluate(self, *flags: str, rows: Path | None = None, **options: object) -> Used:
         return self.run("evaluate", rows or self.rows, "--metrics", CORE, "--judge", "openai:rules", *flags, **options)
