@@ -4,8 +4,9 @@ Asked freely, a small model puts a wide question to a narrow fact. Given the ans
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material
@@ -63,19 +64,23 @@ def aim_at(fact: Fact, material: Material) -> Aim | None:
     if fact.cell:
         return None
     known = set(terms(fact.topic)) | material.ubiquitous
-    aims = list(_figures(fact.text)) or [aim for aim in _names(fact.text) if not set(terms(aim.answer)) & known]
+    aims = _figures(fact.text) or [aim for aim in _names(fact.text) if not set(terms(aim.answer)) & known]
     return material.pick(aims, fact.text) if aims else None
 
 
-def _figures(text: str) -> Iterator[Aim]:
+@lru_cache(maxsize=100_000)  # three patterns rank every fact
+def _figures(text: str) -> Sequence[Aim]:
     """Not one of two of a kind: those are the ends of a range, or two cases that a question may fail to tell apart."""
-    text = re.sub(r"\([^()]*\)", "…", text)
+    if not re.search(rf"\d|\b{NUMBER}\b", text):
+        return []
+    aims, text = [], re.sub(r"\([^()]*\)", "…", text)
     two_times = len(re.findall(rf"\b(?:{NUMBER}|an?) {_SPAN}", text)) > 1
     for opening, pattern in _FIGURES:
         found = list(pattern.finditer(text))
-        text = pattern.sub("…", text)
+        text = pattern.sub("…", text) if found else text
         if len(found) == 1 and _is_whole(found[0]) and not (two_times and re.search(_SPAN, found[0].group())):
-            yield Aim(found[0].group(), opening)
+            aims.append(Aim(found[0].group(), opening))
+    return aims
 
 
 def _is_whole(figure: re.Match[str]) -> bool:
