@@ -108,6 +108,37 @@ def test_the_command_serves_until_interrupted_and_then_shows_the_corrected_rate(
     assert result["pass_rates"]["correctness"]["corrected"]["value"] < 1
 
 
+def answer(running, row_id, **answers):
+    assert request(running.url, "/label", {"id": row_id, "answers": answers})[0] == 200
+    return request(running.url, "/correct", {})[0]
+
+
+def corrected():
+    return {name for name, metric in ragtrial.read_run("run").metrics.items() if metric.pass_rate.judge}
+
+
+def test_undoing_all_labels_of_a_metric_takes_its_correction_away():
+    fee_run(10, metrics="correctness,over_refusal")
+    uncorrected = Path("run/report.html").read_bytes()
+    with serving(metrics="correctness,over_refusal") as running:
+        first = drawn()[0]
+        assert answer(running, first, correctness="yes", over_refusal="yes") == 200
+        assert corrected() == {"correctness", "over_refusal"}
+        assert (answer(running, first, over_refusal=None), corrected()) == (200, {"correctness"})
+    with serving() as running:
+        assert (answer(running, first, correctness="unsure"), corrected()) == (400, set())
+    assert Path("run/report.html").read_bytes() == uncorrected
+
+
+def test_an_undone_label_leaves_a_correction_from_another_file_alone(cli, jsonl):
+    fee_run(10)
+    own = jsonl("own.jsonl", [{"id": f"r{n}", "metric": "correctness", "passed": True} for n in range(10)])
+    cli("report", "run", "--labels", own, "--labels-are", "random")
+    with serving() as running:
+        request(running.url, "/label", {"id": drawn()[0], "answers": {"correctness": "yes"}})
+        assert (answer(running, drawn()[0], correctness=None), corrected()) == (400, {"correctness"})
+
+
 def test_a_port_in_use_is_bad_input(cli):
     fee_run(10)
     with serving() as running:

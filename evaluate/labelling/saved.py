@@ -1,14 +1,14 @@
 """A run's own labels file. Every change is on disk at once, and no label is ever thrown away."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ragtrial.evaluate.finishing import rebuild
+from ragtrial.evaluate.finishing import rebuild, write_run
 from ragtrial.evaluate.labelled import as_passed
 from ragtrial.evaluate.labelling.sample import Sample
-from ragtrial.evaluate.runs import Run
+from ragtrial.evaluate.runs import Run, read_run
 from ragtrial.files import write_jsonl
 from ragtrial.records import Record
 from ragtrial.tables.sources import read_records
@@ -27,15 +27,12 @@ class Opinion(Record):
     note: str = ""
 
 
-@dataclass(frozen=True)
 class Saved:
     """The file is read again for each change, so two pages, or a page and a sheet, don't undo each other's work."""
 
-    sample: Sample
-
-    @property
-    def path(self) -> Path:
-        return self.sample.folder / LABELS
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.path = sample, sample.folder / LABELS
+        self._corrected = self._labelled_metrics()  # any other correction in the summary came from --labels
 
     def set_aside_unused(self) -> int:
         """Labels of other answers, metrics or draws wait in a second file until they fit again. Says how many went."""
@@ -98,9 +95,22 @@ class Saved:
 
     def correct(self) -> Run | None:
         """Put the labels into the run's summary and report. None if there is no label yet."""
-        if not any(answer in _PASSED for opinion in self.opinions().values() for answer in opinion.answers.values()):
-            return None
-        return rebuild(self.sample.folder, self.path, None)
+        labelled = self._labelled_metrics()
+        if undone := self._corrected - labelled:
+            _drop_corrections(self.sample.folder, undone)
+        self._corrected = labelled
+        return rebuild(self.sample.folder, self.path, None) if labelled else None
+
+    def _labelled_metrics(self) -> set[str]:
+        return {line["metric"] for line in _read(self.path) if self._fits(line) and line["passed"] is not None}
+
+
+def _drop_corrections(folder: Path, metrics: Collection[str]) -> None:
+    run = read_run(folder)
+    kept = {name: labelling for name, labelling in run.summary.setup.labels.items() if name not in metrics}
+    setup = run.summary.setup.model_copy(update={"labels": kept})
+    write_run(replace(run, summary=run.summary.model_copy(update={"setup": setup})), folder)
+    rebuild(folder, None, None)
 
 
 def _read(path: Path) -> list[dict[str, Any]]:
