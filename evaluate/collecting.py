@@ -1,7 +1,7 @@
 """Asking the system each question, and keeping every answer as it comes."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,12 +11,13 @@ from ragtrial.corpus.passages import split
 from ragtrial.corpus.search import Search
 from ragtrial.errors import InputError, Stopped
 from ragtrial.evaluate.matching.overlap import letters
-from ragtrial.evaluate.targets.protocol import Ask, Response, Target
+from ragtrial.evaluate.targets.protocol import TIMED_OUT, Ask, Response, Target
 from ragtrial.files import FORMAT, digest, write_jsonl
 from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Question, Row
 
 _DEAD_AFTER = 10  # failures in a row
+_SILENT_AFTER = 3  # questions that timed out, with nothing else from the target
 _WRONG_PATH_AFTER = 5  # replies to answerable questions, from the first on
 _NEAREST_PASSAGES = 3
 _RESULT_FIELDS = Row.model_fields.keys() - Question.model_fields.keys() - {"relevance_grades"}
@@ -30,6 +31,8 @@ def questions_for(
         raise InputError(f"--attack-via {attack_via} needs adversarial rows, and there are none.")
     if attack_via == "corpus":  # the other questions would be asked of poisoned documents
         rows = [row for row in rows if row.attack and row.attack.channel == "passage"]
+        if not rows:
+            raise InputError("--attack-via corpus needs attacks in passages, and these are all in the question.")
     rows = [_in_question(row) if attack_via == "question" else row for row in rows]
     handed: list[Sequence[str] | None] = [None] * len(rows)
     if target.takes_contexts == "always":
@@ -79,7 +82,6 @@ class Journal:
 
     def __init__(self, path: Path, identity: Any, start_over: bool) -> None:
         self._path, self._header = path, {"format": FORMAT, "target": digest(identity)}
-        self.responses: dict[str, Response] = {}
         lines = []
         for line in path.read_bytes().splitlines() if path.exists() and not start_over else []:
             with suppress(ValueError):  # a line that a crash cut short
@@ -124,11 +126,8 @@ def collect(
         if journal:
             journal.add(key, response)
         calls.report("Asking the system", done, len(to_ask))
-        if failures >= _DEAD_AFTER and done < len(to_ask):
-            raise Stopped(
-                f"The target failed on {failures} questions in a row: {response.error}. "
-                "Try it with --probe, then run again: the answers so far are kept."
-            )
+        if response.error and done < len(to_ask):
+            _stop_if_dead(failures, response.error, responses.values())
         if opening is not None and questions[to_ask[position]][0].expected == "answer" and done < len(to_ask):
             opening += [response] if _is_reply(response) else []
             if len(opening) == _WRONG_PATH_AFTER:
@@ -141,6 +140,19 @@ def collect(
     ]
     resumed = f"{kept} answers were kept from an earlier, unfinished attempt. --overwrite asks for all afresh."
     return rows, [*wrong.values(), *([resumed] if kept else [])]
+
+
+def _stop_if_dead(failures: int, error: str, so_far: Iterable[Response]) -> None:
+    if failures >= _SILENT_AFTER and all((response.error or "").startswith(TIMED_OUT) for response in so_far):
+        raise Stopped(
+            f"The target takes requests, but has answered none of the first {failures} questions: {error}. "
+            "Check that it works, or raise its timeout in ragtrial.toml, and run again."
+        )
+    if failures >= _DEAD_AFTER:
+        raise Stopped(
+            f"The target failed on {failures} questions in a row: {error}. "
+            "Try it with --probe, then run again: the answers so far are kept."
+        )
 
 
 def _is_reply(response: Response) -> bool:

@@ -3,6 +3,7 @@ import json
 import logging
 import re
 import sys
+import threading
 import time
 import tracemalloc
 from itertools import repeat
@@ -192,6 +193,27 @@ def test_a_dead_target_stops_the_run_at_once(cli, jsonl):
     data = jsonl("rows.jsonl", [{"input": f"q{n}", "reference": "r"} for n in range(50)])
     outcome = cli("evaluate", data, "--target", "bot", "--metrics", "similarity", "--out", "run")
     assert (outcome.status, "Can't reach the target 'bot'" in outcome.text) == (3, True)
+
+
+def test_a_target_that_never_replies_stops_the_run_early_unless_it_has_answered():
+    over = threading.Event()
+
+    def respond(request):
+        if request.body["q"] != "quick":
+            over.wait(60)
+        return Reply({"delta": "fine"})
+
+    with Loopback(respond) as app:
+        try:
+            describe(app.url, "timeout = 1\nretries = 0\nconcurrency = 1")
+            with pytest.raises(ragtrial.Stopped, match=r"answered none of the first 3 questions: .* within 1 s"):
+                ask("a", "b", "c", "quick", "d", out="run")
+            assert [request.body["q"] for request in app.requests] == ["a", "b", "c"]
+            resumed = ask("a", "b", "c", "quick", "d", out="run")
+            answering = ask("quick", "a", "b", "c", "d")
+        finally:
+            over.set()
+    assert (resumed.summary.failed_rows, answering.summary.failed_rows) == (4, 4)
 
 
 @pytest.mark.parametrize("status", [401, 403])

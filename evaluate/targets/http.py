@@ -12,7 +12,7 @@ from ragtrial.credentials import CommandToken
 from ragtrial.errors import InputError, Stopped
 from ragtrial.evaluate.targets.http_reply import ReplyReader
 from ragtrial.evaluate.targets.http_request import RequestTemplate
-from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
+from ragtrial.evaluate.targets.protocol import TIMED_OUT, Ask, Response, one_by_one
 from ragtrial.evaluate.targets.size import ReplySize, TooLarge
 from ragtrial.retries import TEMPORARY_STATUSES, pause_before_retry
 from ragtrial.threads import pause
@@ -68,7 +68,7 @@ class HttpTarget:
                 late = isinstance(error, httpx2.TimeoutException)
                 if tries >= self._settings.retries:
                     broke = f"the reply broke off: {self._secrets.hidden(str(error))}"
-                    return Response(error=f"no whole reply within {self._settings.timeout:g} s" if late else broke)
+                    return Response(error=f"{TIMED_OUT} {self._settings.timeout:g} s" if late else broke)
             else:
                 response = self._read(reply, body)
                 refused = response.error and refreshes < _TOKEN_REFRESHES.get(reply.status_code, 0)

@@ -56,7 +56,7 @@ class ReplyReader:
             contexts, own_ids = (None, None) if passages is None else read_passages(passages)
             retrieved_ids = own_ids if ids is None else read_ids(ids)
         except ValueError as error:
-            raise ValueError(f"{error}. The reply has: {existing_paths(events)}") from error
+            raise ValueError(f"{error}. The reply has: {_existing_paths(events)}") from error
         found = {"contexts": ("contexts_path", passages), "retrieved_ids": ("ids_path", ids)}
         unmatched = {
             name: self._no_match(key, events, "matches nothing") for name, (key, got) in found.items() if got == []
@@ -87,7 +87,7 @@ class ReplyReader:
     def _no_match(self, key: str, events: Sequence[Any], problem: str) -> str:
         source = getattr(self._settings, key)
         said = f"{key} {source} {problem}" if source else f"{key} is not set"
-        return f"{said}. The reply has: {existing_paths(events)}"
+        return f"{said}. The reply has: {_existing_paths(events)}"
 
     def _find(self, key: str, events: Sequence[Any]) -> list[Any]:
         return [value for event in events for value in _matches(self._paths.get(key), event)]
@@ -139,7 +139,7 @@ def _flattened(values: Sequence[Any]) -> list[Any]:
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 
-def existing_paths(events: Sequence[Any]) -> str:
+def _existing_paths(events: Sequence[Any]) -> str:
     def walk(value: Any, path: str) -> Iterator[str]:
         if isinstance(value, dict) and value:
             for key, item in value.items():

@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 
 from ragtrial.threads import as_finished
 
+TIMED_OUT = "no whole reply within"  # how the error of a response that came too late begins
+
 
 @dataclass(frozen=True)
 class Ask:
