@@ -2,6 +2,8 @@
 
 import re
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -138,6 +140,16 @@ def test_a_refused_key_stops_the_run_before_any_question_and_is_not_shown(bot, m
     assert receiver.requests[0].headers["authorization"] == "Bearer hunter2hunter2"
     assert "hunter2" not in f"{refusal.value}{caplog.text}"
     assert not bot.requests
+
+
+def test_an_opentelemetry_without_the_http_exporter_is_bad_input(jsonl):
+    code = "import sys; sys.modules['opentelemetry.exporter.otlp.proto.http'] = None; "
+    code += "from ragtrial.cli.main import main; main()"
+    with Receiver() as receiver:
+        flags = ["--metrics", "similarity", "--out", "run", "--otlp", receiver.url]
+        command = [sys.executable, "-c", code, "evaluate", jsonl("rows.jsonl", [RECORDED]), *flags]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, ".[otel]" in done.stderr) == (2, True)
 
 
 def test_a_dead_receiver_or_a_faulty_address_stops_the_run_before_any_question(bot):

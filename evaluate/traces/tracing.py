@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ragtrial.errors import InputError
@@ -19,12 +18,12 @@ class Tracing:
         self._on = (trace or otlp is not None) and not dry_run
         self._exporter: Exporter | None = None
         if otlp is not None:
-            if not (find_spec("opentelemetry") and find_spec("opentelemetry.exporter")):
+            try:
+                from ragtrial.evaluate.traces import exporting
+            except ImportError as error:  # the user's own application may bring an older SDK, or another exporter
                 raise InputError(
                     '--otlp needs OpenTelemetry. Install the extra: pip install ".[otel]" in a clone of ragtrial.'
-                )
-            from ragtrial.evaluate.traces import exporting
-
+                ) from error
             self._exporter = None if dry_run else exporting.Exporter(otlp)
 
     def follow(self, target: Target) -> Target:
