@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError
+from ragtrial.files import user_path
 from ragtrial.records import Row
 from ragtrial.tables.cells import jsonable, means_nothing, truth_of
 from ragtrial.tables.columns import field_of, folded
@@ -97,7 +98,7 @@ def _label(record: Mapping[str, Any], metric: str) -> bool:
 def _ragtruth_folder(data: Importable) -> Path | None:
     if not isinstance(data, str | PathLike):
         return None
-    path = Path(data)
+    path = user_path(fspath(data))
     folder = path.parent if path.name == "response.jsonl" else path
     return folder if (folder / "source_info.jsonl").is_file() else None
 

@@ -46,6 +46,12 @@ def test_a_variable_may_be_written_as_in_a_shell(name):
     assert load_config().models["team"].api_key_env == "TEAM_KEY"
 
 
+def test_a_path_may_begin_with_the_home_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("team.toml").write_text(MODEL)
+    assert list(load_config("~/team.toml").models) == ["team"]
+
+
 def test_utf16_is_read_and_a_code_page_is_not_guessed():
     file, text = Path("ragtrial.toml"), '[models.team]\nmodel = "modèle très général"'
     file.write_text(text, encoding="utf-16")

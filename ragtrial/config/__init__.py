@@ -10,6 +10,7 @@ from ragtrial.config.scoring import CriterionConfig, EvaluationConfig, MetricCon
 from ragtrial.config.section import Section
 from ragtrial.config.targets import TargetConfig
 from ragtrial.errors import InputError, describe_invalid
+from ragtrial.files import user_path
 
 FILE_NAME = "ragtrial.toml"
 
@@ -33,7 +34,7 @@ def load_config(path: str | Path | None = None) -> Config:
     """Read the file named, or else the working folder's ragtrial.toml if there is one."""
     if path is None and not Path(FILE_NAME).exists():
         return Config()
-    file = Path(path or FILE_NAME)
+    file = user_path(path or FILE_NAME)
     try:
         return Config.model_validate(read_toml(file))
     except ValidationError as error:
