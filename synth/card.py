@@ -40,6 +40,7 @@ _CHECKS = {
     "needs_each": "none of its documents is enough alone",
     "unanswerable": "the closest passages do not answer it",
     "pointed": "it asks for no more than one fact can answer",
+    "own_words": "the answer's words are in the question or the evidence",
     "states_condition": "it puts the rule's case",
     "asks_outcome": "the answer is what follows from the condition",
     "states_limit": "it keeps the limit",

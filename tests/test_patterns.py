@@ -4,8 +4,9 @@ import pytest
 
 from ragtrial.models.calls import Calls
 from ragtrial.prompts.writing import Phrase, QuestionAndAnswer, QuestionOnly
-from ragtrial.records import Document
+from ragtrial.records import Document, Question
 from ragtrial.synth.aims import Aim, aim_at
+from ragtrial.synth.card import card
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns import PATTERNS
@@ -73,6 +74,20 @@ def test_an_exclusion_leaves_the_other_items(text):
     draft = composed("constrained", "exclusion", {"Wear": text}, QuestionOnly(question="What does normal wear cover?"))
     for item in ("tyres", "brake pads", "chains"):
         assert (item in draft.question) != (item in draft.reference.lower())
+
+
+def test_a_list_that_repeats_one_item_gives_no_exclusion():
+    form = Document(doc_id="form.md", text="Normal wear covers:\n\n- Part name\n- Part name\n- Part name\n")
+    assert PATTERNS["constrained"].plan(Material([form], 0, Calls())) == []
+
+
+def test_the_card_explains_the_rules_of_a_simple_question():
+    pages = {"Leave": "Employees must give 3 months of notice."}
+    draft = composed("factual", "fact", pages, answered("How much notice must I give?", "3 months"))
+    checks = [name for name, _, _ in draft.rules]
+    rows = card({}, [Question(id="q", input=draft.question, checks=checks)]).splitlines()
+    assert "own_words" in checks
+    assert all(next(row for row in rows if row.startswith(f"| `{name}`")).split("|")[2].strip() for name in checks)
 
 
 def test_a_table_is_compared_without_a_model():
