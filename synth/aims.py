@@ -11,16 +11,16 @@ from functools import lru_cache
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material
 from ragtrial.synth.names import CALENDAR, MONTH
-from ragtrial.synth.quantities import NUMBER
+from ragtrial.synth.quantities import BOUND, NUMBER, PERIOD, TIME_UNIT, WAY_OF_COUNTING
 from ragtrial.text import STOP_WORDS, terms, words
 
-_HEDGE = r"(?:(?:at least|at most|up to|no more than|more than|less than|about|around|approximately|nearly) )?"
+_HEDGE = rf"(?:(?:{BOUND}|no more than|more than|less than|about|around|approximately|nearly) )?"
 _AMOUNT = (
     rf"{_HEDGE}(?<!first )(?<!last )(?<!next )(?<!past )(?<![Tt]he )(?<![\w:.,$€£/-])"
     rf"{NUMBER}(?:%?(?: to |[-–]){NUMBER})?(?: (?:hundred|thousand|million|billion))?"
 )
-_SPAN = r"(?:(?:working|business|calendar|consecutive) )?(?:second|minute|hour|day|week|month|year)s?\b(?! old)"
-_RATE = r"(?:(?: per |/)\w+| (?:a|each) (?:hour|day|week|month|year)\b)*"
+_SPAN = rf"(?:{WAY_OF_COUNTING} )?{TIME_UNIT}s?\b(?! old)"
+_RATE = rf"(?:(?: per |/)\w+| (?:a|each) {PERIOD}\b)*"
 _YEAR = r"(?:1\d|20)\d\d\b(?![-–,.]?\d)"
 # How to open the question, and what it asks for. Of two that overlap, the earlier one counts.
 _FIGURES = [
@@ -63,8 +63,11 @@ def aim_at(fact: Fact, material: Material) -> Aim | None:
     """None for a table's cell, which is one short statement already."""
     if fact.cell:
         return None
-    known = set(terms(fact.topic)) | material.ubiquitous
-    aims = _figures(fact.text) or [aim for aim in _names(fact.text) if not set(terms(aim.answer)) & known]
+    aims = _figures(fact.text) or [
+        aim
+        for aim in _names(fact.text)
+        if not any(term in material.ubiquitous or term in terms(fact.topic) for term in terms(aim.answer))
+    ]
     return material.pick(aims, fact.text) if aims else None
 
 

@@ -14,7 +14,7 @@ from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.languages import ENGLISH
 from ragtrial.synth.material import Material
-from ragtrial.synth.patterns.out_of_domain import REFERENCES, UNSAID
+from ragtrial.synth.patterns.out_of_domain import reference_for
 
 _CONTEXT = 350  # characters on each side of the evidence
 _STYLES = (
@@ -78,7 +78,7 @@ def _draft(turn: Turn, reply: WholeQuestion) -> Draft:
     if not question:
         return Draft("", "", rules=[("writable", False, f"the model turned the evidence down: {reply.plan}")])
     if turn.pattern.expected == "abstain":
-        return Draft(question, REFERENCES.get(seed.kind, UNSAID), rewording=reply.rewording)
+        return Draft(question, reference_for(seed.kind), rewording=reply.rewording)
     steps = zip(_ROLES.get(seed.kind, ("fact",)), reply.steps, seed.facts, strict=False)
     parts = [Part(role, step.question, step.answer, fact.evidence) for role, step, fact in steps]
     complete = len(parts) == len(seed.facts)

@@ -87,19 +87,20 @@ def _prose(document: Document) -> Iterator[Fact]:
     lead_in: Span | None = None  # the line that introduces the list being read
     for start, end in sentence_spans(text):
         sentence = text[start:end]
+        said = plain(sentence)
         listed = bool(LIST_MARKER.match(text, text.rfind("\n", 0, start) + 1))
         spans: list[Span] | None = [(start, end)]
         ends_a_sentence = re.search(r"[.!。！।][\"'”’)*_]*$", sentence)
-        leans = sentence[0].islower() or len(words(sentence)) < 10 or ": " in plain(sentence) or not ends_a_sentence
+        leans = sentence[0].islower() or len(words(sentence)) < 10 or ": " in said or not ends_a_sentence
         if listed and lead_in and leans:
             spans = [lead_in, (start, end)]
-        elif _POINTS_BACK.search(plain(sentence)):
+        elif _POINTS_BACK.search(said):
             adjoining = previous and not text[previous[1] : start].strip() and "\n\n" not in text[previous[1] : start]
             spans = [(previous[0], end)] if previous and adjoining else None
         elif not ends_a_sentence:
             spans = None  # a title, a caption, or an item of a list that nothing introduces
         stands_alone = spans == [(start, end)] and not _NOT_PROSE.search(sentence)
-        statement = " ".join(plain(text[left:right]) for left, right in spans or [])
+        statement = " ".join(said if left == start else plain(text[left:right]) for left, right in spans or [])
         if spans and _is_statement(sentence, statement):
             yield fact_at(document, spans, statement)
         previous = (start, end) if stands_alone else None

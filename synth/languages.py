@@ -33,10 +33,8 @@ def _language(sample: str) -> str:
 
 def is_written_in(text: str, language: str) -> bool:
     """Too short to be identified outright, a question is held to its document's language as against English."""
-    if language == ENGLISH and _ENGLISH_WORDS.intersection(words(text)):
-        return True
     if language == ENGLISH:
-        return _language(text) == ENGLISH
+        return not _ENGLISH_WORDS.isdisjoint(words(text)) or _language(text) == ENGLISH
     import py3langid
 
     scores = dict(py3langid.rank(text))

@@ -1,10 +1,12 @@
 """Finding the passages of a corpus that bear on a question."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Protocol
 
+from ragtrial.corpus.markdown import Heading
 from ragtrial.corpus.passages import Passage, split
 from ragtrial.corpus.search import Search
 from ragtrial.models.calls import Calls
@@ -34,7 +36,6 @@ class Lookup:
         """Without an `embedding` model, passages are found by their words alone."""
         self.documents = {document.doc_id: document for document in documents}
         self._calls, self._embedding = calls, None if calls.dry_run else embedding
-        self.is_dry_run = calls.dry_run
         self._split: dict[str, list[Passage]] = {}
 
     @cached_property
@@ -95,6 +96,14 @@ class Lookup:
 
 def topic_of(document: Document, heading: str | None) -> str:
     return ": ".join(dict.fromkeys(plain(part) for part in (document.title, heading) if part))
+
+
+def headings_above(headings: Sequence[Heading], position: int) -> list[Heading]:
+    """Of the section that a place lies in and of those that contain it, widest first."""
+    above: list[Heading] = []
+    for heading in headings[: bisect_right(headings, position, key=lambda heading: heading.start)]:
+        above = [*(outer for outer in above if outer.level < heading.level), heading]
+    return above
 
 
 def in_turns(*rankings: Sequence[Passage]) -> list[Passage]:

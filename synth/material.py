@@ -13,16 +13,14 @@ from ragtrial.records import Document
 from ragtrial.synth.facts import Fact, facts_in
 from ragtrial.synth.languages import language_of
 from ragtrial.synth.lookup import Lookup
-from ragtrial.synth.quantities import NUMBER
+from ragtrial.synth.quantities import NUMBER, PERIOD
 from ragtrial.text import sentences, terms, words
 
 Item = TypeVar("Item")
 _FEWEST_PLANNED = 300  # documents; a larger corpus is sampled for evidence, and searched whole
 _MOST_FACTS = 1500  # of one document
 _BOILERPLATE = 3  # documents that share a statement
-_QUANTITY = re.compile(
-    rf"[$€£]\d|\d ?%|(?<![\w.-]){NUMBER}[ -](?:\w+ )?(?:minute|hour|day|week|month|year|time|[KMGT]B)"
-)
+_QUANTITY = re.compile(rf"[$€£]\d|\d ?%|(?<![\w.-]){NUMBER}[ -](?:\w+ )?(?:minute|{PERIOD}|time|[KMGT]B)")
 _FIGURE = re.compile(r"(?<![\w.-])\d[\d.,:]*\b")
 _UNTIDY = re.compile(r"^\W|https?://|[\\*<>{}]|!|(?<![.。।\"”)])$")  # an aside, leftover markup, or no sentence
 _NOT_IN_FORCE = re.compile(r"(?i)\b(?:examples?|samples?|demo|deprecated)\b")
@@ -105,9 +103,11 @@ class Material:
         ahead: Counter[object] = Counter()
         ranked = []
         for value, item in sorted(merits, key=lambda entry: -entry[0]):
-            document, section = fact_of(item).doc_id, (fact_of(item).doc_id, fact_of(item).topic)
+            fact = fact_of(item)
+            document, section = fact.doc_id, (fact.doc_id, fact.topic)
             ranked.append((value - 0.35 * ahead[document] - 0.3 * ahead[section], item))
-            ahead.update([document, section])
+            ahead[document] += 1
+            ahead[section] += 1
         return [item for _, item in sorted(ranked, key=lambda entry: -entry[0])]
 
 

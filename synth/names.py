@@ -9,7 +9,8 @@ from ragtrial.text import STOP_WORDS, terms
 
 _CAPITALISED = re.compile(r"(?<![\w'’./@#-])[A-Z][A-Za-z0-9]+(?:[ -][A-Z][A-Za-z0-9]+)*(?![\w@/]|\.\w)")
 MONTH = r"(?:January|February|March|April|May|June|July|August|September|October|November|December)"
-CALENDAR = re.compile(rf"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|{MONTH}|AM|PM)$")
+WEEKDAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+CALENDAR = re.compile(rf"(?:{WEEKDAY}s?|{MONTH}|AM|PM)$")
 _AFTER_ARTICLE = re.compile(r"\b(?:[Tt]he|[Aa]n?|[Oo]ur|[Yy]our) ([a-z]{3,})(?: ([a-z]{3,}))?\b")
 
 

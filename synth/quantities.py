@@ -7,16 +7,21 @@ from ragtrial.text import stem, words
 
 _SPELLED = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 NUMBER = rf"(?:\d+(?:[.,]\d+)*|(?i:{'|'.join(_SPELLED)}))"
+BOUND = r"(?:at least|at most|up to)"
+_TIME_UNITS = ("second", "minute", "hour", "day", "week", "month", "year")
+TIME_UNIT = rf"(?:{'|'.join(_TIME_UNITS)})"
+PERIOD = r"(?:hour|day|week|month|year)"  # of a rate
+WAY_OF_COUNTING = r"(?:working|business|calendar|consecutive)"
 _QUANTITY = re.compile(
-    r"(?:\b(?:at least|at most|up to) )?(?<!than )(?<!for every )(?<!first )(?<!last )(?<!\d to )"
+    rf"(?:\b{BOUND} )?(?<!than )(?<!for every )(?<!first )(?<!last )(?<!\d to )"
     rf"(?:(?P<currency>[$€£]){NUMBER}[kKM]?\b|(?<![\w:.$€£-]){NUMBER}(?P<percent> ?%)"
-    rf"|(?<![\w:.$€£-]){NUMBER} (?:(?:working|business|calendar|consecutive|contiguous) )?"
-    r"(?P<unit>[a-z]{2,}s|[KMGT]i?B|percent|minute|hour|day|week|month|year)\b)"
-    r"(?:(?: per | a | each |/)(?:hour|day|week|month|year)\b)?"
+    rf"|(?<![\w:.$€£-]){NUMBER} (?:(?:{WAY_OF_COUNTING}|contiguous) )?"
+    rf"(?P<unit>[a-z]{{2,}}s|[KMGT]i?B|percent|minute|{PERIOD})\b)"
+    rf"(?:(?: per | a | each |/){PERIOD}\b)?"
     r"(?![^,.;]* for every )"  # half of a ratio
 )
 _MONEY = {"euro", "dollar", "pound", "cent", "credit"}
-_TIME = {stem(unit) for unit in ("second", "minute", "hour", "day", "week", "month", "year")}
+_TIME = {stem(unit) for unit in _TIME_UNITS}
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,11 @@ def _attribute(match: re.Match[str], around: str) -> Attribute | None:
 def number_in(figure: str) -> float:
     spelled = figure.lower()
     return float(_SPELLED.index(spelled) + 1 if spelled in _SPELLED else figure.replace(",", ""))
+
+
+def with_figures_apart(text: str) -> str:
+    """Makes "5 node plan" of "5node plan", so that the figure is a word of its own."""
+    return re.sub(r"(?<=\d)(?=[a-z])", " ", text)
 
 
 def amount_of(quantity: str) -> tuple[str, ...]:

@@ -62,9 +62,8 @@ class Settings(Record):
         skip, warnings = self._unreadable(documents)
         embedding = self.embedding or (DEFAULT_EMBEDDER if is_local(self.judge) else None)
         voice = [f"The asker is: {self.audience}."] if self.audience else []
-        voice += [f"Write in the manner of these, but on the evidence: {' / '.join(self.examples)}"] * bool(
-            self.examples
-        )
+        if self.examples:
+            voice.append(f"Write in the manner of these, but on the evidence: {' / '.join(self.examples)}")
         return Material(documents, self.seed, calls, embedding, prefer, skip, self.count, " ".join(voice)), warnings
 
     def _unreadable(self, documents: Sequence[Document]) -> tuple[set[str], list[str]]:

@@ -1,11 +1,10 @@
 """Making an English question say what it is about, which a small model often leaves to the heading."""
 
-import math
 import re
-from collections.abc import Iterator
 
 from ragtrial.corpus.markdown import headings
 from ragtrial.synth.facts import Fact
+from ragtrial.synth.lookup import headings_above
 from ragtrial.synth.material import Material
 from ragtrial.text import plain, terms, words
 
@@ -24,30 +23,24 @@ def missing_subject(question: str, fact: Fact, material: Material) -> str | None
     document = material.lookup.documents[fact.doc_id]
     title = re.sub(r" \(.*| [-–|] .*|: .*", "", plain(document.title)).strip(" .")
     telling = set(terms(title)) - material.ubiquitous - _VAGUE
-    for heading in _headings_above(fact, document.text):
-        if not re.fullmatch(r"[A-Za-z -]+", heading) or _NO_TOPIC.search(heading):
-            continue
-        first, *rest = terms(heading) or [""]
-        if (
-            telling
-            and telling <= set(rest) <= set(terms(title))
-            and first not in {*terms(f"{question} {title}"), *_VAGUE}
-        ):
-            return _in_a_sentence(heading, document.text)
+    if not telling:
+        return None
+    for heading in reversed(headings_above(headings(document.text), fact.evidence[-1].start)):
+        if _narrows_unasked(heading.text, title, telling, question):
+            return _in_a_sentence(heading.text, document.text)
     names = set(terms(" ".join(re.findall(r"(?<=[a-z,] )[A-Z][\w.-]+", question)))) - material.ubiquitous
     is_a_topic = not _NO_TOPIC.search(title) and len(words(title)) <= _LONGEST_TITLE
-    if names or not telling or not is_a_topic or telling & set(terms(question)):
+    if names or not is_a_topic or telling & set(terms(question)):
         return None
     return _in_a_sentence(re.sub(r"^(?:Guide|Introduction) to (?:[Yy]our )?|^Our ", "", title), document.text)
 
 
-def _headings_above(fact: Fact, text: str) -> Iterator[str]:
-    """Of its section and of those that contain it, innermost first."""
-    level = math.inf
-    for heading in reversed(headings(text)):
-        if heading.start <= fact.evidence[-1].start and heading.level < level:
-            level = heading.level
-            yield heading.text
+def _narrows_unasked(heading: str, title: str, telling: set[str], question: str) -> bool:
+    """Whether the heading puts a word that the question lacks in front of the title's `telling` terms."""
+    if not re.fullmatch(r"[A-Za-z -]+", heading) or _NO_TOPIC.search(heading):
+        return False
+    first, *rest = terms(heading) or [""]
+    return telling <= set(rest) <= set(terms(title)) and first not in {*terms(f"{question} {title}"), *_VAGUE}
 
 
 def _in_a_sentence(title: str, text: str) -> str:
@@ -59,9 +52,15 @@ def _in_a_sentence(title: str, text: str) -> str:
     return " ".join(word if is_name(word) or not word[1:].islower() else word.lower() for word in title.split())
 
 
-def with_subject(question: str, fact: Fact, material: Material) -> str:
+def subject_opening(question: str, fact: Fact, material: Material) -> str:
+    """The words to put in front of the question; none if it names its subject."""
     subject = missing_subject(question, fact, material)
-    return material.pick(_OPENINGS, question).format(subject) + lowered(question) if subject else question
+    return material.pick(_OPENINGS, question).format(subject) if subject else ""
+
+
+def with_subject(question: str, fact: Fact, material: Material) -> str:
+    opening = subject_opening(question, fact, material)
+    return opening + lowered(question) if opening else question
 
 
 def lowered(sentence: str) -> str:

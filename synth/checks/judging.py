@@ -25,7 +25,7 @@ def check_by_judge(candidates: Sequence[Candidate], material: Material, judge: J
             candidate.record("two_documents", len(candidate.sources) > 1, "its evidence is all in one document")
     _unanswerable(unanswered, lookup, judge)
     if review.is_possible(judge):
-        review.check(answered, unanswered, lookup, judge)
+        review.check(answered, unanswered, material, judge)
     else:
         piecewise.check(answered, lookup, judge)
 

@@ -7,6 +7,7 @@ from ragtrial.judges.protocol import AnswerableCase, Check, ClassifyCase, Judge
 from ragtrial.prompts.writing import question_check
 from ragtrial.synth.checks.candidate import Candidate, answers
 from ragtrial.synth.lookup import Lookup
+from ragtrial.synth.material import Material
 
 _RIVALS = 3  # passages
 
@@ -19,14 +20,14 @@ def is_possible(judge: Judge) -> bool:
     return judge.can_classify(_check("supported"))
 
 
-def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
-    readings = {}
+def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], material: Material, judge: Judge) -> None:
+    lookup, readings = material.lookup, {}
     asked = [(each, AnswerableCase(each.question.input, each.shown(lookup))) for each in answered]
     for candidate, _, found in answers(judge.answerable, asked):
         readings[id(candidate)] = found.answer
         if not found.answerable or not candidate.question.reference:
             candidate.record("answerable", found.answerable, "the evidence does not answer it")
-    read = [each for each in answered if id(each) in readings or lookup.is_dry_run]
+    read = [each for each in answered if id(each) in readings or material.calls.dry_run]
     cases = [(each, _case(each, readings.get(id(each)), lookup)) for each in (*read, *unanswered) if each.is_open]
     for candidate, case, labels in answers(judge.classify, cases):
         for name in (each.name for each in case.checks):

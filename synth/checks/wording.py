@@ -5,7 +5,7 @@ import re
 from ragtrial.synth.checks.candidate import Candidate
 from ragtrial.synth.languages import ENGLISH, is_written_in
 from ragtrial.synth.material import Material
-from ragtrial.synth.quantities import NUMBER
+from ragtrial.synth.quantities import NUMBER, with_figures_apart
 from ragtrial.text import plain, terms, words
 
 _SOURCE = re.compile(
@@ -38,8 +38,8 @@ def check_wording(candidate: Candidate, material: Material, *, generated: bool =
         one_question = sum(map(question.count, marks)) == 1 and question[-1] in marks and "\n" not in question
         well_formed = one_question and 4 <= len(words(question)) <= 90 and bool(words(reference))
     candidate.record("well_formed", well_formed, "it is not one question with an answer")
-    if generated or not is_written_in(question, candidate.language):
-        same = is_written_in(question, candidate.language)
+    same = is_written_in(question, candidate.language)
+    if generated or not same:
         candidate.record("same_language", same, f"it is not in the documents' language ({candidate.language})")
     # Each half of a joined question must stand alone too.
     asked = [(question, reference), *((part.question, part.answer) for part in candidate.parts if part.role == "half")]
@@ -73,7 +73,7 @@ def _keeps_its_answer(candidate: Candidate, question: str, answer: str, generate
 
 def _gives_away(question: str, answer: str, generated: bool) -> bool:
     said = set(terms(answer))
-    asked = set(terms(question)) | set(terms(re.sub(r"(?<=\d)(?=[a-z])", " ", question)))  # as in "the 5node plan"
+    asked = set(terms(question)) | set(terms(with_figures_apart(question)))
     names = set(terms(" ".join(re.findall(r"\b[A-Z]{2,}\b", answer))))
     only_names = len(said) <= 3 and not _AN_AMOUNT.search(" ".join(said - asked))
     return said <= asked or (generated and only_names and bool(names & asked))

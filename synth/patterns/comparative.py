@@ -14,7 +14,7 @@ from ragtrial.prompts.writing import Phrase
 from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material, concreteness
-from ragtrial.synth.quantities import Quantity, amount_of, quantities_in
+from ragtrial.synth.quantities import Quantity, amount_of, quantities_in, with_figures_apart
 from ragtrial.synth.steps import step
 from ragtrial.synth.subjects import missing_subject, raised, with_subject
 from ragtrial.text import contains_words, sentences, share_found, terms, words
@@ -35,7 +35,7 @@ def _cell_pairs(facts: Sequence[Fact]) -> Iterator[tuple[float, Seed]]:
     columns = defaultdict(list)
     for fact in facts:
         if fact.cell and not _NOT_AN_ATTRIBUTE.search(fact.cell.attribute) and not _A_FLAG.match(fact.cell.value):
-            if share_found(fact.cell.value, re.sub(r"(?<=\d)(?=[a-z])", " ", fact.cell.subject)) == 1:
+            if share_found(fact.cell.value, with_figures_apart(fact.cell.subject)) == 1:
                 continue  # as the 5 of a "5node plan", its name gives it away
             columns[fact.doc_id, fact.cell.table, fact.cell.attribute].append((fact, fact.cell))
     for cells in columns.values():
@@ -51,39 +51,37 @@ class _Value:
     around: Mapping[str, float]  # its sentence's other terms, weighted by rarity and nearness
     length: float  # of `around`, as a vector
     amount: tuple[str, ...]
+    area: str  # its document's folder, or else its file
 
 
 def _values(material: Material) -> Iterable[list[_Value]]:
     """The quantities in prose, grouped by what they measure."""
     attributes = defaultdict(list)
     for fact in material.facts:
-        for quantity in (
-            [] if fact.cell or len(sentences(fact.text)) > 1 or concreteness(fact) < -0.2 else quantities_in(fact.text)
-        ):
+        if fact.cell or concreteness(fact) < -0.2 or len(sentences(fact.text)) > 1:
+            continue
+        area = fact.doc_id.rpartition("/")[0] or fact.doc_id
+        for quantity in quantities_in(fact.text):
             around: dict[str, float] = {}
             for side in (terms(fact.text[: quantity.start])[::-1], terms(fact.text[quantity.end :])):
                 for distance, term in enumerate(side):
                     rarity = math.log(1 + len(material.planned) / (material.vocabulary[term] or 1))
                     around.setdefault(term, rarity / (1 + distance / 4))
-            value = _Value(fact, quantity, around, math.hypot(*around.values()), amount_of(quantity.text))
+            value = _Value(fact, quantity, around, math.hypot(*around.values()), amount_of(quantity.text), area)
             attributes[quantity.attribute].append(value)
     return attributes.values()
 
 
 def _likeness(one: _Value, other: _Value) -> float:
     """From 0 to 1; 0 also where the two can't be told apart."""
-    if one.fact.text == other.fact.text or one.around.keys() == other.around.keys():
+    if one.amount == other.amount or one.fact.text == other.fact.text or one.around.keys() == other.around.keys():
         return 0
     shared = [weight * other.around[term] for term, weight in one.around.items() if term in other.around]
     lengths = one.length * other.length
-    one_area = _area(one.fact) == _area(other.fact)
-    if not lengths or not (one_area or len(shared) >= 2) or one.amount == other.amount:
+    one_area = one.area == other.area
+    if not lengths or not (one_area or len(shared) >= 2):
         return 0
     return sum(shared) / lengths + 0.05 * one_area
-
-
-def _area(fact: Fact) -> str:
-    return fact.doc_id.rpartition("/")[0] or fact.doc_id  # its folder, or else its file
 
 
 def _sentence_pairs(material: Material) -> Iterator[tuple[float, Seed]]:

@@ -12,7 +12,7 @@ from ragtrial.synth.material import Material, concreteness
 from ragtrial.synth.patterns import factual
 from ragtrial.synth.quantities import NUMBER, number_in
 from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import raised, with_subject
+from ragtrial.synth.subjects import lowered, raised, subject_opening
 from ragtrial.text import share_found, terms, words
 
 _CONDITION = re.compile(
@@ -74,9 +74,9 @@ def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material
     question, halves = rule.question, _ASKED.fullmatch(rule.question)
     if halves:
         case = concrete(halves["case"]) if len(_THRESHOLD.findall(condition)) == 1 else halves["case"]
-        named = with_subject(rule.question, fact, material).removesuffix(rule.question[1:])[:-1]
         question = material.pick(_SCENARIOS, case).format(case, raised(halves["asked"]))
-        question = f"{named}{question[0].lower()}{question[1:]}" if named else question
+        if opening := subject_opening(rule.question, fact, material):
+            question = opening + lowered(question)
     stated = bool(halves and share_found(condition, halves["case"]) >= 0.6)
     follows = set(terms(rule.answer)) - set(terms(f"{rule.question} {condition}"))
     rules = [

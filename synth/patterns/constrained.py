@@ -10,6 +10,7 @@ from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.lists import Listing, bulleted, in_sentence, joined
 from ragtrial.synth.material import Material, concreteness
+from ragtrial.synth.names import WEEKDAY
 from ragtrial.synth.patterns import factual
 from ragtrial.synth.steps import step
 from ragtrial.synth.subjects import as_sentence, lowered, raised, with_subject
@@ -27,7 +28,7 @@ _LIMITS = [
         r"^(?:For|(?:In|On|After|Under|Outside|Between)(?= [^,]*[A-Z\d])) (?:[^,.;:]|[,.:]\d){3,50}(?=, )",
         rf"(?i:\b(?:on|under|for|with|in) (?:the )?(?!the |an? |our |your ))[\w-]+ {_VARIANTS}\b(?: \d+\+?)?(?! of)",
         rf"(?i:\b(?:during|in|within|for|after)) (?:the|your|their) first (?:\w+ )?{_PERIOD}\b(?! of the)",
-        r"\b(?:on|during|outside) (?:weekdays|weekends|(?:public )?holidays|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days"
+        rf"\b(?:on|during|outside) (?:weekdays|weekends|(?:public )?holidays|{WEEKDAY}s"
         r"|(?:office|business|working) hours)\b",
         rf"\b[Ff]or (?!all |new |our |the |other |its |their )(?:[\w-]+ ){{1,2}}{_PEOPLE}\b",
         rf"(?i)\b(?:(?:full|part)[- ]time|remote|former|paying) {_PEOPLE}\b(?! who)",

@@ -24,7 +24,8 @@ BROAD = re.compile(
     r"(?! (?:fee|cost|number|level)\b)|\bwhat (?:steps|actions|measures|ways)\b"
 )
 _VALUE = re.compile(rf"\b{NUMBER}|(?<=[\w,] )[A-Z][\w.-]+")
-_CONDITION = re.compile(r"(?i)(?<!even )(?<!as )\b(?:if|unless) ([^,.;:()]+)")
+# A question that leaves one of these out has another answer.
+_PROVISO = re.compile(r"(?i)(?<!even )(?<!as )\b(?:if|unless) ([^,.;:()]+)")
 _GLUE = frozenset(terms("need use get receive take give include go make called per last regarding"))
 _FEW_TERMS = 4
 
@@ -76,7 +77,7 @@ def faithful(simple: Part, fact: Fact) -> Rule:
 def simple_question(role: str, fact: Fact, reply: QuestionAndAnswer, material: Material) -> tuple[Part, list[Rule]]:
     """From a reply to `ask`, with the rules that it is held to."""
     simple, aim = part(role, fact, reply), aim_at(fact, material)
-    kept = all(share_found(each, simple.question) >= 0.5 for each in _CONDITION.findall(fact.text) if terms(each))
+    kept = all(share_found(each, simple.question) >= 0.5 for each in _PROVISO.findall(fact.text) if terms(each))
     rules: list[Rule] = [("states_condition", kept, "it leaves out the condition under which the answer holds")]
     if aim:
         wanted, asked = set(terms(aim.answer)), set(terms(simple.question))

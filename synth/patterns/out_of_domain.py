@@ -48,9 +48,12 @@ _OTHER_SUBJECTS = (
     "baking sourdough", "growing tomatoes", "marathon training", "chess openings", "volcanoes", "learning the violin",
     "puppy training", "knitting", "lunar eclipses", "making espresso", "Roman emperors", "coral reefs",
 )  # fmt: skip
-REFERENCES = {"false_premise": "The documents do not say that this happened."}
 UNSAID = "The documents do not say."
 _PASSAGES_SEARCHED = 3
+
+
+def reference_for(kind: str) -> str:
+    return "The documents do not say that this happened." if kind == "false_premise" else UNSAID
 
 
 def plan(material: Material) -> Iterator[Seed]:
@@ -89,7 +92,7 @@ def compose(seed: Seed, replies: Sequence[QuestionOnly], material: Material) -> 
         ("reads_well", len(subject) <= _LONGEST_SUBJECT, "its subject is too long"),
         ("new_subject", not spoken, "a passage speaks of what it asks"),
     ]
-    return Draft(with_subject(question, fact, material), REFERENCES.get(seed.kind, UNSAID), rules=rules)
+    return Draft(with_subject(question, fact, material), reference_for(seed.kind), rules=rules)
 
 
 OUT_OF_DOMAIN = Pattern(
