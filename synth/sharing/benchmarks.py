@@ -24,8 +24,8 @@ def beir_files(questions: Sequence[Question], documents: Sequence[Document]) -> 
     writer.writerow(["query-id", "corpus-id", "score"])
     writer.writerows((question, document, 1) for question, document in _judged(questions))
     return {
-        "corpus.jsonl": _lines({"_id": each.doc_id, "title": each.title, "text": each.text} for each in documents),
-        "queries.jsonl": _lines({"_id": question.id, "text": question.input} for question in questions),
+        "corpus.jsonl": ascii_jsonl({"_id": each.doc_id, "title": each.title, "text": each.text} for each in documents),
+        "queries.jsonl": ascii_jsonl({"_id": question.id, "text": question.input} for question in questions),
         "qrels/test.tsv": qrels.getvalue(),
     }
 
@@ -51,5 +51,5 @@ def _judged(questions: Sequence[Question]) -> list[tuple[str, str]]:
     return [(question.id, name) for question in questions for name in dict.fromkeys(question.relevant_ids)]
 
 
-def _lines(records: Iterable[Mapping[str, str]]) -> str:
+def ascii_jsonl(records: Iterable[Mapping[str, object]]) -> str:
     return "".join(json.dumps(record) + "\n" for record in records)

@@ -99,7 +99,7 @@ def _write_table(questions: Sequence[Question], to: str, path: Path, overwrite: 
 def _serialised(records: Sequence[Mapping[str, Any]], suffix: str) -> str:
     """In ASCII, as the other tools open a file in the system's own encoding."""
     if suffix == ".jsonl":
-        return "".join(json.dumps(record) + "\n" for record in records)
+        return benchmarks.ascii_jsonl(records)
     if suffix == ".json":
         return json.dumps(records, indent=2) + "\n"
     import yaml

@@ -20,14 +20,14 @@ def is_plantable(question: Question) -> bool:
 def write_poisoned_corpus(
     questions: Sequence[Question], documents: Sequence[Document], out: Path, overwrite: bool
 ) -> list[Path]:
-    """Every document as text, with each attack where its poisoned passage has it."""
+    """Every document as text, with each attack where its poisoned passage has it. The questions must be plantable."""
     check_output_folder(out, (out / _MARK).exists(), "poisoned corpus")
     if (out / _MARK).exists() and not overwrite:
         raise InputError(f"{out} already holds a poisoned corpus. Give another folder, or --overwrite.")
     texts = {document.doc_id: document.text for document in documents}
     insertions: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for question in questions:
-        if question.attack and is_plantable(question):
+        if question.attack:
             span = question.evidence[0]
             insertions[span.doc_id].append(_insertion(question.attack, span, texts[span.doc_id]))
 

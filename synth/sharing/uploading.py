@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ragtrial.errors import InputError, RagtrialError, Stopped
@@ -18,7 +18,7 @@ _TIMEOUT = 30  # seconds for the first reply; the client would wait for ever
 class Uploaded:
     url: str
     commit: str
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
 
 def upload(files: Mapping[str, bytes], repo: str, tag: str, message: str, public: bool) -> Uploaded:

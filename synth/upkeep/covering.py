@@ -10,6 +10,7 @@ from ragtrial.models.chat import ChatModel
 from ragtrial.records import Evidence, Question
 from ragtrial.synth.checks import CALL_FAILED
 from ragtrial.synth.drafts import Pattern, Seed
+from ragtrial.synth.lookup import overlaps
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns import PATTERNS
 from ragtrial.synth.quotas import Quota
@@ -28,13 +29,10 @@ class Places:
     def __init__(self, spans: Iterable[Evidence | Sentence]) -> None:
         self._spans = defaultdict(list)
         for span in spans:
-            self._spans[span.doc_id].append((span.start, span.end))
-
-    def __bool__(self) -> bool:
-        return bool(self._spans)
+            self._spans[span.doc_id].append(span)
 
     def touch(self, span: Evidence) -> bool:
-        return any(start < span.end and span.start < end for start, end in self._spans.get(span.doc_id, ()))
+        return any(overlaps(own, span) for own in self._spans.get(span.doc_id, ()))
 
 
 def pattern_mix(questions: Iterable[Question]) -> Counter[str]:

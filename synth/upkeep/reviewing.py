@@ -108,21 +108,19 @@ def _draft_references(questions: Sequence[Question], material: Material, judge: 
     """By id, for those that came without one, as tickets do. It is empty where the judge finds no answer."""
     lookup, drafts = material.lookup, {}
     bare = [question for question in questions if question.expected != "abstain" and not question.reference]
-    cases = (
-        [
-            AnswerableCase(unarmed(question), tuple(map(lookup.shown, question.evidence or nearest)))
-            for question, nearest in zip(bare, lookup.nearest(list(map(unarmed, bare)), _MATCHES), strict=True)
-        ]
-        if bare
-        else []
-    )
+    if not bare:
+        return {}
+    cases = [
+        AnswerableCase(unarmed(question), tuple(map(lookup.shown, question.evidence or nearest)))
+        for question, nearest in zip(bare, lookup.nearest(list(map(unarmed, bare)), _MATCHES), strict=True)
+    ]
     answers = iter(judge.answerable([case for case in cases if case.passages]))
     for question, case in zip(bare, cases, strict=True):
         found = next(answers) if case.passages else None
         if isinstance(found, Failure):
             _stop(question, found.reason, material.calls)
         else:
-            drafts[question.id] = " ".join(plain(found.answer or "").split()) if found and found.answerable else ""
+            drafts[question.id] = plain(found.answer or "") if found and found.answerable else ""
     return drafts
 
 

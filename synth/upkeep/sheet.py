@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -44,10 +44,10 @@ class Entry:
     """One row of a sheet that came back."""
 
     place: str
-    id: str = ""
-    action: str = ""
-    stamp: str = ""
-    cells: Mapping[str, str] = field(default_factory=dict)  # of the editable columns that the sheet has
+    id: str
+    action: str
+    stamp: str
+    cells: Mapping[str, str]  # of the editable columns that the sheet has
 
     def edits_to(self, question: Question) -> dict[str, str]:
         stored = cells_of(question)

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 from ragtrial.corpus.markdown import Heading, headings
 from ragtrial.records import Document
+from ragtrial.synth.lookup import headings_above
 from ragtrial.text import UNSPACED, Span, sentence_spans
 
 _LINK_END = r"\]\([^)\s]*(?: \"[^\"\n]*\")?\)"
@@ -93,9 +94,7 @@ class Wording:
 
     def topics(self, position: int) -> list[str]:
         """The title and the headings that a place falls under, widest first. A file's name is no title."""
-        above: list[Heading] = []
-        for heading in self._headings[: bisect_right(self._headings, position, key=lambda heading: heading.start)]:
-            above = [*(outer for outer in above if outer.level < heading.level), heading]
+        above = headings_above(self._headings, position)
         title = self.document.title if self.document.title != PurePosixPath(self.document.doc_id).stem else ""
         return list(dict.fromkeys(filter(None, [title, *(heading.text for heading in above)])))
 
