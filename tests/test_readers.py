@@ -110,6 +110,17 @@ def test_an_unreadable_file_is_reported_and_the_rest_are_read(tmp_path, name, ma
     assert reason in skipped.reason
 
 
+def test_a_broken_library_is_named_and_costs_only_the_files_that_need_it(tmp_path, monkeypatch):
+    broken = {f"{name}.py": f"raise ImportError('no {name}')" for name in ("docx", "pypdf")}
+    files = {"a.docx": word(paragraph("Text.")), "b.html": "<p>Page.</p>", "c.pdf": pdf(line("Print."))}
+    monkeypatch.syspath_prepend(put(tmp_path / "libraries", broken))
+    corpus = read_corpus([put(tmp_path / "docs", files)])
+    assert [document.text.strip() for document in corpus.documents] == ["Page.", "Print."]
+    assert [file.reason for file in corpus.skipped] == [
+        "it needs a library that can't be loaded (no docx). Install ragtrial again."
+    ]
+
+
 def test_a_damaged_pdf_prints_nothing(tmp_path):
     put(tmp_path, {"cut.pdf": b"<html>", "good.md": "Text."})
     code = "import sys; from ragtrial.corpus.reading import read_corpus; read_corpus(sys.argv[1:])"

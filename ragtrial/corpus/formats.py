@@ -38,4 +38,6 @@ def parse(suffix: str, data: bytes, password: str | None = None) -> Content | st
         limits.check_text(len(content.text))
     except (Unreadable, limits.OverLimit) as problem:
         return str(problem)
+    except ImportError as error:
+        return f"it needs a library that can't be loaded ({error}). Install ragtrial again."
     return content if content.text.strip() else "it holds no text."

@@ -84,9 +84,7 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _serve(memory: int) -> None:
-    import docx  # noqa: F401  (a broken installation must not pass for a damaged file)
-    import lxml.html  # noqa: F401
-    import pypdf  # noqa: F401
+    import lxml.html  # noqa: F401  (a broken installation must not pass for a damaged file)
     import pypdfium2  # noqa: F401
 
     replies = os.fdopen(os.dup(1), "wb")

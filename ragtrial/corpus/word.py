@@ -32,7 +32,7 @@ def read_docx(data: bytes) -> Content:
         blocks = list(writer.blocks(next(package.main.iter(W + "body"))))
         blocks += writer.notes([*package.related("footnotes"), *package.related("endnotes")])
         stated_title, keywords = package.title_and_keywords()
-    except (limits.OverLimit, MemoryError):
+    except (limits.OverLimit, MemoryError, ImportError):
         raise
     except Exception as error:  # damage surfaces as almost any kind of error
         raise Unreadable("it is damaged or not a Word document. Open it in Word, and save it as .docx.") from error
