@@ -38,6 +38,19 @@ def test_the_exports_of_other_tools(jsonl):
     ]
 
 
+@pytest.mark.parametrize("spelled", [int, float, str])
+def test_chunks_are_ordered_however_their_index_is_spelled(jsonl, spelled):
+    chunks = {10: "Third.", 0: "First.", 9: "Second."}
+    rows = [{"doc_id": "a", "chunk_index": spelled(index), "text": text} for index, text in chunks.items()]
+    assert read_corpus([jsonl("a.jsonl", rows)]).documents[0].text == "First.\n\nSecond.\n\nThird."
+
+
+def test_a_chunk_of_nothing_but_nul_is_left_out(jsonl):
+    corpus = read_corpus([jsonl("a.jsonl", [{"doc_id": "a", "text": text} for text in ("Refunds", "\x00")])])
+    assert [each.text for each in corpus.documents] == ["Refunds"]
+    assert "line 2: it has no 'text'" in corpus.warnings[0]
+
+
 def test_a_bad_line_is_named_and_the_rest_are_read(tmp_path):
     good = '{"doc_id": "a", "chunk_id": 1, "text": "Half \\ud83d\\u0000."}'
     bad = ['{"doc_id": "b", "te', '{"text": "No id."}', '{"doc_id": "c"}', good.replace("Half", "Other"), "[" * 9999]

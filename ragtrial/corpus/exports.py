@@ -146,17 +146,18 @@ def _part(record: Mapping[str, Any]) -> Part:
     document = Document(
         doc_id=name, text=text, title=_field(record, "title") or title, url=url, tags=_tags(record.get("tags"))
     )
-    position = record.get("chunk_index", record.get("start_index"))
+    index = _field(record, "chunk_index", "start_index") or ""
+    position = int(index) if re.fullmatch(r"-?\d{1,18}", index) else None
     chunk_id = _field(record, "chunk_id") or (own_id if doc_id and own_id != doc_id else None)
-    return Part(_with_our_fields(document, record), chunk_id, position if isinstance(position, int) else None)
+    return Part(_with_our_fields(document, record), chunk_id, position)
 
 
 def _text(record: Mapping[str, Any]) -> tuple[str, str]:
     """The text as given, unless it is HTML; and the title that HTML holds."""
-    text = next((record[name] for name in _TEXT_FIELDS if name in record), None)
-    if not isinstance(text, str) or not text.strip():
+    given = next((record[name] for name in _TEXT_FIELDS if name in record), None)
+    text = _storable(unix_lines(given)) if isinstance(given, str) else ""
+    if not text.strip():
         raise Unreadable("it has no 'text'. Give each line a 'doc_id' and its 'text', as a string.")
-    text = _storable(unix_lines(text))
     if not (_HTML.match(text) and text.rstrip().endswith(">")):
         return text, ""
     if isinstance(content := parse(".html", text.encode()), str):
