@@ -116,8 +116,8 @@ def test_a_footnote_mark_does_not_join_a_figure():
 @pytest.mark.parametrize("password", [None, "sesame"])
 def test_what_is_filled_into_a_form(password):
     form = b"""<< /Fields [
-        << /FT /Tx /T (f1) /TU (Daily rate:) /V (12\\neuros) >> << /FT /Tx /T (Left empty) >>
-        << /FT /Tx /T (PIN) /Ff 8192 /V (4711) >>
+        << /FT /Tx /T (f1) /TU (Daily rate:) /V (12\\neuros\\000) >> << /FT /Tx /T (Left empty) >>
+        << /FT /Tx /T (PIN) /Ff 8192 /V (4711) >> << /FT /Tx /T (Rider) /V <FEFF005A006F00EB0000> >>
         << /FT /Ch /T (Depots) /V [(Ghent) (2)] /Opt [(Ghent) [(2) (Bremen)]] >>
         << /T (Code) /V (4712) /Parent << /T (Login) /FT /Tx /Ff 8192 >> >>
         << /FT /Btn /T (Plan) /V /1 /Opt [(City) (Family)] >> << /FT /Btn /T (Lamp) /V null >>
@@ -131,5 +131,5 @@ def test_what_is_filled_into_a_form(password):
     writer.write(stream := io.BytesIO())
     assert parse(".pdf", stream.getvalue(), password).text.strip().split("\n\n")[1:] == [
         "## Form entries",
-        "- Daily rate: 12 euros\n- Depots: Ghent, Bremen\n- Plan: Family\n- Insured: Yes",
+        "- Daily rate: 12 euros\n- Rider: Zoë\n- Depots: Ghent, Bremen\n- Plan: Family\n- Insured: Yes",
     ]

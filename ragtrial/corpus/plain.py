@@ -22,7 +22,12 @@ _REMEDY = "Save it as UTF-8 text."
 def read_plain(data: bytes, declared: str | None = None) -> Content:
     text, guessed = decode(data, declared)
     warnings = [f"not UTF-8, so it was read as {guessed}. If letters look wrong, save it as UTF-8."] if guessed else []
-    return Content(_COLOUR.sub("", unix_lines(text)).replace("\x00", ""), warnings=warnings)
+    return Content(without_codes(unix_lines(text)), warnings=warnings)
+
+
+def without_codes(text: str) -> str:
+    """Without a terminal's colours, and the NULs that pad fixed-width fields."""
+    return _COLOUR.sub("", text).replace("\x00", "")
 
 
 def unix_lines(text: str) -> str:

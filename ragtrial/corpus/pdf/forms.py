@@ -6,6 +6,7 @@ from typing import Any
 
 from ragtrial import limits
 from ragtrial.corpus.notation import one_line, visible
+from ragtrial.corpus.plain import without_codes
 
 _SECRET = 1 << 13  # the flag of a field that shows dots for what is typed
 
@@ -18,7 +19,7 @@ def form_entries(data: bytes, password: str | None) -> list[str] | None:
     try:
         reader = pypdf.PdfReader(io.BytesIO(data), password=password)
         fields = reader.get_fields() or {}
-        stated = [(str(field.get("/TU") or name), _value(field)) for name, field in fields.items()]
+        stated = [(str(field.get("/TU") or name), without_codes(_value(field))) for name, field in fields.items()]
     except (limits.OverLimit, MemoryError):
         raise
     except Exception:  # damage surfaces as almost any kind of error
@@ -27,9 +28,13 @@ def form_entries(data: bytes, password: str | None) -> list[str] | None:
 
 
 def _value(field: Any) -> str:
+    from pypdf.generic import create_string_object
+
     value, kind = field.get("/V"), _inherited(field, "/FT")
     if kind == "/Sig" or (_inherited(field, "/Ff") or 0) & _SECRET:
         return ""
+    if isinstance(value, bytes):  # pypdf does not decode a string that holds a NUL
+        value = create_string_object(value.replace(b"\0", b""))
     chosen = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
     options = [each.get_object() for each in _inherited(field, "/Opt") or []]
     if kind == "/Btn":  # its states are names, or places among its options
