@@ -42,14 +42,13 @@ class Globs:
         self.unused = dict.fromkeys(self.patterns)
         self._specs = {}
         for pattern in self.patterns:
+            no_glob = InputError(f"{option} '{pattern}' is no glob. Give one such as '*.pdf' or 'drafts/**'.")
             if pattern.startswith("!") or not pattern.strip():
-                raise InputError(f"{option} '{pattern}' is no glob. Give one such as '*.pdf' or 'drafts/**'.")
+                raise no_glob
             try:
                 self._specs[pattern] = GitIgnoreSpec.from_lines([_folded(pattern).replace("#", "\\#")])
             except (ValueError, re.error) as error:
-                raise InputError(
-                    f"{option} '{pattern}' is no glob. Give one such as '*.pdf' or 'drafts/**'."
-                ) from error
+                raise no_glob from error
 
     def match(self, root: Path, path: Path, is_folder: bool = False) -> bool:
         own = path.name if path == root else path.relative_to(root).as_posix()

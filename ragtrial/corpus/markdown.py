@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ragtrial.corpus.content import Content
 from ragtrial.corpus.markup import FENCE, clean
+from ragtrial.corpus.notation import one_line
 from ragtrial.corpus.plain import read_plain
 from ragtrial.text import LIST_MARKER, plain
 
@@ -31,7 +32,7 @@ def read_markdown(data: bytes) -> Content:
     values = {key: _scalar(value) for key, value in settings.items()}
     url = next((values[key] for key in ("url", "canonical_url", "permalink") if values.get(key)), None)
     text = clean(text, values)
-    title = " ".join(clean(values.get("title", ""), {}).split()) or title_of(text)
+    title = one_line(clean(values.get("title", ""), {})) or title_of(text)
     return replace(content, text=text, title=title, url=url, tags=_items(settings.get("tags", "")))
 
 
@@ -55,7 +56,7 @@ def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
 
 
 def _scalar(value: str) -> str:
-    value = " ".join(re.sub(r"^\s*[>|][+-]?[ \t]*\n", "", value).split())
+    value = one_line(re.sub(r"^\s*[>|][+-]?[ \t]*\n", "", value))
     if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"(?: #.*)?', value):
         return re.sub(r'\\(["\\])', r"\1", quoted[1])
     if quoted := re.fullmatch(r"'((?:[^']|'')*)'(?: #.*)?", value):

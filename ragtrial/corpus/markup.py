@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from ragtrial import limits
-from ragtrial.corpus.notation import pipe_table, raised, visible
+from ragtrial.corpus.notation import one_line, pipe_table, raised, visible
 from ragtrial.corpus.templates import GAP, without_templates
 from ragtrial.corpus.webtext import BLOCK_TAGS, parse_html, text_of
 
@@ -113,7 +113,7 @@ def _with_html_blocks_read(text: str, aside: _Aside) -> str:
         source = aside.restored(text[start:end], lambda code: html.escape(code, quote=False))
         read = text_of(parse_html(source)).strip()
         if read:
-            read = " ".join(read.split()) if _in_table_row(text, start) else f"\n\n{aside.put(read)}\n\n"
+            read = one_line(read) if _in_table_row(text, start) else f"\n\n{aside.put(read)}\n\n"
         parts += [text[done:start], read]
         done = end
     return "".join(parts) + text[done:]
@@ -178,5 +178,5 @@ def _with_regular_tables(lines: list[str], aside: _Aside) -> Iterator[str]:
 
 
 def _cells(line: str) -> list[str]:
-    cells = [" ".join(cell.split()) for cell in re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))]
+    cells = [one_line(cell) for cell in re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))]
     return cells if cells[-1] else cells[:-1]

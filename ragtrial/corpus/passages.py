@@ -11,7 +11,7 @@ from typing import Any
 from ragtrial.corpus.markdown import Heading, headings
 from ragtrial.errors import InputError
 from ragtrial.records import Document, Evidence
-from ragtrial.text import Span
+from ragtrial.text import UNSPACED, Span
 
 # Best cut first. Sentence ends come before line ends, as the lines of a PDF end mid-sentence.
 _SEPARATORS = [
@@ -114,5 +114,5 @@ def _splitter(size: int) -> Any:
 
 def _widened(text: str, start: int, earliest: int) -> int:
     """The first place from `earliest` on where a word begins; in a script with no spaces, any character does."""
-    word = re.compile(r"(?<!\S)\S|[\u3040-\u30ff\u3400-\u9fff]").search(text, earliest, start)
+    word = re.compile(rf"(?<!\S)\S|[{UNSPACED}]").search(text, earliest, start)
     return word.start() if word else start

@@ -7,6 +7,7 @@ from typing import Any
 from ragtrial import limits
 from ragtrial.corpus.content import Content, Unreadable
 from ragtrial.corpus.markdown import title_of
+from ragtrial.corpus.notation import one_line
 from ragtrial.corpus.plain import read_plain
 from ragtrial.corpus.webtext import Element, parse_html, text_of
 
@@ -25,7 +26,7 @@ def read_html(data: bytes) -> Content:
     decoded = read_plain(data, declared=_declared_encoding(data))
     limits.check_markup(data)
     page = parse_html(decoded.text)
-    stated_title = " ".join((page.findtext("head/title") or "").split())
+    stated_title = one_line(page.findtext("head/title") or "")
     addresses = page.xpath("//link[@rel='canonical']/@href") or page.xpath("//meta[@property='og:url']/@content")
     is_redirect = bool(page.xpath("//meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh']"))
     has_scripts = page.find(".//script") is not None

@@ -7,6 +7,7 @@ from typing import Any
 from ragtrial import limits
 from ragtrial.corpus.content import Content, Unreadable, first_few
 from ragtrial.corpus.markdown import title_of
+from ragtrial.corpus.notation import one_line
 from ragtrial.corpus.pdf.flow import flowed
 from ragtrial.corpus.pdf.forms import form_entries
 from ragtrial.corpus.pdf.pieces import Piece, pieces_of
@@ -97,7 +98,7 @@ def _pages(document: Any) -> tuple[list[list[Piece]], list[int], list[int], list
 
 def _title(document: Any) -> str:
     try:
-        title = " ".join(document.get_metadata_value("Title").split())
+        title = one_line(document.get_metadata_value("Title"))
     except ValueError:  # damaged metadata is no reason to lose the text
         return ""
     return "" if _NO_TITLE.search(title) else title
