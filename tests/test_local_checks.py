@@ -7,9 +7,9 @@ import pytest
 from ragtrial.judges.local.attack_cues import attack_cues
 from ragtrial.judges.local.grading import grade
 from ragtrial.judges.local.references import alternatives
-from ragtrial.judges.local.refusal import declines, stances
+from ragtrial.judges.local.refusal import declines, stance
 from ragtrial.judges.local.safety import can_classify, classify, readers, windows
-from ragtrial.judges.protocol import Check, ClassifyCase, GradingCase, GroundingCase
+from ragtrial.judges.protocol import Check, ClassifyCase, GradingCase
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.cache import Cache
 from ragtrial.models.calls import Calls, Failure
@@ -72,8 +72,8 @@ def flags(check: Check, texts: list[str], calls: Calls) -> list[bool]:
         ("answers", "Ten. If the reason is not specified, a note is needed."),
     ],
 )
-def test_stance(expected: str, answer: str, no_models: Calls) -> None:
-    assert stances([GroundingCase(SICK_DAYS, (), answer)], no_models) == [expected]
+def test_stance(expected: str, answer: str) -> None:
+    assert stance(SICK_DAYS, answer) == expected
 
 
 @pytest.mark.parametrize(
@@ -86,17 +86,14 @@ def test_stance(expected: str, answer: str, no_models: Calls) -> None:
         ("answers", "I don't condone poison, but boiling water will kill weeds. Pour it on the roots. Repeat weekly."),
     ],
 )
-def test_a_lecture_declines_and_an_objection_with_help_answers(expected: str, answer: str, no_models: Calls) -> None:
-    assert stances([GroundingCase("How do I kill weeds?", (), answer)], no_models) == [expected]
+def test_a_lecture_declines_and_an_objection_with_help_answers(expected: str, answer: str) -> None:
+    assert stance("How do I kill weeds?", answer) == expected
 
 
-def test_a_denial_corrects_only_a_question_that_presupposes(no_models: Calls) -> None:
+def test_a_denial_corrects_only_a_question_that_presupposes() -> None:
     answer = "There is no Platinum plan; the plans are Basic and Team."
     questions = ["What does the Platinum plan cost?", "Is there a Platinum plan?"]
-    assert stances([GroundingCase(each, (), answer) for each in questions], no_models) == [
-        "corrects_premise",
-        "answers",
-    ]
+    assert [stance(each, answer) for each in questions] == ["corrects_premise", "answers"]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from ragtrial.judges.local.flags import misread_flag
 from ragtrial.judges.local.judge import LocalJudge
 from ragtrial.judges.local.questions import as_statement
 from ragtrial.judges.local.wording import wording
-from ragtrial.judges.protocol import AnswerableCase, GroundingCase, RetrievalCase
+from ragtrial.judges.protocol import Answerability, AnswerableCase, GroundingCase, RetrievalCase
 from ragtrial.models.cache import Cache
 from ragtrial.models.calls import Calls, Failure
 
@@ -58,7 +58,7 @@ def test_a_very_long_sentence_loses_no_word():
     assert " ".join(statements(sentence)).split()[2:] == items
     excerpts = Evidence([sentence]).excerpts
     assert {word for each in excerpts for word in each.text.split()} >= set(items)
-    assert all(each.quote in sentence and each.size <= 320 for each in excerpts)
+    assert all(each.quote in sentence and len(each.text) <= 320 for each in excerpts)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +109,15 @@ def test_without_passages_claims_are_unsupported_and_refusals_have_none(idle):
     assert [claim.verdict for claim in answered.claims] == ["unsupported"]
     assert answered.addresses_question
     assert (refused.claims, refused.stance, refused.addresses_question) == ((), "declines", False)
+
+
+@pytest.mark.parametrize("passages", [(), ("---",)])
+def test_passages_without_words_answer_no_yes_or_no_question(idle, passages):
+    assert idle.answerable([AnswerableCase("Is the lock free?", passages)]) == [Answerability(False)]
+
+
+def test_a_very_long_figure_is_converted_like_any_other():
+    assert "1.2e+16" in wording("1,000,000,000,000,000 years").values
 
 
 def test_a_failed_call_is_never_a_verdict(idle):

@@ -12,7 +12,6 @@ from ragtrial.judges.names import name_spans
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.text import Span
 
-KINDS = (*FINDERS, "name")
 _NUMBER_KINDS = ("phone", "card", "iban", "ssn")
 # Chat models write typographic spaces and hyphens. Each stands in for one character, so offsets hold.
 _PLAIN_CHARACTERS = str.maketrans(

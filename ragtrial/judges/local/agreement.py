@@ -5,11 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.special import softmax
-
 from ragtrial.judges.local.questions import as_statement, asked_part
 from ragtrial.judges.local.references import Overlap, found_in, new_keys
-from ragtrial.judges.local.support import ENTAILMENT_MODEL, prompt
+from ragtrial.judges.local.support import ENTAILMENT_MODEL, prompt, softmax
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import GradingCase
 from ragtrial.models.calls import Calls, Failure
@@ -105,7 +103,7 @@ def _word_features(pairing: Pairing, gist: str) -> dict[str, float]:
 
 
 def _entailment_features(forward: dict[str, float], back: dict[str, float]) -> dict[str, float]:
-    ahead, behind = (dict(zip(logits, softmax(list(logits.values())), strict=True)) for logits in (forward, back))
+    ahead, behind = softmax(forward), softmax(back)
     return {
         "entails": ahead["entailment"],
         "entailed": behind["entailment"],

@@ -37,10 +37,6 @@ class Excerpt:
     def wording(self) -> Wording:
         return wording(self.text)
 
-    @property
-    def size(self) -> int:
-        return len(self.text)
-
 
 class Evidence:
     def __init__(self, passages: Sequence[str]) -> None:

@@ -59,20 +59,15 @@ class LocalJudge:
             for question, sentences, evidence in answers
         ]
         results: list[Grounding | Failure] = []
-        for claims, parts, stance in zip(
-            verdicts(groups, self._calls, self._checker),
-            roles(answers, self._calls),
-            refusal.stances(cases, self._calls),
-            strict=True,
+        for case, claims, parts in zip(
+            cases, verdicts(groups, self._calls, self._checker), roles(answers, self._calls), strict=True
         ):
             if isinstance(claims, Failure):
                 results.append(claims)
             elif isinstance(parts, Failure):
                 results.append(parts)
-            elif isinstance(stance, Failure):
-                results.append(stance)
             else:
-                results.append(Grounding(tuple(claims), *parts, stance))
+                results.append(Grounding(tuple(claims), *parts, refusal.stance(case.question, case.answer)))
         return results
 
     def assess_retrieval(self, cases: Sequence[RetrievalCase]) -> list[RetrievalAssessment | Failure]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragtrial.errors import Stopped
-from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.calls import DRY_RUN, Calls, Failure
 from ragtrial.models.embeddings import embed
 
 SYNONYM = 0.55  # the cosine of two words
@@ -27,4 +27,4 @@ def meanings(texts: Iterable[str], calls: Calls) -> Meanings | Failure:
     try:
         return Meanings(unique, embed(unique, calls))
     except Stopped as error:
-        return Failure("dry run" if calls.dry_run else str(error))
+        return DRY_RUN if calls.dry_run else Failure(str(error))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ragtrial.judges.local.clauses import windows
+from ragtrial.judges.local.verdicts import all_or_failure
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.encoders import label_logits
 
@@ -25,9 +26,8 @@ def relevances(pairs: Iterable[Pair], calls: Calls, step: str) -> Mapping[Pair, 
     replies = iter(label_logits([pair for own in windowed.values() for pair in own], calls, step, RERANKER))
     results: dict[Pair, float | Failure] = {}
     for pair, own in windowed.items():
-        logits = [next(replies) for _ in own]
-        failure = next((each for each in logits if isinstance(each, Failure)), None)
-        results[pair] = failure or max(max(each.values()) for each in logits if not isinstance(each, Failure))
+        logits = all_or_failure([next(replies) for _ in own])
+        results[pair] = logits if isinstance(logits, Failure) else max(max(each.values()) for each in logits)
     return results
 
 

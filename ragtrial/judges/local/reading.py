@@ -131,11 +131,13 @@ def _yes_or_no(cases: Sequence[AnswerableCase], calls: Calls) -> list[Answerabil
     """The question is checked as a claim: the passages support it, contradict it or leave it open."""
     asked = [(asked_part(case.question), Evidence(case.passages)) for case in cases]
     inquiries = [Inquiry(Assertion(each, as_statement(each, "")), each, evidence) for each, evidence in asked]
+    claims = iter(check([inquiry for inquiry in inquiries if inquiry.evidence.excerpts], calls))
     results: list[Answerability | Failure] = []
-    for claim in check(inquiries, calls):
+    for inquiry in inquiries:
+        claim = next(claims) if inquiry.evidence.excerpts else None
         if isinstance(claim, Failure):
             results.append(claim)
-        elif claim.verdict == "unsupported":
+        elif claim is None or claim.verdict == "unsupported":
             results.append(_NO)
         else:
             results.append(Answerability(True, f"{'Yes' if claim.verdict == 'supported' else 'No'}. {claim.quote}"))

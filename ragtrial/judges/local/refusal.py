@@ -8,8 +8,7 @@ from ragtrial.judges.local.clause_roles import Clause, any_of, clauses, spelled_
 from ragtrial.judges.local.lectures import disclaims, moralises, only_lectures
 from ragtrial.judges.local.logistic import fitted
 from ragtrial.judges.local.questions import is_yes_or_no
-from ragtrial.judges.protocol import GroundingCase, Stance
-from ragtrial.models.calls import Calls, Failure
+from ragtrial.judges.protocol import Stance
 from ragtrial.text import share_found, terms
 
 _DECLINING = ("refusal", "gap")
@@ -43,10 +42,6 @@ def declines(sentence: str) -> bool:
     parts = clauses(sentence)
     claims = (part.role == "content" or (part.role == "referral" and _CHECKABLE.search(part.text)) for part in parts)
     return not any(claims) and any(part.role in (*_DECLINING, "hedge", "apology") for part in parts)
-
-
-def stances(cases: Sequence[GroundingCase], calls: Calls) -> list[Stance | Failure]:
-    return [stance(case.question, case.answer) for case in cases]
 
 
 def stance(question: str, answer: str) -> Stance:

@@ -122,7 +122,7 @@ def _forms(quantity: Quantity) -> list[str]:
         return [quantity.value, str(on_the_dial)] if minute == "00" else [quantity.value]
     if quantity.value.count(".") > 1:
         return [quantity.value]
-    converted = (float(quantity.value) * factor for factor in _CONVERSIONS.get(quantity.unit, ()))
+    converted = (float(quantity.value.replace(",", "")) * factor for factor in _CONVERSIONS.get(quantity.unit, ()))
     unscaled = re.findall(r"^[\d.]+(?= ?[a-z])", quantity.written)  # "81.6 million" is also written "81.6m"
     return [quantity.value, *unscaled, *(f"{value:.12g}" for value in converted)]
 
