@@ -7,6 +7,7 @@ import pytest
 from ragtrial.errors import InputError
 from ragtrial.judges.local.checker import supporting_label
 from ragtrial.judges.local.claims import read_answer
+from ragtrial.judges.local.clauses import clauses
 from ragtrial.judges.local.evidence import Evidence
 from ragtrial.judges.local.flags import misread_flag
 from ragtrial.judges.local.judge import LocalJudge
@@ -140,3 +141,8 @@ def test_labels_of_a_checker():
     for labels in (["label_0"], ["negative", "positive"], ["label_0", "label_1", "label_2"]):
         with pytest.raises(InputError, match="can't be used as a grounding checker"):
             supporting_label("m", labels)
+
+
+def test_the_start_of_a_very_long_clause_is_a_claim_too():
+    long_one = f"The fee is 99 euros for {'very ' * 150}large bikes"
+    assert "".join(clauses(f"{long_one}; the deposit is 5 euros.")[:-1]) == long_one

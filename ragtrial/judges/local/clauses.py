@@ -29,7 +29,7 @@ def clauses(sentence: str) -> list[str]:
     for joint in _JOINT.finditer(sentence):
         left, right = sentence[start : joint.start()][-_IN_VIEW:], sentence[joint.end() : joint.end() + _IN_VIEW]
         if left.count("(") == left.count(")") and left.count('"') % 2 == 0 and _divides(left, joint.group(), right):
-            parts.append(left)
+            parts.append(sentence[start : joint.start()])
             start = joint.end()
     parts.append(sentence[start:])
     return [part[left:right] for part in parts for left, right in windows(part, _LONGEST_CLAUSE)]
