@@ -53,8 +53,8 @@ def _is_usable(listing: Listing) -> bool:
     short = all(0 < len(words(item)) <= _LONGEST_ITEM and not re.search("[,:(]", item) for item in listing.items)
     things = short and all(words(item)[0] not in STOP_WORDS - {"a", "an", "the"} for item in listing.items)
     things = things and not any(re.match(r"[a-z]+ing ", item) for item in listing.items[1:])
-    leaves_others = len(set(listing.items)) > 1  # a form may repeat one placeholder
-    return things and leaves_others and len(terms(listing.lead)) >= 2 and not _OPEN_ENDED.search(listing.fact.text)
+    distinct = len(set(listing.items)) == len(listing.items)  # a form may repeat a placeholder
+    return things and distinct and len(terms(listing.lead)) >= 2 and not _OPEN_ENDED.search(listing.fact.text)
 
 
 def joined(items: tuple[str, ...]) -> str:

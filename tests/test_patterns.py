@@ -76,8 +76,9 @@ def test_an_exclusion_leaves_the_other_items(text):
         assert (item in draft.question) != (item in draft.reference.lower())
 
 
-def test_a_list_that_repeats_one_item_gives_no_exclusion():
-    form = Document(doc_id="form.md", text="Normal wear covers:\n\n- Part name\n- Part name\n- Part name\n")
+@pytest.mark.parametrize("last", ["Part name", "Chains"])
+def test_a_list_that_repeats_an_item_gives_no_exclusion(last):
+    form = Document(doc_id="form.md", text=f"Normal wear covers:\n\n- Part name\n- Part name\n- {last}\n")
     assert PATTERNS["constrained"].plan(Material([form], 0, Calls())) == []
 
 
