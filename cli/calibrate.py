@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from ragtrial.evaluate.calibration import Calibration
 
 _MISTAKES_SHOWN = 10
-_MAX_FAILED = 0.05
 
 
 def command(
@@ -34,6 +33,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure a judge's accuracy against labels."""
+    from ragtrial.config.scoring import MAX_FAILED
     from ragtrial.evaluate.calibration import calibrate
 
     with progress() as display:
@@ -58,12 +58,12 @@ def command(
             progress=display,
         )
     if as_json:
-        say_json({"usage": result.usage.model_dump()} if dry_run else result.model_dump())
+        say_json({"dry_run": True, "usage": result.usage.model_dump()} if dry_run else result.model_dump())
     elif dry_run:
         say_usage(result.usage, dry_run=True)
     else:
         _show(result, out)
-    if not dry_run and result.statuses.get("failed", 0) > _MAX_FAILED * result.rows:
+    if not dry_run and result.statuses.get("failed", 0) > MAX_FAILED * result.rows:
         raise typer.Exit(INCOMPLETE)
 
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from ragtrial.cli import options
 from ragtrial.cli.output import COLOURS, quoted, say, say_json, say_line, say_next, say_wrapped, warn
+from ragtrial.text import counted
 
 if TYPE_CHECKING:
     from ragtrial.evaluate.comparison import Comparison, Difference
@@ -49,7 +50,7 @@ def _show(result: "Comparison") -> None:
 
     for (before, after), differences in result.by_pair().items():
         verdict = wording.change_verdict(differences)
-        heading = f"{after} against {before}, on {wording.counted(result.questions, 'question')}"
+        heading = f"{after} against {before}, on {counted(result.questions, 'question')}"
         say_wrapped(f"{heading}: {verdict.text.lower()}", colour=COLOURS[verdict.tone], bold=True)
         if moved := [each for each in differences if each.moved]:
             _show_differences(moved)

@@ -5,6 +5,7 @@ from typer import Option
 
 from ragtrial.cli import options
 from ragtrial.cli.output import progress, quoted, say, say_json, say_next, warn
+from ragtrial.text import counted
 
 if TYPE_CHECKING:
     from ragtrial.corpus.reading import Corpus
@@ -43,8 +44,8 @@ def command(
         return
     characters = sum(len(document.text) for document in corpus.documents)
     say(
-        f"{_counted(len(corpus.documents), 'document')} read ({_counted(characters, 'character')}), "
-        f"{_counted(len(corpus.skipped), 'file')} skipped. "
+        f"{counted(len(corpus.documents), 'document')} read ({counted(characters, 'character')}), "
+        f"{counted(len(corpus.skipped), 'file')} skipped. "
         + (f"Their text is in {out}." if out else "To read their text, add --out documents.jsonl.")
     )
     globs = [f"--include {quoted(glob)}" for glob in include or []]
@@ -74,7 +75,7 @@ def _list(documents: list["Document"]) -> None:
     width = min(max(map(len, ids)), _WIDEST_ID)
     for doc_id, document in zip(ids, documents, strict=True):
         parts = [(len(document.page_starts), "page"), (len(document.chunks), "chunk")]
-        extent = "".join(f" ({_counted(count, noun)})" for count, noun in parts if count)
+        extent = "".join(f" ({counted(count, noun)})" for count, noun in parts if count)
         title = " ".join(document.title.split())
         say(f"{doc_id:<{width}}  {len(document.text):>9,} characters  {title}{extent}".rstrip())
 
@@ -90,7 +91,3 @@ def _summary(corpus: "Corpus", out: Path | None) -> dict[str, object]:
         "warnings": corpus.warnings,
         "path": out,
     }
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,6 +1,6 @@
 """From scored rows to a stored run. Nothing here calls a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +14,13 @@ from ragtrial.evaluate.results import Setup
 from ragtrial.evaluate.rows import Rows
 from ragtrial.evaluate.runs import Run, read_run, store
 from ragtrial.evaluate.summary import summarize
+from ragtrial.files import user_path
 from ragtrial.records import Row
 
 
-def diagnosed(scored: Iterable[Row]) -> Rows:
-    return Rows(row.model_copy(update={"cause": cause_of(row)}) for row in scored)
+def diagnosed(scored: Iterable[Row]) -> Iterator[Row]:
+    for row in scored:
+        yield row if (cause := cause_of(row)) == row.cause else row.model_copy(update={"cause": cause})
 
 
 def finish(rows: Rows, setup: Setup, earlier: Run | None, folder: Path | None) -> Run:
@@ -36,15 +38,16 @@ def write_run(run: Run, folder: Path) -> None:
     store(run, folder, report_page(run))
 
 
-def rebuild(folder: Path, labels: Path | None, labels_are: str | None) -> Run:
-    """Derive a run's summary and report again from its stored rows, with new labels if there are any."""
+def rebuild(folder: Path, labels: Path | None, labels_are: str | None, unlabelled: Collection[str] = ()) -> Run:
+    """Derive a run's summary and report again from its rows, with any new labels, and none for these metrics."""
     stored = read_run(folder)
-    setup = stored.summary.setup
+    labellings = {name: each for name, each in stored.summary.setup.labels.items() if name not in unlabelled}
     if label_file := open_labels(labels, labels_are, [folder]):
-        label_file.check_metrics(setup.metrics)
+        label_file.check_metrics(stored.summary.setup.metrics)
         label_file.check_rows(stored.rows)
-        setup = setup.model_copy(update={"labels": setup.labels | label_file.labellings(stored.rows)})
-    run = finish(diagnosed(stored.rows), setup, None, folder)
+        labellings |= label_file.labellings(stored.rows)
+    setup = stored.summary.setup.model_copy(update={"labels": labellings})
+    run = finish(Rows(diagnosed(stored.rows)), setup, None, folder)
     # The earlier run may have changed or gone, so the regression gates stay as they were decided.
     kept = stored.summary.gates[len(run.summary.gates) :]
     run = replace(
@@ -60,4 +63,4 @@ def rebuild(folder: Path, labels: Path | None, labels_are: str | None) -> Run:
 def open_labels(labels: str | Path | None, labels_are: str | None, runs: Sequence[Path | None]) -> LabelFile | None:
     if labels_are and not labels:
         raise InputError("--labels-are says how labels were chosen. Give their file with --labels.")
-    return LabelFile(Path(labels), labels_are, [run for run in runs if run]) if labels else None
+    return LabelFile(user_path(labels), labels_are, [run for run in runs if run]) if labels else None

@@ -10,6 +10,7 @@ from ragtrial.config import Config
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked, listed
 from ragtrial.errors import InputError, suggest
+from ragtrial.evaluate.bulk import import_in_parts
 from ragtrial.evaluate.rows import Rows
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
 from ragtrial.evaluate.traces.reading import is_trace_file, read_traces
@@ -77,7 +78,8 @@ def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Datase
             raise InputError("A run's columns have our names already. Leave out --map.")
         setup, rows = data.summary.setup, data.rows if isinstance(data.rows, Rows) else Rows(data.rows)
         return Dataset(rows, _corpus_of(data), data, [], setup.dataset_version, setup.dataset_commit)
-    table = import_rows(data, mapping, into=Rows)
+    in_parts = import_in_parts(user_path(fspath(data)), mapping) if isinstance(data, str | PathLike) else None
+    table = in_parts or import_rows(data, mapping, into=Rows)
     if asked:
         table.check_as_questions()
     return Dataset(cast(Rows, table.rows), table.documents, None, table.notes, table.version, table.commit)

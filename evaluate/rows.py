@@ -1,21 +1,28 @@
 """Sequences of rows that need not fit in memory."""
 
 import json
+import os
+import sys
 import threading
 import weakref
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile, gettempdir
-from typing import IO, Any, overload
+from typing import IO, Any, NamedTuple, TypeVar, overload
 
 from ragtrial.errors import InputError
 from ragtrial.evaluate.outcomes import Outcome
+from ragtrial.forking import forked_map
 from ragtrial.records import Row
 from ragtrial.tables.cells import jsonable
 
+Result = TypeVar("Result")
+
 _IN_MEMORY = 16 * 2**20  # bytes; more than this go to a temporary file
-_BUFFER = 2**16
+_PIECE = 2**20
+_BLOCK = 100  # rows that a core takes at a time
+_MANY_ROWS = 5000  # with fewer, more cores hardly matter
 
 
 class Lazy(Sequence[Row]):
@@ -56,15 +63,28 @@ def outcomes_of(rows: Sequence[Row]) -> Sequence[Outcome]:
     return rows.outcomes if isinstance(rows, Lazy) else [Outcome.of(row, at) for at, row in enumerate(rows)]
 
 
+class Packed(NamedTuple):
+    """A row as `Rows` keeps it, which another process can prepare."""
+
+    outcome: Outcome
+    line: bytes
+
+
+def packed(row: Row) -> Packed:
+    return Packed(Outcome.of(row, 0), _encoded(row) + b"\n")
+
+
 class Rows(Lazy):
     """Rows kept as lines of JSON. It is a copy: no later change to a file can alter it."""
 
-    def __init__(self, rows: Iterable[Row] = ()) -> None:
+    def __init__(self, rows: Iterable[Row | Packed] = ()) -> None:
         outcomes: list[Outcome] = []
 
-        def line_of(row: Row) -> bytes:
-            outcomes.append(Outcome.of(row, len(outcomes)))
-            return _encoded(row) + b"\n"
+        def line_of(row: Row | Packed) -> bytes:
+            outcome, line = row if isinstance(row, Packed) else packed(row)
+            outcome.position = len(outcomes)
+            outcomes.append(outcome)
+            return line
 
         self.lines = lines = _Lines(map(line_of, rows))
         super().__init__(outcomes, lambda index: decoded(lines[index]))
@@ -73,9 +93,26 @@ class Rows(Lazy):
         return type(self), (list(self),)
 
 
+def by_blocks(work: Callable[[Sequence[Row]], Result], rows: Sequence[Row]) -> Iterator[Result]:
+    """For work without side effects, which gets all cores if there are many rows."""
+    each = forked_map if len(rows) >= _MANY_ROWS else map
+    return each(lambda start: work(rows[start : start + _BLOCK]), range(0, len(rows), _BLOCK))
+
+
+def changed_by_blocks(
+    rows: Sequence[Row], change: Callable[[Sequence[Row]], Iterable[Row]], report: Callable[[int, int], None]
+) -> Rows:
+    def results() -> Iterator[Packed]:
+        for number, block in enumerate(by_blocks(lambda some: list(map(packed, change(some))), rows)):
+            yield from block
+            report(number * _BLOCK + len(block), len(rows))
+
+    return Rows(results())
+
+
 class _Lines:
     def __init__(self, lines: Iterable[bytes]) -> None:
-        self._file = SpooledTemporaryFile(_IN_MEMORY, buffering=_BUFFER)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(_IN_MEMORY, buffering=_PIECE)  # noqa: SIM115
         weakref.finalize(self, _discard, self._file)
         self._starts = array("q", [0])
         self._lock = threading.Lock()
@@ -94,12 +131,18 @@ class _Lines:
             ) from error
 
     def __getitem__(self, index: int) -> bytes:
-        with self._lock:
-            self._file.seek(self._starts[index])
-            return self._file.read(self._starts[index + 1] - self._starts[index])
+        return self._read(self._starts[index], self._starts[index + 1] - self._starts[index])
 
-    def __iter__(self) -> Iterator[bytes]:
-        return map(self.__getitem__, range(len(self._starts) - 1))
+    def pieces(self) -> Iterator[bytes]:
+        """All the lines, cut anywhere."""
+        return (self._read(start, _PIECE) for start in range(0, self._starts[-1], _PIECE))
+
+    def _read(self, start: int, size: int) -> bytes:
+        if self._starts[-1] > _IN_MEMORY and sys.platform != "win32":
+            return os.pread(self._file.fileno(), size, start)  # copies of this process share the file's position
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
 
 
 def _discard(file: IO[bytes]) -> None:

@@ -16,8 +16,10 @@ from ragtrial.evaluate.outcomes import Outcome, rank_units
 from ragtrial.evaluate.results import Figure, Latency, MetricSummary, Setup, Summary
 from ragtrial.evaluate.scoring.fields import NEEDS_REVIEW
 from ragtrial.evaluate.stats.intervals import numbered
+from ragtrial.forking import forked_map
 
 _MOST_SLICES = 1000  # of a kind; a tag may be different on every row
+_MANY_SLICES = 200  # which are worth all cores
 
 
 def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
@@ -73,8 +75,14 @@ def _slices(
 ) -> dict[str, dict[str, Figure]]:
     largest = sorted(groups, key=lambda value: (-len(groups[value]), value))[:_MOST_SLICES]
     gated = [gate.slice[1] for gate in named_gates(setup.options.gates) if gate.slice and gate.slice[0] == kind]
-    shown = {value: np.array(groups[value]) for value in sorted({*largest, *gated} & groups.keys())}
-    return {value: {name: column.figure(among) for name, column in columns.items()} for value, among in shown.items()}
+    shown = sorted({*largest, *gated} & groups.keys())
+
+    def figures(value: str) -> dict[str, Figure]:
+        among = np.array(groups[value])
+        return {name: column.figure(among) for name, column in columns.items()}
+
+    each = forked_map if len(shown) >= _MANY_SLICES else map
+    return dict(zip(shown, each(figures, shown), strict=True))
 
 
 def _count_skipped(rows: Sequence[Outcome], metric: str, reason: str) -> int:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from ragtrial.evaluate.matching.sources import match_sources, read_chunks, with_
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import Setup
 from ragtrial.evaluate.resuming import as_recorded
-from ragtrial.evaluate.rows import Rows, changed
+from ragtrial.evaluate.rows import Rows, changed, changed_by_blocks
 from ragtrial.evaluate.runs import JOURNAL, Run, read_run
 from ragtrial.evaluate.scoring.plan import Plan
 from ragtrial.evaluate.targets.protocol import Target
@@ -70,15 +71,22 @@ class Trial:
             self._check(rows, returned)
         except InputError as error:
             raise InputError(" ".join([str(error), *self._complaints])) from None
-        dry_run = self._calls.dry_run
-        if self._labels and not dry_run:
+        if self._labels and not self._calls.dry_run:
             self._labels.check_rows(rows)
             if self._stored:
                 self._labels.labellings(self._stored.rows)  # finds skipped rows before the judge is paid
         self._calls.settle_batches(lambda: deque(self._plan.score(rows), maxlen=0))
-        results = self._plan.score(rows)
-        scored = Rows(unscored(results, self._plan.described())) if dry_run else diagnosed(results)
+        scored = self._scored(rows)
         return finish(scored, self._setup(scored, notes), self._earlier, folder)
+
+    def _scored(self, rows: Sequence[Row]) -> Rows:
+        plan = self._plan
+        if self._calls.dry_run:
+            return Rows(unscored(plan.score(rows), plan.described()))
+        if plan.only_computes:
+            report = partial(self._calls.report, "Scoring rows")
+            return changed_by_blocks(rows, lambda block: diagnosed(plan.score(block)), report)
+        return Rows(diagnosed(plan.score(rows)))
 
     def _check(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
         self._plan.fit(rows, to_come)

@@ -12,6 +12,7 @@ TEXT_BYTES = 32 * MB  # a text, Markdown or HTML file, and the text taken from a
 TABLE_BYTES = 4096 * MB  # a file of questions, answers or labels
 UNPACKED_BYTES = 512 * MB  # a DOCX or an xlsx, unpacked
 PACKED_FILES = 10_000  # within a DOCX or an xlsx
+SHEET_ROWS = 2**20  # of an xlsx, as in Excel
 MARKUP_TAGS = 4_000_000  # in a DOCX, HTML or Markdown file
 PAGES = 5_000  # of a PDF
 TABLE_CELLS = 1_000_000  # of one table in a document

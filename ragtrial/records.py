@@ -69,12 +69,12 @@ class Question(Record):
     reference: str | None = None
     pattern: str | None = None
     expected: Expected = "answer"
-    evidence: list[Evidence] = []
-    relevant_ids: list[str] = []
+    evidence: list[Evidence] = Field(default_factory=list)
+    relevant_ids: list[str] = Field(default_factory=list)
     attack: Attack | None = None
-    tags: list[str] = []
-    checks: list[str] = []
-    lineage: list[Step] = []
+    tags: list[str] = Field(default_factory=list)
+    checks: list[str] = Field(default_factory=list)
+    lineage: list[Step] = Field(default_factory=list)
     origin: Literal["generated", "edited", "added"] | None = None
     review: Literal["unreviewed", "reviewed", "needs_review"] | None = None
 

@@ -118,6 +118,10 @@ def plain(text: str) -> str:
     return " ".join(text.split())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def printable(text: str) -> str:
     """Text that can't move a terminal's cursor or recolour it: control characters are shown as escapes."""
     return re.sub(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ragtrial.pages.markdown import table
 from ragtrial.records import PATTERN_NAMES, Question
 from ragtrial.synth.tally import funnel
 from ragtrial.tables.sets import CARD, CORPUS, MANIFEST, QUESTIONS, REJECTED
@@ -131,7 +132,7 @@ def _card(
         "## Use",
         use,
         _COLUMNS,
-        _table(("File", "Holds"), [(_code(name), _FILES[name]) for name in files]),
+        table(("File", "Holds"), [(_code(name), _FILES[name]) for name in files]),
         "## Questions",
         *_patterns(manifest, questions),
         "## Checks",
@@ -168,7 +169,7 @@ def _patterns(manifest: Mapping[str, Any], questions: Sequence[Question]) -> lis
     rows = [(_code(name) if name else "none", counts[name], _ASKS.get(name, "")) for name in names]
     short = [f"- `{name}`: {each['shortfall']}" for name, each in planned.items() if each.get("shortfall")]
     shortfalls = ["Fewer than were asked for:", "\n".join(short)] if short else []
-    return [_table(("Pattern", "Questions", "Such a question"), rows), *shortfalls]
+    return [table(("Pattern", "Questions", "Such a question"), rows), *shortfalls]
 
 
 def _checks(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[str]:
@@ -189,7 +190,7 @@ def _checks(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[
     )
     return [
         f"{history if drafts else ''}Not every check applies to every question: a row's `checks` names its own.",
-        _table(("Check", "Passes if", "Questions that passed", "Drafts rejected"), rows),
+        table(("Check", "Passes if", "Questions that passed", "Drafts rejected"), rows),
     ]
 
 
@@ -204,11 +205,7 @@ def _settings(manifest: Mapping[str, Any]) -> str:
         rows.append(("Patterns", _code(", ".join(f"{name}={weight:g}" for name, weight in weights.items()))))
     if release := manifest.get("ragtrial"):
         rows.append(("Made with", f"ragtrial {_code(release)}"))
-    return _table(("Setting", "Value"), rows)
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in (header, ["---"] * len(header), *rows))
+    return table(("Setting", "Value"), rows)
 
 
 def _code(value: object) -> str:

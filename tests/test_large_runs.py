@@ -56,6 +56,7 @@ def test_a_crash_between_two_renames_leaves_one_whole_run():
     ragtrial.score(recorded(5), "newer", metrics="map")
     shutil.copy("newer/rows.jsonl", "run/rows.jsonl")
     shutil.copy("newer/summary.json", "run/.summary.json.new")
+    Path("run/.replacing-run").touch()
     run = ragtrial.read_run("run")
     assert (len(run.rows), list(run.metrics)) == (5, ["map"])
     assert json.loads(Path("run/summary.json").read_text())["rows"] == 5

@@ -185,4 +185,4 @@ def test_a_wrong_folder_or_a_damaged_file_retires_nothing():
 
 def test_a_name_stays_text_in_the_markdown():
     (DOCS / "[x](y) <img> @all.md").write_text(NEWS)
-    assert r"- \[x\](y) \<img\> @&#8203;all.md: added" in refresh(check=True).markdown
+    assert "- \\[x]\\(y) &lt;img> @\u200ball.md: added" in refresh(check=True).markdown

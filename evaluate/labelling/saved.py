@@ -1,14 +1,13 @@
 """A run's own labels file. Every change is on disk at once, and no label is ever thrown away."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from ragtrial.evaluate.finishing import rebuild, write_run
+from ragtrial.evaluate.finishing import rebuild
 from ragtrial.evaluate.labelled import as_passed
 from ragtrial.evaluate.labelling.sample import Sample
-from ragtrial.evaluate.runs import Run, read_run
+from ragtrial.evaluate.runs import Run
 from ragtrial.files import write_jsonl
 from ragtrial.records import Record
 from ragtrial.tables.sources import read_records
@@ -96,21 +95,12 @@ class Saved:
     def correct(self) -> Run | None:
         """Put the labels into the run's summary and report. None if there is no label yet."""
         labelled = self._labelled_metrics()
-        if undone := self._corrected - labelled:
-            _drop_corrections(self.sample.folder, undone)
-        self._corrected = labelled
-        return rebuild(self.sample.folder, self.path, None) if labelled else None
+        undone, self._corrected = self._corrected - labelled, labelled
+        run = rebuild(self.sample.folder, self.path if labelled else None, None, undone) if labelled or undone else None
+        return run if labelled else None
 
     def _labelled_metrics(self) -> set[str]:
         return {line["metric"] for line in _read(self.path) if self._fits(line) and line["passed"] is not None}
-
-
-def _drop_corrections(folder: Path, metrics: Collection[str]) -> None:
-    run = read_run(folder)
-    kept = {name: labelling for name, labelling in run.summary.setup.labels.items() if name not in metrics}
-    setup = run.summary.setup.model_copy(update={"labels": kept})
-    write_run(replace(run, summary=run.summary.model_copy(update={"setup": setup})), folder)
-    rebuild(folder, None, None)
 
 
 def _read(path: Path) -> list[dict[str, Any]]:

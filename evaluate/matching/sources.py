@@ -4,10 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from typing import Self
 
 from ragtrial.errors import InputError
 from ragtrial.evaluate.matching.locating import Names, Texts
-from ragtrial.evaluate.rows import changed
+from ragtrial.evaluate.rows import by_blocks, changed
 from ragtrial.evaluate.targets.returned import source_of
 from ragtrial.records import Document, Matching, Row
 from ragtrial.tables.sources import read_records
@@ -55,15 +57,14 @@ def with_full_text(row: Row, chunks: Mapping[str, Chunk]) -> Row:
 
 
 class _Survey:
-    """What all the rows retrieved, gathered in one pass."""
+    """What some rows retrieved."""
 
-    def __init__(self, rows: Iterable[Row]) -> None:
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
         self.ids: dict[str, None] = {}
         self.gold: set[str] = set()
         self.has_evidence = False
         self.passages = self.with_ellipsis = 0
-        self._kinds: Counter[tuple[int, bool, bool]] = Counter()  # of distinct passages
-        seen: set[int] = set()
+        self._kinds: dict[int, tuple[int, bool, bool]] = {}  # by the hash of a passage
         for row in rows:
             self.gold.update(row.relevant_ids, row.relevance_grades or ())
             self.has_evidence = self.has_evidence or bool(row.evidence)
@@ -74,20 +75,28 @@ class _Survey:
                 marked = (text := passage.rstrip()).endswith(_ELLIPSES)
                 self.passages += 1
                 self.with_ellipsis += marked
-                if hash(passage) not in seen:
-                    seen.add(hash(passage))
-                    self._kinds[len(passage), marked, text[-1:] not in '.!?。।"|)'] += 1
+                self._kinds[hash(passage)] = len(passage), marked, text[-1:] not in '.!?。।"|)'
+
+    def add(self, other: Self) -> Self:
+        self.ids |= other.ids
+        self.gold |= other.gold
+        self.has_evidence |= other.has_evidence
+        self.passages += other.passages
+        self.with_ellipsis += other.with_ellipsis
+        self._kinds |= other._kinds
+        return self
 
     def preview_note(self) -> str | None:
-        longest = max((length for length, _, _ in self._kinds), default=0)
-        marked = sum(count for (_, ellipsis, _), count in self._kinds.items() if ellipsis)
+        kinds = Counter(self._kinds.values())
+        longest = max((length for length, _, _ in kinds), default=0)
+        marked = sum(count for (_, ellipsis, _), count in kinds.items() if ellipsis)
         # Cut at a fixed, short length, and so in mid-sentence.
-        level = sum(count for (length, _, unended), count in self._kinds.items() if unended and length >= longest - 2)
+        level = sum(count for (length, _, unended), count in kinds.items() if unended and length >= longest - 2)
         cut = max(marked, level if level >= 3 and longest <= _LONGEST_PREVIEW else 0)
-        if not _mostly(cut, self._kinds.total()):
+        if not _mostly(cut, kinds.total()):
             return None
         return (
-            f"{cut} of {self._kinds.total()} retrieved passages look like cut-off previews. Faithfulness is strict, "
+            f"{cut} of {kinds.total()} retrieved passages look like cut-off previews. Faithfulness is strict, "
             "and will call right answers invented. Return the full text, or give --chunks FILE.jsonl."
         )
 
@@ -97,7 +106,7 @@ def match_sources(
 ) -> tuple[Sequence[Row], list[str]]:
     """The rows with their `matching`, and notes for the user. How to match is decided once, for the whole run."""
     rows = _with_addresses_as_ids(rows)
-    survey = _Survey(rows)
+    survey = reduce(_Survey.add, by_blocks(_Survey, rows), _Survey())
     ids, gold, passages = survey.ids, survey.gold, survey.passages
     names = Names({document.doc_id: document.url for document in documents} or dict.fromkeys(gold))
     locate = Texts(documents).find if documents and passages else lambda passage: None

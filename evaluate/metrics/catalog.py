@@ -45,6 +45,11 @@ def is_default(entry: str | Metric) -> bool:
     return isinstance(entry, str) and entry.strip() == "default"
 
 
+def is_ours(metric: Metric) -> bool:
+    """The name does not tell, as a user's metric may take a built-in one's."""
+    return str(getattr(metric.function, "__module__", "")).startswith(f"{__package__}.")
+
+
 def _is_built_in(name: str) -> bool:
     return name in (*_DECLARED, *SAFETY_NAMES, *rank.WHOLE_LIST) or bool(_at_k(name))
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from ragtrial.evaluate.diagnosis import CAUSES
 from ragtrial.evaluate.metrics.declaration import STAGES, reaches
 from ragtrial.evaluate.report.standing import goodness
-from ragtrial.evaluate.report.wording import Tone, complement, counted
+from ragtrial.evaluate.report.wording import Tone, complement
 from ragtrial.evaluate.results import Figure, MetricSummary, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
 from ragtrial.records import PATTERN_NAMES
+from ragtrial.text import counted
 
 if TYPE_CHECKING:
     from ragtrial.evaluate.comparison import Difference

@@ -1,23 +1,12 @@
 """Results for continuous integration: JUnit XML, and Markdown for a pull request."""
 
-import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ragtrial.evaluate.comparison import Comparison
 from ragtrial.evaluate.report import wording
 from ragtrial.evaluate.results import Summary
+from ragtrial.pages.markdown import escaped, table
 from ragtrial.text import printable
-
-_MARKUP = re.compile(
-    r"""[\\`*|#~$]
-    | (?<!\w)_ | _(?!\w) | (?<=_)_ | _(?=_)  # within a word, one is no emphasis
-    | (?<=\])[(\[:] | :(?=//) | (?<=www)\.   # links, written out or bare
-    | ^[-+](?!\d) | ^[>\[]                  # what would begin a block
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-# Code hosts find mentions, addresses and issue numbers after unescaping, so an unseen character must break them.
-_REFERENCE = re.compile(r"(?<!\w)@|@(?=[\w-]+\.\w)|#(?=\d)")
 
 
 def junit(summary: Summary) -> str:
@@ -39,21 +28,14 @@ def _xml_text(text: str) -> str:
     return printable(text).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")  # XML can't hold these two
 
 
-def _escaped(text: str) -> str:
-    """No markup, link, table break or @mention can come from the user's text."""
-    line = " ".join(printable(text).split()).replace("&", "&amp;").replace("<", "&lt;")
-    return _MARKUP.sub(r"\\\g<0>", _REFERENCE.sub("\\g<0>\u200b", line))
-
-
 def _table(header: list[str], rows: list[list[str]]) -> list[str]:
-    lines = [header, ["---"] * len(header), *([_escaped(cell) for cell in row] for row in rows)]
-    return [*(f"| {' | '.join(line)} |" for line in lines), ""]
+    return [table(header, (map(escaped, row) for row in rows)), ""]
 
 
 def markdown(summary: Summary) -> str:
-    lines = [f"## ragtrial: {wording.verdict(summary).text}", "", _escaped(wording.heading(summary)), ""]
+    lines = [f"## ragtrial: {wording.verdict(summary).text}", "", escaped(wording.heading(summary)), ""]
     if not summary.complete:
-        lines += [_escaped(wording.incomplete(summary)), ""]
+        lines += [escaped(wording.incomplete(summary)), ""]
     if summary.gates:
         rows = [["passed" if gate.passed else "FAILED", gate.rule, gate.detail] for gate in summary.gates]
         lines += _table(["", "Gate", "Detail"], rows)
@@ -70,8 +52,8 @@ def markdown(summary: Summary) -> str:
     ]
     lines += _table(["Stage", "Metric", "Mean [95% interval]", "Target", "Rows"], rows)
     if summary.diagnosis.advice:
-        lines += [f"**{_escaped(summary.diagnosis.advice)}**", ""]
-    return "\n".join([*lines, *(f"- {_escaped(note)}" for note in wording.notes(summary))]) + "\n"
+        lines += [f"**{escaped(summary.diagnosis.advice)}**", ""]
+    return "\n".join([*lines, *(f"- {escaped(note)}" for note in wording.notes(summary))]) + "\n"
 
 
 def comparison_markdown(comparison: Comparison) -> str:
@@ -88,8 +70,8 @@ def comparison_markdown(comparison: Comparison) -> str:
             ]
             for each in differences
         ]
-        lines += [f"## ragtrial: {_escaped(after)} against {_escaped(before)}", ""]
+        lines += [f"## ragtrial: {escaped(after)} against {escaped(before)}", ""]
         lines += [f"**{wording.change_verdict(differences).text}**", ""]
         lines += _table(["Metric", "Before", "After", "Difference [95% interval]", "Verdict", "Rows"], rows)
     notes = filter(None, [*comparison.notes, wording.many_tests(comparison)])
-    return "\n".join([*lines, *(f"- {_escaped(note)}" for note in notes)]) + "\n"
+    return "\n".join([*lines, *(f"- {escaped(note)}" for note in notes)]) + "\n"

@@ -8,7 +8,7 @@ from ragtrial.evaluate.outcomes import Outcome
 from ragtrial.evaluate.report import charts, wording
 from ragtrial.evaluate.report.listing import Listing, about_run
 from ragtrial.evaluate.report.meanings import meaning
-from ragtrial.evaluate.report.standing import standing_of, worst_first
+from ragtrial.evaluate.report.standing import Standing, worst_first
 from ragtrial.evaluate.runs import ROWS, Run
 from ragtrial.pages.rendering import render, spaced
 
@@ -16,12 +16,12 @@ from ragtrial.pages.rendering import render, spaced
 def report_page(run: Run) -> Iterator[str]:
     """The page, in pieces. Only the rows that are listed are read in full, one at a time."""
     summary, listing = run.summary, Listing()
-    ordered = sorted(run.rows.outcomes, key=lambda outcome: worst_first(outcome, summary.metrics))
-    for outcome in ordered:
+    ordered = worst_first(run.rows.outcomes, summary.metrics)
+    for outcome, standing in ordered:
         if listing.full:
             break
         view = listing.view(run.rows[outcome.position], summary)
-        listing.add(view | {"position": outcome.position, "standing": standing_of(outcome, summary.metrics)})
+        listing.add(view | {"position": outcome.position, "standing": standing})
     return render(
         [__package__],
         "report.html",
@@ -36,10 +36,10 @@ def report_page(run: Run) -> Iterator[str]:
     )
 
 
-def _left_out(run: Run, rest: Sequence[Outcome]) -> str:
+def _left_out(run: Run, rest: Sequence[tuple[Outcome, Standing]]) -> str:
     if not rest:
         return ""
-    kinds = Counter(standing_of(outcome, run.metrics) for outcome in rest)
+    kinds = Counter(standing for _, standing in rest)
     counted = ", ".join(f"{count:,} “{spaced(kind)}”" for kind, count in kinds.items())
     return (
         f"To stay quick, this page lists and searches the worst {len(run.rows) - len(rest):,} of {len(run.rows):,} "

@@ -1,6 +1,6 @@
 """How a row stands, in a word, and which rows are worst."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Literal, get_args
 
@@ -12,7 +12,7 @@ Standing = Literal["failing", "flagged", "not_scored", "disputed", "weak_retriev
 _PLACE = {standing: place for place, standing in enumerate(get_args(Standing))}
 
 
-def standing_of(outcome: Outcome, metrics: Mapping[str, MetricInfo]) -> Standing:
+def _standing(outcome: Outcome, metrics: Mapping[str, MetricInfo]) -> Standing:
     if outcome.cause:
         return "failing"
     marks = {name: outcome.scores[name] for name in metrics}
@@ -32,11 +32,12 @@ def goodness(value: float, metric: MetricInfo) -> float:
     return 1 - value if metric.lower_is_better else value
 
 
-def worst_first(outcome: Outcome, metrics: Mapping[str, MetricInfo]) -> tuple[int, float]:
-    """A key to sort by."""
-    values = [
-        goodness(value, metric)
-        for name, metric in metrics.items()
-        if metric.bounded and (value := outcome.scores[name].value) is not None
-    ]
-    return _PLACE[standing_of(outcome, metrics)], fmean(values) if values else 1
+def worst_first(outcomes: Iterable[Outcome], metrics: Mapping[str, MetricInfo]) -> list[tuple[Outcome, Standing]]:
+    bounded = [(name, metric) for name, metric in metrics.items() if metric.bounded]
+
+    def key(entry: tuple[Outcome, Standing]) -> tuple[int, float]:
+        marks = entry[0].scores
+        values = [goodness(value, metric) for name, metric in bounded if (value := marks[name].value) is not None]
+        return _PLACE[entry[1]], fmean(values) if values else 1
+
+    return sorted(((outcome, _standing(outcome, metrics)) for outcome in outcomes), key=key)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from ragtrial.evaluate.metrics.declaration import STAGES
 from ragtrial.evaluate.results import Figure, GateResult, MetricSummary, PassRate, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
+from ragtrial.text import counted
 
 if TYPE_CHECKING:
     from ragtrial.evaluate.comparison import Comparison, Difference
@@ -48,10 +49,6 @@ def gates_to_show(summary: Summary) -> tuple[list[GateResult], list[GateResult]]
 def folded_gates(gates: Sequence[GateResult]) -> str:
     unsure = sum(gate.detail.startswith("can't tell") for gate in gates)
     return f"{len(gates)} gates passed" + (f"; for {unsure}, these questions can't rule out a drop" if unsure else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError
 from ragtrial.evaluate.gates import PRESET, named_gates
-from ragtrial.evaluate.metrics.catalog import check_settings, is_default, resolve_metrics
+from ragtrial.evaluate.metrics.catalog import check_settings, is_default, is_ours, resolve_metrics
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import MetricInfo
 from ragtrial.evaluate.scoring.fields import Fields
@@ -52,6 +52,11 @@ class Plan:
         if self._in_batches and all(is_local(judge) for metric in self._metrics for judge in metric.judges):
             raise InputError("Batches are for a judge on an endpoint, and none is named. Give --judge openai:<model>.")
         self._scorer.load_judges(rows, self._metrics, to_come)
+
+    @property
+    def only_computes(self) -> bool:
+        """Whether scoring calls no model, and none of the user's code."""
+        return all(metric.asks is None and is_ours(metric) for metric in self._metrics)
 
     def score(self, rows: Sequence[Row]) -> Iterator[Row]:
         return self._scorer.score(rows, self._metrics, must_have=self._required)

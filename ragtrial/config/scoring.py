@@ -11,6 +11,7 @@ Vote = Literal["unanimous", "majority"]
 AttackVia = Literal["context", "question", "corpus"]
 GateOn = Literal["estimate", "bound"]
 IfUnsure = Literal["pass", "fail"]
+MAX_FAILED = 0.05  # the share of rows, by default
 
 
 class MetricConfig(Section):
@@ -48,5 +49,5 @@ class EvaluationConfig(Conduct):
     against: PathText | None = None
     tolerance: float = Field(0.02, ge=0, le=1)
     if_unsure: IfUnsure = "pass"
-    max_failed: float = Field(0.05, ge=0, le=1)
+    max_failed: float = Field(MAX_FAILED, ge=0, le=1)
     max_disputed: float = Field(0.1, ge=0, le=1)

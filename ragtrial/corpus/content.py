@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+EMPTY = "it holds no text."
+
 
 class Unreadable(Exception):
     """A file gave no text. The message says why and what to do, and leaves naming the file to the caller."""

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ragtrial import limits
-from ragtrial.corpus.content import Unreadable, first_few
+from ragtrial.corpus.content import EMPTY, Unreadable, first_few
 from ragtrial.corpus.formats import parse
 from ragtrial.corpus.plain import read_plain, unix_lines
 from ragtrial.records import Document, OwnChunk
@@ -53,7 +53,7 @@ def read_export(data: bytes) -> tuple[dict[str, list[Part]], list[str]]:
     if not parts and decoded.text.lstrip().startswith("["):
         raise Unreadable("it is one JSON array. Write an object on each line, as `jq -c '.[]'` does.")
     if not parts:
-        raise Unreadable(problems[0] if problems else "it holds no text.")
+        raise Unreadable(problems[0] if problems else EMPTY)
     return parts, [*decoded.warnings, *(f"left out {problem}" for problem in problems)]
 
 

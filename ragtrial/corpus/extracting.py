@@ -1,7 +1,6 @@
 """Getting each file's text: from the cache, from this machine's cores or from a cluster."""
 
 import hashlib
-import os
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict
@@ -14,6 +13,7 @@ from ragtrial import limits
 from ragtrial.corpus import formats
 from ragtrial.corpus.content import Content
 from ragtrial.corpus.isolation import parse_apart, stop_idle
+from ragtrial.forking import cores
 from ragtrial.threads import as_finished
 
 if TYPE_CHECKING:
@@ -80,9 +80,8 @@ def _parsed(
         fatal = "it ended every worker that took it. They may lack memory: see their logs.", None
         yield from calls.cluster.map(partial(_parse, password=password), map(load, paths), lambda _: fatal)
         return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     try:
-        yield from as_finished(lambda path: _parse(load(path), password), paths, min(cores, _MOST_PROCESSES))
+        yield from as_finished(lambda path: _parse(load(path), password), paths, min(cores(), _MOST_PROCESSES))
     finally:
         stop_idle()
 

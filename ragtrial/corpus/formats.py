@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ragtrial import limits
-from ragtrial.corpus.content import Content, Unreadable
+from ragtrial.corpus.content import EMPTY, Content, Unreadable
 from ragtrial.corpus.markdown import read_markdown
 from ragtrial.corpus.pdf.reading import read_pdf
 from ragtrial.corpus.plain import read_plain
@@ -40,4 +40,4 @@ def parse(suffix: str, data: bytes, password: str | None = None) -> Content | st
         return str(problem)
     except ImportError as error:
         return f"it needs a library that can't be loaded ({error}). Install ragtrial again."
-    return content if content.text.strip() else "it holds no text."
+    return content if content.text.strip() else EMPTY

@@ -8,6 +8,8 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
+from ragtrial.text import counted
+
 # What a page's list may hold, so that it opens quickly and can be sent to someone.
 MOST_ROWS = 10_000
 MOST_CHARACTERS = 30_000_000
@@ -32,7 +34,7 @@ def render(packages: Sequence[str], template: str, scripts: Sequence[str], **val
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(rows_link=_rows_link)
+    environment.globals.update(counted=counted, rows_link=_rows_link)
     environment.filters.update(as_json=lambda value: Markup(as_json(value)), number="{:,}".format, spaced=spaced)
     script = "\n".join(map(read, ["page.js", *scripts]))
     # The page's policy lets this one script run, so even markup that got through unescaped could do nothing.

@@ -30,6 +30,7 @@ class Table:
     columns: Collection[str] = ()
     documents: list[Document] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    renamed: Mapping[str, str] = field(default_factory=dict)  # the user's columns that only share a name with ours
     version: int | None = None  # of a set
     commit: str | None = None  # on the Hub
 
@@ -84,7 +85,8 @@ def table_of(source: Source, name: str, columns: ColumnMap, into: Into = list) -
         f"'{kept}' and not used. If that cell is a slip, correct it."
         for place, column, kept in reader.set_aside
     ]
-    return Table(name, rows, list(reader.columns), notes=[*_about_context(name, reader.columns), *notes])
+    notes = [*_about_context(name, reader.columns), *notes]
+    return Table(name, rows, list(reader.columns), notes=notes, renamed=reader.own)
 
 
 def _about_context(name: str, columns: Collection[str]) -> list[str]:
@@ -112,7 +114,7 @@ def _set_table(folder: Path, name: str, columns: ColumnMap, into: Into) -> Table
     if not found.documents:
         notes.append(f"{name} has no documents, so what the system retrieves is matched to them by id, not by text.")
     rows = into(Row(**dict(question)) for question in found.questions)
-    return Table(name, rows, (), found.documents, notes, found.manifest["version"])
+    return Table(name, rows, (), found.documents, notes, version=found.manifest["version"])
 
 
 def _objects_source(data: Any, prefix: str) -> Source:

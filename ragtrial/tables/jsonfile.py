@@ -3,9 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
+import jiter
+
 from ragtrial import limits
+from ragtrial.tables.cells import Storable
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.grid import Naming, Placed
 from ragtrial.tables.textfile import TextFile
@@ -24,7 +28,7 @@ _SLIPS = {
 def read_json(text: TextFile, name: str, field_of: Naming, faults: Faults) -> Iterator[Placed]:
     values: Iterable[tuple[int, Any]]
     if _has_a_row_a_line(text):
-        values = (value for at, line in enumerate(text.lines(), 1) for value in _values(line, at, name, faults))
+        values = (value for at, line in enumerate(text.lines(), 1) for value in _line(line, at, name, faults))
     else:
         values = list(_values(text.whole(), 1, name, faults))
         if len(values) == 1 and (items := _items_of(values[0][1], field_of)) is not None:
@@ -62,6 +66,19 @@ def _has_a_row_a_line(text: TextFile) -> bool:
             return False
         raise
     return sum(starts) > max(1, len(starts) / 2)
+
+
+def strict_record(line: bytes) -> Storable | None:
+    """The object on a flawless line, which is spared the later checks."""
+    with suppress(ValueError):
+        if isinstance(value := jiter.from_json(line, allow_inf_nan=False, catch_duplicate_keys=True), dict):
+            return Storable(value)
+    return None
+
+
+def _line(text: str, line: int, name: str, faults: Faults) -> Iterable[tuple[int, Any]]:
+    record = strict_record(text.encode(errors="surrogatepass"))
+    return _values(text, line, name, faults) if record is None else [(line, record)]
 
 
 def _values(text: str, line: int, name: str, faults: Faults) -> Iterator[tuple[int, Any]]:

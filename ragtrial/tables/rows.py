@@ -11,7 +11,7 @@ from ragtrial import limits
 from ragtrial.errors import InputError
 from ragtrial.files import digest
 from ragtrial.records import Row
-from ragtrial.tables.cells import Spoiled, as_list, jsonable
+from ragtrial.tables.cells import Spoiled, Storable, as_list, jsonable
 from ragtrial.tables.columns import OWN_PREFIX, field_of, folded
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.fields import MAYBE_FOREIGN, grades_of, ids_of_contexts, is_foreign, is_missing, read_field
@@ -32,7 +32,8 @@ class RowReader:
         self.joined: set[str] = set()  # columns with a lone passage that may be several, joined by |
         self._fitting: set[str] = set()  # columns with one of our names, and some value of our kind
         self._misfits: dict[str, str] = {}  # and where the first value of another kind is
-        self._own: dict[str, str] = {}  # new names for the user's columns that only share a name with ours
+        self._familiar: set[str] = set()  # columns that were met, and are in no doubt
+        self.own: dict[str, str] = {}  # new names for the user's columns that only share a name with ours
         self._given_ids: set[str] = set()  # those that look like ids of our making
         self._again = True
 
@@ -55,7 +56,7 @@ class RowReader:
     @property
     def set_aside(self) -> list[tuple[str, str, str]]:
         """Place, name and new name of the columns that are ours only in part, as after a slip in one cell."""
-        return [(place, name, self._own[name]) for name, place in self._misfits.items() if name in self._fitting]
+        return [(place, name, self.own[name]) for name, place in self._misfits.items() if name in self._fitting]
 
     def _rows(self, faults: Faults) -> Iterator[Row]:
         places: dict[str, str | None] = {}  # of each id; None for one that we made
@@ -86,11 +87,10 @@ class RowReader:
                 yield row or Row.model_validate(fields)
 
     def _cleaned(self, record: Mapping[Any, Any], problems: list[str]) -> dict[str, Any]:
+        if isinstance(record, Storable):
+            return record
         cleaned: dict[str, Any] = {}
         for column, value in record.items():
-            if type(value) is str and value.isascii() and type(column) is str and column.isascii():
-                cleaned[column] = value
-                continue
             try:
                 try:
                     value = jsonable(value)
@@ -107,14 +107,21 @@ class RowReader:
 
     def _fields(self, record: dict[str, Any], place: str, problems: list[str]) -> dict[str, Any]:
         """A row's fields and the user's own columns, with no id if it has none."""
+        if self._familiar.issuperset(record):  # then only a value that can't be read has something to teach
+            fields = self._parsed(record, found := list[str]())
+            if not found:
+                return fields
         self._learn(record, place)
+        return self._parsed(record, problems)
+
+    def _parsed(self, record: dict[str, Any], problems: list[str]) -> dict[str, Any]:
         extras: dict[str, Any] = {}
         columns: dict[str, str] = {}  # the column that each field comes from
         for column, value in record.items():
             field = field_of(column)
             beside_our_id = field == "id" and column != "id" and "id" in record  # several answers to one question_id
-            if field is None or column in self._own or beside_our_id:
-                extras[self._own.get(column, column)] = str(value) if isinstance(value, Spoiled) else value
+            if field is None or column in self.own or beside_our_id:
+                extras[self.own.get(column, column)] = str(value) if isinstance(value, Spoiled) else value
             elif not is_missing(field, value) and record[other := columns.setdefault(field, column)] != value:
                 problems.append(f"'{other}' and '{column}' both mean '{field}'. Choose with --map {field}={other}.")
         if "input" not in columns:
@@ -149,23 +156,23 @@ class RowReader:
         """One value that can't be ours makes its whole column the user's own."""
         for column, value in record.items():
             if (field := field_of(column)) in MAYBE_FOREIGN:
-                settled = column in self._own and column in self._fitting
+                settled = column in self.own and column in self._fitting
                 if settled or column in self._map.theirs or is_missing(field, value):
                     continue
                 if not is_foreign(field, value):
                     self._fitting.add(column)
-                elif column not in self._own:
+                elif column not in self.own:
                     self._misfits[column] = place
                     self._rename(column, OWN_PREFIX + field, record)
-            elif column not in self.columns and column in self._own.values():
-                self._rename(next(old for old, new in self._own.items() if new == column), column, record)
-        if not self.columns.keys() >= record.keys():
-            self.columns.update(dict.fromkeys(record))
+            elif column not in self.columns and column in self.own.values():
+                self._rename(next(old for old, new in self.own.items() if new == column), column, record)
+        self.columns.update(dict.fromkeys(record))
+        self._familiar |= {name for name in record if name in self._fitting or field_of(name) not in MAYBE_FOREIGN}
 
     def _rename(self, column: str, name: str, record: Mapping[str, Any]) -> None:
-        while name in self.columns or name in record or name in self._own.values():
+        while name in self.columns or name in record or name in self.own.values():
             name = OWN_PREFIX + name
-        self._own[column] = name
+        self.own[column] = name
         self._again = self._again or column in self.columns
 
 

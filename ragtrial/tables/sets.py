@@ -14,6 +14,7 @@ from ragtrial.errors import InputError, describe_invalid
 from ragtrial.files import FORMAT, digest, read_versioned
 from ragtrial.pages import set_page
 from ragtrial.records import Document, Question, Record
+from ragtrial.staging import FileGroup
 from ragtrial.tables.parquet import corpus_parquet, questions_parquet, read_parquet
 from ragtrial.tables.revisions import (
     CHANGES,
@@ -26,7 +27,6 @@ from ragtrial.tables.revisions import (
     read_lines,
     revised_files,
 )
-from ragtrial.tables.staging import holding, is_half_moved, replace_files
 
 MANIFEST = "manifest.json"
 QUESTIONS = "data/questions.parquet"
@@ -34,7 +34,7 @@ CORPUS = "data/corpus.parquet"
 CARD = "README.md"
 REJECTED = "rejected.jsonl"
 PAGE = "questions.html"
-_FILES = (QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, DOUBTS, CHANGES, MANIFEST)
+_FILES = FileGroup((QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, DOUBTS, CHANGES, MANIFEST), ".replacing")
 
 # `datasets` caches a folder by its name and this header, whatever its files hold; the digests tell two sets apart.
 _CARD_HEADER = f"""---
@@ -73,7 +73,7 @@ class QuestionSet:
 def is_set(folder: Path) -> bool:
     """Whether a finished set lies here. `read_set` says whether it is sound."""
     has_data = any((folder / name).is_file() for name in (QUESTIONS, CORPUS))
-    return (has_data and (folder / MANIFEST).is_file()) or is_half_moved(folder)
+    return (has_data and (folder / MANIFEST).is_file()) or _FILES.is_half_moved(folder)
 
 
 def write_set(
@@ -92,11 +92,10 @@ def write_set(
     questions = [question.model_dump(include=set(Question.model_fields)) for question in question_set.questions]
     documents = [document.model_dump() for document in question_set.documents]
     digests = {"questions": digest(questions), "corpus": digest(documents)}
-    contents: dict[str, bytes | None] = dict.fromkeys(_FILES)
-    contents |= {QUESTIONS: questions_parquet(question_set.questions), CORPUS: corpus_parquet(question_set.documents)}
+    contents = {QUESTIONS: questions_parquet(question_set.questions), CORPUS: corpus_parquet(question_set.documents)}
     with suppress(OSError):  # writing the files reports it
         folder.mkdir(parents=True, exist_ok=True)
-    with holding(folder, _FILES):
+    with _FILES.holding(folder):
         manifest = _next_manifest(folder, question_set, digests, revision)
         texts = {
             MANIFEST: json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2) + "\n",
@@ -107,11 +106,11 @@ def write_set(
         if revision:
             texts |= revised_files(revision, folder, question_set.questions)
         contents |= {name: text.encode("utf-8", "backslashreplace") for name, text in texts.items()}
-        replace_files(folder, contents)
+        _FILES.replace(folder, {name: [data] for name, data in contents.items()})
 
 
 def read_set(folder: Path) -> QuestionSet:
-    with holding(folder, _FILES):
+    with _FILES.holding(folder):
         manifest = _manifest(folder)
         question_set = QuestionSet(_read(folder / QUESTIONS, Question), _read(folder / CORPUS, Document), manifest)
     if fault := _first_fault(question_set):
@@ -120,24 +119,24 @@ def read_set(folder: Path) -> QuestionSet:
 
 
 def read_manifest(folder: Path) -> Mapping[str, Any]:
-    with holding(folder, _FILES):
+    with _FILES.holding(folder):
         return _manifest(folder)
 
 
 def read_rejected(folder: Path) -> list[dict[str, Any]]:
-    with holding(folder, _FILES):
+    with _FILES.holding(folder):
         return read_lines(folder / REJECTED)
 
 
 def read_dropped(folder: Path) -> list[Question]:
     """The questions that a review threw out; none where there is no set. Their evidence is as it was then."""
-    with holding(folder, _FILES):
+    with _FILES.holding(folder):
         return _validated(folder / DROPPED, read_lines(folder / DROPPED), Question)
 
 
 def read_doubts(folder: Path) -> dict[str, str]:
     """By id, why questions need review."""
-    with holding(folder, _FILES):
+    with _FILES.holding(folder):
         return doubts_in(folder)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ragtrial import limits
 from ragtrial.corpus.plain import unix_lines
 from ragtrial.errors import InputError
 from ragtrial.files import replacing
@@ -17,7 +18,6 @@ from ragtrial.tables.sources import file_source
 Cell = str | float
 
 _CELL_LENGTH = 32_767  # Excel's limit, in UTF-16 units
-_LAST_ROW = 2**20
 # What XML can't hold, and text that only looks like the spelling of that.
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _WIDEST, _TALLEST = 60, 12  # characters; lines
@@ -43,7 +43,7 @@ def write_sheet(
     with replacing(path) as scratch:
         if (suffix or path.suffix.lower()) == ".csv":
             write_delimited(scratch, [columns, *cells])
-        elif len(cells) >= _LAST_ROW:
+        elif len(cells) >= limits.SHEET_ROWS:
             raise InputError(f"{len(cells):,} rows are more than a worksheet holds. Write CSV instead.")
         else:
             _write_workbook(scratch, *_fitted(columns, cells), choices or {})
@@ -120,7 +120,7 @@ def _write_workbook(
         column.number_format, column.alignment = "@", wrapped  # what is typed in later is text too
         if name in choices:
             listed = DataValidation(type="list", formula1=f'"{",".join(choices[name])}"', allow_blank=True)
-            listed.add(f"{letter}2:{letter}{_LAST_ROW}")
+            listed.add(f"{letter}2:{letter}{limits.SHEET_ROWS}")
             sheet.data_validations.append(listed)
 
     def styled(value: Cell, heading: bool) -> Any:

@@ -10,6 +10,7 @@ from ragtrial import limits
 from ragtrial.corpus.plain import decode, unix_lines
 
 Opener = Callable[[], BinaryIO]
+_BLOCK = 2**16  # bytes
 
 
 class TextFile:
@@ -59,13 +60,13 @@ def _is_plain_utf8(opener: Opener) -> bool:
     """Not so: unmarked UTF-16, which has zero bytes; line ends converted twice; an old Windows end-of-file mark."""
     decoder = codecs.getincrementaldecoder("utf-8")()
     with opener() as file:
-        block = last = file.read(limits.MB)
+        block = last = file.read(_BLOCK)
         if b"\r\r\n" in block or (b"\0" in block and not block.startswith(codecs.BOM_UTF8)):
             return False
         try:
             while block:
                 decoder.decode(block)
-                last, block = block, file.read(limits.MB)
+                last, block = block, file.read(_BLOCK)
             decoder.decode(b"", final=True)
         except UnicodeDecodeError:
             return False

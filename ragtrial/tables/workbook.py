@@ -16,7 +16,6 @@ from ragtrial.tables.grid import ROWS_TO_SNIFF, Naming, Placed, filled, grid_rec
 
 CONTINUED = re.compile(r"(.+) \(continued \d+\)", re.DOTALL)  # the column for the rest of a text too long for a cell
 _MOST_CELLS = limits.UNPACKED_BYTES // 16  # empty ones take no room in the file, but time to read
-_LAST_ROW = 2**20
 
 Grid = list[list[str]]
 
@@ -83,9 +82,10 @@ def _rows(data: bytes, *, results: bool) -> Iterator[tuple[str, Any]]:
             sheet.reset_dimensions()  # some programs state them wrongly
             for number, cells in enumerate(sheet.iter_rows(), 1):
                 seen += len(cells)
-                if seen > _MOST_CELLS or number > _LAST_ROW:
+                if seen > _MOST_CELLS or number > limits.SHEET_ROWS:
                     raise limits.OverLimit(
-                        f"it spans more than the limit of {_MOST_CELLS:,} cells or {_LAST_ROW:,} rows. Save it as CSV."
+                        f"it spans more than the limit of {_MOST_CELLS:,} cells or {limits.SHEET_ROWS:,} rows. "
+                        "Save it as CSV."
                     )
                 yield sheet.title, cells
 

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ragtrial.corpus.content import EMPTY
 from ragtrial.corpus.formats import EXPORTS
 from ragtrial.corpus.reading import Corpus, read_corpus
 from ragtrial.errors import InputError
@@ -146,7 +147,7 @@ def _refuse_unreadable(corpus: Corpus, edits: Edits) -> None:
     for skipped in corpus.skipped:
         place = f"/{skipped.path.as_posix()}"
         holds_many = skipped.path.suffix.lower() in EXPORTS
-        for doc_id in [] if skipped.reason == "it holds no text." else removed:
+        for doc_id in [] if skipped.reason == EMPTY else removed:
             if holds_many or place.endswith(f"/{doc_id}") or f"/{skipped.path.name}/" in f"/{doc_id}":
                 raise InputError(
                     f"The set has {doc_id}, but {skipped.path} can't be read now: {skipped.reason} "

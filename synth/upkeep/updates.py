@@ -1,6 +1,5 @@
 """What a review or a refresh did to a set: the result, its Markdown, and storing it as the next version."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from typing import Any, Literal
 
 from ragtrial.errors import Stopped
 from ragtrial.models.budget import Usage
+from ragtrial.pages.markdown import escaped
 from ragtrial.records import Question
 from ragtrial.synth.card import card
 from ragtrial.synth.upkeep.edits import DocumentChange
@@ -96,7 +96,7 @@ class Update:
         title = f"Version {self.version}" if self.written else f"Check of version {self.version}"
         blocks = [f"## {title}: {len(self.questions)} questions"]
         for heading, entries in self.sections():
-            lines = ["- " + "\n  - ".join(map(_escaped, entry)) for entry in entries]
+            lines = ["- " + "\n  - ".join(map(escaped, entry)) for entry in entries]
             blocks += [f"**{heading}**", *filter(None, ["\n".join(lines)])]
         return "\n\n".join(blocks if len(blocks) > 1 else [*blocks, "Nothing changed."]) + "\n"
 
@@ -142,9 +142,3 @@ def store(
 def _one_line(text: str) -> str:
     line = printable(" ".join(text.split()))
     return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} …"
-
-
-def _escaped(text: str) -> str:
-    """Text stays text in a pull request: no markup, link or mention."""
-    escaped = re.sub(r"[\\`*\[\]<>|~&#$]|(?<!\w)_|_(?!\w)|^[-+]|(?<=\w):(?=//)|(?<=www)\.", r"\\\g<0>", text)
-    return escaped.replace("@", "@&#8203;")
