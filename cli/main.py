@@ -1,5 +1,6 @@
 """The `ragtrial` command, and its exit statuses. Commands import the library late, so that --help is quick."""
 
+import atexit
 import gc
 import sys
 import traceback
@@ -35,7 +36,9 @@ def _ragtrial(
 
 
 def main() -> None:
-    gc.set_threshold(10_000)  # at the default of 700, imports alone set off a quarter of a second of collections
+    # Searching what was imported for garbage would take half a second on the way in, and as much on the way out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

@@ -105,7 +105,8 @@ def _with_gold(row: Row, assessment: RetrievalAssessment) -> RetrievalAssessment
     passages = []
     quotes = [span.quote for span in row.evidence]
     for text, judged, held in zip(row.contexts or [], assessment.passages, gold_held(row), strict=True):
-        gold = [index for index, sentence in enumerate(sentences(text)) if any(held) and _is_gold(sentence, quotes)]
+        candidates = sentences(text) if any(held) else []
+        gold = [index for index, sentence in enumerate(candidates) if _is_gold(sentence, quotes)]
         relevant_sentences = tuple(sorted({*judged.relevant_sentences, *gold}))
         passages.append(PassageAssessment(judged.relevant or any(held), judged.sentence_count, relevant_sentences))
     return replace(assessment, passages=tuple(passages))
