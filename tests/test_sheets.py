@@ -79,6 +79,8 @@ def test_another_suffix_is_refused():
         (20, '"$"#,##0_);[Red]("$"#,##0)', "$20"),
         (4.5, "#,##0.00\\ [$€-407]", "4.5 €"),
         (4.5, "[$£-809]#,##0.00", "£4.5"),
+        (-20, '"$"#,##0', "-$20"),
+        (-7, "000", "-007"),
         (date(2024, 1, 2), "mm-dd-yy", "2024-01-02"),
         (True, "General", "TRUE"),
     ],
@@ -88,6 +90,12 @@ def test_what_excel_made_of_a_typed_answer(value, layout, text):
     book["rows"]["B2"].number_format = layout
     book.save("a.xlsx")
     assert import_rows("a.xlsx").rows[0].reference == text
+
+
+def test_an_unnamed_column_with_a_gap_can_hold_the_ids():
+    Path("a.csv").write_text(",input\n7.0,Why?\n,How?\n")
+    rows = import_rows("a.csv", ["id=column_1"]).rows
+    assert (rows[0].id, [row.input for row in rows]) == ("7", ["Why?", "How?"])
 
 
 def test_the_sheet_with_questions_is_found():

@@ -56,7 +56,8 @@ def grid_records(
         }
         for at, column, field in id_columns:
             # Spreadsheets and pandas write 7 as 7.0. Beside a 7.1, a 7.0 is meant, and stays.
-            whole = re.fullmatch(r"\s*(\d+)[.,]0+\s*" if field == "id" else r"\s*(\d+)\.0+\s*", record[column] or "")
+            pattern = r"\s*(\d+)[.,]0+\s*" if field == "id" else r"\s*(\d+)\.0+\s*"
+            whole = re.fullmatch(pattern, record.get(column) or "")
             if whole and not has_fractions(at):
                 record[column] = whole[1]
         yield f"{name} row {number}", record

@@ -14,7 +14,7 @@ from ragtrial.tables.cells import Spoiled, jsonable
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.grid import ROWS_TO_SNIFF, Naming, Placed, filled, grid_records, header_position, known
 
-CONTINUED = re.compile(r"(.+) \(continued \d+\)", re.DOTALL)  # the column for the rest of a text too long for a cell
+_CONTINUED = re.compile(r"(.+) \(continued \d+\)", re.DOTALL)  # the column for the rest of a text too long for a cell
 _MOST_CELLS = limits.UNPACKED_BYTES // 16  # empty ones take no room in the file, but time to read
 
 Grid = list[list[str]]
@@ -47,7 +47,7 @@ def read_workbook(data: bytes, name: str, field_of: Naming) -> tuple[str, Grid]:
 def workbook_records(grid: Grid, name: str, field_of: Naming, faults: Faults) -> Iterator[Placed]:
     for place, record in grid_records(lambda _: iter(grid), name, field_of, faults):
         for column in list(record):
-            if (continued := CONTINUED.fullmatch(column)) and continued[1] in record:
+            if (continued := _CONTINUED.fullmatch(column)) and continued[1] in record:
                 record[continued[1]] = (record[continued[1]] or "") + (record.pop(column) or "") or None
         yield place, {column: _unescaped(text) if text and "_x" in text else text for column, text in record.items()}
 
@@ -114,6 +114,8 @@ def _shown(cell: Any) -> str:
 
 def _number(value: float, layout: str) -> str:
     """Excel stores a typed 15%, $20 or 007 as a bare number, and the rest in its format. Nothing is rounded."""
+    if value < 0:
+        return f"-{_number(-value, layout)}"
     layout = re.sub(r"_.|\*.|\[\$-\w+\]", "", layout.split(";")[0])
     if "%" in re.sub(r'"[^"]*"|\\.', "", layout):
         return f"{value * 100:.15G}%"
