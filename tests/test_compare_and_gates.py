@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 import ragtrial
+from ragtrial.evaluate.report.meanings import meaning
+from ragtrial.evaluate.report.wording import target
 
 
 def rows(misses, count=100):
@@ -47,6 +49,10 @@ def test_for_some_metrics_lower_is_better():
         lambda row: row.retrieved_ids == ["x"]
     )
     assert ragtrial.compare(run(range(30), metrics=missed), run([], metrics=missed)).differences[0].verdict == "better"
+
+
+def test_a_users_metric_is_not_explained_as_a_rank_metric():
+    assert (meaning("precision"), meaning("precision@3")) == ("", "The share of the first 3 that is relevant.")
 
 
 def test_only_the_same_questions_are_paired():
@@ -99,6 +105,10 @@ def test_gates(rule, options, passed):
 def test_a_faulty_gate_is_bad_input(rule, message):
     with pytest.raises(ragtrial.InputError, match=message):
         run([], gates=rule)
+
+
+def test_a_fine_target_is_shown_in_full():
+    assert target(run([0], thresholds={"hit@1": 0.995}).metrics["hit@1"]) == ">= 0.995 MISSED"
 
 
 def test_a_gate_cannot_pass_on_nothing():

@@ -29,4 +29,5 @@ _MEANINGS = {
 
 def meaning(name: str) -> str:
     family, _, k = name.partition("@")
-    return _MEANINGS.get(family, "").format(k=k)
+    text = _MEANINGS.get(family, "")
+    return text.format(k=k) if k or "{k}" not in text else ""  # a plain `recall` is the user's own

@@ -82,7 +82,12 @@ def target(metric: MetricSummary) -> str:
     if metric.threshold is None:
         return "lower is better" if metric.lower_is_better else ""
     outcome = {True: " met", False: " MISSED", None: ""}[metric.meets_target]
-    return f"{'<=' if metric.lower_is_better else '>='} {metric.threshold:.2f}{outcome}"
+    return f"{'<=' if metric.lower_is_better else '>='} {level(metric.threshold)}{outcome}"
+
+
+def level(threshold: float) -> str:
+    """With two decimals, or all of them where it has more."""
+    return f"{threshold:.2f}" if round(threshold, 2) == threshold else f"{threshold:g}"
 
 
 def remarks(name: str, metric: MetricSummary) -> Iterator[str]:
@@ -114,10 +119,10 @@ def correction(passes: PassRate) -> Iterator[str]:
     if judge := passes.judge:
         outcome = f"corrected {interval(passes.corrected)}" if passes.corrected else f"not corrected: {judge.refused}"
         yield f"pass rate {outcome}; the judge alone said {interval(passes)}"
-        rates = (interval(rate) if rate else "unknown" for rate in (judge.sensitivity, judge.specificity))
+        on_passes, on_fails = (interval(rate) if rate else "unknown" for rate in (judge.sensitivity, judge.specificity))
         yield (
-            f"{judge.labels} labels ({judge.method}): sensitivity {next(rates)} on true passes, "
-            f"specificity {next(rates)} on true fails; judge good enough: {judge.good_enough}"
+            f"{judge.labels} labels ({judge.method}): sensitivity {on_passes} on true passes, "
+            f"specificity {on_fails} on true fails; judge good enough: {judge.good_enough}"
         )
 
 
@@ -191,8 +196,10 @@ def change_verdict(differences: Sequence["Difference"]) -> Verdict:
     better, worse, of = verdicts["better"], verdicts["worse"], f"of {counted(len(differences), 'metric')}"
     if better and worse:
         return Verdict("warn", f"Better on {better} and worse on {worse} {of}")
-    if better or worse:
-        return Verdict("good", f"Better on {better} {of}") if better else Verdict("bad", f"Worse on {worse} {of}")
+    if better:
+        return Verdict("good", f"Better on {better} {of}")
+    if worse:
+        return Verdict("bad", f"Worse on {worse} {of}")
     return Verdict("plain", "No clear difference")
 
 
