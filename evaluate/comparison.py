@@ -93,8 +93,8 @@ def pair(
     run: Run, metric: str, before: Sequence[Outcome], after: Sequence[Outcome], *, fixed_set: bool = False
 ) -> Paired | None:
     """With `fixed_set`, the claim is about these very questions, so their documents are no sample."""
-    scored = [[row.scores[metric].value is not None for row in both] for both in zip(before, after, strict=True)]
-    rows = [both for both, flags in zip(zip(before, after, strict=True), scored, strict=True) if all(flags)]
+    scored = [both for both in zip(before, after, strict=True) if _values(both, metric)]
+    rows = [both for both in scored if len(_values(both, metric)) == 2]
     if not rows:
         return None
     old, new = (_values(side, metric) for side in zip(*rows, strict=True))
@@ -102,7 +102,7 @@ def pair(
     difference = paired_difference(
         old, new, [row.id if fixed_set else cluster_of(row) for row, _ in rows], ceiling_for(old + new, info.bounded)
     )
-    return Paired(metric, rows, sum(map(any, scored)) - len(rows), -1 if info.lower_is_better else 1, difference)
+    return Paired(metric, rows, len(scored) - len(rows), -1 if info.lower_is_better else 1, difference)
 
 
 def compare(

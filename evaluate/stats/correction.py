@@ -47,10 +47,8 @@ class Confusion(Record):
     @property
     def beats_chance(self) -> bool:
         """Whether sensitivity plus specificity is clearly above 1."""
-        rates = self.sensitivity, self.specificity
-        if rates[0] is None or rates[1] is None:
-            return False
-        return rates[0].value + rates[1].value - 1 > math.hypot(*(r.value - r.low for r in rates if r))
+        rates = [rate for rate in (self.sensitivity, self.specificity) if rate]
+        return len(rates) == 2 and sum(r.value for r in rates) - 1 > math.hypot(*(r.value - r.low for r in rates))
 
     @property
     def good_enough(self) -> Literal["yes", "no", "can't tell"]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ragtrial.errors import InputError, Stopped
-from ragtrial.files import FORMAT
+from ragtrial.files import FORMAT, user_path
 
 Result = TypeVar("Result")
 _PATIENCE = 60  # seconds that another process may keep the file locked
@@ -29,7 +29,7 @@ def default_folder() -> Path:
 
 class Cache:
     def __init__(self, folder: str | Path | None = None) -> None:
-        self.path = Path(folder or default_folder()).expanduser() / "calls.sqlite"
+        self.path = user_path(folder or default_folder()) / "calls.sqlite"
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._inode = 0

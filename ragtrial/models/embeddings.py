@@ -20,7 +20,16 @@ def embed(texts: Sequence[str], calls: Calls, model: str = DEFAULT_EMBEDDER) -> 
     for vector in stored:
         if isinstance(vector, Failure):
             raise Stopped(f"No embeddings from {model}: {vector.reason}.")
-    return np.array([np.frombuffer(base64.b64decode(vector), dtype="<f4") for vector in stored], dtype=np.float32)
+    return np.array([decode_vector(vector) for vector in stored], dtype=np.float32)
+
+
+def encode_vector(vector: NDArray[Any]) -> str:
+    """As the cache holds it."""
+    return base64.b64encode(vector.astype("<f4").tobytes()).decode()
+
+
+def decode_vector(stored: str) -> NDArray[np.float32]:
+    return np.frombuffer(base64.b64decode(stored), "<f4")
 
 
 def _mean_pooled(tokenizer: Any, model: Any, texts: list[str]) -> list[str]:
@@ -34,4 +43,4 @@ def _mean_pooled(tokenizer: Any, model: Any, texts: list[str]) -> list[str]:
     states = model(**windows.to(model.device)).last_hidden_state.float()
     sums = (states * windows["attention_mask"].unsqueeze(-1)).sum(1).cpu()
     vectors = torch.nn.functional.normalize(torch.zeros(len(texts), sums.shape[1]).index_add(0, owners, sums))
-    return [base64.b64encode(vector.numpy().astype("<f4").tobytes()).decode() for vector in vectors]
+    return [encode_vector(vector.numpy()) for vector in vectors]

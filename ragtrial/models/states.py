@@ -1,6 +1,5 @@
 """How the instruction-tuned T5 reads a prompt, as a vector for a linear head."""
 
-import base64
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from ragtrial.models.batches import run_batched
 from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.embeddings import decode_vector, encode_vector
 from ragtrial.models.encoders import INSTRUCTED
 
 Vector = NDArray[np.float32]
@@ -17,7 +17,7 @@ Vector = NDArray[np.float32]
 def encoder_states(prompts: Sequence[str], calls: Calls, step: str) -> list[Vector | Failure]:
     """The mean of the encoder's last states over each prompt's tokens."""
     stored = run_batched(calls, "AutoModelForSeq2SeqLM", INSTRUCTED, "encoder-mean", list(prompts), _mean_states, step)
-    return [each if isinstance(each, Failure) else np.frombuffer(base64.b64decode(each), "<f4") for each in stored]
+    return [each if isinstance(each, Failure) else decode_vector(each) for each in stored]
 
 
 def _mean_states(tokenizer: Any, network: Any, prompts: list[str]) -> list[str]:
@@ -25,4 +25,4 @@ def _mean_states(tokenizer: Any, network: Any, prompts: list[str]) -> list[str]:
     states = network.get_encoder()(**inputs).last_hidden_state.float()
     mask = inputs["attention_mask"].unsqueeze(-1)
     means = ((states * mask).sum(1) / mask.sum(1)).cpu().numpy()
-    return [base64.b64encode(mean.astype("<f4").tobytes()).decode() for mean in means]
+    return [encode_vector(mean) for mean in means]
