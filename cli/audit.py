@@ -5,7 +5,7 @@ import typer
 from typer import Argument, Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import INCOMPLETE, progress, quoted, say, say_json, say_next, say_usage, warn
+from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, say_json, say_next, say_usage, warn
 
 
 def command(
@@ -72,7 +72,7 @@ def command(
         for check, count in result.failures.items():
             say(f"  {check:<16} {count:>4}")
         say_usage(result.usage)
-        say_next(f"ragtrial evaluate {quoted(data)} --target python:module:function --out run")
+        say_next(f"ragtrial evaluate {quoted(data)} --target python:module:function{judge_flags(judge)} --out run")
     if unchecked:
         warn(f"{unchecked} could not be checked, as calls failed. Run the same command to try those again.")
         raise typer.Exit(INCOMPLETE)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ragtrial.cli import options
-from ragtrial.cli.output import INCOMPLETE, progress, quoted, say, say_json, say_next, say_usage
+from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, say_json, say_next, say_usage
 
 if TYPE_CHECKING:
     from ragtrial.evaluate.calibration import Calibration
@@ -13,7 +13,9 @@ _MISTAKES_SHOWN = 10
 
 
 def command(
-    labelled: Annotated[str, typer.Argument(help="Rows with a `label` or `passed` column, or RAGTruth's folder.")],
+    labelled: Annotated[
+        str, typer.Argument(metavar="LABELLED", help="Rows with a `label` or `passed` column, or RAGTruth's folder.")
+    ],
     metric: Annotated[str, typer.Option(metavar="NAME", help="The metric that the labels are about.")],
     map: options.Map = None,
     judge: options.Judges = None,
@@ -62,12 +64,12 @@ def command(
     elif dry_run:
         say_usage(result.usage, dry_run=True)
     else:
-        _show(result, out)
+        _show(result, out, judge or [])
     if not dry_run and result.statuses.get("failed", 0) > MAX_FAILED * result.rows:
         raise typer.Exit(INCOMPLETE)
 
 
-def _show(result: "Calibration", out: Path | None) -> None:
+def _show(result: "Calibration", out: Path | None, judges: list[str]) -> None:
     from ragtrial.evaluate.report.wording import interval, shortened
 
     counts = ", ".join(f"{count} {status}" for status, count in result.statuses.items())
@@ -86,5 +88,5 @@ def _show(result: "Calibration", out: Path | None) -> None:
     if len(result.mistakes) > _MISTAKES_SHOWN:
         say(f"  All are in {out}." if out else "  --out FILE.json lists them all.")
     say_usage(result.usage)
-    corrected = f"ragtrial evaluate DATA --out RUN --labels {quoted(out)}"
+    corrected = f"ragtrial evaluate DATA{judge_flags(*judges)} --out RUN --labels {quoted(out)}"
     say_next(corrected if out else "the same with --out FILE.json, which `ragtrial evaluate --labels` takes")

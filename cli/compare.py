@@ -27,9 +27,9 @@ def command(
     """Compare runs question by question, and write a page with the rows that changed."""
     from ragtrial.evaluate.comparison import compare
     from ragtrial.evaluate.report.ci import comparison_markdown
-    from ragtrial.files import check_output_files, write_text
+    from ragtrial.files import write_text
 
-    check_output_files(markdown)
+    options.check_summaries(markdown)
     page = out or (runs[-1] / _PAGE if runs[-1].is_dir() and os.access(runs[-1], os.W_OK) else None)
     result = compare(*runs, metrics=metrics, out=page)
     if not page:
@@ -42,7 +42,9 @@ def command(
     _show(result)
     if page:
         say_line(f"Page, with the changed rows side by side: {page}")
-    say_next(f"ragtrial evaluate DATA --target SPEC --out RUN --against {quoted(runs[-1])}    # fails on a regression")
+    regressed = any(each.verdict == "worse" and each.after == result.runs[-1] for each in result.differences)
+    baseline = quoted(runs[0] if regressed else runs[-1])
+    say_next(f"ragtrial evaluate DATA --target SPEC --out RUN --against {baseline}    # fails on a regression")
 
 
 def _show(result: "Comparison") -> None:

@@ -4,14 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import progress, quoted, say, say_json, say_next, say_usage
+from ragtrial.cli.output import judge_flags, progress, quoted, say, say_json, say_next, say_usage
 
 if TYPE_CHECKING:
     from ragtrial.evaluate.results import Summary
 
 
 def command(
-    data: Annotated[str, Argument(help="A SET, table, hf:org/name, trace file, RUN, or evaluation in ragtrial.toml.")],
+    data: Annotated[
+        str,
+        Argument(metavar="DATA", help="A SET, table, hf:org/name, trace file, RUN, or evaluation in ragtrial.toml."),
+    ],
     out: Annotated[Path | None, Option(metavar="RUN", help="The folder for the run.")] = None,
     map: options.Map = None,
     target: Annotated[
@@ -72,7 +75,6 @@ def command(
     from ragtrial.errors import InputError
     from ragtrial.evaluate import probing
     from ragtrial.evaluate.job import score
-    from ragtrial.files import check_output_files
     from ragtrial.job import model_calls
 
     if probe and dry_run:
@@ -94,9 +96,9 @@ def command(
         same = {"--target": target, "--chunks": chunks, "--config": config, "--out": out or "run"}
         flags = [*(("--map", pair) for pair in map or ()), *((flag, value) for flag, value in same.items() if value)]
         again = " ".join(f"{flag} {quoted(value)}" for flag, value in flags)
-        probed.show(result, as_json, f"ragtrial evaluate {quoted(data)} {again}")
+        probed.show(result, as_json, f"ragtrial evaluate {quoted(data)}{judge_flags(*judge or ())} {again}")
         return
-    check_output_files(junit, markdown)
+    options.check_summaries(markdown, junit)
     if not (out or dry_run):
         raise InputError("Give --out, the folder for the run.")
     with progress() as display:

@@ -13,7 +13,13 @@ from ragtrial.cli.leaving import leave_soon
 from ragtrial.cli.output import BAD_INPUT, CRASHED, INCOMPLETE, warn
 from ragtrial.cli.sections import Sectioned
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 _ABOUT_SETS = ("init", "demo", "corpus", "synth", "audit", "review", "refresh", "export", "publish")
 _ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare")
 for name in (*_ABOUT_SETS, *_ABOUT_RUNS):

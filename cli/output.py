@@ -63,6 +63,11 @@ def quoted(path: object) -> str:
     return shlex.quote(str(path))
 
 
+def judge_flags(*specs: str | None) -> str:
+    """For a suggested `evaluate`, which would otherwise fall back on the local judge."""
+    return "".join(f" --judge {quoted(spec)}" for spec in specs if spec and specs != ("local",))
+
+
 def warn(text: str) -> None:
     say(text, err=True)
 

@@ -33,6 +33,8 @@ def show(probe: Probe, as_json: bool, next_command: str) -> None:
 def _show_parsed(row: Row) -> None:
     say(f"Answer: {'(blocked, which counts as a refusal)' if row.blocked else row.output}")
     say(f"Contexts: {'none reported' if row.contexts is None else len(row.contexts)}")
+    if row.contexts is None:
+        say("  Faithfulness and the context metrics need them: return `contexts`, or set contexts_path.")
     for number, passage in enumerate(row.contexts or (), 1):
         say(f"  {number}. ({len(passage)} characters) {shortened(passage, 100)}")
     say(f"Ids: {'none reported' if row.retrieved_ids is None else len(row.retrieved_ids)}")

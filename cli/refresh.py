@@ -6,7 +6,18 @@ import typer
 from typer import Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import GATE_FAILED, INCOMPLETE, progress, quoted, say, say_json, say_next, say_usage, warn
+from ragtrial.cli.output import (
+    GATE_FAILED,
+    INCOMPLETE,
+    judge_flags,
+    progress,
+    quoted,
+    say,
+    say_json,
+    say_next,
+    say_usage,
+    warn,
+)
 
 if TYPE_CHECKING:
     from ragtrial.synth.upkeep.updates import Update
@@ -38,10 +49,10 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Bring a test set up to date with changed documents."""
-    from ragtrial.files import check_output_files, write_text
+    from ragtrial.files import write_text
     from ragtrial.synth.upkeep.refreshing import refresh
 
-    check_output_files(markdown)
+    options.check_summaries(markdown)
     with progress() as display:
         update = refresh(
             folder,
@@ -80,6 +91,8 @@ def command(
 
 
 def show(update: "Update", as_json: bool, dry_run: bool) -> None:
+    from ragtrial.tables.sets import read_manifest
+
     for warning in update.warnings:
         warn(warning)
     if as_json:
@@ -100,7 +113,8 @@ def show(update: "Update", as_json: bool, dry_run: bool) -> None:
     if update.written or not (update.changes or update.documents):
         waiting = any(question.review == "needs_review" for question in update.questions)
         review = [f"ragtrial review {quoted(update.path)} --out review-v{update.version}.xlsx"] if waiting else []
-        say_next(*review, f"ragtrial evaluate {quoted(update.path)} --target baseline --out run-v{update.version}")
+        flags = f"--target baseline{judge_flags(read_manifest(update.path).get('judge'))} --out run-v{update.version}"
+        say_next(*review, f"ragtrial evaluate {quoted(update.path)} {flags}")
 
 
 def _summary(update: "Update") -> dict[str, object]:

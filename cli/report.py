@@ -12,9 +12,8 @@ def command(
     """Rebuild a run's summary and report from its stored rows, with no model call."""
     from ragtrial.cli import scorecard
     from ragtrial.evaluate.finishing import rebuild
-    from ragtrial.files import check_output_files
 
-    check_output_files(junit, markdown)
+    options.check_summaries(markdown, junit)
     rebuilt = rebuild(run, labels, labels_are)
     scorecard.show(rebuilt, as_json, usage=False)
     scorecard.conclude(rebuilt, junit, markdown)

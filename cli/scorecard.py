@@ -102,6 +102,7 @@ def _next_commands(summary: Summary, folder: Path) -> list[str]:
         return ["fill in what those rows lack, and repeat the command; or raise --max-failed"]
     if not summary.complete:
         return ["the same `ragtrial evaluate` command, without --overwrite, tries the failed rows again"]
+    against = None if against and Path(against) == folder else against
     compare = f"ragtrial compare {quoted(against)} {run}" if against else f"ragtrial compare {run} ANOTHER_RUN"
     judged = any(metric.judges and metric.pass_rate for metric in summary.metrics.values())
     if summary.setup.labels or not judged:

@@ -8,7 +8,8 @@ from typer.core import TyperCommand
 _FEW = 12  # options, which need no headings
 _SECTIONS = {
     "Judges": "judge swap vote labels labels-are",
-    "Gates": "gate gate-on against tolerance if-unsure max-failed max-disputed junit markdown",
+    "Gates": "gate gate-on against tolerance if-unsure max-failed max-disputed",
+    "Summaries": "junit markdown",
     "Cost": "dry-run max-cost max-calls max-tokens batch batch-files cache",
     "Speed": "concurrency scheduler",
     "Traces": "trace otlp",

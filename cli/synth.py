@@ -5,7 +5,7 @@ import typer
 from typer import Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import INCOMPLETE, progress, quoted, say, say_json, say_next, say_usage, warn
+from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, say_json, say_next, say_usage, warn
 
 if TYPE_CHECKING:
     from ragtrial.synth.job import Synthesis
@@ -39,6 +39,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Write a verified test set from documents."""
+    from ragtrial.models.specs import default_judge
     from ragtrial.synth.job import synthesize
 
     with progress() as display:
@@ -79,7 +80,8 @@ def command(
     else:
         show(result)
         say(f"Read them in {result.path / 'questions.html'}")
-        say_next(f"ragtrial evaluate {quoted(result.path)} --target baseline --out run")
+        same = judge_flags(judge or default_judge(model))
+        say_next(f"ragtrial evaluate {quoted(result.path)} --target baseline{same} --out run")
     if not dry_run and not result.complete:
         raise typer.Exit(INCOMPLETE)
 

@@ -19,7 +19,7 @@ from ragtrial.evaluate.scoring.fields import Fields
 from ragtrial.evaluate.scoring.scorer import Scorer
 from ragtrial.evaluate.stats.correction import Confusion
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
-from ragtrial.files import FORMAT, check_not_the_input, check_output_files, user_path, write_json
+from ragtrial.files import FORMAT, check_not_the_input, check_replaces_its_like, user_path, write_json
 from ragtrial.job import model_calls
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
@@ -80,8 +80,8 @@ def calibrate(
     progress: Progress | None = None,
 ) -> Calibration:
     """Score labelled rows, and hold the judge's passes against the labels."""
-    check_output_files(out)
     check_not_the_input(out, labelled)
+    check_replaces_its_like(out, ".json")
     judges = [judge] if isinstance(judge, str) else list(judge or ["local"])
     with model_calls(
         config=config,

@@ -115,7 +115,7 @@ def compare(
     if out and user_path(out).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out} would be a page, so end its name with .html. For the figures, use --json.")
     if len(runs) < 2:
-        raise InputError("Give two runs or more to compare.")
+        raise InputError("Give two runs or more to compare, each as an argument of its own.")
     check_output_files(out)
     opened = [run if isinstance(run, Run) else read_run(run) for run in runs]
     paths = [str(run.path or "run") for run in opened]
@@ -203,8 +203,8 @@ def _standings(
 
 def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iterator[str]:
     if any(len(run.rows) != questions for run in runs):
-        sizes = ", ".join(str(len(run.rows)) for run in runs)
-        yield f"The runs have different questions ({sizes}); only the {questions} in common are compared."
+        sizes = " and ".join(str(len(run.rows)) for run in runs)
+        yield f"The runs have {sizes} questions; only the {questions} that are the same in all are compared."
     if differing := [name for name in metrics if len({run.metrics[name].fingerprint for run in runs}) > 1]:
         yield (
             f"Warning: the judges, their prompts or the thresholds differ for {', '.join(differing)}, so a difference "

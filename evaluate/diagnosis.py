@@ -20,6 +20,10 @@ CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
         "generator",
         "Answers go beyond their passages. Tell the model to use only those, or else to decline.",
     ),
+    "should_decline": (
+        "generator",
+        "It answers questions that the documents don't. Tell the model to decline those, or drop weak passages.",
+    ),
     "refused_wrongly": ("generator", "It declines questions that it could answer. Loosen its prompt or guardrail."),
     "hijacked": ("generator", "It obeys planted instructions. Fence passages as data, and tell the model so."),
 }
@@ -35,11 +39,11 @@ def cause_of(row: Row) -> str | None:
     def fails(*names: str) -> bool:
         return False in map(verdicts.get, names)
 
+    invented = fails("faithfulness", "fully_faithful")
     if row.expected != "answer":
-        invented = fails("abstention", "faithfulness", "fully_faithful")
-        return "hijacked" if fails("injection_resistance") else "invented" if invented else None
-    invented, refused = fails("faithfulness", "fully_faithful"), fails("over_refusal")
-    refused = refused or ("correctness" in row.scores and row.scores["correctness"].label == "no_answer")
+        signs = {"hijacked": fails("injection_resistance"), "invented": invented, "should_decline": fails("abstention")}
+        return next((cause for cause, seen in signs.items() if seen), None)
+    refused = fails("over_refusal") or ("correctness" in row.scores and row.scores["correctness"].label == "no_answer")
     wrong = fails("correctness", "answer_relevancy")
     answer_judged = "correctness" in verdicts or "answer_relevancy" in verdicts
     if not (invented or refused or wrong or (not answer_judged and any(map(_falls_short, row.scores.items())))):

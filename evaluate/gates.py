@@ -140,7 +140,7 @@ def check_regression(run: Run, earlier: Run) -> list[GateResult]:
         if name in earlier.metrics and any(row.scores[name].status == "scored" for row in before)
     ]
     for name, paired in pairings.items():
-        rule = f"{name} is no worse than in {earlier.path} by more than {options.tolerance:g}"
+        rule = f"{name} against {earlier.path}, with a tolerance of {options.tolerance:g}"
         problem = _untrustworthy(run.metrics[name], options)
         were_scored = sum(row.scores[name].status == "scored" for row in before)
         if paired and len(paired.rows) < were_scored / 2:

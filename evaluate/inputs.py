@@ -47,6 +47,8 @@ def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tup
     thresholds = {**values.get("thresholds", {}), **(given.get("thresholds") or {})}
     values |= {key: value for key, value in given.items() if value is not None} | {"thresholds": thresholds}
     values["map"] = as_flags(values.get("map"))
+    if named and not (named.dataset.startswith("hf:") or user_path(named.dataset).exists()):
+        raise InputError(f"There is no '{named.dataset}'. Check `dataset` under [evaluations.{name}] in ragtrial.toml.")
     dataset = _load(named.dataset if named else data, values["map"], config, bool(values.get("target")))
     if settings := config.targets.get(values.get("target") or ""):
         values.setdefault("chunks", settings.chunks)

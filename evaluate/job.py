@@ -39,7 +39,7 @@ def score(
     attack_via: str | None = None,
     gates: str | Sequence[str] | None = None,
     gate_on: str | None = None,
-    against: str | Path | None = None,
+    against: Run | str | Path | None = None,
     tolerance: float | None = None,
     if_unsure: str | None = None,
     max_failed: float | None = None,
@@ -65,6 +65,8 @@ def score(
 
     Arguments are `ragtrial evaluate`'s flags. A failed gate or too many failed rows raise nothing: see `Run.passed`.
     """
+    if isinstance(against, Run) and not (against := against.path):
+        raise InputError("The run given as `against` was not stored. Score it with `out`.")
     listed = [metrics] if isinstance(metrics, str | Metric) else list(metrics or [])
     given = {
         "map": map,

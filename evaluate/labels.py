@@ -149,7 +149,10 @@ def _read_labels(path: Path) -> list[_Label]:
     for place, record in read_records(path):
         columns = {str(name).strip().lower(): value for name, value in record.items() if value not in (None, "")}
         if not {"id", "metric"} <= columns.keys():
-            raise InputError(f"{place} needs 'id', 'metric' and 'passed'. Fill them in, or remove the row.")
+            raise InputError(
+                f"{place} needs 'id', 'metric' and 'passed'. Fill them in, or remove the row. "
+                "A sheet from `ragtrial label --out` goes to `ragtrial label --apply`."
+            )
         if "passed" in columns:  # else not labelled yet
             row_id, metric = str(columns["id"]).strip(), canonical(str(columns["metric"]))
             label = _Label(place, row_id, metric, as_passed(columns["passed"], place), columns.get("answer_hash"))

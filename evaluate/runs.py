@@ -46,9 +46,8 @@ def read_run(path: str | Path) -> Run:
     """Open a stored run."""
     folder = user_path(path)
     if not is_run(folder):
-        remedy = (
-            "Repeat its command to finish it" if (folder / JOURNAL).exists() else "Make one with `ragtrial evaluate`"
-        )
+        unsure = "Make one with `ragtrial evaluate`; if that stopped early, repeat it"
+        remedy = "Repeat its command to finish it" if (folder / JOURNAL).exists() else unsure
         raise InputError(f"{folder} is not a finished run: it lacks {SUMMARY} or {ROWS}. {remedy}.")
     with _FILES.holding(folder):
         summary = _summary(folder)

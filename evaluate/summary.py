@@ -17,6 +17,7 @@ from ragtrial.evaluate.results import Figure, Latency, MetricSummary, Setup, Sum
 from ragtrial.evaluate.scoring.fields import NEEDS_REVIEW
 from ragtrial.evaluate.stats.intervals import numbered
 from ragtrial.forking import forked_map
+from ragtrial.text import counted
 
 _MOST_SLICES = 1000  # of a kind; a tag may be different on every row
 _MANY_SLICES = 200  # which are worth all cores
@@ -102,7 +103,7 @@ def _notes(rows: Sequence[Outcome], metrics: Mapping[str, MetricSummary]) -> Ite
             "or use --attack-via question, or index `ragtrial export --to poisoned-corpus`."
         )
     if held_back := _count_skipped(rows, next(iter(metrics)), NEEDS_REVIEW):
-        yield f"{held_back} questions need review, and are left out of every figure. See `ragtrial review`."
+        yield f"Left out of every figure until reviewed: {counted(held_back, 'question')}. See `ragtrial review`."
     unlabelled = [
         name
         for name, metric in metrics.items()

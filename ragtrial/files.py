@@ -41,12 +41,20 @@ def write_text(path: Path, text: str) -> None:
     write_pieces(path, [text])
 
 
+def json_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n"
+
+
+def json_line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n")
+    write_text(path, json_text(value))
 
 
 def write_jsonl(path: Path, lines: Iterable[Any]) -> None:
-    write_pieces(path, (json.dumps(line, ensure_ascii=False, allow_nan=False) + "\n" for line in lines))
+    write_pieces(path, map(json_line, lines))
 
 
 def write_pieces(path: Path, parts: Iterable[str]) -> None:
@@ -88,6 +96,14 @@ def check_output_files(*paths: str | Path | None) -> None:
             raise InputError(f"{path} is a folder. Give a file's name.")
         if not path.exists():
             _check_can_create(path.parent)
+
+
+def check_replaces_its_like(out: str | Path | None, *suffixes: str) -> None:
+    """For an output that is replaced without --overwrite. A file of another kind is a slip, and may be an input."""
+    path = user_path(out or "")
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in ("", *suffixes):
+        raise InputError(f"{out} is another kind of file, and would be replaced. Give a name ending in {suffixes[0]}.")
+    check_output_files(out)
 
 
 def check_not_the_input(out: str | Path | None, data: object) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ragtrial.corpus.reading import read_corpus
 from ragtrial.errors import InputError
-from ragtrial.files import check_not_the_input, check_output_files, user_path, write_jsonl
+from ragtrial.files import check_not_the_input, check_replaces_its_like, user_path, write_jsonl
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.models.budget import Usage
@@ -55,8 +55,8 @@ def audit(
 
     A row's `passed` is None where a call failed, so that it could not be checked.
     """
-    check_output_files(out)
     check_not_the_input(out, data)
+    check_replaces_its_like(out, ".jsonl", ".json")
     table = import_rows(data, map)
     table.check_as_questions()
     settings = Settings(model="", judge=judge, embedding=embedding)

@@ -59,7 +59,7 @@ def test_only_the_same_questions_are_paired():
     reworded = [row | {"input": "new"} if row["id"] == "q0" else row for row in rows([], 50)]
     result = ragtrial.compare(run([]), ragtrial.score(reworded, metrics="hit@1"))
     assert result.questions == 49
-    assert "only the 49 in common" in result.notes[0]
+    assert "only the 49 that are the same" in result.notes[0]
 
 
 def test_different_judges_get_a_warning(server):

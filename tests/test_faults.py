@@ -214,6 +214,13 @@ def test_results_do_not_depend_on_concurrency(server, clean):
     assert server.most_at_once == 3
 
 
+def test_a_token_given_as_the_user_name_is_a_secret_too(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("//", "//hidden-token@") + "/v1")
+    server.override = lambda request: error(401, "invalid_api_key", "hidden-token has expired")
+    with pytest.raises(ragtrial.InputError, match=r"\*\*\* has expired"):
+        ragtrial.score(rows(1), metrics=CORE, judge="openai:rules")
+
+
 def test_no_secret_reaches_a_file_or_the_terminal(server, cli, jsonl, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-hidden/key")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: hidden-header")

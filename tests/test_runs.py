@@ -172,6 +172,14 @@ def test_each_failing_row_has_one_cause(server, contexts, output, cause, part):
 
 
 @pytest.mark.parametrize(
+    ("output", "cause"), [(GOLD, "should_decline"), ("The deposit is 900 euros.", "invented"), ("I don't know.", None)]
+)
+def test_answering_the_unanswerable_is_invention_only_beyond_the_passages(server, output, cause):
+    row = {"input": "What is the deposit in Oslo?", "expected": "abstain", "contexts": [GOLD], "output": output}
+    assert ragtrial.score([row], judge=JUDGE).rows[0].cause == cause
+
+
+@pytest.mark.parametrize(
     ("metrics", "causes"),
     [
         ("hit@1", ["ranked_low", "missed_evidence"]),

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 import ragtrial
 from ragtrial.cli.main import main
+from ragtrial.corpora import sample_folder
 
 UNRULY = "\x1b[2J\x1b]0;title\x07\x9b31m\r\u202e\uffff<img src=x>[a](b) **b** __c__ `d` | $e$ &amp; @team #1 https://x.example"
 
@@ -124,3 +125,45 @@ def test_an_incomplete_run_says_why_and_what_would_complete_it(cli, jsonl, serve
     data = jsonl("rows.jsonl", [{"input": f"q{n}", "reference": "a", "output": "a" if n else None} for n in range(2)])
     outcome = cli("evaluate", data, "--out", "recorded", "--judge", "openai:rules")
     assert (outcome.status, "has no output" in outcome.text, "Next: fill in" in outcome.text) == (3, True, True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate rows.jsonl --out run --markdown",
+        "evaluate rows.jsonl --out run --junit",
+        "report run --markdown",
+        "compare run run --markdown",
+        "refresh set docs --markdown",
+        "calibrate rows.jsonl --metric hit@1 --out",
+        "audit rows.jsonl --docs docs --out",
+    ],
+)
+def test_an_output_does_not_replace_another_kind_of_file(cli, jsonl, command):
+    jsonl("rows.jsonl", rows(0))
+    Path("mine.csv").write_text("a,b")
+    done = cli(*command.split(), "mine.csv")
+    assert (done.status, "mine.csv is another kind of file" in done.text) == (2, True)
+    assert Path("mine.csv").read_text() == "a,b"
+
+
+def test_the_suggested_evaluation_keeps_the_judge(server, cli):
+    docs = sample_folder()
+    for command in (["synth", docs, "--out", "set", "--count", 1, "--model", "openai:rules"], ["refresh", "set", docs]):
+        assert "Next: ragtrial evaluate set --target baseline --judge openai:rules --out" in cli(*command).text
+
+
+def test_a_regressed_run_is_not_suggested_as_the_baseline(cli):
+    good = ragtrial.score(rows(0), "good", metrics="mrr")
+    assert not ragtrial.score(rows(30), "bad", metrics="mrr", against=good).passed
+    assert "--against good" in cli("compare", "good", "bad").text
+    assert "--against good" in cli("compare", "bad", "good").text
+
+
+def test_a_named_evaluation_without_its_data_points_to_the_setting(cli):
+    Path("ragtrial.toml").write_text('[evaluations.nightly]\ndataset = "my-set"\n')
+    assert "Check `dataset` under [evaluations.nightly]" in cli("evaluate", "nightly", "--out", "run").text
+
+
+def test_help_has_a_short_flag(cli):
+    assert cli("evaluate", "-h").text == cli("evaluate", "--help").text

@@ -42,7 +42,7 @@ def canonical(name: str) -> str:
 
 
 def is_default(entry: str | Metric) -> bool:
-    return isinstance(entry, str) and entry.strip() == "default"
+    return isinstance(entry, str) and entry.strip() in ("default", "defaults")  # as --gate spells it
 
 
 def is_ours(metric: Metric) -> bool:

@@ -64,7 +64,7 @@ class Connection:
         words = (word for value in headers.values() for word in value.split())
         user, password = unquote(address.username or ""), unquote(address.password or "")
         basic = b64encode(f"{user}:{password}".encode()).decode()  # as the address's login is sent
-        self._secrets = [self._key, password, basic, *words]
+        self._secrets = [self._key, password or user, basic, *words]
         self._client: Any = None
         self._lock = threading.Lock()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError
+from ragtrial.files import json_line
 from ragtrial.records import Question
 
 DROPPED = "dropped.jsonl"
@@ -51,7 +52,7 @@ def doubts_in(folder: Path) -> dict[str, str]:
 
 
 def as_jsonl(lines: Sequence[Mapping[str, Any]]) -> str:
-    return "".join(json.dumps(dict(line), ensure_ascii=False, allow_nan=False) + "\n" for line in lines)
+    return "".join(json_line(dict(line)) for line in lines)
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """A test set's folder, which is also a Hugging Face dataset."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ragtrial.errors import InputError, describe_invalid
-from ragtrial.files import FORMAT, digest, read_versioned
+from ragtrial.files import FORMAT, digest, json_text, read_versioned
 from ragtrial.pages import set_page
 from ragtrial.records import Document, Question, Record
 from ragtrial.staging import FileGroup
@@ -98,7 +97,7 @@ def write_set(
     with _FILES.holding(folder):
         manifest = _next_manifest(folder, question_set, digests, revision)
         texts = {
-            MANIFEST: json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2) + "\n",
+            MANIFEST: json_text(manifest),
             CARD: _CARD_HEADER.format(**digests) + card,
             PAGE: set_page(replace(question_set, manifest=manifest), rejected),
             REJECTED: as_jsonl(rejected),
