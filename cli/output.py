@@ -103,7 +103,8 @@ class _Progress:
 
         if self._bar is None or (self._bar.desc, self._bar.total) != (step, total) or done < self._bar.n:
             self.close()
-            self._bar = tqdm(desc=step, total=total, leave=False)
+            tqdm.monitor_interval = 0  # its thread would outlive the bar, and keep large runs to one core
+            self._bar = tqdm(desc=step, total=total, leave=False, miniters=1)
         self._bar.update(done - self._bar.n)
 
     def close(self) -> None:

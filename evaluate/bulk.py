@@ -11,7 +11,6 @@ from ragtrial import limits
 from ragtrial.errors import InputError
 from ragtrial.evaluate.rows import Packed, Rows, packed
 from ragtrial.forking import forked_map
-from ragtrial.tables.faults import Faults
 from ragtrial.tables.grid import Placed
 from ragtrial.tables.importing import Table, table_of
 from ragtrial.tables.jsonfile import strict_record
@@ -33,8 +32,8 @@ def import_in_parts(path: Path, mapping: Pairs) -> Table | None:
         return None
     try:
         with closing(forked_map(partial(_part, path, mapping), range(0, size, _PART))) as parts:
-            first = next(parts)
-            return replace(first[0], rows=Rows(_joined(first[0], chain([first], parts))))
+            first = next(filter(None, parts), None)
+            return first and replace(first[0], rows=Rows(_joined(first[0], chain([first], filter(None, parts)))))
     except (_NotApart, InputError, OSError):
         return None
 
@@ -49,19 +48,21 @@ def _joined(first: Table, parts: Iterable[Part]) -> Iterator[Packed]:
         yield from rows
 
 
-def _part(path: Path, mapping: Pairs, start: int) -> Part:
-    table = table_of(partial(_records, path, start), path.name, ColumnMap(mapping))
+def _part(path: Path, mapping: Pairs, start: int) -> Part | None:
+    """None where a long line leaves no row to begin in it."""
+    if not (records := list(_records(path, start))):
+        return None
+    table = table_of(lambda _: iter(records), path.name, ColumnMap(mapping))
     return replace(table, rows=()), list(map(packed, table.rows))
 
 
-def _records(path: Path, start: int, _: Faults) -> Iterator[Placed]:
-    """Those whose lines begin in the part."""
+def _records(path: Path, start: int) -> Iterator[Placed]:
     with path.open("rb", buffering=_PART) as file:
         if start:
             file.seek(start - 1)
             file.readline(limits.TEXT_BYTES)
         while (offset := file.tell()) < start + _PART and (line := file.readline(limits.TEXT_BYTES)):
-            if (record := strict_record(line)) is not None:
+            if (record := strict_record(line)) is not None and b"\r" not in line[:-2]:
                 yield f"byte {offset}", record
             elif not line.isspace():
                 raise _NotApart

@@ -6,8 +6,8 @@ import sys
 import threading
 import weakref
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any, NamedTuple, TypeVar, overload
 
@@ -102,12 +102,13 @@ def by_blocks(work: Callable[[Sequence[Row]], Result], rows: Sequence[Row]) -> I
 def changed_by_blocks(
     rows: Sequence[Row], change: Callable[[Sequence[Row]], Iterable[Row]], report: Callable[[int, int], None]
 ) -> Rows:
-    def results() -> Iterator[Packed]:
+    def results() -> Generator[Packed, None, None]:
         for number, block in enumerate(by_blocks(lambda some: list(map(packed, change(some))), rows)):
             yield from block
             report(number * _BLOCK + len(block), len(rows))
 
-    return Rows(results())
+    with closing(results()) as changed_rows:  # a kept exception must not keep other processes waiting
+        return Rows(changed_rows)
 
 
 class _Lines:

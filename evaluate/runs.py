@@ -99,5 +99,5 @@ def store(run: Run, folder: Path, page: Iterable[str]) -> None:
     }
     with suppress(OSError):  # writing the files reports it
         folder.mkdir(parents=True, exist_ok=True)
-    with _FILES.holding(folder):
+    with _FILES.holding(folder, to_write=True):
         _FILES.replace(folder, contents)

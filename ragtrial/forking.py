@@ -1,13 +1,14 @@
 """Pure computation on several cores, in copies of this process. Where a copy is not safe, one core does it all."""
 
+import gc
 import os
 import pickle
 import signal
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from typing import BinaryIO, TypeVar
+from contextlib import ExitStack, contextmanager, suppress
+from typing import BinaryIO, NoReturn, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,22 +48,38 @@ def _start(results: Iterator[object], earlier: Sequence[BinaryIO], stack: ExitSt
     import fcntl
 
     reading, writing = os.pipe()
+    pipe = stack.enter_context(os.fdopen(reading, "rb"))
     with suppress(OSError):
         fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    pipe = stack.enter_context(os.fdopen(reading, "rb"))
-    with os.fdopen(writing, "wb") as out, suppress(OSError):
-        if pid := os.fork():
-            stack.callback(_end, pid)
-            return pipe
-        try:
-            for inherited in (*earlier, pipe):  # so that writing fails once nobody reads
-                inherited.close()
-            for result in results:
-                out.write(pickle.dumps(result))
-                out.flush()
-        finally:
-            os._exit(0)
+    with os.fdopen(writing, "wb") as out, _undisturbed(), suppress(OSError):
+        if not (pid := os.fork()):
+            _serve(results, out, [*earlier, pipe])
+        stack.callback(_end, pid)
     return pipe
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """A copy stays so for life, or it would run the user's signal handlers and finalisers a second time."""
+    blocked, collecting = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals()), gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+
+def _serve(results: Iterator[object], out: BinaryIO, inherited: Sequence[BinaryIO]) -> NoReturn:
+    try:
+        for pipe in inherited:  # so that writing fails once nobody reads
+            pipe.close()
+        for result in results:
+            out.write(pickle.dumps(result))
+            out.flush()
+    finally:
+        os._exit(0)
 
 
 def _end(pid: int) -> None:

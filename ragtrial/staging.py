@@ -23,20 +23,20 @@ class FileGroup:
         return (folder / self.marker).is_file()
 
     @contextmanager
-    def holding(self, folder: Path) -> Iterator[None]:
-        """Have the folder's files, all of one version, to oneself."""
+    def holding(self, folder: Path, *, to_write: bool = False) -> Iterator[None]:
+        """Keep the folder's files all of one version. Readers share it, and may each finish the same moves."""
         with ExitStack() as stack:
             if sys.platform != "win32":
                 import fcntl
 
                 with suppress(OSError):  # some network drives have no locks
-                    fcntl.flock(stack.enter_context(_descriptor(folder)), fcntl.LOCK_EX)
+                    fcntl.flock(stack.enter_context(_descriptor(folder)), fcntl.LOCK_EX if to_write else fcntl.LOCK_SH)
             if self.is_half_moved(folder):
                 self._move(folder)
             yield
 
     def replace(self, folder: Path, contents: Mapping[str, Iterable[bytes]]) -> None:
-        """For a folder that is held. Each content comes in pieces, and a file that has none stays as it is."""
+        """For a folder that is held to write. Each content comes in pieces, and a file that has none stays as it is."""
         try:
             for name in self.names:
                 staged = _staged(folder / name)

@@ -67,6 +67,28 @@ def test_the_work_of_a_copy_that_dies_is_done_here_and_its_errors_are_raised():
     assert printed.splitlines() == ["[0, 1, 2, 3, 4, 5]", "division by zero"]
 
 
+@several_cores
+def test_a_copy_runs_none_of_the_users_finalisers_or_signal_handlers():
+    printed = script("""
+        import gc, signal
+        class Garbage:
+            def __del__(self):
+                os.write(1, b"finalised ")
+        def work(n):
+            os.kill(os.getpid(), signal.SIGTERM)
+            return len([[] for _ in range(300_000)])
+        signal.signal(signal.SIGTERM, lambda *_: os.write(1, b"signalled "))
+        gc.collect()
+        gc.set_threshold(5000)
+        garbage = Garbage()
+        garbage.itself = garbage
+        del garbage
+        list(forked_map(work, range(2)))
+        gc.collect()
+    """)
+    assert printed == "finalised"
+
+
 def test_a_process_with_threads_is_not_copied():
     printed = script("""
         threading.Thread(target=threading.Event().wait, daemon=True).start()
@@ -102,7 +124,7 @@ def test_a_users_metric_runs_in_the_users_process(jsonl):
 
 
 def test_a_file_read_in_parts_gives_the_same_rows(jsonl):
-    path = Path(jsonl("rows.jsonl", many_rows()))
+    path = Path(jsonl("rows.jsonl", [*many_rows(), many_rows()[0] | {"question": "long " * 300_000}]))
     in_parts, whole = import_in_parts(path, ["pattern=team"]), import_rows(path, ["pattern=team"])
     assert (list(in_parts.rows), in_parts.columns) == (whole.rows, whole.columns)
 

@@ -1,6 +1,7 @@
 """JSON, read by what it holds: an object a line, indented objects, one array, or an object around one array."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -71,9 +72,21 @@ def _has_a_row_a_line(text: TextFile) -> bool:
 def strict_record(line: bytes) -> Storable | None:
     """The object on a flawless line, which is spared the later checks."""
     with suppress(ValueError):
-        if isinstance(value := jiter.from_json(line, allow_inf_nan=False, catch_duplicate_keys=True), dict):
+        value = jiter.from_json(line, allow_inf_nan=False, catch_duplicate_keys=True)
+        if isinstance(value, dict) and _is_finite(value.values()):
             return Storable(value)
     return None
+
+
+def _is_finite(values: Iterable[Any]) -> bool:
+    """Some databases write infinity as 9e999."""
+    for value in values:
+        if (kind := type(value)) is float:
+            if math.isinf(value):
+                return False
+        elif kind in (list, dict) and not _is_finite(value.values() if kind is dict else value):
+            return False
+    return True
 
 
 def _line(text: str, line: int, name: str, faults: Faults) -> Iterable[tuple[int, Any]]:

@@ -94,7 +94,7 @@ def write_set(
     contents = {QUESTIONS: questions_parquet(question_set.questions), CORPUS: corpus_parquet(question_set.documents)}
     with suppress(OSError):  # writing the files reports it
         folder.mkdir(parents=True, exist_ok=True)
-    with _FILES.holding(folder):
+    with _FILES.holding(folder, to_write=True):
         manifest = _next_manifest(folder, question_set, digests, revision)
         texts = {
             MANIFEST: json_text(manifest),

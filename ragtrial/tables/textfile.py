@@ -10,7 +10,7 @@ from ragtrial import limits
 from ragtrial.corpus.plain import decode, unix_lines
 
 Opener = Callable[[], BinaryIO]
-_BLOCK = 2**16  # bytes
+_BLOCK = 2**16  # bytes; larger ones decode more slowly
 
 
 class TextFile:
@@ -60,7 +60,7 @@ def _is_plain_utf8(opener: Opener) -> bool:
     """Not so: unmarked UTF-16, which has zero bytes; line ends converted twice; an old Windows end-of-file mark."""
     decoder = codecs.getincrementaldecoder("utf-8")()
     with opener() as file:
-        block = last = file.read(_BLOCK)
+        block = last = file.read(limits.MB)
         if b"\r\r\n" in block or (b"\0" in block and not block.startswith(codecs.BOM_UTF8)):
             return False
         try:
