@@ -1,11 +1,11 @@
 """Time and peak memory of whole commands on many recorded rows, with the metrics that need no model.
 
-    python benchmarks/run_scale.py [--rows 10000 100000] [--ids-only] [--keep FOLDER]
+    python benchmarks/run_scale.py [--rows 10000 100000] [--ids-only] [--repeats 3] [--keep FOLDER]
 
 Each row has five passages of about 700 characters with their ids, gold evidence, tags and an answer of a few
 sentences. There is a document for every ten rows. Every passage is different, so no cache of text helps. The
 evidence is missed in a fifth of the rows, and in another fifth it comes back with other spacing and case.
-With --ids-only the rows have no passages or evidence, and so no evidence_recall.
+With --ids-only the rows have no passages or evidence, and so no evidence_recall. Memory is sampled each second.
 """
 
 import argparse
@@ -17,8 +17,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from ragtrial.corpora import sample_folder
 from ragtrial.text import words
@@ -64,18 +67,29 @@ def recorded_rows(count: int) -> Iterator[dict[str, Any]]:
         }
 
 
+def memory_of(command: psutil.Popen) -> int:
+    """Of all its processes, with the pages that they share counted once."""
+    with suppress(psutil.Error):
+        uses = [process.memory_full_info() for process in (command, *command.children())]
+        return sum(getattr(use, "pss", use.rss) for use in uses)
+    return 0
+
+
 def measure(name: str, *arguments: str | Path) -> None:
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    started, before, peak = time.perf_counter(), os.times(), 0
+    command = psutil.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    while command.poll() is None:
+        peak = max(peak, memory_of(command))
+        with suppress(psutil.TimeoutExpired):
+            command.wait(1)
+    if command.returncode:
         raise SystemExit(f"{name} failed")
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    seconds, processor = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    print(f"  {name:<10}{seconds:7.1f} s {processor:7.1f} s of CPU {peak:6.0f} MB at most", flush=True)
+    seconds, after = time.perf_counter() - started, os.times()
+    processor = after.children_user + after.children_system - before.children_user - before.children_system
+    print(f"  {name:<10}{seconds:7.1f} s {processor:7.1f} s of CPU {peak / 2**20:6.0f} MB at most", flush=True)
 
 
-def benchmark(count: int, folder: Path, ids_only: bool) -> None:
+def benchmark(count: int, folder: Path, ids_only: bool, repeats: int) -> None:
     data, run = folder / f"rows-{count}.jsonl", folder / f"run-{count}"
     with data.open("w", encoding="utf-8") as file:
         for row in recorded_rows(count):
@@ -85,7 +99,8 @@ def benchmark(count: int, folder: Path, ids_only: bool) -> None:
     print(f"{count:,} rows, {data.stat().st_size / 1e6:.0f} MB", flush=True)
     metrics = METRICS if ids_only else f"evidence_recall,{METRICS}"
     command = ["-c", "from ragtrial.cli.main import main; main()"]
-    measure("evaluate", *command, "evaluate", data, "--out", run, "--overwrite", "--metrics", metrics)
+    for _ in range(repeats):
+        measure("evaluate", *command, "evaluate", data, "--out", run, "--overwrite", "--metrics", metrics)
     measure("report", *command, "report", run)
     measure("compare", *command, "compare", run, run)
     measure("read_run", "-c", "import sys, ragtrial; ragtrial.read_run(sys.argv[1])", run)
@@ -96,9 +111,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--ids-only", action="store_true")
+    parser.add_argument("--repeats", type=int, default=3, help="of `evaluate`")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the rows and runs")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         (given.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         for size in given.rows:
-            benchmark(size, given.keep or Path(scratch), given.ids_only)
+            benchmark(size, given.keep or Path(scratch), given.ids_only, given.repeats)

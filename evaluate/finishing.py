@@ -11,7 +11,7 @@ from ragtrial.evaluate.gates import check_levels, check_regression, regression_m
 from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.report.pages import report_page
 from ragtrial.evaluate.results import Setup
-from ragtrial.evaluate.rows import Rows
+from ragtrial.evaluate.rows import Rows, changed_by_blocks
 from ragtrial.evaluate.runs import Run, read_run, store
 from ragtrial.evaluate.summary import summarize
 from ragtrial.files import user_path
@@ -47,7 +47,7 @@ def rebuild(folder: Path, labels: Path | None, labels_are: str | None, unlabelle
         label_file.check_rows(stored.rows)
         labellings |= label_file.labellings(stored.rows)
     setup = stored.summary.setup.model_copy(update={"labels": labellings})
-    run = finish(Rows(diagnosed(stored.rows)), setup, None, folder)
+    run = finish(changed_by_blocks(stored.rows, diagnosed), setup, None, folder)
     # The earlier run may have changed or gone, so the regression gates stay as they were decided.
     kept = stored.summary.gates[len(run.summary.gates) :]
     run = replace(

@@ -100,7 +100,9 @@ def by_blocks(work: Callable[[Sequence[Row]], Result], rows: Sequence[Row]) -> I
 
 
 def changed_by_blocks(
-    rows: Sequence[Row], change: Callable[[Sequence[Row]], Iterable[Row]], report: Callable[[int, int], None]
+    rows: Sequence[Row],
+    change: Callable[[Sequence[Row]], Iterable[Row]],
+    report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Rows:
     def results() -> Generator[Packed, None, None]:
         for number, block in enumerate(by_blocks(lambda some: list(map(packed, change(some))), rows)):
