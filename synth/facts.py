@@ -26,6 +26,7 @@ _ABOUT_THE_TEXT = re.compile(
 _PLACEHOLDER = re.compile(r"\b(?:NAME|DATE|SALARY|SHARES|TITLE|ADDRESS|AMOUNT|NUMBER|TODO|TBD|X{3,})\b|\[…\]")
 _MEASURE = re.compile(r"(?i)\b(?:price|cost|fee|deposit|rate|limit|size|amount|total|number|count|time|length)s?\b")
 _NO_VALUE = re.compile(r"(?i:^(?:required|optional|supported)\b)|\?|\b(?:TBD|TODO|N/A)\b")
+_FOOTNOTE_MARK = re.compile(r"(?<=[a-z)])[*†‡]+$")
 _SMALL_TABLE = 600  # characters; a row of a larger table is quoted apart from its header
 
 
@@ -117,7 +118,7 @@ def _is_statement(sentence: str, statement: str) -> bool:
 
 def _cells(document: Document) -> Iterator[Fact]:
     for table in _TABLE.finditer(document.text):
-        header = _split_row(table["header"])
+        header = [_FOOTNOTE_MARK.sub("", name) for name in _split_row(table["header"])]
         lines = list(re.compile(r"[^\n]*\|").finditer(document.text, *table.span("rows")))
         rows = [(line, cells) for line in lines if len(cells := _split_row(line.group())) == len(header)]
         named_by = next((n for n in range(len(header)) if len({cells[n] for _, cells in rows}) == len(rows)), 0)

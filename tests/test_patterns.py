@@ -91,8 +91,9 @@ def test_the_card_explains_the_rules_of_a_simple_question():
     assert all(next(row for row in rows if row.startswith(f"| `{name}`")).split("|")[2].strip() for name in checks)
 
 
-def test_a_table_is_compared_without_a_model():
-    table = "| Plan | Deposit | Bike |\n|---|---|---|\n| City | 100 euros | Wren |\n| Tour | 150 euros | Wren |"
+@pytest.mark.parametrize("heading", ["Deposit", "Deposit*", "Deposit†", "**Deposit**"])
+def test_a_table_is_compared_without_a_model(heading):
+    table = f"| Plan | {heading} | Bike |\n|---|---|---|\n| City | 100 euros | Wren |\n| Tour | 150 euros | Wren |"
     draft = composed("comparative", "values", {"Plans": table})
     assert draft.reference == "The deposit of the City plan is 100 euros. The deposit of the Tour plan is 150 euros."
 
