@@ -15,6 +15,7 @@ from ragtrial.synth.facts import Fact
 from ragtrial.synth.languages import ENGLISH
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns.out_of_domain import reference_for
+from ragtrial.synth.slips import with_slips
 
 _CONTEXT = 350  # characters on each side of the evidence
 _STYLES = (
@@ -49,8 +50,10 @@ def write_drafts(turns: Sequence[Turn], model: ChatModel, material: Material) ->
         given: list[Any] = list(islice(replies, len(own)))
         if failure := next((reply for reply in given if isinstance(reply, Failure)), None):
             drafts.append(_rehearsal(turn.seed) if failure == DRY_RUN else failure)
+        elif at_once:
+            drafts.append(_draft(turn, given[0]))
         else:
-            drafts.append(_draft(turn, given[0]) if at_once else turn.pattern.compose(turn.seed, given, material))
+            drafts.append(with_slips(turn.pattern.compose(turn.seed, given, material), turn.seed))
     return drafts
 
 

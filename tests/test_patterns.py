@@ -7,10 +7,12 @@ from ragtrial.prompts.writing import Phrase, QuestionAndAnswer, QuestionOnly
 from ragtrial.records import Document, Question
 from ragtrial.synth.aims import Aim, aim_at
 from ragtrial.synth.card import card
+from ragtrial.synth.drafts import Draft
 from ragtrial.synth.facts import Fact
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns import PATTERNS
 from ragtrial.synth.patterns.conditional import concrete
+from ragtrial.synth.slips import with_slips
 
 
 def composed(pattern, kind, pages, *replies):
@@ -27,6 +29,25 @@ def broken(draft):
 
 def answered(question, answer):
     return QuestionAndAnswer(question=question, answer=answer)
+
+
+@pytest.mark.parametrize(
+    ("fact", "question", "faults"),
+    [
+        ("We refund a deposit within 14 days.", "How soon do we refund a deposit?", ["self_contained"]),
+        ("We refund a deposit within 14 days.", "How soon is my US deposit refunded?", []),
+        ("A deposit is refunded within 14 days.", "How soon do we get our deposit back?", []),
+        (
+            "A deposit is refunded within 14 days.",
+            "Who takes questions about questions about deposits?",
+            ["reads_well"],
+        ),
+    ],
+)
+def test_a_draft_may_not_copy_the_authors_voice_or_stutter(fact, question, faults):
+    material = Material([Document(doc_id="deposits.md", text=fact)], 0, Calls())
+    seed = next(iter(PATTERNS["factual"].plan(material)))
+    assert broken(with_slips(Draft(question, "14 days"), seed)) == faults
 
 
 def test_a_question_that_leaves_out_its_subject_is_given_the_title():
