@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from ragtrial.cli import options
 from ragtrial.cli.output import COLOURS, quoted, say, say_json, say_line, say_next, say_wrapped, warn
-from ragtrial.text import counted
 
 if TYPE_CHECKING:
     from ragtrial.evaluate.comparison import Comparison, Difference
@@ -49,6 +48,7 @@ def command(
 
 def _show(result: "Comparison") -> None:
     from ragtrial.evaluate.report import wording
+    from ragtrial.text import counted
 
     for (before, after), differences in result.by_pair().items():
         verdict = wording.change_verdict(differences)

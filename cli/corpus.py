@@ -5,7 +5,6 @@ from typer import Option
 
 from ragtrial.cli import options
 from ragtrial.cli.output import progress, quoted, say, say_json, say_next, warn
-from ragtrial.text import counted
 
 if TYPE_CHECKING:
     from ragtrial.corpus.reading import Corpus
@@ -28,6 +27,7 @@ def command(
     from ragtrial.corpus.reading import read_corpus
     from ragtrial.files import write_jsonl
     from ragtrial.job import model_calls
+    from ragtrial.text import counted
 
     if out:
         _check_out(out, docs)
@@ -71,6 +71,8 @@ def _check_out(out: Path, docs: list[Path]) -> None:
 
 
 def _list(documents: list["Document"]) -> None:
+    from ragtrial.text import counted
+
     ids = [" ".join(document.doc_id.splitlines()) for document in documents]
     width = min(max(map(len, ids)), _WIDEST_ID)
     for doc_id, document in zip(ids, documents, strict=True):

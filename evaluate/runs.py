@@ -1,7 +1,6 @@
 """A run, and its folder."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,7 +96,5 @@ def store(run: Run, folder: Path, page: Iterable[str]) -> None:
         REPORT: (piece.encode(errors="backslashreplace") for piece in page),
         SUMMARY: [run.summary.model_dump_json(indent=2).encode(), b"\n"],
     }
-    with suppress(OSError):  # writing the files reports it
-        folder.mkdir(parents=True, exist_ok=True)
     with _FILES.holding(folder, to_write=True):
         _FILES.replace(folder, contents)

@@ -25,6 +25,9 @@ class FileGroup:
     @contextmanager
     def holding(self, folder: Path, *, to_write: bool = False) -> Iterator[None]:
         """Keep the folder's files all of one version. Readers share it, and may each finish the same moves."""
+        if to_write:
+            with suppress(OSError):  # writing the files reports it
+                folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             if sys.platform != "win32":
                 import fcntl

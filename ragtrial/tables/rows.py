@@ -91,6 +91,9 @@ class RowReader:
             return record
         cleaned: dict[str, Any] = {}
         for column, value in record.items():
+            if type(value) is str and value.isascii() and type(column) is str and column.isascii():
+                cleaned[column] = value
+                continue
             try:
                 try:
                     value = jsonable(value)

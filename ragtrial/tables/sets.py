@@ -92,8 +92,6 @@ def write_set(
     documents = [document.model_dump() for document in question_set.documents]
     digests = {"questions": digest(questions), "corpus": digest(documents)}
     contents = {QUESTIONS: questions_parquet(question_set.questions), CORPUS: corpus_parquet(question_set.documents)}
-    with suppress(OSError):  # writing the files reports it
-        folder.mkdir(parents=True, exist_ok=True)
     with _FILES.holding(folder, to_write=True):
         manifest = _next_manifest(folder, question_set, digests, revision)
         texts = {
