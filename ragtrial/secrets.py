@@ -1,0 +1,195 @@
+"""Recognising keys, tokens and passwords, and masking them.
+
+A message, such as an error, loses everything that may be a secret. Content, such as an answer or a source's address,
+is scored, so it loses only what surely is one.
+"""
+
+import json
+import os
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from hashlib import sha256
+from html import escape
+from urllib.parse import quote, quote_plus, unquote
+
+from ragtrial.text import Span
+
+MASK = "***"
+
+# Issuers give their keys a prefix so that scanners can find them.
+_KEYS = re.compile(
+    r"(?<![A-Za-z0-9])(?:"
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"|(?:AKIA|ASIA)[0-9A-Z]{16}"  # AWS
+    r"|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+    r"|sk-(?=[\w-]{0,200}?[A-Za-z0-9]{16})[\w-]{20,}"  # OpenAI, Anthropic
+    r"|(?:hf|npm|gsk)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,}"
+    r"|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}"  # Stripe
+    r"|xox[abeprs]-[\w-]{10,}|hooks\.slack\.com/services/[\w/]{20,}"
+    r"|AIza[\w-]{35}|ya29\.[\w-]{30,}"  # Google
+    r"|SG\.[\w-]{20,}\.[\w-]{20,}"  # SendGrid
+    r"|eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}"  # a signed JSON Web Token
+    r")",
+    re.ASCII,
+)
+_NAMED = re.compile(
+    r"(?i)(?:(?:passw(?:or)?[dt]|passphrase|pwd|secret|token|(?:api|access|account|private|secret)[ _-]?key)"
+    r"[\"'`*]{0,3}(?: ?[:=|]|\s+is:?)|\bbearer|authorization: basic|[?&](?:key|sig)=)"
+    r"[ \t\"'`*]{0,5}(?P<value>[^\s\"'`,;&|]{6,300})",
+)
+_PLACEHOLDER = re.compile(
+    r"(?i)^[$<{\[(%]|^[a-z_][\w.]*[(\[](?:$|[a-z_]|.*[)\]])|://|x{4}|\*{3}|\.\.\.|…|your|example|placeholder|redacted|^(?:pass(?:word)?|secret)$"
+)
+_CREDENTIAL_NAME = re.compile(
+    r"(?i:key|token|secret|passw(?:or)?d|passphrase|auth|authorization|authentication|cookie|credentials?|jwt|signature"
+    r"|(?<![a-z])(?:pw|pass|pat|pin|sig)|.pwd)$"
+)
+# A password that was not percent-encoded may hold an @, so the login ends at the last one before the host.
+_LOGIN = re.compile(r"://(?P<user>[^\s/:\"<>\[?#\\]{0,100}):(?P<value>(?!\d+[/?#,;)])[^\s/\"<>\\]{1,300})@(?=[\w\[])")
+_TOKEN_AS_LOGIN = re.compile(r"://(?P<value>[\w-]{20,300})@")
+_PARAMETER = r"[?&](?:amp;)?(?i:{})=(?P<value>[\w%+/=~-]+(?:[.:!$@]+[\w%+/=~-]+)*)"
+_SIGNATURE = re.compile(
+    _PARAMETER.format(
+        r"x-(?:amz|goog|oss)-(?:signature|credential|security-token)|(?:aws|oss)accesskeyid|signature|sig|hmac|tempauth"
+        r"|(?:access|auth|id|refresh|private)[_-]?token|(?:api|subscription)[_-]?key|client_secret|passw(?:or)?d|pwd|jwt"
+    )
+)
+_PERHAPS_A_KEY = re.compile(_PARAMETER.format("key|token|code|secret|auth"))  # or the name of a document
+_remembered: set[str] = set()
+
+
+def find_secrets(text: str) -> Iterator[Span]:
+    """Where a text seems to hold a secret, for a person to check."""
+    found = {*_issued_keys(text), *_in_urls(text), *_named_values(text)}
+    yield from sorted(found | {match.span("value") for match in _long_keys(text)})
+
+
+def mask_urls(text: str) -> str:
+    """Without the passwords, signatures and keys in its URLs. Addresses of different documents stay different."""
+    if "://" not in text and "=" not in text:
+        return text
+    text = _replaced(text, _in_urls(text))
+    for match in reversed(list(_long_keys(text))):
+        mark = sha256(match["value"].encode()).hexdigest()[:8]
+        text = f"{text[: match.start('value')]}{MASK}{mark}{text[match.end('value') :]}"
+    return text
+
+
+def mask_message(text: str, known: Iterable[str] = ()) -> str:
+    """Without the `known` values, this process's credentials, and anything that has the form of a secret."""
+    text = Secrets([*known, *own_credentials()]).mask(text)
+    in_urls = (match for form in (_LOGIN, _TOKEN_AS_LOGIN, _SIGNATURE, _PERHAPS_A_KEY) for match in form.finditer(text))
+    return _replaced(text, [*(match.span("value") for match in in_urls), *_issued_keys(text), *_named_values(text)])
+
+
+class Secrets:
+    """Known values, in every spelling in which a server may echo them."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self.spellings = _spellings(frozenset(filter(None, values)))
+
+    def mask(self, text: str) -> str:
+        for spelling in self.spellings:
+            if spelling in text and looks_random(spelling):
+                text = text.replace(spelling, MASK)
+            elif spelling in text:  # a word or a number is left alone inside a longer one
+                text = re.sub(rf"(?:(?<![^\W_])|(?<=%\w\w)|(?<=\\[nt])){re.escape(spelling)}(?![^\W_])", MASK, text)
+        return text
+
+
+def remember(*values: str) -> None:
+    """Count these among this process's credentials, so that even a traceback is printed without them."""
+    _remembered.update(filter(looks_random, values))
+
+
+def own_credentials() -> list[str]:
+    """What was remembered, and the environment's keys. A stand-in key, such as `ollama`, is an ordinary word."""
+    return [*_remembered.copy(), *_credentials_in(tuple(os.environ.items()))]
+
+
+def is_credential_name(name: str) -> bool:
+    return bool(_CREDENTIAL_NAME.search(name))
+
+
+@lru_cache(maxsize=4096)
+def looks_random(value: str) -> bool:
+    """Whether ordinary text is unlikely to hold this value by chance."""
+    if len(value) < 8 or re.search(r"\s", value):
+        return False
+    mixed = any(re.search(r"\d", run) and not run.isdigit() for run in re.findall(r"[A-Za-z\d]{7,}", value))
+    return mixed or len(value) >= 16 or bool(re.search(r"[!#$%^&*+=]", value))
+
+
+def login_of(url: str) -> list[str]:
+    """The password in an address, and the Basic credentials that it is sent as."""
+    if not (login := re.search(r"://([^/?#]*)@", url)):
+        return []
+    user, _, password = map(unquote, login[1].partition(":"))
+    return [password or user, b64encode(f"{user}:{password}".encode(errors="replace")).decode()]
+
+
+@lru_cache(maxsize=4)
+def _credentials_in(environment: tuple[tuple[str, str], ...]) -> list[str]:
+    named = [value.strip() for name, value in environment if is_credential_name(name) and name != "OLDPWD"]
+    logins = [part for _, value in environment if _LOGIN.search(value) for part in login_of(value)]
+    return [value for value in named + logins if len(value) >= 8 and not re.fullmatch(r"[A-Za-z]{,11}", value)]
+
+
+@lru_cache(maxsize=64)
+def _spellings(values: frozenset[str]) -> list[str]:
+    """Longest first, so that no secret is left in part because another lies within it."""
+    found = set(values)
+    for value in values:
+        encoded = {encode(value, safe=safe, errors="replace") for encode in (quote, quote_plus) for safe in ("", "/")}
+        in_json = json.dumps(value)[1:-1]
+        found |= encoded | {re.sub(r"%\w\w", lambda code: code[0].lower(), each) for each in encoded}
+        found |= {in_json, in_json.replace("/", "\\/"), json.dumps(in_json)[1:-1], repr(value)[1:-1], escape(value)}
+        found |= {json.dumps(value, ensure_ascii=False)[1:-1]}
+        found |= {re.sub("[&<>]", lambda sign: f"\\u{ord(sign[0]):04x}", in_json)}  # as Go writes JSON
+    return sorted(found, key=lambda spelling: (-len(spelling), spelling))
+
+
+def _issued_keys(text: str) -> Iterator[Span]:
+    return (match.span() for match in _KEYS.finditer(text) if not re.search(r"(?i)x{8}", match[0]))
+
+
+def _in_urls(text: str) -> Iterator[Span]:
+    """Manuals are full of examples such as guest:guest@ and ?api_key=YOUR_KEY, which are left."""
+    logins = [match for match in _LOGIN.finditer(text) if match["value"] != match["user"]]
+    tokens = [match for match in _TOKEN_AS_LOGIN.finditer(text) if re.search(r"\d", match["value"])]
+    signatures = [match for match in _SIGNATURE.finditer(text) if len(match["value"]) >= 6]
+    return (match.span("value") for match in logins + tokens + signatures if not _is_placeholder(match["value"]))
+
+
+def _long_keys(text: str) -> Iterator[re.Match[str]]:
+    for match in _PERHAPS_A_KEY.finditer(text):
+        if len(value := match["value"]) >= 12 and re.search(r"\d", value) and looks_random(value):
+            yield match
+
+
+def _named_values(text: str) -> Iterator[Span]:
+    for match in _NAMED.finditer(text):
+        if _looks_made_up(value := match["value"].rstrip(".:)*")) and not _PLACEHOLDER.search(value):
+            yield match.start("value"), match.start("value") + len(value)
+
+
+def _is_placeholder(value: str) -> bool:
+    return len(value) < 32 and bool(_PLACEHOLDER.search(unquote(value)) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value))
+
+
+def _replaced(text: str, spans: Iterable[Span]) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def _looks_made_up(value: str) -> bool:
+    """After "the password is", prose goes on with "required" or "case-sensitive"."""
+    if not value.isascii() or re.fullmatch(r"\d+-[a-z-]+", value):  # "12-character"
+        return False
+    return len(value) >= 6 and bool(re.search(r"\d|[A-Za-z][!@#$%^+]|(?:[a-z]+[A-Z]+){4}", value))
