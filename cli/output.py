@@ -38,7 +38,9 @@ def say(text: str = "", *, err: bool = False, colour: str | None = None, bold: b
 
 def say_line(text: str, *, colour: str | None = None) -> None:
     """Exactly one line, so that a name with a line break in it can't pass for a line of ours."""
-    say(text.replace("\n", "\\n"), colour=colour)
+    from ragtrial.secrets import mask_urls
+
+    say(mask_urls(text).replace("\n", "\\n"), colour=colour)
 
 
 def say_wrapped(text: str, first: str = "", rest: str = "", *, colour: str | None = None, bold: bool = False) -> None:
@@ -50,7 +52,9 @@ def say_wrapped(text: str, first: str = "", rest: str = "", *, colour: str | Non
 
 def say_json(value: Any) -> None:
     """ASCII only, so that no terminal acts on it and no encoding spoils it."""
-    say(json.dumps(value, allow_nan=False, default=str, indent=2))
+    from ragtrial.secrets import mask_urls
+
+    say(mask_urls(json.dumps(value, allow_nan=False, default=str, indent=2)))
 
 
 def say_next(*commands: str) -> None:
@@ -69,7 +73,9 @@ def judge_flags(*specs: str | None) -> str:
 
 
 def warn(text: str) -> None:
-    say(text, err=True)
+    from ragtrial.secrets import mask_message
+
+    say(mask_message(text), err=True)
 
 
 def say_usage(usage: "Usage", dry_run: bool = False) -> None:

@@ -117,7 +117,7 @@ def score(
         trial = Trial(dataset, options, listed or options.metrics, label_file, calls)
         tracing = Tracing(trace, otlp, dry_run)
         if spec := target or options.target:
-            trial.ask(tracing.follow(load_target(spec, dataset.documents, calls)), folder, overwrite)
+            trial.ask(tracing.follow(load_target(spec, dataset.rows, dataset.documents, calls)), folder, overwrite)
         run = trial.score(folder)
     tracing.send(run.rows)
     # What was sent is no part of the setup, which a later scoring of this run inherits.

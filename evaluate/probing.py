@@ -26,7 +26,7 @@ def probe(data: Data, given: Mapping[str, Any], calls: Calls) -> Probe:
     if not options.target:
         raise InputError("--probe asks a system one question. Name it with --target.")
     chunk_texts = read_chunks(options.chunks) if options.chunks else {}
-    system = load_target(options.target, dataset.documents, calls)
+    system = load_target(options.target, dataset.rows, dataset.documents, calls)
     first = next((row for row in dataset.rows if row.expected == "answer"), dataset.rows[0])
     ((row, ask),) = questions_for([first], dataset.documents, system, "context")
     ((_, response),) = system.answer([ask])
@@ -34,4 +34,4 @@ def probe(data: Data, given: Mapping[str, Any], calls: Calls) -> Probe:
     (row,), notes = match_sources(
         [with_full_text(row, chunk_texts) if chunk_texts else row], dataset.documents, chunk_texts
     )
-    return Probe(row, response.raw, list(response.unmatched.values()), notes)
+    return Probe(row, system.sent.hidden(response.raw), list(response.unmatched.values()), notes)

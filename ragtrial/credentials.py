@@ -4,6 +4,7 @@ import subprocess
 import threading
 
 from ragtrial.errors import InputError
+from ragtrial.secrets import looks_random, mask_message, remember
 
 _TIMEOUT = 60
 
@@ -41,8 +42,10 @@ class CommandToken:
         except OSError as error:
             raise InputError(f"token_command could not start: {error.strerror}. Check it in ragtrial.toml.") from error
         if done.returncode:
-            raise InputError(f"token_command exited with status {done.returncode}: {done.stderr.strip()[-300:]}")
+            said = mask_message(done.stderr, filter(looks_random, done.stdout.split())).strip()[-300:]
+            raise InputError(f"token_command exited with status {done.returncode}: {said}")
         token = done.stdout.strip().removeprefix("Bearer ")
         if len(token.split()) != 1 or not token.isascii():
             raise InputError("token_command must print the token and nothing else.")
+        remember(token)
         return token

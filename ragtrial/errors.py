@@ -5,9 +5,14 @@ from difflib import get_close_matches
 
 from pydantic import ValidationError
 
+from ragtrial.secrets import mask_message
+
 
 class RagtrialError(Exception):
-    """An expected failure, whose message tells the user what to do."""
+    """An expected failure, whose message tells the user what to do. It never shows a secret."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(mask_message(message))
 
 
 class InputError(RagtrialError):

@@ -1,12 +1,10 @@
 """What model endpoints and HTTP targets share when a request fails."""
 
-import json
 import random
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from urllib.parse import quote
 
 TEMPORARY_STATUSES = frozenset({408, 409, 429, 500, 502, 503, 504, 529})
 LONGEST_PAUSE = 120.0
@@ -29,17 +27,3 @@ def asked_pause(headers: Mapping[str, str]) -> float | None:
             asked = parsedate_to_datetime(after).timestamp() - time.time()
         return asked if asked >= 0 else None
     return None
-
-
-def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    """Servers echo keys in their errors, and errors are printed and stored."""
-    spellings = {
-        spelling
-        for secret in secrets
-        for escaped in (secret, json.dumps(secret)[1:-1], quote(secret, safe=""))
-        for spelling in (escaped, escaped.replace("/", "\\/"))
-    }
-    for secret in sorted(spellings, key=len, reverse=True):
-        if len(secret) >= 6:
-            text = text.replace(secret, "***")
-    return text

@@ -130,6 +130,12 @@ def login_of(url: str) -> list[str]:
     return [password or user, b64encode(f"{user}:{password}".encode(errors="replace")).decode()]
 
 
+def secrets_in_url(url: str) -> list[str]:
+    """What may be secret in an address that we call: its login, and the parts after the host that look like keys."""
+    after_host = map(unquote, re.split(r"[/?&=]", url.partition("://")[2])[1:])
+    return [*login_of(url), *(part for part in after_host if looks_random(part) and re.search(r"\d", part))]
+
+
 @lru_cache(maxsize=4)
 def _credentials_in(environment: tuple[tuple[str, str], ...]) -> list[str]:
     named = [value.strip() for name, value in environment if is_credential_name(name) and name != "OLDPWD"]

@@ -14,8 +14,8 @@ from test_docs import run_example
 
 import ragtrial
 from ragtrial.records import Document, Evidence, OwnChunk, Question
+from ragtrial.secrets import find_secrets
 from ragtrial.synth.sharing.paths import model_name
-from ragtrial.synth.sharing.secrets import find_secrets
 from ragtrial.tables.importing import import_rows
 from ragtrial.tables.published import open_set
 from ragtrial.tables.sets import QuestionSet, read_set, write_set

@@ -6,23 +6,33 @@ from typing import Any
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.importing import import_object
 from ragtrial.evaluate.targets.baseline import BaselineTarget
+from ragtrial.evaluate.targets.echoes import Masked
 from ragtrial.evaluate.targets.function import FunctionTarget
 from ragtrial.evaluate.targets.generator import GeneratorTarget
 from ragtrial.evaluate.targets.protocol import Target
 from ragtrial.models.calls import Calls
 from ragtrial.models.specs import names_model
-from ragtrial.records import Document
+from ragtrial.records import Document, Row
 
 
-def load_target(spec: str | Callable[..., Any], documents: Sequence[Document], calls: Calls) -> Target:
+def load_target(
+    spec: str | Callable[..., Any], rows: Sequence[Row], documents: Sequence[Document], calls: Calls
+) -> Masked:
     concurrency = calls.concurrency
     if isinstance(spec, str) and (settings := calls.config.targets.get(spec)):
         concurrency = concurrency or settings.concurrency
         if settings.spec is None:
             from ragtrial.evaluate.targets.http import HttpTarget
 
-            return HttpTarget(spec, settings, concurrency)
+            target = HttpTarget(spec, settings, concurrency)
+            return Masked(target, target.sent, rows, documents)
         spec = settings.spec
+    return Masked(_from_spec(spec, documents, calls, concurrency), None, rows, documents)
+
+
+def _from_spec(
+    spec: str | Callable[..., Any], documents: Sequence[Document], calls: Calls, concurrency: int | None
+) -> Target:
     if not isinstance(spec, str):
         return FunctionTarget(spec, concurrency)
     if spec.startswith("python:"):

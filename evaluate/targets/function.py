@@ -12,8 +12,8 @@ from typing import Any, Literal
 from ragtrial.errors import InputError
 from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
 from ragtrial.evaluate.targets.returned import response_from
-from ragtrial.evaluate.targets.secrets import without_own_keys
 from ragtrial.evaluate.targets.size import ReplySize, TooLarge
+from ragtrial.secrets import mask_message
 
 
 class FunctionTarget:
@@ -39,7 +39,7 @@ class FunctionTarget:
         except TooLarge as error:
             return Response(error=str(error))
         except (Exception, SystemExit) as error:
-            return Response(error=without_own_keys(f"{type(error).__name__}: {error}")[:500])
+            return Response(error=mask_message(f"{type(error).__name__}: {error}")[:500])
 
     def _returned(self, ask: Ask, loop: asyncio.AbstractEventLoop) -> Any:
         value = self._function(ask.question, **({} if ask.contexts is None else {"contexts": list(ask.contexts)}))
@@ -50,9 +50,9 @@ class FunctionTarget:
 
 def _read(value: Any) -> Response:
     try:
-        return replace(response_from(value), raw=without_own_keys(repr(value)))
+        return replace(response_from(value), raw=repr(value))
     except ValueError as error:
-        return Response(error=without_own_keys(str(error)), raw=without_own_keys(repr(value)))
+        return Response(error=str(error), raw=repr(value))
 
 
 def _joined(pieces: Iterator[Any]) -> str:

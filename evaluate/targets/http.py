@@ -29,7 +29,7 @@ class HttpTarget:
         self._template, self._reader = RequestTemplate(place, settings), ReplyReader(place, settings)
         self._token = CommandToken(settings.token_command) if settings.token_command else None
         self._workers = concurrency or _DEFAULT_CONCURRENCY
-        self._secrets = self._template.secrets
+        self.sent = self._template.sent
         self._has_answered = False
         # Headers and query strings hold credentials, which may be renewed in mid-run.
         reading = {"method", "body", "stream", "answer_path", "answer_event", "contexts_path", "ids_path"}
@@ -43,7 +43,7 @@ class HttpTarget:
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         timeout = httpx2.Timeout(self._settings.timeout, connect=min(10, self._settings.timeout), pool=None)
         limits = httpx2.Limits(max_connections=None)
-        with self._secrets.kept_from_logs(), httpx2.Client(timeout=timeout, limits=limits) as client:
+        with self.sent.kept_from_logs(), httpx2.Client(timeout=timeout, limits=limits) as client:
             yield from one_by_one(lambda ask: self._ask(client, ask), asks, self._workers)
 
     def _ask(self, client: httpx2.Client, ask: Ask) -> Response:
@@ -51,7 +51,7 @@ class HttpTarget:
         while True:
             pause()  # after Ctrl-C, nothing is tried again
             token = self._token.get() if self._token else None
-            self._secrets.add(token or "")
+            self.sent.credentials.update([token] if token else [])
             start = time.perf_counter()
             try:
                 reply, body = self._send(client, ask, token)
@@ -60,14 +60,14 @@ class HttpTarget:
             except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
                 if not self._has_answered or tries >= self._settings.retries:
                     raise Stopped(
-                        f"Can't reach the target '{self._name}' ({self._secrets.hidden(str(error))}). "
+                        f"Can't reach the target '{self._name}' ({self.sent.hidden(str(error))}). "
                         "Start it or check its url, and run again: the answers so far are kept."
                     ) from None
                 pause(pause_before_retry(tries, {}))
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 late = isinstance(error, httpx2.TimeoutException)
                 if tries >= self._settings.retries:
-                    broke = f"the reply broke off: {self._secrets.hidden(str(error))}"
+                    broke = f"the reply broke off: {self.sent.hidden(str(error))}"
                     return Response(error=f"{TIMED_OUT} {self._settings.timeout:g} s" if late else broke)
             else:
                 response = self._read(reply, body)
@@ -97,20 +97,26 @@ class HttpTarget:
         return reply, body.decode(reply.encoding or "utf-8", errors="replace")
 
     def _read(self, reply: httpx2.Response, body: str) -> Response:
-        body = self._secrets.without_credentials(body)  # now, since a message may cut one in half
-        raw = self._secrets.hidden(f"HTTP {reply.status_code} {reply.headers.get('content-type', '')}\n{body}")
+        raw = f"HTTP {reply.status_code} {reply.headers.get('content-type', '')}\n{body}"
         for rule in self._settings.blocked:
             if rule.status in (None, reply.status_code) and (rule.contains or "") in body:
                 return Response("", blocked=True, raw=raw)
         if not reply.is_success:
             moved = f" to {reply.headers.get('location')}; set url to that" if reply.is_redirect else ""
-            return Response(
-                error=self._secrets.hidden(f"HTTP {reply.status_code}{moved}: {' '.join(body.split())}")[:300], raw=raw
-            )
+            said = self.sent.hidden(f"{moved}: {body}")
+            return Response(error=" ".join(f"HTTP {reply.status_code}{said}".split())[:300], raw=raw)
         try:
-            return replace(self._secrets.cleaned(self._reader.read(body)), raw=raw)
+            return replace(self._reader.read(body), raw=raw)
         except ValueError as error:
-            return Response(error=self._secrets.hidden(str(error)), raw=raw)
+            return Response(error=self._why_unreadable(body, error), raw=raw)
+
+    def _why_unreadable(self, body: str, error: ValueError) -> str:
+        """The masked reply is read again, since the reason quotes a part of it and may cut a secret in half."""
+        try:
+            self._reader.read(self.sent.hidden(body))
+        except ValueError as masked:
+            error = masked
+        return self.sent.hidden(str(error))
 
     def _stop_if_hopeless(self, status: int, error: str) -> None:
         if status == 401 or (status == 403 and not self._has_answered):

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from ragtrial.config.targets import TargetConfig
 from ragtrial.errors import InputError, suggest
+from ragtrial.evaluate.targets.echoes import Sent
 from ragtrial.evaluate.targets.protocol import Ask
-from ragtrial.evaluate.targets.secrets import Secrets
 
 _SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}|\$\{(\w+)\}")
 _STRING_OR_SLOT = re.compile(rf'"(?:[^"\\]|\\.)*"|{_SLOT.pattern}')
@@ -44,8 +44,6 @@ class RequestTemplate:
         trial = self.fill(Ask("question", ["passage"]))
         if not re.match(r"https?://(?:[^/?@]*@)?(?:[^/?:\s]+|\[[\w:]+\])(?::\d{1,5})?(?:[/?]|$)", trial.url):
             raise InputError(f"{place}: url is not an address. Write it like https://host:port/path.")
-        blank = self.fill(Ask(""))
-        self.secrets = Secrets(blank.url, blank.headers, self.environment)
         self.address = _SLOT.sub(lambda slot: self.environment.get(slot[2], ""), settings.url or "").partition("?")[0]
         for name, value in trial.headers.items():
             if not (name + value).isascii() or not (name + value).isprintable():
@@ -54,6 +52,8 @@ class RequestTemplate:
             json.loads(trial.content or "null")
         except json.JSONDecodeError as error:
             raise InputError(f"{place}: body is not JSON ({error.msg}). Check its quotes and commas.") from None
+        blank = self.fill(Ask(""))
+        self.sent = Sent(blank.url, blank.headers, blank.content, self.environment)
 
     def fill(self, ask: Ask) -> Filled:
         values: dict[str, Any] = {

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
 
-from ragtrial.retries import without_secrets
+from ragtrial.secrets import mask_message, secrets_in_url
 
 _BATCH = 500
 _TRIAL_SECONDS = 3
@@ -44,7 +44,8 @@ class Route:
                     return None
             finally:
                 exporter.shutdown()
-        return without_secrets(complaints[0] if complaints else "no reason given", _header_values()).rstrip(".")[:300]
+        known = [*_header_values(), *secrets_in_url(self._url)]
+        return mask_message(complaints[0] if complaints else "no reason given", known).rstrip(".")[:300]
 
 
 @contextmanager
@@ -69,4 +70,4 @@ def _overheard(name: str) -> Iterator[list[str]]:
 def _header_values() -> list[str]:
     settings = [os.environ.get(f"OTEL_EXPORTER_OTLP_{signal}HEADERS", "") for signal in ("", "LOGS_", "TRACES_")]
     values = [unquote(pair.partition("=")[2]).strip() for pair in ",".join(settings).split(",")]
-    return [*values, *(value.rpartition(" ")[2] for value in values)]
+    return [part for value in values for part in (value, value.rpartition(" ")[2]) if len(part) >= 6]

@@ -51,7 +51,8 @@ class Cluster:
             # Not the default client: the caller's own Dask work must not start coming here.
             self._client = Client(address, timeout=min(_CONNECT_SECONDS, patience), set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise InputError(f"Can't reach a Dask scheduler at '{address}' ({error}). {_WHICH_ADDRESS}") from error
+            shown = address.rpartition("@")[2]
+            raise InputError(f"Can't reach a Dask scheduler at '{shown}' ({error}). {_WHICH_ADDRESS}") from error
         self._executor = self._client.get_executor(pure=False)
 
     def map(

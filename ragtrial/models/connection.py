@@ -5,13 +5,12 @@ import os
 import threading
 import time
 import weakref
-from base64 import b64encode
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from ragtrial import limits
 from ragtrial.config.models import ModelConfig
@@ -19,7 +18,9 @@ from ragtrial.credentials import CommandToken
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.models.calls import Failure
 from ragtrial.models.responses import Fatal, Outcome, Rejected, Unavailable, read_response
-from ragtrial.retries import asked_pause, without_secrets
+from ragtrial.paths import without_paths
+from ragtrial.retries import asked_pause
+from ragtrial.secrets import login_of, mask_message, remember, secrets_in_url
 
 Result = TypeVar("Result")
 # For each provider: the variable that overrides its address, the address, and the variable that holds its key.
@@ -62,9 +63,8 @@ class Connection:
         headers = {header.strip(): value.strip() for header, _, value in lines if value.strip()}
         self._withheld = [] if self._key_variable == "OPENAI_API_KEY" else [*headers]
         words = (word for value in headers.values() for word in value.split())
-        user, password = unquote(address.username or ""), unquote(address.password or "")
-        basic = b64encode(f"{user}:{password}".encode()).decode()  # as the address's login is sent
-        self._secrets = [self._key, password or user, basic, *words]
+        self._secrets = [*secrets_in_url(self.base_url), *(each for each in (self._key, *words) if len(each) >= 6)]
+        remember(self._key, *login_of(self.base_url))
         self._client: Any = None
         self._lock = threading.Lock()
 
@@ -111,7 +111,7 @@ class Connection:
         return replace(outcome, result=replace(outcome.result, reason=self.mask(outcome.result.reason)))
 
     def mask(self, text: str) -> str:
-        return without_secrets(text, list(self._secrets))[:_LONGEST_REASON]
+        return without_paths(mask_message(text, list(self._secrets)))[:_LONGEST_REASON]
 
     def _attempt(self, request: Callable[[Any], Result], body: dict[str, Any], retries: int) -> Result | Outcome:
         """No exception of the SDK's leaves here, even as another's cause: a traceback would show the server's words."""

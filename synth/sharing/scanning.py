@@ -9,7 +9,7 @@ from typing import Any
 from ragtrial.errors import Stopped
 from ragtrial.judges.pii import Finding, find_pii
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.synth.sharing.secrets import find_secrets
+from ragtrial.secrets import find_secrets
 from ragtrial.text import Span
 
 _HOME = re.compile(r"(?<![\w.])(?:/home/|/Users/|[A-Za-z]:\\+Users\\+)[\w.-]+")

@@ -1,0 +1,47 @@
+"""Paths as they may be shared. An absolute path names the user, and often a client or a project."""
+
+import os
+import re
+from functools import cache
+from pathlib import Path, PurePath
+
+ELIDED = "…/"
+_USUAL_ROOTS = "home Users root tmp var private srv opt usr mnt media Volumes data app workspace workspaces builds"
+_NOT_IN_A_NAME = r"\s\"'`<>|,;:()\[\]"
+
+
+def short_path(path: str | os.PathLike[str]) -> str:
+    """A relative path as it is; an absolute one from the working folder, or else by its last name alone."""
+    text = os.fspath(path)
+    if not (PurePath(text).is_absolute() or is_local_path(text)):
+        return text
+    here = Path.cwd()
+    if here != here.parent and here not in Path.home().parents and PurePath(text).is_relative_to(here):
+        return PurePath(text).relative_to(here).as_posix()
+    if re.fullmatch(r"(?i).*[/\\](?:home|users)[/\\][^/\\]+[/\\]?", text):
+        return "~"
+    return ELIDED + re.split(r"[/\\]", text.rstrip("/\\"))[-1]
+
+
+def without_paths(text: str) -> str:
+    """A message with each absolute path in it shortened. A route, such as /v1/ask, is left."""
+    return _path_in_text().sub(lambda found: short_path(found[0]), text) if "/" in text or "\\" in text else text
+
+
+def is_local_path(text: str) -> bool:
+    return bool(_start_of_path().match(text))
+
+
+@cache
+def _start_of_path() -> re.Pattern[str]:
+    own = [folder.parts[1] for folder in (Path.cwd(), Path.home()) if folder.parts[1:]]
+    roots = "|".join(map(re.escape, [*_USUAL_ROOTS.split(), *own]))
+    return re.compile(rf"(?:file://)?/(?:{roots})/|(?:file:///)?[A-Za-z]:(?:\\|/(?!/))|\\\\+[\w.-]{{2,}}\\+(?=\w{{2}})")
+
+
+@cache
+def _path_in_text() -> re.Pattern[str]:
+    """A path in quotes may hold spaces anywhere, and another only in a folder's name of two words."""
+    start, name = _start_of_path().pattern, rf"[^{_NOT_IN_A_NAME}/\\]+"
+    quoted = rf"(?<=['\"])(?:{start})[^'\"\n]{{1,500}}(?=['\"])"
+    return re.compile(rf"{quoted}|(?<![\w/\\.~…*\]-])(?:{start})(?:{name}(?: {name})?[/\\]+)*{name}")
