@@ -12,8 +12,10 @@ def command(
     """Rebuild a run's summary and report from its stored rows, with no model call."""
     from ragtrial.cli import scorecard
     from ragtrial.evaluate.finishing import rebuild
+    from ragtrial.locks import hold_folder
 
     options.check_summaries(markdown, junit)
-    rebuilt = rebuild(run, labels, labels_are)
+    with hold_folder(run):
+        rebuilt = rebuild(run, labels, labels_are)
     scorecard.show(rebuilt, as_json, usage=False)
     scorecard.conclude(rebuilt, junit, markdown)

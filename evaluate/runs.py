@@ -48,12 +48,7 @@ def read_run(path: str | Path) -> Run:
         unsure = "Make one with `ragtrial evaluate`; if that stopped early, repeat it"
         remedy = "Repeat its command to finish it" if (folder / JOURNAL).exists() else unsure
         raise InputError(f"{folder} is not a finished run: it lacks {SUMMARY} or {ROWS}. {remedy}.")
-    with _FILES.holding(folder):
-        summary = _summary(folder)
-        try:
-            rows = Rows(_stored_rows(folder / ROWS, summary.metrics.keys()))
-        except OSError as error:
-            raise InputError(f"Can't read {folder / ROWS}: {error.strerror}. {_RESTORE}") from error
+    summary, rows = _FILES.read(folder, lambda: _summary_and_rows(folder))
     if len(rows) != summary.rows:
         raise InputError(
             f"{folder / ROWS} has {len(rows)} rows, and the run had {summary.rows}. Restore it; or, to score "
@@ -63,8 +58,15 @@ def read_run(path: str | Path) -> Run:
 
 
 def read_summary(folder: Path) -> Summary:
-    with _FILES.holding(folder):
-        return _summary(folder)
+    return _FILES.read(folder, lambda: _summary(folder))
+
+
+def _summary_and_rows(folder: Path) -> tuple[Summary, Rows]:
+    summary = _summary(folder)
+    try:
+        return summary, Rows(_stored_rows(folder / ROWS, summary.metrics.keys()))
+    except OSError as error:
+        raise InputError(f"Can't read {folder / ROWS}: {error.strerror}. {_RESTORE}") from error
 
 
 def _summary(folder: Path) -> Summary:
@@ -96,5 +98,5 @@ def store(run: Run, folder: Path, page: Iterable[str]) -> None:
         REPORT: (piece.encode(errors="backslashreplace") for piece in page),
         SUMMARY: [run.summary.model_dump_json(indent=2).encode(), b"\n"],
     }
-    with _FILES.holding(folder, to_write=True):
+    with _FILES.writing(folder):
         _FILES.replace(folder, contents)

@@ -5,13 +5,16 @@ moved into place. Whoever finds the marker finishes the moves.
 """
 
 import os
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from ragtrial.errors import InputError
+from ragtrial.locks import hold_folder
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -22,24 +25,32 @@ class FileGroup:
     def is_half_moved(self, folder: Path) -> bool:
         return (folder / self.marker).is_file()
 
-    @contextmanager
-    def holding(self, folder: Path, *, to_write: bool = False) -> Iterator[None]:
-        """Keep the folder's files all of one version. Readers share it, and may each finish the same moves."""
-        if to_write:
-            with suppress(OSError):  # writing the files reports it
-                folder.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            if sys.platform != "win32":
-                import fcntl
+    def read(self, folder: Path, reader: Callable[[], _T]) -> _T:
+        """What `reader` finds in files that are all of one version. It reads again if they were replaced meanwhile."""
+        while True:
+            if self.is_half_moved(folder):
+                with self.writing(folder):
+                    continue
+            version = self._version(folder)
+            try:
+                result = reader()
+            except InputError:
+                if self._is_still(folder, version):
+                    raise
+            else:
+                if self._is_still(folder, version):
+                    return result
 
-                with suppress(OSError):  # some network drives have no locks
-                    fcntl.flock(stack.enter_context(_descriptor(folder)), fcntl.LOCK_EX if to_write else fcntl.LOCK_SH)
+    @contextmanager
+    def writing(self, folder: Path) -> Iterator[None]:
+        """Wait for any other replacement to end, or finish one that a crash cut short."""
+        with hold_folder(folder, lock=f"{self.marker}.lock", wait=True):
             if self.is_half_moved(folder):
                 self._move(folder)
             yield
 
     def replace(self, folder: Path, contents: Mapping[str, Iterable[bytes]]) -> None:
-        """For a folder that is held to write. Each content comes in pieces, and a file that has none stays as it is."""
+        """Call it within `writing`. Each content comes in pieces, and a file that has none stays as it is."""
         try:
             for name in self.names:
                 staged = _staged(folder / name)
@@ -58,6 +69,17 @@ class FileGroup:
                 with suppress(OSError):
                     _staged(folder / name).unlink()
         self._move(folder)
+
+    def _version(self, folder: Path) -> list[tuple[int, int, int]]:
+        stamps = []
+        for name in self.names:
+            with suppress(OSError):
+                status = (folder / name).stat()
+                stamps.append((status.st_ino, status.st_mtime_ns, status.st_size))
+        return stamps
+
+    def _is_still(self, folder: Path, version: object) -> bool:
+        return not self.is_half_moved(folder) and self._version(folder) == version
 
     def _move(self, folder: Path) -> None:
         try:

@@ -11,6 +11,7 @@ from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.files import check_output_folder, digest, user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
+from ragtrial.locks import hold_folder
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
 from ragtrial.models.specs import default_judge, load_chat_model
@@ -86,45 +87,48 @@ def synthesize(
     )
     shares = settings.shares(count)
     check_output_folder(folder, is_set(folder), "test set")
-    with model_calls(
-        config=config,
-        cache=cache,
-        max_cost=max_cost,
-        max_calls=max_calls,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        scheduler=scheduler,
-        dry_run=dry_run,
-        progress=progress,
-    ) as calls:
-        corpus = read_corpus(docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls)
-        inputs = digest([settings.model_dump(), [[each.doc_id, each.text] for each in corpus.documents]])
-        if is_set(folder) and not overwrite and not dry_run:
-            _check_resumable(folder, inputs)
-        chat_model, checker = load_chat_model(model, calls), load_judge(settings.judge, calls)
-        material, warnings = settings.material(corpus.documents, calls)
-        writer = Writer(material, shares, chat_model, checker, existing=read_dropped(folder))
-        interruption: BaseException | None = None
-        try:
-            while writer.run_round() and not dry_run:
-                calls.report("Verified questions", len(writer.questions), count)
-        except (RagtrialError, KeyboardInterrupt) as error:
-            interruption = error
+    with hold_folder(None if dry_run else folder):
+        with model_calls(
+            config=config,
+            cache=cache,
+            max_cost=max_cost,
+            max_calls=max_calls,
+            max_tokens=max_tokens,
+            concurrency=concurrency,
+            scheduler=scheduler,
+            dry_run=dry_run,
+            progress=progress,
+        ) as calls:
+            corpus = read_corpus(
+                docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
+            )
+            inputs = digest([settings.model_dump(), [[each.doc_id, each.text] for each in corpus.documents]])
+            if is_set(folder) and not overwrite and not dry_run:
+                _check_resumable(folder, inputs)
+            chat_model, checker = load_chat_model(model, calls), load_judge(settings.judge, calls)
+            material, warnings = settings.material(corpus.documents, calls)
+            writer = Writer(material, shares, chat_model, checker, existing=read_dropped(folder))
+            interruption: BaseException | None = None
+            try:
+                while writer.run_round() and not dry_run:
+                    calls.report("Verified questions", len(writer.questions), count)
+            except (RagtrialError, KeyboardInterrupt) as error:
+                interruption = error
 
-    questions, counts = writer.questions, pattern_counts(writer.quotas)
-    covered = coverage(questions, [document.doc_id for document in corpus.documents])
-    result = Synthesis(folder, questions, counts, covered, [*corpus.problems, *warnings], calls.budget.usage)
-    # An older set is not given up for an empty one.
-    if not dry_run and (questions or not (interruption or is_set(folder))):
-        manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
-        manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
-        manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
-        write_set(
-            folder, QuestionSet(questions, corpus.documents, manifest), writer.rejected, card(manifest, questions)
-        )
-    elif not dry_run and not interruption:
-        causes = "; ".join(f"{name}: {counted['shortfall']}" for name, counted in counts.items())
-        raise Stopped(f"No question passed the checks, so {folder} is left as it was. {causes}.")
+        questions, counts = writer.questions, pattern_counts(writer.quotas)
+        covered = coverage(questions, [document.doc_id for document in corpus.documents])
+        result = Synthesis(folder, questions, counts, covered, [*corpus.problems, *warnings], calls.budget.usage)
+        # An older set is not given up for an empty one.
+        if not dry_run and (questions or not (interruption or is_set(folder))):
+            manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
+            manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
+            manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
+            write_set(
+                folder, QuestionSet(questions, corpus.documents, manifest), writer.rejected, card(manifest, questions)
+            )
+        elif not dry_run and not interruption:
+            causes = "; ".join(f"{name}: {counted['shortfall']}" for name, counted in counts.items())
+            raise Stopped(f"No question passed the checks, so {folder} is left as it was. {causes}.")
     if interruption:
         raise interruption
     return result

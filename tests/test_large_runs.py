@@ -1,10 +1,8 @@
 """Rows are streamed, and a run's files change together."""
 
 import json
-import os
 import shutil
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -67,15 +65,3 @@ def test_a_crash_between_two_renames_leaves_one_whole_run():
 def test_a_number_too_large_for_a_float_is_kept_as_text():
     Path("rows.jsonl").write_text('{"input": "q", "output": "a", "reference": "a", "own": [{"limit": 9e999}]}\n' * 2)
     assert ragtrial.score("rows.jsonl", metrics="similarity").rows[0].own == [{"limit": "inf"}]
-
-
-def test_readers_of_a_run_do_not_wait_for_each_other():
-    fcntl = pytest.importorskip("fcntl")
-    ragtrial.score(recorded(3), "run", metrics="mrr")
-    other_reader = os.open("run", os.O_RDONLY)
-    fcntl.flock(other_reader, fcntl.LOCK_SH)
-    with ThreadPoolExecutor() as pool:
-        try:
-            assert len(pool.submit(ragtrial.read_run, "run").result(timeout=60).rows) == 3
-        finally:
-            os.close(other_reader)

@@ -92,7 +92,7 @@ def write_set(
     documents = [document.model_dump() for document in question_set.documents]
     digests = {"questions": digest(questions), "corpus": digest(documents)}
     contents = {QUESTIONS: questions_parquet(question_set.questions), CORPUS: corpus_parquet(question_set.documents)}
-    with _FILES.holding(folder, to_write=True):
+    with _FILES.writing(folder):
         manifest = _next_manifest(folder, question_set, digests, revision)
         texts = {
             MANIFEST: json_text(manifest),
@@ -107,34 +107,32 @@ def write_set(
 
 
 def read_set(folder: Path) -> QuestionSet:
-    with _FILES.holding(folder):
+    def whole() -> QuestionSet:
         manifest = _manifest(folder)
-        question_set = QuestionSet(_read(folder / QUESTIONS, Question), _read(folder / CORPUS, Document), manifest)
+        return QuestionSet(_read(folder / QUESTIONS, Question), _read(folder / CORPUS, Document), manifest)
+
+    question_set = _FILES.read(folder, whole)
     if fault := _first_fault(question_set):
         raise InputError(f"{folder} is damaged: {fault}. {_RESTORE}")
     return question_set
 
 
 def read_manifest(folder: Path) -> Mapping[str, Any]:
-    with _FILES.holding(folder):
-        return _manifest(folder)
+    return _FILES.read(folder, lambda: _manifest(folder))
 
 
 def read_rejected(folder: Path) -> list[dict[str, Any]]:
-    with _FILES.holding(folder):
-        return read_lines(folder / REJECTED)
+    return _FILES.read(folder, lambda: read_lines(folder / REJECTED))
 
 
 def read_dropped(folder: Path) -> list[Question]:
     """The questions that a review threw out; none where there is no set. Their evidence is as it was then."""
-    with _FILES.holding(folder):
-        return _validated(folder / DROPPED, read_lines(folder / DROPPED), Question)
+    return _FILES.read(folder, lambda: _validated(folder / DROPPED, read_lines(folder / DROPPED), Question))
 
 
 def read_doubts(folder: Path) -> dict[str, str]:
     """By id, why questions need review."""
-    with _FILES.holding(folder):
-        return doubts_in(folder)
+    return _FILES.read(folder, lambda: doubts_in(folder))
 
 
 def _manifest(folder: Path) -> Mapping[str, Any]:

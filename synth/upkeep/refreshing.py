@@ -14,6 +14,7 @@ from ragtrial.errors import InputError
 from ragtrial.files import check_output_folder, user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
+from ragtrial.locks import hold_folder
 from ragtrial.models.calls import Calls, Progress
 from ragtrial.models.specs import load_chat_model
 from ragtrial.synth.settings import Settings, listed
@@ -55,26 +56,27 @@ def refresh(
     if max_new < 0:
         raise InputError(f"--max-new is {max_new}. Give 0 or more.")
     path = user_path(test_set)
-    stored = read_set(path)
-    settings = Settings.of_set(stored.manifest, model, judge, include=listed(include), exclude=listed(exclude))
+    with hold_folder(None if check or dry_run else path):
+        stored = read_set(path)
+        settings = Settings.of_set(stored.manifest, model, judge, include=listed(include), exclude=listed(exclude))
 
-    def read(calls: Calls | None) -> Corpus:
-        return read_corpus(docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls)
+        def read(calls: Calls | None) -> Corpus:
+            return read_corpus(docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls)
 
-    if check:
-        return _Refresh(path, stored, read(None)).findings()
-    with model_calls(
-        config=config,
-        cache=cache,
-        max_cost=max_cost,
-        max_calls=max_calls,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        scheduler=scheduler,
-        dry_run=dry_run,
-        progress=progress,
-    ) as calls:
-        return _Refresh(path, stored, read(calls)).carry_out(settings, max_new, calls)
+        if check:
+            return _Refresh(path, stored, read(None)).findings()
+        with model_calls(
+            config=config,
+            cache=cache,
+            max_cost=max_cost,
+            max_calls=max_calls,
+            max_tokens=max_tokens,
+            concurrency=concurrency,
+            scheduler=scheduler,
+            dry_run=dry_run,
+            progress=progress,
+        ) as calls:
+            return _Refresh(path, stored, read(calls)).carry_out(settings, max_new, calls)
 
 
 class _Refresh:

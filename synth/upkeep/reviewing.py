@@ -8,6 +8,7 @@ from ragtrial.files import check_output_folder, user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.judges.protocol import AnswerableCase, Judge
+from ragtrial.locks import hold_folder
 from ragtrial.models.calls import Calls, Failure, Progress
 from ragtrial.records import Question
 from ragtrial.synth.checks import CALL_FAILED
@@ -49,36 +50,37 @@ def apply_review(
     One that fails a check is stored as needing review.
     """
     path, faults = user_path(test_set), Faults()
-    stored = read_set(path)
-    decisions = Decisions(stored, read_dropped(path), faults)
-    for entry in read_entries(user_path(sheet), faults):
-        decisions.take(entry)
-    faults.raise_any()
-    check_output_folder(path, True, "test set")
-    update = Update(path, stored.manifest["version"], stored.questions, warnings=decisions.warnings)
-    used = {}
-    if decisions.to_check:
-        settings = Settings.of_set(stored.manifest, judge=judge).model_copy(update={"model": ""})  # nothing is written
-        with model_calls(
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            dry_run=dry_run,
-            progress=progress,
-        ) as calls:
-            material, _ = settings.material(stored.documents, calls)
-            for question, doubt in _checked(decisions.to_check, material, load_judge(settings.judge, calls)):
-                decisions.settle(question, doubt)
-        update, used = replace(update, usage=calls.budget.usage), {"judge": settings.judge}
-    update = replace(update, changes=decisions.changes)
-    if dry_run or not update.changes:
-        return update
-    update = replace(update, questions=decisions.questions)
-    return store(update, replace(stored, questions=update.questions), "review", used, dropped=decisions.dropped)
+    with hold_folder(None if dry_run else path):
+        stored = read_set(path)
+        decisions = Decisions(stored, read_dropped(path), faults)
+        for entry in read_entries(user_path(sheet), faults):
+            decisions.take(entry)
+        faults.raise_any()
+        check_output_folder(path, True, "test set")
+        update = Update(path, stored.manifest["version"], stored.questions, warnings=decisions.warnings)
+        used = {}
+        if decisions.to_check:
+            settings = Settings.of_set(stored.manifest, judge=judge).model_copy(update={"model": ""})  # no writer
+            with model_calls(
+                config=config,
+                cache=cache,
+                max_cost=max_cost,
+                max_calls=max_calls,
+                max_tokens=max_tokens,
+                concurrency=concurrency,
+                scheduler=scheduler,
+                dry_run=dry_run,
+                progress=progress,
+            ) as calls:
+                material, _ = settings.material(stored.documents, calls)
+                for question, doubt in _checked(decisions.to_check, material, load_judge(settings.judge, calls)):
+                    decisions.settle(question, doubt)
+            update, used = replace(update, usage=calls.budget.usage), {"judge": settings.judge}
+        update = replace(update, changes=decisions.changes)
+        if dry_run or not update.changes:
+            return update
+        update = replace(update, questions=decisions.questions)
+        return store(update, replace(stored, questions=update.questions), "review", used, dropped=decisions.dropped)
 
 
 def _checked(questions: Sequence[Question], material: Material, judge: Judge) -> list[tuple[Question, str]]:
