@@ -1,6 +1,9 @@
 import os
+import signal
 import sys
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,7 +33,7 @@ def command(
     """Label a random sample of a run, blind, to correct its pass rates for the judge's errors."""
     from ragtrial.errors import InputError
     from ragtrial.evaluate.labelling.sample import draw_sample
-    from ragtrial.evaluate.labelling.saved import UNUSED, Saved
+    from ragtrial.evaluate.labelling.saved import REPLACED, UNUSED, Saved
     from ragtrial.evaluate.labelling.sheet import apply_labelling_sheet, write_labelling_sheet
     from ragtrial.tables.sheets import check_sheet_name
 
@@ -40,18 +43,38 @@ def command(
         check_sheet_name(out)
         if out.exists() and not overwrite:
             raise InputError(f"{out} exists, and may hold labels. Give it to --apply, or replace it with --overwrite.")
-    saved = Saved(draw_sample(run, count, ",".join(metrics) if metrics else None, seed))
-    if unused := saved.set_aside_unused():
-        warn(f"{unused} labels are of other answers, metrics or draws than these. They are kept in {run / UNUSED}.")
-    if out:
-        write_labelling_sheet(saved, out)
-        _explain_sheet(saved, out, as_json)
-        return
-    if apply:
-        say(f"{apply_labelling_sheet(saved, apply)} labels are new or changed.", err=as_json)
-    else:
-        _serve(saved, port, browser, as_json)
-    _conclude(saved, as_json)
+    with _taking_turns(run):
+        saved = Saved(draw_sample(run, count, ",".join(metrics) if metrics else None, seed))
+        if unused := saved.set_aside_unused():
+            warn(f"{unused} labels are of other answers, metrics or draws than these. They are kept in {run / UNUSED}.")
+        if out:
+            write_labelling_sheet(saved, out)
+            _explain_sheet(saved, out, as_json)
+            return
+        if apply:
+            changed, replaced = apply_labelling_sheet(saved, apply)
+            say(f"{changed} labels are new or changed.", err=as_json)
+            if replaced:
+                warn(f"{replaced} of them replace a different answer. The earlier ones are kept in {run / REPLACED}.")
+    if not apply:
+        _serve(saved, port, browser, as_json)  # it holds the folder only while it saves, so sheets can come in
+    with _taking_turns(run):
+        _conclude(saved, as_json)
+
+
+@contextmanager
+def _taking_turns(folder: Path) -> Iterator[None]:
+    """Labels are people's work, so they wait for a busy folder where another command would give up."""
+    from ragtrial.errors import InputError
+    from ragtrial.locks import hold_folder
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(hold_folder(folder))
+        except InputError:
+            warn(f"Waiting for another ragtrial command to finish in {folder}.")
+            stack.enter_context(hold_folder(folder, wait=True))
+        yield
 
 
 def _drawn(saved: "Saved") -> str:
@@ -71,12 +94,22 @@ def _explain_sheet(saved: "Saved", sheet: Path, as_json: bool) -> None:
     say_next(f"ragtrial label {quoted(sample.folder)} --apply {quoted(sheet)}")
 
 
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """A closed terminal or a `kill` ends the block as Ctrl-C does, so that the report still gets the labels."""
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        for number in (each for each in signal.Signals if each.name in ("SIGHUP", "SIGTERM")):
+            if signal.getsignal(number) == signal.SIG_DFL and threading.current_thread() is threading.main_thread():
+                stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        yield
+
+
 def _serve(saved: "Saved", port: int, browser: bool, as_json: bool) -> None:
     import webbrowser
 
     from ragtrial.evaluate.labelling.server import LabellingServer
 
-    with LabellingServer(saved, port) as server, suppress(KeyboardInterrupt):
+    with LabellingServer(saved, port) as server, _until_stopped():
         say(f"Labelling {_drawn(saved)}. Open:\n\n  {server.url}\n", err=as_json)
         say(f"Each label is saved at once, in {saved.path}. To end, press Done on the page, or Ctrl-C.", err=as_json)
         # Without a screen, a text browser would take over the terminal.
@@ -87,22 +120,26 @@ def _serve(saved: "Saved", port: int, browser: bool, as_json: bool) -> None:
 
 
 def _conclude(saved: "Saved", as_json: bool) -> None:
+    from ragtrial.evaluate.judge_error import label_notes
     from ragtrial.evaluate.report import wording
     from ragtrial.evaluate.runs import REPORT
 
     sample, done, run = saved.sample, saved.rows_done(), saved.correct()
-    rates = wording.labelled(run.summary) if run else {}
+    rates = wording.labelled(run.summary)
+    notes = list(label_notes(run.metrics, run.summary.setup))
     if as_json:
         figures = {name: rate.model_dump() for name, rate in rates.items()}
         counts = {"drawn": len(sample.rows), "labelled": done}
-        say_json({"path": sample.folder, "labels": saved.path, **counts, "pass_rates": figures})
+        say_json({"path": sample.folder, "labels": saved.path, **counts, "pass_rates": figures, "notes": notes})
         return
     say(f"\n{done:,} of {len(sample.rows):,} drawn rows are labelled.")
     for name, rate in rates.items():
         say_line(name)
         for line in wording.correction(rate):
             say_wrapped(line, "  ", "    ")
-    if run:
+    for note in notes:
+        say_wrapped(note, "- ", "  ")
+    if rates:
         say_line(f"Report: {sample.folder / REPORT}")
     again = f"ragtrial label {quoted(sample.folder)}"
     if done < len(sample.rows):

@@ -7,10 +7,10 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ragtrial.evaluate.judge_error import Corrected, correct
 from ragtrial.evaluate.outcomes import Mark, Outcome
-from ragtrial.evaluate.results import Figure, JudgeAccuracy, Labelling, PassRate
-from ragtrial.evaluate.stats.correction import Confusion, prediction_powered, rogan_gladen
-from ragtrial.evaluate.stats.intervals import Estimate, effective_size, mean_interval, numbered, wilson
+from ragtrial.evaluate.results import Figure, Labelling, PassRate
+from ragtrial.evaluate.stats.intervals import Estimate, mean_interval, numbered
 from ragtrial.records import Row, Status
 
 Readings = NDArray[np.float64] | None  # NaN for a row that has none; None if no row has any
@@ -23,7 +23,6 @@ SLICES: dict[str, Callable[[Row | Outcome], Sequence[str]]] = {
     "channel": lambda row: [row.attack.channel] if row.attack else [],
 }
 _STATUSES = get_args(Status)
-_ENOUGH_OF_A_KIND = 8  # labels; with fewer, a good judge can't be told from a coin
 
 
 def cluster_of(row: Row | Outcome) -> Hashable:
@@ -85,35 +84,6 @@ class Column:
         )
 
 
-def _corrected(rows: Sequence[Outcome], name: str, labelling: Labelling) -> tuple[Estimate | None, JudgeAccuracy]:
+def _corrected(rows: Sequence[Outcome], name: str, labelling: Labelling) -> Corrected:
     scored = [row for row in rows if row.scores[name].passed is not None]
-    verdicts = [bool(row.scores[name].passed) for row in scored]
-    clusters = [cluster_of(row) for row in scored]
-    labels = [(labelling.sample or {}).get(row.id) for row in scored]
-    pairs = [(label, verdict) for label, verdict in zip(labels, verdicts, strict=True) if label is not None]
-    confusion = labelling.calibration or Confusion.of(pairs)
-    corrected = refused = None
-    if labelling.calibration:
-        if confusion.beats_chance:
-            corrected = rogan_gladen(sum(verdicts) / len(verdicts), effective_size(verdicts, clusters), confusion)
-            refused = None if corrected else "the judge's pass rate here does not fit its calibration; label this run"
-        else:
-            refused = "these labels don't show the judge to be better than chance"
-    elif not pairs:
-        refused = "none of the labelled rows was scored"
-    elif min(confusion.passes, confusion.fails) >= _ENOUGH_OF_A_KIND and not confusion.beats_chance:
-        alone = wilson(confusion.passes / len(pairs), len(pairs))
-        refused = (
-            "the judge is no better than chance on these labels, which alone give "
-            f"{alone.value:.2f} [{alone.low:.2f}, {alone.high:.2f}]"
-        )
-    else:
-        corrected = prediction_powered(verdicts, labels, clusters)
-    return corrected, JudgeAccuracy(
-        method="rogan-gladen" if labelling.calibration else "prediction-powered",
-        labels=confusion.passes + confusion.fails,
-        sensitivity=confusion.sensitivity,
-        specificity=confusion.specificity,
-        good_enough=confusion.good_enough,
-        refused=refused,
-    )
+    return correct({row.id: bool(row.scores[name].passed) for row in scored}, list(map(cluster_of, scored)), labelling)

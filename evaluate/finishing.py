@@ -1,12 +1,13 @@
 """From scored rows to a stored run. Nothing here calls a model."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ragtrial.errors import InputError
 from ragtrial.evaluate.comparison import caveats, common_rows
 from ragtrial.evaluate.diagnosis import cause_of
+from ragtrial.evaluate.draws import with_saved_labels
 from ragtrial.evaluate.gates import check_levels, check_regression, regression_metrics
 from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.report.pages import report_page
@@ -38,14 +39,14 @@ def write_run(run: Run, folder: Path) -> None:
     store(run, folder, report_page(run))
 
 
-def rebuild(folder: Path, labels: Path | None, labels_are: str | None, unlabelled: Collection[str] = ()) -> Run:
-    """Derive a run's summary and report again from its rows, with any new labels, and none for these metrics."""
+def rebuild(folder: Path, labels: Path | None = None, labels_are: str | None = None) -> Run:
+    """Derive a run's summary and report again from its rows, with its saved labels and any new ones."""
     stored = read_run(folder)
-    labellings = {name: each for name, each in stored.summary.setup.labels.items() if name not in unlabelled}
+    labellings = with_saved_labels(stored)
     if label_file := open_labels(labels, labels_are, [folder]):
         label_file.check_metrics(stored.summary.setup.metrics)
         label_file.check_rows(stored.rows)
-        labellings |= label_file.labellings(stored.rows)
+        labellings = label_file.added_to(labellings, stored.rows, folder)
     setup = stored.summary.setup.model_copy(update={"labels": labellings})
     run = finish(changed_by_blocks(stored.rows, diagnosed), setup, None, folder)
     # The earlier run may have changed or gone, so the regression gates stay as they were decided.

@@ -10,35 +10,17 @@ from pydantic import ValidationError
 
 from ragtrial.errors import InputError, describe_invalid, suggest
 from ragtrial.evaluate.calibration import Calibration
+from ragtrial.evaluate.draws import LABELS, answer_hash, read_draw, unbroken
 from ragtrial.evaluate.labelled import as_passed
 from ragtrial.evaluate.metrics.catalog import canonical
-from ragtrial.evaluate.results import Labelling, MetricInfo, can_pass
-from ragtrial.evaluate.runs import Run
+from ragtrial.evaluate.results import Labelling, MetricInfo, Sampled, can_pass
 from ragtrial.evaluate.stats.correction import Confusion
-from ragtrial.files import digest, read_versioned
+from ragtrial.files import read_versioned
 from ragtrial.records import Row
+from ragtrial.tables.cells import truth_of
 from ragtrial.tables.sources import read_records
 
-DRAW = "draw.json"
 _KINDS = ("random", "calibration")
-_SKIPS_ALLOWED = 0.1
-
-
-def answer_hash(row: Row) -> str:
-    return digest([row.input, row.output, row.contexts])
-
-
-def labels_that_hold(stored: Run, rows: Sequence[Row], metrics: Mapping[str, MetricInfo]) -> dict[str, Labelling]:
-    """When a run is scored again, a sample's labels outlive a change of judge, and a calibration does not."""
-    if list(map(answer_hash, stored.rows)) != list(map(answer_hash, rows)):
-        return {}
-    return {
-        name: labelling
-        for name, labelling in stored.summary.setup.labels.items()
-        if name in metrics
-        and metrics[name].threshold == stored.metrics[name].threshold
-        and (labelling.sample or metrics[name].fingerprint == stored.metrics[name].fingerprint)
-    }
 
 
 @dataclass(frozen=True)
@@ -46,7 +28,7 @@ class _Label:
     place: str
     id: str
     metric: str
-    passed: bool
+    passed: bool | None  # None is "can't tell"
     answer_hash: str | None
 
 
@@ -58,6 +40,7 @@ class LabelFile:
         if kind not in (None, *_KINDS):
             raise InputError(f"--labels-are is '{kind}'. {suggest(kind or '', _KINDS)}")
         self._path, self._kind = path, kind
+        self._is_saved_in = [run for run in runs if path.resolve() == (run / LABELS).resolve()]
         self._calibration = _read_calibration(path)
         self._labels = [] if self._calibration else _read_labels(path)
         self._draw: Mapping[str, str] = {}
@@ -66,10 +49,14 @@ class LabelFile:
                 f"{path} is a calibration on other rows, not a sample of this run. Leave out --labels-are."
             )
         if not (self._calibration or kind):
-            draws = [read_versioned(run / DRAW)["rows"] for run in runs if (run / DRAW).is_file()]
+            draws = [draw.rows for draw in map(read_draw, runs) if draw]
             self._draw = next((draw for draw in draws if all(label.id in draw for label in self._labels)), {})
             if not self._draw:
                 raise self._how_chosen("no draw by `ragtrial label` is recorded for these rows")
+
+    @property
+    def metrics(self) -> set[str]:
+        return {self._calibration.metric} if self._calibration else {label.metric for label in self._labels}
 
     def _how_chosen(self, problem: str) -> InputError:
         return InputError(
@@ -105,10 +92,32 @@ class LabelFile:
                     "Use it with the run that it was made for, or label this run."
                 )
 
-    def labellings(self, rows: Sequence[Row]) -> dict[str, Labelling]:
+    def added_to(
+        self, earlier: Mapping[str, Labelling], rows: Sequence[Row], folder: Path | None
+    ) -> dict[str, Labelling]:
+        """A run's labels with this file's. A calibration replaces an earlier file's labels; a sample, only a sample."""
+        changes: dict[str, dict[str, object]] = {}
         if self._calibration:
-            return {self._calibration.metric: Labelling(calibration=self._calibration.confusion)}
-        samples: dict[str, dict[str, bool]] = defaultdict(dict)
+            changes[self._calibration.metric] = {"calibration": self._calibration.confusion, "sample": None}
+        for name, (sample, verdicts) in self.samples(rows).items():
+            if self._kind == "calibration":
+                pairs = (
+                    (label, verdicts[row]) for row, label in sample.items() if label is not None and row in verdicts
+                )
+                changes[name] = {"calibration": Confusion.of(pairs), "sample": None}
+            else:
+                changes[name] = {
+                    "sample": sample,
+                    "sample_file": None if folder in self._is_saved_in else self._path.name,
+                }
+        return {
+            **earlier,
+            **{name: earlier.get(name, Labelling()).model_copy(update=new) for name, new in changes.items()},
+        }
+
+    def samples(self, rows: Sequence[Row]) -> dict[str, tuple[Sampled, dict[str, bool]]]:
+        """For each metric, the labels and the judge's verdicts by row id. Raises if drawn rows were passed over."""
+        samples: dict[str, Sampled] = defaultdict(dict)
         for label in self._labels:
             samples[label.metric][label.id] = label.passed
         result = {}
@@ -116,19 +125,15 @@ class LabelFile:
             verdicts = {
                 row.id: passed for row in rows if name in row.scores and (passed := row.scores[name].passed) is not None
             }
-            # The draw is in random order, so stopping early leaves a random sample; picking rows from it does not.
-            order = [row_id in sample for row_id in self._draw if row_id in verdicts]
-            reached = max((place for place, labelled in enumerate(order, 1) if labelled), default=0)
-            if reached - sum(order) > max(1, _SKIPS_ALLOWED * reached):
+            order = [row_id for row_id in self._draw if row_id in verdicts]
+            places = [place for place, row_id in enumerate(order, 1) if row_id in sample]
+            if len(unbroken(order, sample)) < len(places):
                 raise InputError(
-                    f"{self._path}: {reached - sum(order)} of the first {reached} drawn rows have no {name} label, and "
-                    "leaving out the hard ones would bias the figure. Label those too. Or, if chance alone left them "
-                    "out, give the file to `ragtrial report` with --labels-are random."
+                    f"{self._path}: {places[-1] - len(places)} of the first {places[-1]} drawn rows have no {name} "
+                    "label, and leaving out the hard ones would bias the figure. Label those too. Or, if chance alone "
+                    "left them out, give the file to `ragtrial report` with --labels-are random."
                 )
-            pairs = ((label, verdicts[row_id]) for row_id, label in sample.items() if row_id in verdicts)
-            result[name] = (
-                Labelling(calibration=Confusion.of(pairs)) if self._kind == "calibration" else Labelling(sample=sample)
-            )
+            result[name] = sample, verdicts
         return result
 
 
@@ -153,9 +158,10 @@ def _read_labels(path: Path) -> list[_Label]:
                 f"{place} needs 'id', 'metric' and 'passed'. Fill them in, or remove the row. "
                 "A sheet from `ragtrial label --out` goes to `ragtrial label --apply`."
             )
-        if "passed" in columns:  # else not labelled yet
+        if "passed" in columns or truth_of(columns.get("unsure")):  # else not labelled yet
             row_id, metric = str(columns["id"]).strip(), canonical(str(columns["metric"]))
-            label = _Label(place, row_id, metric, as_passed(columns["passed"], place), columns.get("answer_hash"))
+            passed = as_passed(columns["passed"], place) if "passed" in columns else None
+            label = _Label(place, row_id, metric, passed, columns.get("answer_hash"))
             if (earlier := labels.setdefault((row_id, metric), label)).passed != label.passed:
                 raise InputError(f"{place} contradicts {earlier.place}. Keep one of them.")
     if not labels:

@@ -1,6 +1,6 @@
 """What a run's summary.json holds."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.evaluate.metrics.declaration import Metric, Stage
@@ -10,14 +10,30 @@ from ragtrial.files import FORMAT
 from ragtrial.models.budget import Usage
 from ragtrial.records import Record
 
+Sampled = dict[str, bool | None]  # labels by row id; None is "can't tell"
+Method = Literal["prediction-powered", "rogan-gladen"]
+
 
 class JudgeAccuracy(Record):
-    method: Literal["prediction-powered", "rogan-gladen"]
+    method: Method
     labels: int
     sensitivity: Estimate | None  # of rows that truly pass, the share that the judge passes
     specificity: Estimate | None
     good_enough: Literal["yes", "no", "can't tell"]
     refused: str | None = None  # why no corrected figure is given
+    advisory: bool = False  # the labels say too little, so gates and targets read the judge's own figure
+    unsure: int = 0  # "can't tell" answers, which are not counted in `labels`
+
+    @classmethod
+    def of(cls, method: Method, confusion: Confusion, unsure: int = 0) -> Self:
+        return cls(
+            method=method,
+            labels=confusion.size,
+            sensitivity=confusion.sensitivity,
+            specificity=confusion.specificity,
+            good_enough=confusion.good_enough,
+            unsure=unsure,
+        )
 
 
 class PassRate(Estimate):
@@ -63,6 +79,14 @@ class MetricSummary(Figure, MetricInfo):
     meets_target: bool | None = None
     reasons: dict[str, int] = {}  # the commonest, for rows that were not scored
 
+    @property
+    def corrected(self) -> Estimate | None:
+        """The figure that takes the mean's place in gates and targets. Labels correct only a yes/no metric's mean."""
+        passes = self.pass_rate
+        if not (self.yes_no and passes and (rate := passes.corrected) and passes.judge) or passes.judge.advisory:
+            return None
+        return Estimate(value=1 - rate.value, low=1 - rate.high, high=1 - rate.low) if self.lower_is_better else rate
+
 
 class Diagnosis(Record):
     causes: dict[str, int] = {}
@@ -77,9 +101,12 @@ class GateResult(Record):
 
 
 class Labelling(Record):
-    """The labels for one metric: of a random sample of this run's rows, or a calibration's counts."""
+    """The labels for one metric. Each source has its own field, so that none erases another."""
 
-    sample: dict[str, bool] | None = None
+    drawn: Sampled = {}  # from `ragtrial label`
+    beyond_gap: int = 0  # labels that are left out of `drawn`, as too many rows before them have none
+    sample: Sampled | None = None  # a random sample given with --labels, or inherited from another run
+    sample_file: str | None = None  # its file's name, unless that is the run's own labels file
     calibration: Confusion | None = None
 
 
@@ -95,6 +122,7 @@ class Setup(Record):
     left_out: dict[str, str] = {}
     notes: list[str] = []
     labels: dict[str, Labelling] = {}
+    dropped_labels: dict[str, str] = {}  # by metric, why an earlier scoring's labels no longer hold
     usage: Usage = Usage()
 
 

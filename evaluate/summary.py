@@ -9,6 +9,7 @@ import numpy as np
 from ragtrial.evaluate.diagnosis import diagnose
 from ragtrial.evaluate.figures import SLICES, Column, cluster_of
 from ragtrial.evaluate.gates import named_gates
+from ragtrial.evaluate.judge_error import label_notes
 from ragtrial.evaluate.known_error import local_judge_note
 from ragtrial.evaluate.metrics.attacks import UNREACHED
 from ragtrial.evaluate.metrics.declaration import reaches
@@ -45,7 +46,7 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
         slices={kind: _slices(found, kind, columns, setup) for kind, found in groups.items()},
         diagnosis=diagnose(rows),
         latency=Latency(median=median(latencies), p95=latencies[int(0.95 * len(latencies))]) if latencies else None,
-        notes=[*setup.notes, *_notes(rows, metrics), *crowded],
+        notes=[*label_notes(metrics, setup), *setup.notes, *_notes(rows, metrics), *crowded],
         setup=setup,
     )
 
@@ -54,12 +55,10 @@ def _metric(rows: Sequence[Outcome], name: str, column: Column, setup: Setup) ->
     info = setup.metrics[name]
     whole = column.figure(labelling=setup.labels.get(name))
     reasons = Counter(mark.reason or "" for row in rows if (mark := row.scores[name]).status != "scored")
-    return MetricSummary(
-        **dict(whole),
-        **dict(info),
-        meets_target=None if whole.value is None else reaches(whole.value, info.threshold, info.lower_is_better),
-        reasons=dict(reasons.most_common(5)),
-    )
+    metric = MetricSummary(**dict(whole), **dict(info), reasons=dict(reasons.most_common(5)))
+    value = (metric.corrected or metric).value
+    met = None if value is None else reaches(value, info.threshold, info.lower_is_better)
+    return metric.model_copy(update={"meets_target": met})
 
 
 def _groups(rows: Sequence[Outcome], kind: str) -> dict[str, list[int]]:

@@ -14,11 +14,12 @@ from ragtrial.evaluate.comparison import common_rows
 from ragtrial.evaluate.estimating import stand_ins, unscored
 from ragtrial.evaluate.finishing import diagnosed, finish
 from ragtrial.evaluate.gates import gates_for, regression_metrics
+from ragtrial.evaluate.inheritance import check_calibrations, inherit, replaced_run
 from ragtrial.evaluate.inputs import Dataset
-from ragtrial.evaluate.labels import LabelFile, labels_that_hold
+from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.matching.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.metrics.declaration import Metric
-from ragtrial.evaluate.results import Setup
+from ragtrial.evaluate.results import Labelling, Setup
 from ragtrial.evaluate.resuming import as_recorded
 from ragtrial.evaluate.rows import Rows, changed, changed_by_blocks
 from ragtrial.evaluate.runs import JOURNAL, Run, read_run
@@ -74,10 +75,10 @@ class Trial:
         if self._labels and not self._calls.dry_run:
             self._labels.check_rows(rows)
             if self._stored:
-                self._labels.labellings(self._stored.rows)  # finds skipped rows before the judge is paid
+                self._labels.samples(self._stored.rows)  # finds skipped rows before the judge is paid
         self._calls.settle_batches(lambda: deque(self._plan.score(rows), maxlen=0))
         scored = self._scored(rows)
-        return finish(scored, self._setup(scored, notes), self._earlier, folder)
+        return finish(scored, self._setup(scored, notes, folder), self._earlier, folder)
 
     def _scored(self, rows: Sequence[Row]) -> Rows:
         plan = self._plan
@@ -91,7 +92,10 @@ class Trial:
     def _check(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
         self._plan.fit(rows, to_come)
         metrics = self._plan.described()
-        gates_for(self._options.gates, metrics, self._rows.outcomes)
+        gates = gates_for(self._options.gates, metrics, self._rows.outcomes)
+        if self._stored:
+            gated = {gate.metric for gate in gates if not gate.slice}
+            check_calibrations(self._stored, metrics, sorted(gated - (self._labels.metrics if self._labels else set())))
         if self._earlier:
             regression_metrics(metrics, self._earlier)
             common_rows([self._earlier.rows.outcomes, self._rows.outcomes])
@@ -105,9 +109,12 @@ class Trial:
         rows = changed(self._rows, lambda row: with_full_text(row, chunks)) if chunks else self._rows
         return match_sources(rows, documents, chunks)
 
-    def _setup(self, scored: Rows, notes: Sequence[str]) -> Setup:
+    def _setup(self, scored: Rows, notes: Sequence[str], folder: Path | None) -> Setup:
         metrics, dataset = self._plan.described(), self._dataset
-        labels = labels_that_hold(self._stored, scored, metrics) if self._stored else {}
+        labels, dropped = dict[str, Labelling](), dict[str, str]()
+        for source in () if self._calls.dry_run else filter(None, (replaced_run(folder), dataset.stored)):
+            kept, lost = inherit(source, scored, metrics, folder)
+            labels, dropped = labels | kept, dropped | lost
         return Setup(
             ragtrial=version("ragtrial"),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -117,6 +124,7 @@ class Trial:
             metrics=metrics,
             left_out=self._plan.left_out,
             notes=[*dataset.notes, *self._complaints, *notes],
-            labels=labels | (self._labels.labellings(scored) if self._labels else {}),
+            labels=self._labels.added_to(labels, scored, folder) if self._labels else labels,
+            dropped_labels=dropped,
             usage=self._calls.budget.usage,
         )

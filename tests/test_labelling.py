@@ -74,7 +74,10 @@ def test_what_is_no_label_is_refused():
             {"id": drawn()[0], "answers": {"correctness": "perhaps"}},
         ]
         assert [request(running.url, "/label", body)[0] for body in bodies] == [400] * 5
-        assert request(running.url, "/correct", {}) == (400, "No row has a yes or a no yet.")
+        assert request(running.url, "/correct", {}) == (
+            400,
+            "No label counts yet. Answer the rows in order, from the first.",
+        )
 
 
 def test_the_page_and_the_sheet_are_the_same_whatever_the_judge_said(cli, server):
@@ -90,22 +93,25 @@ def test_the_page_and_the_sheet_are_the_same_whatever_the_judge_said(cli, server
     assert shown() == first
 
 
-def test_the_command_serves_until_interrupted_and_then_shows_the_corrected_rate():
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGHUP"])
+def test_the_command_serves_until_stopped_and_then_puts_the_labels_in_the_report(stop):
     fee_run(10)
     # A shell has what it runs in the background ignore Ctrl-C.
-    start = "import signal; signal.signal(2, signal.default_int_handler); from ragtrial.cli.main import main; main()"
+    start = "from signal import *; signal(SIGINT, default_int_handler); signal(SIGHUP, SIG_DFL)\n"
+    start += "from ragtrial.cli.main import main; main()"
     command = [sys.executable, "-c", start, "label", "run", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             url = next(line.strip() for line in process.stderr if "http://127.0.0.1:" in line)
             assert request(url, "/label", {"id": drawn()[0], "answers": {"correctness": "no"}})[0] == 200
             assert [label["passed"] for label in saved_labels()] == [False]
-            process.send_signal(signal.SIGINT)
+            process.send_signal(getattr(signal, stop))
             result = json.loads(process.communicate(timeout=60)[0])
         finally:
             process.kill()
     assert (process.returncode, result["drawn"], result["labelled"]) == (0, 10, 1)
-    assert result["pass_rates"]["correctness"]["corrected"]["value"] < 1
+    assert result["pass_rates"]["correctness"]["judge"]["labels"] == 1
+    assert corrected() == {"correctness"}
 
 
 def answer(running, row_id, **answers):
@@ -126,7 +132,7 @@ def test_undoing_all_labels_of_a_metric_takes_its_correction_away():
         assert corrected() == {"correctness", "over_refusal"}
         assert (answer(running, first, over_refusal=None), corrected()) == (200, {"correctness"})
     with serving() as running:
-        assert (answer(running, first, correctness="unsure"), corrected()) == (400, set())
+        assert (answer(running, first, correctness=None), corrected()) == (400, set())
     assert Path("run/report.html").read_bytes() == uncorrected
 
 
@@ -135,8 +141,20 @@ def test_an_undone_label_leaves_a_correction_from_another_file_alone(cli, jsonl)
     own = jsonl("own.jsonl", [{"id": f"r{n}", "metric": "correctness", "passed": True} for n in range(10)])
     cli("report", "run", "--labels", own, "--labels-are", "random")
     with serving() as running:
-        request(running.url, "/label", {"id": drawn()[0], "answers": {"correctness": "yes"}})
-        assert (answer(running, drawn()[0], correctness=None), corrected()) == (400, {"correctness"})
+        for said in ("no", None):
+            assert answer(running, drawn()[0], correctness=said) == 200
+            assert ragtrial.read_run("run").metrics["correctness"].corrected.value == 1
+
+
+@pytest.mark.parametrize("command", [("report", "run"), ("label", "run", "--apply", "sheet.csv")])
+def test_what_a_killed_server_saved_reaches_the_summary_with_the_next_command(cli, command):
+    fee_run(10, metrics="correctness,over_refusal")
+    with serving(metrics="correctness,over_refusal") as running:
+        answer(running, drawn()[0], over_refusal="yes")
+        request(running.url, "/label", {"id": drawn()[0], "answers": {"over_refusal": None, "correctness": "no"}})
+    cli("label", "run", "--out", "sheet.csv")
+    assert corrected() == {"over_refusal"}
+    assert (cli(*command).status, corrected()) == (0, {"correctness"})
 
 
 def test_a_port_in_use_is_bad_input(cli):
@@ -197,13 +215,43 @@ def test_a_faulty_sheet_changes_nothing(cli, change, message):
     assert (outcome.status, message in outcome.text, Path("run/labels.jsonl").exists()) == (2, True, False)
 
 
-def test_passing_over_many_rows_corrects_nothing_and_loses_nothing(cli):
-    fee_run(20)
+def test_cannot_tell_keeps_the_judges_verdict_and_widens_the_interval(cli):
+    def corrected_with(sheet):
+        outcome = cli("label", "run", "--apply", sheet)
+        assert (outcome.status, len(saved_labels())) == (0, 100)
+        return outcome.text, ragtrial.read_run("run").metrics["correctness"].corrected
+
+    def giving_up_on_the_hard_rows(lines):
+        return [line | {ASKED: "Can’t tell"} if "not" in line["answer"] else line for line in truthfully(lines)]
+
+    fee_run()
     cli("label", "run", "--out", "sheet.csv")
-    sheet = fill(lambda lines: [line | {ASKED: "Can’t tell"} for line in lines[:5]] + truthfully(lines[5:]))
-    outcome = cli("label", "run", "--apply", sheet)
-    assert (outcome.status, "5 of the first 20 drawn rows" in outcome.text, len(saved_labels())) == (2, True, 20)
-    assert ragtrial.read_run("run").metrics["correctness"].pass_rate.corrected is None
+    text, doubtful = corrected_with(fill(giving_up_on_the_hard_rows, "doubtful.csv"))
+    _, sure = corrected_with(fill(truthfully))
+    assert (doubtful.value, sure.value) == pytest.approx((0.85, 0.7))
+    assert (doubtful.low, "15 answers of" in text) == (sure.low, True)
+
+
+def test_labels_after_rows_that_were_passed_over_wait_for_those(cli):
+    fee_run()
+    cli("label", "run", "--out", "sheet.csv")
+    outcome = cli("label", "run", "--apply", fill(lambda lines: truthfully(lines[50:]), "second.csv"))
+    assert (outcome.status, "Not used yet: 50 correctness labels" in outcome.text) == (0, True)
+    assert ragtrial.read_run("run").metrics["correctness"].corrected is None
+    cli("label", "run", "--apply", fill(lambda lines: truthfully(lines[:50]), "first.csv"))
+    assert ragtrial.read_run("run").metrics["correctness"].corrected.value == pytest.approx(0.7)
+
+
+def test_an_old_copy_of_a_sheet_undoes_nothing_and_a_replaced_answer_is_kept(cli):
+    fee_run(10)
+    cli("label", "run", "--out", "sheet.csv")
+    cli("label", "run", "--apply", fill(lambda lines: [lines[0] | {ASKED: "yes", "note": "first"}]))
+    cli("label", "run", "--out", "sheet.csv", "--overwrite")
+    mended = fill(lambda lines: [lines[0] | {ASKED: "no", "note": "second"}], "mended.csv")
+    assert "1 of them replace a different answer" in cli("label", "run", "--apply", mended).text
+    cli("label", "run", "--apply", fill(lambda lines: [lines[0], lines[1] | {ASKED: "yes"}]))
+    assert [(label["passed"], label.get("note")) for label in saved_labels()] == [(False, "second"), (True, None)]
+    assert [(label["passed"], label["note"]) for label in saved_labels("labels-replaced.jsonl")] == [(True, "first")]
 
 
 def test_labels_of_other_answers_are_set_aside_until_they_fit_again(cli):

@@ -1,4 +1,4 @@
-// One row at a time. Every change goes to the server at once, and nothing more can be changed while one is unsaved.
+// One row at a time. Every change goes to the server at once, and nothing more can be changed while one cannot be saved.
 
 const CHOICES = [
   { answer: "yes", label: "Yes", key: "y", tone: "good" },
@@ -6,11 +6,12 @@ const CHOICES = [
   { answer: "unsure", label: "Can't tell", key: "s", tone: "warn" },
 ];
 const RETRY_AFTER = 1500; // milliseconds
+const LONGEST_WAIT = 3000; // for a save; a suspended server never answers, and labels must not pile up unsaved
 
 const rows = data.rows.map((row) => ({ ...row, answers: new Map(row.answers) }));
 const questions = new Map(data.questions);
 const earlierAnswers = [];
-const unsaved = new Set();
+const unsaved = []; // changes, oldest first
 let saving = Promise.resolve();
 let at = 0;
 let asking; // the metric that the keys answer
@@ -18,38 +19,61 @@ let asking; // the metric that the keys answer
 const firstOpen = (row) => [...row.answers].find(([, answer]) => !answer)?.[0];
 const blocked = () => !byId("trouble").hidden;
 
-async function post(path, body = {}) {
-  const reply = await fetch(`${path}${location.search}`, { method: "POST", body: JSON.stringify(body) }).catch(() => {
-    throw new Error("`ragtrial label` is no longer running. Start it again, and open its new address to go on.");
+async function request(path, body, signal) {
+  const options = { method: body ? "POST" : "GET", body: body && JSON.stringify(body), signal };
+  const reply = await fetch(`${path}${location.search}`, options).catch(() => {
+    throw new Error("`ragtrial label` does not answer. If it has stopped, start it again and open its new address, which goes on at the first unsaved row.");
   });
   if (!reply.ok) throw new Error(await reply.text());
   return reply.text();
 }
 
-function save(row) {
+const opinionsIn = (json) => new Map(Object.entries(JSON.parse(json)));
+
+/** Take in what the server holds, which another tab or a sheet may have changed, under this page's unsaved changes. */
+function adopt(opinions) {
+  const shown = () => JSON.stringify(rows.map((row) => [...row.answers]));
+  const before = shown();
+  for (const row of rows) {
+    const said = [opinions.get(row.id) ?? {}, ...unsaved.filter((change) => change.id === row.id)];
+    const answers = new Map(said.flatMap((each) => Object.entries(each.answers ?? {})));
+    for (const metric of row.answers.keys()) row.answers.set(metric, answers.get(metric) ?? null);
+    row.note = said.findLast((each) => "note" in each)?.note ?? "";
+  }
+  if (byId("note").value.toWellFormed() !== rows[at].note) byId("note").value = rows[at].note;
+  if (shown() !== before) showQuestions();
+}
+
+function catchUp() {
+  saving = saving.then(() => request("labels", null, AbortSignal.timeout(LONGEST_WAIT)).then(opinionsIn).then(adopt, () => {}));
+}
+
+/** Send only what changed, and try until it is saved. `replaced` is given the row's answers as the server had them. */
+function save(change, replaced = () => {}) {
   byId("saved").textContent = "Saving…";
-  if (unsaved.has(row)) return;
-  unsaved.add(row);
+  unsaved.push(change);
   saving = saving.then(async () => {
-    for (let sent; sent !== JSON.stringify(opinionOf(row)); ) {
+    let before;
+    while (!before) {
       try {
-        const opinion = opinionOf(row);
-        await post("label", opinion);
-        sent = JSON.stringify(opinion);
-        byId("trouble").hidden = true;
+        before = opinionsIn(await request("label", change, AbortSignal.timeout(LONGEST_WAIT)));
       } catch (error) {
-        byId("trouble").textContent = `The last change is not saved; the earlier ones are. ${error.message}`;
+        const places = new Set(unsaved.map(({ id }) => rows.findIndex((row) => row.id === id) + 1));
+        byId("trouble").textContent = `Your change to row ${[...places].join(", ")} is not saved; the earlier ones are. ${error.message}`;
         byId("trouble").hidden = false;
+        byId("note").readOnly = true;
         byId("saved").textContent = "Not saved.";
         await new Promise((resolve) => setTimeout(resolve, RETRY_AFTER));
       }
     }
-    unsaved.delete(row);
-    if (!unsaved.size) byId("saved").textContent = "Saved.";
+    replaced(before.get(change.id)?.answers ?? {});
+    adopt(before);
+    unsaved.shift();
+    byId("trouble").hidden = true;
+    byId("note").readOnly = false;
+    if (!unsaved.length) byId("saved").textContent = "Saved.";
   });
 }
-
-const opinionOf = (row) => ({ id: row.id, answers: Object.fromEntries(row.answers), note: row.note.toWellFormed() });
 
 function showQuestions() {
   const row = rows[at];
@@ -109,9 +133,12 @@ function give(metric, answer) {
   if (blocked()) return;
   const row = rows[at];
   const wasOpen = firstOpen(row);
-  earlierAnswers.push({ index: at, metric, answer: row.answers.get(metric) });
+  const earlier = { index: at, metric, answer: row.answers.get(metric) };
+  earlierAnswers.push(earlier);
   row.answers.set(metric, answer);
-  save(row);
+  save({ id: row.id, answers: { [metric]: answer } }, (held) => {
+    earlier.answer ??= held[metric] ?? null; // so that Undo brings back another tab's answer
+  });
   asking = firstOpen(row) ?? metric;
   showQuestions();
   if (wasOpen && !firstOpen(row)) goOn(); // a change of mind leaves the row on the screen
@@ -128,7 +155,7 @@ function undo() {
   if (blocked() || !earlierAnswers.length) return;
   const { index, metric, answer } = earlierAnswers.pop();
   rows[index].answers.set(metric, answer);
-  save(rows[index]);
+  save({ id: rows[index].id, answers: { [metric]: answer } });
   show(index, metric);
 }
 
@@ -143,9 +170,8 @@ function stepQuestion(by) {
 }
 
 function resume() {
-  const doubtful = rows.findIndex((row) => [...row.answers.values()].some((answer) => !answer || answer === "unsure"));
   const open = rows.findIndex(firstOpen);
-  show([...(byId("results").querySelector(".bad.verdict") ? [doubtful] : []), open, at].find((index) => index >= 0));
+  show(open >= 0 ? open : at);
 }
 
 async function finish() {
@@ -157,7 +183,7 @@ async function finish() {
   await saving;
   try {
     // The one place where markup is read. It is from our own template, which escapes what it is given.
-    byId("results").innerHTML = await post("correct");
+    byId("results").innerHTML = await request("correct", {});
   } catch (error) {
     say("bad", error.message);
   }
@@ -165,7 +191,7 @@ async function finish() {
 
 async function stop() {
   await saving;
-  await post("done").catch(() => {}); // it has stopped already
+  await request("done", {}).catch(() => {}); // it has stopped already
   earlierAnswers.length = 0;
   byId("ending-steps").replaceChildren("Your labels are saved. You can close this page.");
 }
@@ -186,18 +212,28 @@ addEventListener("keydown", (event) => {
     if (event.key === "Escape") byId("place").focus({ preventScroll: true });
     return;
   }
+  if (event.repeat && event.key === "Enter") event.preventDefault(); // held, it would press one button after another
   const key = event.key.toLowerCase();
   const action = event.ctrlKey || event.metaKey || event.altKey ? (key === "z" ? undo : null) : KEYS[key];
   if (!action || (byId("labelling").hidden && action !== undo)) return;
   event.preventDefault();
   if (!event.repeat) action(); // a held key would label rows unseen
 });
+// The second click of a double click would land on the next row, which nobody has read.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail > 1 && !event.target.closest("#previous, #next")) event.stopPropagation();
+  },
+  { capture: true },
+);
+addEventListener("focus", catchUp);
 addEventListener("beforeunload", (event) => {
-  if (unsaved.size) event.preventDefault();
+  if (unsaved.length) event.preventDefault();
 });
 byId("note").addEventListener("input", ({ target }) => {
-  rows[at].note = target.value;
-  save(rows[at]);
+  rows[at].note = target.value.toWellFormed();
+  save({ id: rows[at].id, note: rows[at].note });
 });
 for (const [id, action] of Object.entries({ previous: () => step(-1), next: () => step(1), undo, finish, resume, stop })) {
   byId(id).addEventListener("click", action);

@@ -35,6 +35,14 @@ def labelling_page(saved: Saved) -> str:
 def results_of(run: Run) -> str:
     """The corrected figures, as a piece of the page."""
     labelled = wording.labelled(run.summary)
+    waiting = {name: each.beyond_gap for name, each in run.summary.setup.labels.items()}
     return "".join(
-        render([__package__, "ragtrial.evaluate.report"], "results.html", [], wording=wording, rates=labelled)
+        render(
+            [__package__, "ragtrial.evaluate.report"],
+            "results.html",
+            [],
+            wording=wording,
+            rates=labelled,
+            waiting=waiting,
+        )
     )

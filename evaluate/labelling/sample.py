@@ -4,28 +4,15 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from ragtrial.errors import InputError, describe_invalid, suggest
+from ragtrial.errors import InputError, suggest
+from ragtrial.evaluate.draws import DRAW, Draw, answer_hash, read_draw
 from ragtrial.evaluate.gates import named_gates
-from ragtrial.evaluate.labels import DRAW, answer_hash
 from ragtrial.evaluate.metrics.catalog import canonical
 from ragtrial.evaluate.runs import Run, read_run
-from ragtrial.files import FORMAT, digest, read_versioned, write_json
-from ragtrial.records import Record, Row
+from ragtrial.files import digest, write_json
+from ragtrial.records import Row
 
-_COUNT = 100
 _ASKED_FIRST = ("fully_faithful", "correctness", "abstention")
-
-
-class Draw(Record):
-    """What draw.json holds."""
-
-    format: int = FORMAT
-    seed: int
-    count: int = _COUNT
-    metrics: list[str] = []
-    rows: dict[str, str] = {}  # each row ever drawn with this seed, in order, and the hash of its answer
 
 
 @dataclass(frozen=True)
@@ -42,7 +29,7 @@ class Sample:
 def draw_sample(folder: Path, count: int | None = None, metrics: str | None = None, seed: int | None = None) -> Sample:
     """What is not given stays as it was last time. A larger count extends the same order, so no label is wasted."""
     run = read_run(folder)
-    earlier = _recorded(folder) or Draw(seed=random.randrange(10**6))
+    earlier = read_draw(folder) or Draw(seed=random.randrange(10**6))
     if count is not None and count < 1:
         raise InputError(f"--count is {count}. Give 1 or more.")
     count, seed = count or earlier.count, earlier.seed if seed is None else seed
@@ -54,13 +41,6 @@ def draw_sample(folder: Path, count: int | None = None, metrics: str | None = No
     draw = Draw(seed=seed, count=count, metrics=names, rows={row.id: answer_hash(row) for row in rows.values()})
     write_json(folder / DRAW, draw.model_dump())
     return Sample(run, folder, draw, [rows[each.id] for each in drawn])
-
-
-def _recorded(folder: Path) -> Draw | None:
-    try:
-        return Draw.model_validate(read_versioned(folder / DRAW)) if (folder / DRAW).exists() else None
-    except ValidationError as error:
-        raise InputError(f"{folder / DRAW}: {describe_invalid(error)}. Restore it, or remove it.") from error
 
 
 def _metrics(run: Run, wanted: str | None, earlier: Draw) -> list[str]:

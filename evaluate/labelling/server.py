@@ -4,7 +4,7 @@ import json
 import secrets
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
@@ -15,8 +15,10 @@ from pydantic import ValidationError
 
 from ragtrial.errors import InputError, describe_invalid
 from ragtrial.evaluate.labelling.page import labelling_page, results_of
-from ragtrial.evaluate.labelling.saved import Opinion, Saved
+from ragtrial.evaluate.labelling.saved import Change, Opinion, Saved
+from ragtrial.evaluate.report.wording import labelled
 from ragtrial.evaluate.runs import REPORT
+from ragtrial.locks import hold_folder
 
 _HOST = "127.0.0.1"
 _LONGEST_BODY = 1_000_000
@@ -28,8 +30,12 @@ _HEADERS = {
 }
 
 
-class _Change(Opinion):
+class _Change(Change):
     id: str
+
+
+def _as_json(opinions: Mapping[str, Opinion]) -> str:
+    return json.dumps({row_id: opinion.model_dump() for row_id, opinion in opinions.items()})
 
 
 class LabellingServer(ThreadingHTTPServer):
@@ -79,6 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
         routes: dict[tuple[str, str], Callable[[bytes], str]] = {
             ("GET", "/"): self._page,
             ("GET", "/report"): self._report,
+            ("GET", "/labels"): lambda _: _as_json(self.server.saved.opinions()),
             ("POST", "/label"): self._label,
             ("POST", "/correct"): self._correct,
             ("POST", "/done"): lambda _: "",
@@ -93,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
         except (InputError, OSError) as error:
             self._send(HTTPStatus.BAD_REQUEST, str(error))
             return
-        self._send(HTTPStatus.OK, reply, "text/html")
+        self._send(HTTPStatus.OK, reply, "application/json" if path.startswith("/label") else "text/html")
         if path == "/done":
             self.server.shutdown()
 
@@ -129,13 +136,15 @@ class _Handler(BaseHTTPRequestHandler):
         row = next((row for row in sample.rows if row.id == change.id), None)
         if row is None or not set(change.answers) <= set(sample.asked_of(row)):
             raise InputError("That row or question is not in this sample. Load the page again.")
-        self.server.saved.update({row.id: change})
-        return ""
+        with hold_folder(sample.folder):  # if another command has it, the page says so and tries again
+            return _as_json(self.server.saved.update({row.id: change}))
 
     def _correct(self, _: bytes) -> str:
-        if run := self.server.saved.correct():
+        with hold_folder(self.server.saved.sample.folder):
+            run = self.server.saved.correct()
+        if labelled(run.summary):
             return results_of(run)
-        raise InputError("No row has a yes or a no yet.")
+        raise InputError("No label counts yet. Answer the rows in order, from the first.")
 
     def _send(self, status: HTTPStatus, text: str, kind: str = "text/plain") -> None:
         body = text.encode(errors="backslashreplace")

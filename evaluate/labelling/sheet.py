@@ -6,7 +6,7 @@ from pathlib import Path
 from ragtrial.errors import InputError
 from ragtrial.evaluate.labelling.questions import question_for
 from ragtrial.evaluate.labelling.sample import Sample
-from ragtrial.evaluate.labelling.saved import Answer, Opinion, Saved
+from ragtrial.evaluate.labelling.saved import Answer, Change, Opinion, Saved
 from ragtrial.files import digest
 from ragtrial.records import Row
 from ragtrial.tables.columns import folded
@@ -29,6 +29,11 @@ def _key(row_id: str, answer_hash: str) -> str:
     return f"k{digest([row_id, answer_hash], 12)}"
 
 
+def _stamp(name: str, said: str | None) -> str:
+    """Follows the key for each cell that we filled in, to tell an untouched cell from one that a person changed."""
+    return digest([name, said], 6)
+
+
 def write_labelling_sheet(saved: Saved, path: Path) -> None:
     """It holds the labels so far, and nothing of the judge's."""
     sample, opinions = saved.sample, saved.opinions()
@@ -36,12 +41,13 @@ def write_labelling_sheet(saved: Saved, path: Path) -> None:
 
     def line(row: Row) -> dict[str, str | None]:
         opinion = opinions.get(row.id, Opinion())
+        stamps = [_stamp(name, said) for name, said in [*opinion.answers.items(), (_NOTE, opinion.note)] if said]
         return {
             **dict(_texts(sample, row)),
             **dict.fromkeys(asked.values(), _NOT_ASKED),
             **{asked[name]: _SHOWN[opinion.answers.get(name)] for name in sample.asked_of(row)},
             _NOTE: opinion.note,
-            _KEY: _key(row.id, sample.draw.rows[row.id]),
+            _KEY: "-".join([_key(row.id, sample.draw.rows[row.id]), *stamps]),
         }
 
     lines = list(map(line, sample.rows))
@@ -60,13 +66,16 @@ def _texts(sample: Sample, row: Row) -> Iterator[tuple[str, str | None]]:
     yield "passages", "\n\n".join(f"[{number}] {text}" for number, text in enumerate(passages, 1))
 
 
-def apply_labelling_sheet(saved: Saved, path: Path) -> int:
-    """Says how many labels changed. An empty cell changes nothing, so people may share the work."""
+def apply_labelling_sheet(saved: Saved, path: Path) -> tuple[int, int]:
+    """Save a sheet's labels. Returns how many were new or changed, and how many of those replaced another answer.
+
+    An empty or untouched cell changes nothing, so people may share the work.
+    """
     lines = [
         (place, {name.strip().casefold(): cell for name, cell in cells.items()}) for place, cells in read_sheet(path)
     ]
     ids = {_key(row_id, judged): row_id for row_id, judged in saved.sample.draw.rows.items()}
-    if not any(cells.get(_KEY, "").strip().lower() in ids for _, cells in lines):
+    if not any(_key_and_stamps(cells)[0] in ids for _, cells in lines):
         raise InputError(
             f"No line of {path} has the '{_KEY}' of a row drawn from {saved.sample.folder}. Give the sheet that "
             "`ragtrial label --out` wrote for this run, with that column. "
@@ -74,30 +83,49 @@ def apply_labelling_sheet(saved: Saved, path: Path) -> int:
         )
     questions = _questions(saved.sample, path, [cells for _, cells in lines])
     before, faults = saved.opinions(), Faults()
-    changes: dict[str, Opinion] = {}
+    changes: dict[str, Change] = {}
+    holds_labels = False
     for place, cells in lines:
         answers = dict(_answers(questions, place, cells, faults))
-        row_id = ids.get(cells.get(_KEY, "").strip().lower())
-        if row_id is None:
+        key, *stamps = _key_and_stamps(cells)
+        if (row_id := ids.get(key)) is None:
             if answers:
                 faults.add(place, f"has no '{_KEY}' of a drawn row's present answer. Restore it, or remove the line.")
             continue
-        earlier = changes.get(row_id) or Opinion(note=before.get(row_id, Opinion()).note)
+        holds_labels |= bool(answers)
+        held, earlier = before.get(row_id, Opinion()), changes.get(row_id, Change())
         if differing := [name for name, answer in answers.items() if earlier.answers.get(name, answer) != answer]:
             faults.add(place, f"contradicts an earlier line for the same row on {differing[0]}. Keep one of them.")
-        note = cells.get(_NOTE) or earlier.note
-        # A note is kept on a label's line, so one with no label needs a line of its own.
-        unlabelled = {saved.sample.draw.metrics[0]: None} if note and not answers and row_id not in before else {}
-        changes[row_id] = Opinion(answers={**unlabelled, **earlier.answers, **answers}, note=note)
+        edited = {
+            name: said
+            for name, said in answers.items()
+            if not held.answers.get(name) or _stamp(name, said) not in stamps
+        }
+        note = None if held.note and _stamp(_NOTE, cells.get(_NOTE)) in stamps else cells.get(_NOTE)
+        changes[row_id] = Change(answers={**earlier.answers, **edited}, note=note or earlier.note)
     faults.raise_any()
-    if not any(answer for opinion in changes.values() for answer in opinion.answers.values()):
+    if not holds_labels:
         raise InputError(f"{path} holds no label. Put yes or no under the questions, keep their headings, and save it.")
+    return _save(saved, changes, before)
+
+
+def _key_and_stamps(cells: Mapping[str, str]) -> list[str]:
+    return cells.get(_KEY, "").strip().lower().split("-")
+
+
+def _save(saved: Saved, changes: Mapping[str, Change], before: Mapping[str, Opinion]) -> tuple[int, int]:
+    overwritten: dict[str, Opinion] = {}
+    changed = replaced = 0
+    for row_id, change in changes.items():
+        held = before.get(row_id, Opinion())
+        differing = [held.answers.get(name) for name, said in change.answers.items() if said != held.answers.get(name)]
+        changed, replaced = changed + len(differing), replaced + sum(map(bool, differing))
+        if any(differing) or (held.note and change.note not in (None, held.note)):
+            overwritten[row_id] = held
+    if overwritten:
+        saved.keep_replaced(overwritten)
     saved.update(changes)
-    return sum(
-        answer != before.get(row_id, Opinion()).answers.get(name)
-        for row_id, opinion in changes.items()
-        for name, answer in opinion.answers.items()
-    )
+    return changed, replaced
 
 
 def _spelled(cell: str) -> str:

@@ -37,6 +37,10 @@ class Confusion(Record):
         return self.true_fails + self.missed_fails
 
     @property
+    def size(self) -> int:
+        return self.passes + self.fails
+
+    @property
     def sensitivity(self) -> Estimate | None:
         return wilson(self.true_passes / self.passes, self.passes) if self.passes else None
 
@@ -53,7 +57,7 @@ class Confusion(Record):
     @property
     def good_enough(self) -> Literal["yes", "no", "can't tell"]:
         rates = [(self.sensitivity, self.passes), (self.specificity, self.fails)]
-        if any(rate and (rate.high < 0.8 or (rate.value < 0.8 and n >= 20)) for rate, n in rates):
+        if any(rate and ((rate.high < 0.8 and n >= 5) or (rate.value < 0.8 and n >= 20)) for rate, n in rates):
             return "no"
         return "yes" if all(rate and rate.value >= 0.8 and rate.low >= 0.6 for rate, _ in rates) else "can't tell"
 
