@@ -146,6 +146,34 @@ def test_an_open_row_marks_its_claims_and_a_citation_jumps_to_its_quote(runs, vi
     expect(page.locator(".votes").first).to_contain_text(re.compile("openai:rules.*openai:other"))
 
 
+def test_back_and_the_rows_link_reset_the_filter(runs, visit):
+    page = visit(runs / "after/report.html")
+    for leave in (page.go_back, page.locator("nav >> text=Rows").click):
+        page.click("text=See the failing rows")
+        expect(page.locator("#found")).to_contain_text("of 60 rows")
+        leave()
+        expect(page.locator("#found")).to_have_text("60 rows")
+
+
+def test_gold_evidence_is_marked_whatever_markup_either_side_has(visit):
+    source = "Run `fee <name>` as [the guide](https://example.org/a_(b)) says today"
+    stripped = "Run fee <name> as the guide says today"
+    html = 'Run <code>fee &lt;name&gt;</code> as <a href="/a">the guide</a> says today'
+    pairs = [(source, stripped), (stripped, source), (source, html)]
+    rows = [
+        row(
+            str(n),
+            FEE,
+            contexts=[f"First. {held}. Last."],
+            evidence=[{"doc_id": "d", "start": 0, "end": len(quote), "quote": quote}],
+        )
+        for n, (quote, held) in enumerate(pairs)
+    ]
+    ragtrial.score(rows, "run", metrics="evidence_recall")
+    for n, (_, held) in enumerate(pairs):
+        expect(visit(Path("run/report.html"), f"#row={n}").locator("ol.passages mark.evidence")).to_have_text(held)
+
+
 def test_markup_stays_text_and_arabic_runs_from_the_right(runs, visit):
     for name in ("after/report.html", "compare.html"):
         page = visit(runs / name)
@@ -236,6 +264,7 @@ def test_a_set_shows_its_evidence_its_coverage_and_its_rejections(visit):
     write_set(Path("set"), QuestionSet([question], documents), rejected, card="")
     page = visit(Path("set/questions.html"), "#row=q")
     expect(page.locator("mark.evidence")).to_have_text(FEE)
+    expect(page.locator(".tiles")).to_contain_text("in 1 pattern")
     expect(page.locator(".passage .text")).to_have_text(text)
     expect(page.locator("#coverage .line")).to_contain_text(["1 question", "no questions"])
     page.click("#funnel >> text=self contained")
@@ -243,7 +272,7 @@ def test_a_set_shows_its_evidence_its_coverage_and_its_rejections(visit):
 
 
 def test_labelling_by_keyboard_with_undo_a_note_and_a_return(server, visit):
-    fee_run(40)
+    fee_run(8)
     with serving(8) as running:
         page = visit(running.url)
 
@@ -270,6 +299,33 @@ def test_labelling_by_keyboard_with_undo_a_note_and_a_return(server, visit):
         page.click("#stop")
         expect(page.locator("#ending-steps")).to_contain_text("You can close this page")
     expect(visit(Path("run/report.html")).locator(".derived")).to_contain_text(f"corrected with 8 labels {shown}")
+
+
+def test_a_second_tab_loses_no_label_and_a_double_click_invents_none(server, visit):
+    fee_run(8, metrics="correctness,over_refusal")
+    with serving(metrics="correctness,over_refusal") as running:
+        first, second = visit(running.url), visit(running.url)
+
+        def saved_by(page):
+            expect(page.locator("#saved")).to_have_text("Saved.")
+            return [(label["metric"], label["passed"], label.get("note")) for label in saved_labels()]
+
+        first.fill("#note", "kept")
+        first.get_by_role("button", name="No").first.click()
+        saved_by(first)
+        second.get_by_role("button", name="Yes").last.click()
+        both = [("correctness", False, "kept"), ("over_refusal", True, "kept")]
+        assert saved_by(second) == both
+        expect(second.locator("#done")).to_have_text("1 of 8 labelled")
+        first.get_by_role("button", name="No").last.click()
+        saved_by(first)
+        first.keyboard.press("u")
+        assert saved_by(first) == both
+
+    with serving(metrics="correctness") as running:
+        page = visit(running.url)
+        page.get_by_role("button", name="Yes").dblclick()
+        assert saved_by(page) == [*both, ("correctness", True, None)]
 
 
 def test_the_labelling_page_keeps_markup_as_text_and_says_when_it_cannot_save(server, visit):

@@ -1,14 +1,13 @@
 """Rows as a page's script reads them (see row.js), up to the size that a page can bear."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ragtrial.evaluate.metrics.declaration import FOR_JURIES
+from ragtrial.evaluate.report.claim_spans import claim_spans
 from ragtrial.evaluate.results import Summary
 from ragtrial.pages.rendering import MOST_CHARACTERS, MOST_ROWS, as_json, clipped
 from ragtrial.records import Row, Score
-from ragtrial.text import Span, sentence_spans, share_found, terms
 
 _AS_THEY_ARE = {"id", "pattern", "tags", "relevant_ids", "evidence", "attack", "retrieved_ids", "retrieval_relevance"}
 _AS_THEY_ARE |= {"latency", "trace_id", "error", "blocked", "contexts_given", "cause"}
@@ -133,21 +132,7 @@ def _faults(
 
     supported = [claim["text"] for claim in claims if claim["verdict"] == "supported"]
     faults = [(finding["start"], finding["end"], f"personal data: {finding['kind']}") for finding in findings]
-    for claim in claims:
-        if claim["verdict"] != "supported" and (span := _said_at(claim["text"], answer, supported)):
-            faults.append((*span, claim["verdict"]))
+    others = [claim for claim in claims if claim["verdict"] != "supported"]
+    spans = claim_spans(answer, [claim["text"] for claim in others], supported)
+    faults += [(*span, claim["verdict"]) for claim, span in zip(others, spans, strict=True) if span]
     return [(units(start), units(end), why) for start, end, why in faults]
-
-
-def _said_at(claim: str, answer: str, supported: Sequence[str]) -> Span | None:
-    """A judge rewords a claim, so this is the likeliest sentence, less the ends of it that supported claims explain."""
-    if claim and (start := answer.find(claim)) >= 0:
-        return start, start + len(claim)
-    fits = [(share_found(claim, answer[start:end]), start, end) for start, end in sentence_spans(answer)]
-    fit, start, end = max(fits, key=lambda each: each[0], default=(0, 0, 0))
-    if not fit:
-        return None
-    explained = {term for other in supported if share_found(other, answer[start:end]) > 0.7 for term in terms(other)}
-    own = set(terms(claim)) - explained
-    said = [word for word in re.compile(r"\S+").finditer(answer, start, end) if own.intersection(terms(word[0]))]
-    return (said[0].start(), said[-1].end()) if explained and said else (start, end)

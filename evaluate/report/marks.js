@@ -1,6 +1,13 @@
 // Finding quotes in a text, and marking them.
 
 const SHORTEST_PART = 20; // letters; less of a quote than this may match by chance
+// Markup that has letters of its own: a link's target, an HTML tag or entity, and a list item's number.
+// Inline code is matched only so that what looks like markup inside it is kept.
+const MARKUP = /`[^`\n]+`|(?<=\])\((?:[^()\s]|\([^()\s]*\))*(?: "[^"\n]*")?\)|(?<=\])\[[^[\]\n]*\]|<\/?[a-z][^<>\n]*>|&#?\w+;|^[ \t]*\d{1,3}[.)](?= )/gim;
+const ENTITY = /&#?\w+;/g;
+
+/** A text without its markup, and with all but its entities, as `<name>` may be meant literally. Places don't move. */
+const formsOf = (whole) => [MARKUP, ENTITY].map((markup) => whole.replace(markup, (found) => (found[0] === "`" ? found : " ".repeat(found.length))));
 
 /** Only a text's letters and digits, in lower case, with where each unit of them starts and ends in the text. */
 function lettersOf(whole) {
@@ -21,23 +28,29 @@ function locate(whole, quote) {
   if (!quote) return [];
   const exact = whole.indexOf(quote);
   if (exact >= 0) return [[exact, exact + quote.length]];
-  const { letters, starts, ends } = lettersOf(whole);
-  const span = (at, length) => [[starts[at], ends[at + length - 1]]];
+  const texts = formsOf(whole).map(lettersOf);
+  const search = (part, find) => formsOf(part).flatMap((form) => texts.map((each) => find(each, lettersOf(form).letters))).find(Boolean);
+  const all = search(quote, findWhole);
+  return all ? [all] : quote.split(/(?<=[.!?。؟])\s+|\n/).map((sentence) => search(sentence, findPart)).filter(Boolean);
+}
 
-  function find(wanted) {
-    if (wanted.length < SHORTEST_PART) return [];
-    if (letters.includes(wanted)) return span(letters.indexOf(wanted), wanted.length);
-    if (letters.length >= SHORTEST_PART && wanted.includes(letters)) return span(0, letters.length);
-    for (let length = wanted.length - 1; length >= SHORTEST_PART; length--) {
-      if (letters.endsWith(wanted.slice(0, length))) return span(letters.length - length, length);
-      if (letters.startsWith(wanted.slice(-length))) return span(0, length);
-    }
-    return [];
+const spanOf = ({ starts, ends }, at, length) => [starts[at], ends[at + length - 1]];
+
+function findWhole(within, wanted) {
+  const at = wanted ? within.letters.indexOf(wanted) : -1;
+  return at < 0 ? null : spanOf(within, at, wanted.length);
+}
+
+function findPart(within, wanted) {
+  const { letters } = within;
+  if (wanted.length < SHORTEST_PART) return null;
+  if (letters.includes(wanted)) return findWhole(within, wanted);
+  if (letters.length >= SHORTEST_PART && wanted.includes(letters)) return spanOf(within, 0, letters.length);
+  for (let length = wanted.length - 1; length >= SHORTEST_PART; length--) {
+    if (letters.endsWith(wanted.slice(0, length))) return spanOf(within, letters.length - length, length);
+    if (letters.startsWith(wanted.slice(-length))) return spanOf(within, 0, length);
   }
-
-  const all = lettersOf(quote).letters;
-  if (all && letters.includes(all)) return span(letters.indexOf(all), all.length);
-  return quote.split(/(?<=[.!?。؟])\s+|\n/).flatMap((sentence) => find(lettersOf(sentence).letters));
+  return null;
 }
 
 /**

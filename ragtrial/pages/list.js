@@ -102,7 +102,13 @@ function showList({ items, noun, facets, sorts, searched, summary, detail, withi
   }
 
   function followAddress() {
-    if (!location.hash.includes("=")) return; // a section's anchor
+    if (!location.hash.includes("=")) {
+      // A section's anchor, or none. Such an address holds no filter, so the list shows none.
+      if (!chosen().length && matches.length === items.length) return;
+      setControls(new Map());
+      show(find());
+      return;
+    }
     const state = new URLSearchParams(location.hash.slice(1));
     setControls(state);
     if (state.has("row")) {
