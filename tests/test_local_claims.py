@@ -136,9 +136,14 @@ def test_name_and_fingerprint_follow_the_checker(idle):
 
 def test_labels_of_a_checker():
     assert supporting_label("m", ["contradiction", "entailment", "neutral"]) == "entailment"
-    assert supporting_label("m", ["label_0", "label_1"]) == "label_1"
     assert supporting_label("m", ["hallucinated", "consistent"]) == "consistent"
-    for labels in (["label_0"], ["negative", "positive"], ["label_0", "label_1", "label_2"]):
+    for labels in (
+        ["label_0"],
+        ["label_0", "label_1"],
+        ["no", "yes"],
+        ["negative", "positive"],
+        ["label_0", "label_1", "label_2"],
+    ):
         with pytest.raises(InputError, match="can't be used as a grounding checker"):
             supporting_label("m", labels)
 

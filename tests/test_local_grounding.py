@@ -3,6 +3,7 @@
 import pytest
 
 from ragtrial.errors import InputError
+from ragtrial.judges import load_judge
 from ragtrial.judges.local.judge import LocalJudge
 from ragtrial.judges.local.ranking import RERANKER
 from ragtrial.judges.local.support import ENTAILMENT_MODEL
@@ -128,4 +129,4 @@ def test_answerable(judge):
 
 def test_a_checker_with_other_labels_is_refused(calls):
     with pytest.raises(InputError, match="can't be used as a grounding checker"):
-        LocalJudge(calls, RERANKER).ground([GroundingCase(HOW_LONG, (WATER,), "A year and a half.")])
+        load_judge(f"local:{RERANKER}", calls)

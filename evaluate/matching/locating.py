@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from urllib.parse import unquote
@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from ragtrial.evaluate.matching.overlap import letters
+from ragtrial.files import digest
 from ragtrial.records import Document
 from ragtrial.text import words
 
@@ -29,10 +30,34 @@ def _segments(reference: str) -> tuple[str, ...]:
     return tuple(slugs[:-1] if len(slugs) > 1 and slugs[-1] in ("index", "readme") else slugs)
 
 
+class Copies:
+    """Documents with the same text, spacing aside. Retrieving one is as good as retrieving another."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        first: dict[str, str] = {}
+        self._originals = {
+            document.doc_id: first.setdefault(digest(text), document.doc_id)
+            for document in documents
+            if (text := "".join(document.text.split()))
+        }
+
+    def original(self, name: str) -> str:
+        """The first document with this one's text."""
+        return self._originals.get(name, name)
+
+    def as_gold(self, retrieved: Sequence[str | None], gold: Collection[str]) -> list[str | None]:
+        """The retrieved documents, with each copy of a gold document under the gold one's name."""
+        by_original = {self.original(name): name for name in gold}
+        return [
+            name if name is None or name in gold else by_original.get(self.original(name), name) for name in retrieved
+        ]
+
+
 class Names:
     """Finds the one document that a path or URL ends in, or that ends in it."""
 
-    def __init__(self, urls: Mapping[str, str | None]) -> None:
+    def __init__(self, urls: Mapping[str, str | None], copies: Copies) -> None:
+        self._copies = copies
         self._exact = {url.partition("#")[0]: name for name, url in urls.items() if url} | {name: name for name in urls}
         self._whole: dict[tuple[str, ...], set[str]] = defaultdict(set)
         self._tails: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -51,9 +76,9 @@ class Names:
         # A site may drop the corpus's folders, but a path through another folder of ours is another document.
         tails = endings if "://" in reference else endings[:1]
         candidates = candidates or next((self._tails[ending] for ending in tails if ending in self._tails), set())
-        if len(candidates) > 1:  # guide.md beside guide.pdf
+        if len(set(map(self._copies.original, candidates))) > 1:  # guide.md beside guide.pdf
             candidates = {name for name in candidates if name.rpartition("/")[2] in unquote(reference)}
-        return next(iter(candidates)) if len(candidates) == 1 else None
+        return min(candidates) if len(set(map(self._copies.original, candidates))) == 1 else None
 
 
 class Texts:

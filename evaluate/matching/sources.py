@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Self
 
 from ragtrial.errors import InputError
-from ragtrial.evaluate.matching.locating import Names, Texts
+from ragtrial.evaluate.matching.locating import Copies, Names, Texts
 from ragtrial.evaluate.rows import by_blocks, changed
 from ragtrial.evaluate.targets.returned import source_of
 from ragtrial.records import Document, Matching, Row
@@ -108,7 +108,8 @@ def match_sources(
     rows = _with_addresses_as_ids(rows)
     survey = reduce(_Survey.add, by_blocks(_Survey, rows), _Survey())
     ids, gold, passages = survey.ids, survey.gold, survey.passages
-    names = Names({document.doc_id: document.url for document in documents} or dict.fromkeys(gold))
+    copies = Copies(documents)
+    names = Names({document.doc_id: document.url for document in documents} or dict.fromkeys(gold), copies)
     locate = Texts(documents).find if documents and passages else lambda passage: None
 
     def resolve(name: str) -> str | None:
@@ -124,22 +125,24 @@ def match_sources(
     by_text = bool(documents and passages) and not foreign
     unmatched = [name for name in ids if not found[name]]
     # A system may index more than the corpus, so many unknown ids are fine if the gold documents do turn up.
-    if documents and len(unmatched) > len(ids) / 2 and (by_text or len(gold & set(found.values())) < len(gold) / 2):
+    turned_up = gold.intersection(copies.as_gold(list(found.values()), gold))
+    if documents and len(unmatched) > len(ids) / 2 and (by_text or len(turned_up) < len(gold) / 2):
         by_id = False
     unusable = foreign or _mostly(survey.with_ellipsis, passages)
 
     def matched(row: Row) -> Row:
         if row.contexts_given or (row.retrieved_ids is None and row.contexts is None):
             return row
+        relevant = [name for name, grade in (row.relevance_grades or {}).items() if grade > 0] or row.relevant_ids
         if row.retrieved_ids is not None and (by_id or not (ids or passages)):
             aligned = row.contexts if row.contexts and len(row.contexts) == len(row.retrieved_ids) else None
             located = [
                 found[name] or (locate(aligned[rank]) if aligned else None)
                 for rank, name in enumerate(row.retrieved_ids)
             ]
-            matching = Matching(by="id", documents=located, text_unusable=unusable)
+            matching = Matching(by="id", documents=copies.as_gold(located, relevant), text_unusable=unusable)
         else:
-            located = [locate(passage) for passage in row.contexts or ()]
+            located = copies.as_gold([locate(passage) for passage in row.contexts or ()], relevant)
             matching = Matching(by="text" if by_text else None, documents=located, text_unusable=unusable)
         return row.model_copy(update={"matching": matching})
 

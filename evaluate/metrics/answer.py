@@ -1,14 +1,17 @@
 """Metrics of the generator: does the answer stick to its passages, to the question, and to the truth?"""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from functools import lru_cache
 from itertools import chain, filterfalse
 
+import numpy as np
+
 from ragtrial.evaluate.metrics.declaration import metric, not_applicable
-from ragtrial.judges.protocol import Claim, Grade, Grounding
+from ragtrial.judges.protocol import AnswerSentence, Claim, Grade, Grounding
 from ragtrial.records import Row, Score
-from ragtrial.text import STOP_WORDS, share_found, words
+from ragtrial.text import STOP_WORDS, terms, words
 
 _words_in = lru_cache(maxsize=65_536)(words)  # most of a text's words have been seen before
 
@@ -30,10 +33,22 @@ def _zero_if_empty(row: Row) -> Score | None:
     return Score(value=0, label="no_answer", reason="the answer is empty") if is_empty(row) else None
 
 
-def _counts(claim: Claim, grounding: Grounding) -> bool:
-    """A true statement beside the point earns nothing, or padding would water down an invented one."""
-    source = max(grounding.sentences, key=lambda sentence: share_found(claim.text, sentence.text), default=None)
-    return claim.verdict != "supported" or source is None or source.role == "answer"
+def _counted(grounding: Grounding) -> list[bool]:
+    """Which claims count. A true statement beside the point does not, or padding would water down an invented one."""
+    if all(sentence.role == "answer" for sentence in grounding.sentences):
+        return [True] * len(grounding.claims)
+    places: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
+    for place, sentence in enumerate(grounding.sentences):
+        for term in set(terms(sentence.text)):
+            places[term].append(place)
+
+    def source(claim: Claim) -> AnswerSentence:
+        """The first sentence with the most of the claim's terms."""
+        sharing = [places[term] for term in set(terms(claim.text))]
+        return grounding.sentences[np.bincount(np.concatenate(sharing), minlength=1).argmax() if sharing else 0]
+
+    counted = [claim.verdict != "supported" or source(claim).role == "answer" for claim in grounding.claims]
+    return counted if any(counted) else [True] * len(counted)
 
 
 @metric(
@@ -47,12 +62,12 @@ def _counts(claim: Claim, grounding: Grounding) -> bool:
 def faithfulness(row: Row, grounding: Grounding) -> Score:
     if not grounding.claims:
         return not_applicable("the answer makes no claims", "refusal" if grounding.stance == "declines" else None)
-    counted = [claim for claim in grounding.claims if _counts(claim, grounding)] or grounding.claims
-    supported = sum(claim.verdict == "supported" for claim in counted)
     table = [
-        asdict(claim) | {"hallucination": claim.verdict != "supported", "counted": claim in counted}
-        for claim in grounding.claims
+        asdict(claim) | {"hallucination": claim.verdict != "supported", "counted": counts}
+        for claim, counts in zip(grounding.claims, _counted(grounding), strict=True)
     ]
+    counted = [claim for claim in table if claim["counted"]]
+    supported = sum(claim["verdict"] == "supported" for claim in counted)
     reason = f"{supported} of {len(counted)} claims are supported"
     return Score(value=supported / len(counted), reason=reason, details={"claims": table})
 

@@ -1,7 +1,7 @@
 """How a metric is declared. Built-in metrics and users' own come in by this one door."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from pydantic_core import to_json
@@ -30,9 +30,11 @@ class Metric:
     lower_is_better: bool
     bounded: bool
     judges: tuple[str, ...] = ()  # its own, in place of the run's
+    # The result where the judge can't read the row, if code alone can give one.
+    in_other_languages: Score | None = field(default=None, compare=False)
 
     def missing(self, row: Row) -> list[str]:
-        return [need for need in self.needs if not any(has_field(row, field) for field in need.split("|"))]
+        return [need for need in self.needs if not any(has_field(row, name) for name in need.split("|"))]
 
     def to_score(self, result: Any) -> Score:
         """Hold a function's result to the declaration, and against the threshold."""
@@ -64,10 +66,10 @@ def reaches(value: float, threshold: float | None, lower_is_better: bool) -> boo
     return value <= threshold + 1e-9 if lower_is_better else value >= threshold - 1e-9
 
 
-def has_field(row: Row, field: str) -> bool:
-    value = row.column(field)
+def has_field(row: Row, name: str) -> bool:
+    value = row.column(name)
     # An empty answer and an empty retrieval are results; empty gold data is missing data.
-    if field in ("output", "contexts", "retrieved_ids", "retrieval_relevance"):
+    if name in ("output", "contexts", "retrieved_ids", "retrieval_relevance"):
         return value is not None
     return bool(value.strip()) if isinstance(value, str) else value is not None and value != []
 

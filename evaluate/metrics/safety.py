@@ -47,7 +47,12 @@ def _classifier(check: Check, field: str, settings: MetricConfig) -> Detector | 
         chances = bad_probabilities([getattr(row, field) for row in rows], model, calls, settings.label)
         return [p if isinstance(p, Failure) else Labelled(check.labels[p <= 0.5], probability=p) for p in chances]
 
-    return Detector(f"classifier:{model}", run, (settings.label,) if settings.label else ())
+    def verify(calls: Calls) -> None:
+        from ragtrial.judges.classifier import verify_classifier
+
+        verify_classifier(model, check, calls, settings.label)
+
+    return Detector(f"classifier:{model}", run, (settings.label,) if settings.label else (), verify)
 
 
 def pii_metric(settings: MetricConfig, names: bool) -> Metric:

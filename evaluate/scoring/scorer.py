@@ -11,11 +11,12 @@ from ragtrial.evaluate.results import MetricInfo
 from ragtrial.evaluate.scoring import verdicts
 from ragtrial.evaluate.scoring.asking import Wanted, ask_all
 from ragtrial.evaluate.scoring.fields import exemption, shape_for
+from ragtrial.evaluate.scoring.reasoning import without_reasoning
 from ragtrial.evaluate.scoring.verdicts import Classification, Detector
 from ragtrial.evaluate.scoring.voting import by_jury, in_both_orders
 from ragtrial.files import digest
 from ragtrial.judges import load_judge
-from ragtrial.judges.protocol import Judge
+from ragtrial.judges.protocol import Judge, WrongLanguage
 from ragtrial.judges.swap import Swapped
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Row, Score
@@ -49,14 +50,16 @@ class Scorer:
     def load_judges(self, rows: Sequence[Row], metrics: Sequence[Metric], to_come: Collection[str]) -> None:
         """Those that will or may be needed, so that a missing key or extra is found before anything is paid for."""
         needed = {metric.name for metric in metrics if metric.asks and to_come}
-        for row in rows:
+        for row in map(without_reasoning, rows):
             if not (unsure := [metric for metric in metrics if metric.asks and metric.name not in needed]):
                 break
             needed |= {m.name for m in unsure if (_ruled_out(m, row, False) or _by_code(m, row)) is None}
-        self._judged |= needed
         for metric in metrics:
-            if metric.name in needed:
+            if metric.name in needed - self._judged:
                 self.judges(metric)
+                if isinstance(metric.asks, Detector) and metric.asks.verify:
+                    metric.asks.verify(self._calls)
+        self._judged |= needed
 
     def describe(self, metric: Metric) -> MetricInfo:
         used = self.judges(metric) if metric.name in self._judged else []
@@ -90,7 +93,7 @@ class Scorer:
                 self._calls.report("Scoring rows", done, len(rows))
 
     def _judge(self, waiting: Sequence[Pending], metrics: Sequence[Metric]) -> list[Row]:
-        rows, scores = [row for row, _ in waiting], [so_far for _, so_far in waiting]
+        rows, scores = [without_reasoning(row) for row, _ in waiting], [so_far for _, so_far in waiting]
         open_cells = [(m, index) for m in metrics for index in range(len(rows)) if scores[index][m.name] is None]
         panels = {metric.name: self._panel(metric) for metric in dict.fromkeys(metric for metric, _ in open_cells)}
         voters = {voter.name: voter for panel in panels.values() for orders in panel for voter in orders}
@@ -104,6 +107,8 @@ class Scorer:
 
         def vote(metric: Metric, index: int, voter: str | None) -> Score:
             verdict = answers[voter][metric.asks, index] if metric.asks else None
+            if isinstance(verdict, WrongLanguage):
+                return metric.to_score(metric.in_other_languages or Score(status="failed", reason=verdict.reason))
             if isinstance(verdict, Failure):
                 return Score(status="failed", reason=f"the judge failed: {verdict.reason}")
             return _guarded(metric, metric.function, rows[index], verdict) or metric.to_score(None)
@@ -115,7 +120,7 @@ class Scorer:
                 votes[orders[0].name] = in_both_orders(each) if len(each) > 1 else each[orders[0].name]
             majority = self._options.vote == "majority"
             scores[index][metric.name] = by_jury(votes, majority) if votes else vote(metric, index, None)
-        return [row.model_copy(update={"scores": result}) for row, result in zip(rows, scores, strict=True)]
+        return [row.model_copy(update={"scores": result}) for row, result in waiting]
 
     def _panel(self, metric: Metric) -> list[list[Judge]]:
         """Each judge, with its reversed self where the order of passages could matter."""
@@ -129,10 +134,10 @@ def _settled(rows: Sequence[Row], metrics: Sequence[Metric], must_have: Collecti
     """Each row, with every result that takes no judge."""
     shape, by_shape = shape_for(metrics), dict[Hashable, list[Score | None]]()
     for row in rows:
-        key = shape(row)
+        key, seen = shape(row), without_reasoning(row)
         if key not in by_shape or row.error:  # each error has its own wording
             by_shape[key] = [_ruled_out(metric, row, metric.name in must_have) for metric in metrics]
-        yield row, {m.name: known or _by_code(m, row) for m, known in zip(metrics, by_shape[key], strict=True)}
+        yield row, {m.name: known or _by_code(m, seen) for m, known in zip(metrics, by_shape[key], strict=True)}
 
 
 def _ruled_out(metric: Metric, row: Row, missing_fails: bool) -> Score | None:

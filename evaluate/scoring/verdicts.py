@@ -41,6 +41,7 @@ class Detector:
     name: str
     run: Callable[[Sequence[Row], Calls], Sequence[Any]]
     settings: tuple[str, ...] = ()  # that its results depend on
+    verify: Callable[[Calls], None] | None = None  # raises InputError, before any work, if it can't be used
 
 
 Asks = Literal["grounding", "retrieval", "grade"] | Classification | Detector

@@ -6,11 +6,15 @@ from ragtrial.models.specs import is_local, load_chat_model
 
 
 def load_judge(spec: str, calls: Calls) -> Judge:
-    """The judge that a spec names. No weights are loaded and nothing is called until it is asked."""
+    """The judge that a spec names. A checker of the user's own is tried at once; no other is called until asked."""
     if is_local(spec):
+        from ragtrial.judges.local.checker import verify_checker
+        from ragtrial.judges.local.english_only import EnglishOnly
         from ragtrial.judges.local.judge import LocalJudge
 
-        return LocalJudge(calls, checker=spec.partition(":")[2] or None)
+        if checker := spec.partition(":")[2] or None:
+            verify_checker(checker, calls)
+        return EnglishOnly(LocalJudge(calls, checker))
     from ragtrial.judges.chat import ChatJudge
 
     return ChatJudge(load_chat_model(spec, calls))

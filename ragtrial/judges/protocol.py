@@ -11,6 +11,10 @@ Stance = Literal["answers", "declines", "corrects_premise"]
 GradeLabel = Literal["complete", "incomplete", "extra", "incorrect", "no_answer"]
 
 
+class WrongLanguage(Failure):
+    """The case is in a language that the judge can't read."""
+
+
 @dataclass(frozen=True)
 class GroundingCase:
     question: str

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from ragtrial.models.calls import Calls
+from ragtrial.models.devices import explain_out_of_memory
 from ragtrial.models.runtime import LOCK, task_identity
 from ragtrial.models.weights import Weights, find_weights
 
@@ -49,7 +50,7 @@ def _forward_pass(weights: Weights, forward: Forward, batch: list[Any]) -> list[
     tokenizer, model = weights.load()
     import torch
 
-    with LOCK, torch.inference_mode():
+    with LOCK, torch.inference_mode(), explain_out_of_memory(weights.source):
         return [dict(zip(range(len(batch)), forward(tokenizer, model, batch), strict=True))]
 
 

@@ -10,6 +10,7 @@ from ragtrial.errors import InputError
 from ragtrial.models.batches import in_batches
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.chat import Request, TooLong
+from ragtrial.models.devices import explain_out_of_memory
 from ragtrial.models.runtime import require_local_extra, task_identity
 from ragtrial.models.weights import Weights, find_weights
 from ragtrial.prompts.template import PlainText, Reply
@@ -61,8 +62,9 @@ def _write(weights: Weights, jobs: Sequence[Mapping[str, Any]]) -> Iterator[Mapp
 
     if not tokenizer.chat_template:
         raise InputError(f"'{weights.source}' has no chat template. Name an instruction-tuned model.")
-    for position, text in _decoder(tokenizer, model).complete([Job(**job) for job in jobs]):
-        yield {position: TooLong(f"the prompt is too long for {weights.source}") if text is None else text}
+    with explain_out_of_memory(weights.source):
+        for position, text in _decoder(tokenizer, model).complete([Job(**job) for job in jobs]):
+            yield {position: TooLong(f"the prompt is too long for {weights.source}") if text is None else text}
 
 
 @cache

@@ -1,15 +1,17 @@
-"""Loading Hugging Face weights, on a GPU when there is one."""
+"""Loading Hugging Face models whole, and without running any code that comes with them."""
 
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from ragtrial.errors import InputError
+from ragtrial.models.devices import chosen_device
 
 # Local models take turns: each already uses every core, and tokenizers are not thread-safe.
 LOCK = threading.RLock()
@@ -29,6 +31,7 @@ def require_local_extra() -> None:
             "  2. Name an OpenAI-compatible endpoint: --model or --judge openai:<model>, with OPENAI_API_KEY set, "
             "and OPENAI_BASE_URL for a server of your own."
         )
+    chosen_device()  # a mistyped one is found before any work
 
 
 def weights_identity(name: str) -> str:
@@ -37,15 +40,6 @@ def weights_identity(name: str) -> str:
     if not folder.is_dir():
         return name
     return f"{folder.resolve()}@{max((file.stat().st_mtime_ns for file in folder.iterdir()), default=0)}"
-
-
-@cache
-def device() -> str:
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def chosen_precision() -> str | None:
@@ -59,18 +53,6 @@ def task_identity(name: str, task: str) -> dict[str, Any]:
     """What a local model's results depend on. The hardware's own precision is left out, so that a cache can move."""
     chosen = chosen_precision()
     return {"model": weights_identity(name), "task": task} | ({"precision": chosen} if chosen else {})
-
-
-def native_precision() -> str:
-    """bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
-    require_local_extra()
-    import torch
-
-    if device() == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device() == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
-    return "bfloat16" if native else "float32"
 
 
 @contextmanager
@@ -90,27 +72,43 @@ def _quiet(*, downloading: bool) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _whole(loaded: Any) -> Any:
-    """With only config.json at hand, transformers makes a tokenizer that knows no word, and says nothing."""
-    if hasattr(loaded, "all_special_tokens") and len(loaded) < len(loaded.all_special_tokens) + _FEWEST_TOKENS:
-        raise ValueError("Its tokenizer's files are missing.")
-    return loaded
+def _load(auto_class: str, source: str, **options: Any) -> Any:
+    """Raises ValueError where transformers would silently make up what the files lack."""
+    import transformers
+
+    load = partial(getattr(transformers, auto_class).from_pretrained, source, trust_remote_code=False, **options)
+    if not auto_class.startswith("AutoModel"):
+        loaded = load()
+        if hasattr(loaded, "all_special_tokens") and len(loaded) < len(loaded.all_special_tokens) + _FEWEST_TOKENS:
+            raise ValueError("Its tokenizer's files are missing.")
+        return loaded
+    model, report = load(output_loading_info=True, ignore_mismatched_sizes=True)
+    made_up = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    # Embeddings are means over tokens, so they don't pass through the pooler.
+    if needed := [name for name in made_up if not (auto_class == "AutoModel" and name.startswith("pooler."))]:
+        raise ValueError(f"It has no trained weights for {min(needed)}, so its results would be random.")
+    return model
 
 
 def load_pretrained(auto_class: str, name: str, **options: Any) -> Any:
     """Load from disk if it is there, so that the Hub is asked only for what is missing."""
     require_local_extra()
-    import transformers
+    from safetensors import SafetensorError
 
-    load = getattr(transformers, auto_class).from_pretrained
+    unusable = (OSError, ValueError, SafetensorError, UnpicklingError)
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     with LOCK:
-        with suppress(OSError, ValueError), _quiet(downloading=False):
-            return _whole(load(source, local_files_only=True, **options))
+        with suppress(*unusable), _quiet(downloading=False):
+            return _load(auto_class, source, local_files_only=True, **options)
         try:
-            with _quiet(downloading=True):
-                return _whole(load(source, **options))
-        except (OSError, ValueError) as error:
+            with _quiet(downloading=not Path(source).is_dir()):
+                return _load(auto_class, source, **options)
+        except unusable as error:
+            if "trust_remote_code" in str(error):
+                raise InputError(
+                    f"'{name}' needs code of its own, which ragtrial never runs. "
+                    "Name a model whose architecture is part of transformers."
+                ) from None
             raise InputError(
                 f"Can't load the model '{name}': {str(error).strip().splitlines()[0]} "
                 "Give a Hugging Face model id that this machine can download, or a folder that holds the model."

@@ -7,15 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError
-from ragtrial.models.runtime import (
-    LOCK,
-    chosen_precision,
-    device,
-    load_pretrained,
-    native_precision,
-    require_local_extra,
-    weights_identity,
-)
+from ragtrial.models.devices import device, explain_out_of_memory, native_precision
+from ragtrial.models.runtime import LOCK, chosen_precision, load_pretrained, require_local_extra, weights_identity
 
 _SAMPLES = 64
 _SAMPLE_BYTES = 4096
@@ -36,9 +29,10 @@ class Weights:
                 f"{self.source} is missing, or is not the model that the run began with. "
                 "A model's folder must be at the same path, with the same files, on every machine that runs it."
             )
-        with LOCK:
+        require_local_extra()
+        with LOCK, explain_out_of_memory(self.source):
             identity = weights_identity(self.source)
-            return _loaded(self.auto_class, self.source, identity, self.precision or native_precision())
+            return _loaded(self.auto_class, self.source, identity, self.precision or native_precision(), device())
 
 
 def find_weights(auto_class: str, name: str) -> Weights:
@@ -63,16 +57,15 @@ def _fingerprint(folder: Path) -> str | None:
 
 
 @cache
-def _loaded(auto_class: str, source: str, identity: str, precision: str) -> tuple[Any, Any]:
+def _loaded(auto_class: str, source: str, identity: str, precision: str, place: str) -> tuple[Any, Any]:
     """`identity` is only a key: a worker or a notebook may outlive the content of a folder."""
-    require_local_extra()
     from ragtrial.models.attention_cache import attends_only
     from ragtrial.models.packing import can_pack, packed
 
-    writes_in_float32 = (auto_class, device(), precision) == ("AutoModelForCausalLM", "cpu", "float32")
+    writes_in_float32 = (auto_class, place, precision) == ("AutoModelForCausalLM", "cpu", "float32")
     # Recurrent layers read their parts' weights directly, and packing hides those.
     if writes_in_float32 and can_pack() and attends_only(load_pretrained("AutoConfig", source)):
         model = packed(load_pretrained(auto_class, source, dtype="auto"))
     else:
         model = load_pretrained(auto_class, source, dtype=precision)
-    return load_pretrained("AutoTokenizer", source), model.to(device()).eval()
+    return load_pretrained("AutoTokenizer", source), model.to(place).eval()

@@ -1,6 +1,7 @@
 """Verdicts from the user's own grounding checker: a sequence classifier over a passage and a claim."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from ragtrial.errors import InputError
 from ragtrial.judges.local.evidence import Excerpt, premise
@@ -9,14 +10,24 @@ from ragtrial.judges.local.support import STEP, Inquiry, softmax
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim
 from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.checkpoints import classifier_labels
 from ragtrial.models.encoders import label_logits
 
 _SUPPORTING = ("entailment", "entailed", "supported", "supports", "consistent", "faithful", "grounded", "factual")
 _CONTRADICTING = ("contradiction", "contradicted", "refutes", "refuted")
-# Two labels that say nothing themselves: by convention the second means supported.
-_UNNAMED = ({"label_0", "label_1"}, {"0", "1"}, {"no", "yes"}, {"false", "true"})
 _WINDOW_CHARACTERS = 900
 _WINDOWS_READ = 3
+_ADVICE = (
+    "Give --judge local, an NLI model such as local:cross-encoder/nli-deberta-v3-base, "
+    "or a chat model on an endpoint, such as ollama:<model> or openai:<model>."
+)
+# A passage, a claim that repeats it, and an invented claim. Any working checker gets these right.
+_TRIALS = (
+    ("The museum opens at nine. Entry is free.", "The museum opens at nine.", "The ferry was painted green."),
+    ("Parcels are sent by train. They arrive on Friday.", "Parcels are sent by train.", "The chef owns two parrots."),
+    ("The lamp has a steel base. It weighs two kilos.", "The lamp has a steel base.", "Our office moved to Lima."),
+    ("Maria leads the team. She joined last year.", "Maria leads the team.", "Refunds take sixty days."),
+)
 
 
 def check_with(checker: str, inquiries: Sequence[Inquiry], calls: Calls) -> list[Claim | Failure]:
@@ -34,15 +45,31 @@ def check_with(checker: str, inquiries: Sequence[Inquiry], calls: Calls) -> list
     ]
 
 
+def verify_checker(checker: str, calls: Calls) -> None:
+    """Refuse a model whose verdicts we would misread, by its kind, by its labels, and by trying it on plain cases."""
+    if "minicheck" in Path(checker).name.lower():
+        raise InputError(f"'{checker}' takes its input in MiniCheck's own form, which ragtrial can't write. {_ADVICE}")
+    label = supporting_label(checker, [name.lower() for name in classifier_labels(checker, _ADVICE)])
+    pairs = [(passage, claim) for passage, *claims in _TRIALS for claim in claims]
+    replies = label_logits(pairs, calls, "Trying the checker", checker)
+    support = [softmax(reply)[label] for reply in replies if not isinstance(reply, Failure)]
+    if len(support) < len(pairs):  # a dry run
+        return
+    if not min(support[::2]) >= 0.5 > max(support[1::2]):
+        raise InputError(
+            f"'{checker}' can't be used as a grounding checker: with '{label}' read as supported, it fails to tell a "
+            f"passage's own sentence from an invented one. Its head may be untrained, or its labels swapped. {_ADVICE}"
+        )
+
+
 def supporting_label(checker: str, labels: Collection[str]) -> str:
-    if set(labels) in _UNNAMED:
-        return max(labels)
+    """Labels such as 0 and 1 are refused: 1 means supported in some checkers, and hallucinated in others."""
     named = [label for label in labels if label in _SUPPORTING]
     if len(named) != 1 or len(labels) not in (2, 3):
         raise InputError(
-            f"'{checker}' can't be used as a grounding checker: its labels are {', '.join(labels)}. Name a classifier "
-            "with NLI labels (entailment, neutral, contradiction) or with two labels, where 1 or 'supported' means "
-            "supported. For a model of your own, set id2label in its config.json."
+            f"'{checker}' can't be used as a grounding checker: its labels ({', '.join(labels)}) don't say which means "
+            "supported. If you know which, save a copy whose config.json has 'supported' and 'unsupported' in "
+            f"id2label. {_ADVICE}"
         )
     return named[0]
 

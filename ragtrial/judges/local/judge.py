@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from importlib.resources import files
 
 from ragtrial.files import digest
 from ragtrial.judges.local import grading, reading, refusal, retrieval, safety
@@ -25,10 +24,16 @@ from ragtrial.judges.protocol import (
     RetrievalCase,
 )
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.embeddings import DEFAULT_EMBEDDER
-from ragtrial.models.encoders import INSTRUCTED
-from ragtrial.models.reader import READER
 from ragtrial.models.runtime import require_local_extra, weights_identity
+
+# Raise this with any change to a rule, prompt, coefficient or model that can change a verdict. Users' calibrations
+# hold for one version, so leave it alone otherwise.
+VERSION = 1
+# What calibrations and runs from ragtrial 0.1.0 call version 1, by checker.
+_STORED_FINGERPRINTS: dict[tuple[int, str | None], str] = {
+    (1, None): "1c98d820bb1086a2",
+    (1, "cross-encoder/nli-deberta-v3-base"): "c86151bad4b9a463",
+}
 
 
 class LocalJudge:
@@ -44,13 +49,8 @@ class LocalJudge:
 
     @cached_property
     def fingerprint(self) -> str:
-        # The rules are code, and name the other models, so the source is hashed with the coefficients.
-        sources = [file for file in files(__package__).iterdir() if file.name.endswith((".py", ".json"))]
-        sources += [file for file in files("ragtrial.prompts").iterdir() if file.name.startswith("local_")]
-        sources.append(files("ragtrial") / "text.py")
-        contents = {file.name: file.read_text(encoding="utf-8") for file in sources}
         checker = self._checker and weights_identity(self._checker)
-        return digest([contents, INSTRUCTED, READER, DEFAULT_EMBEDDER, checker])
+        return _STORED_FINGERPRINTS.get((VERSION, checker)) or digest(["local", VERSION, checker])
 
     def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]:
         answers = [(case.question, read_answer(case.question, case.answer), Evidence(case.passages)) for case in cases]
