@@ -11,6 +11,7 @@ import re
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -25,6 +26,8 @@ from ragtrial.models.runtime import LOCK
 
 _BATCH_BYTES = 2.4e9  # of attention cache
 _KEPT_PREFIXES = 12
+_ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
+_FIXED_DATE = datetime(2026, 1, 1)
 _RETRY_TEMPERATURE = 0.7
 _CLOSED_OBJECT = re.compile(r'(?<!\\)"\s*\}\s*$')
 
@@ -84,16 +87,25 @@ class Decoder:
         self._forward([[0]], cache, attention_mask=torch.ones(1, 1, device=self._model.device))
         return sum(layer.keys.nbytes + layer.values.nbytes for layer in cache.layers)
 
+    @cached_property
+    def _template(self) -> str:
+        """The model's chat template with a fixed date in place of today's, so that results don't change by the day."""
+        return _ASKS_THE_DATE.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), self._tokenizer.get_chat_template())
+
     def _encode(self, messages: list[dict[str, str]], opening: str | None) -> list[int]:
         # A thinking model would spend its few tokens on thoughts.
-        options = {"tokenize": False, "add_generation_prompt": opening is not None, "enable_thinking": False}
+        options = {
+            "tokenize": False,
+            "add_generation_prompt": opening is not None,
+            "enable_thinking": False,
+        }
         with LOCK:
             try:
-                text = self._tokenizer.apply_chat_template(messages, **options)
+                text = self._tokenizer.apply_chat_template(messages, chat_template=self._template, **options)
             except TemplateError:  # some templates have no system turn
                 system, first, *rest = messages
                 merged = {**first, "content": f"{system['content']}\n\n{first['content']}"}
-                text = self._tokenizer.apply_chat_template([merged, *rest], **options)
+                text = self._tokenizer.apply_chat_template([merged, *rest], chat_template=self._template, **options)
             return list(self._tokenizer.encode(text + (opening or ""), add_special_tokens=False))
 
     def _forward(self, tokens: list[list[int]], cache: Any, **inputs: Any) -> Any:
@@ -183,5 +195,5 @@ def _choose(logits: Any, row: _Row) -> int:
     if row.job.attempt == 0:
         return int(logits.argmax())
     likeliest = logits.topk(20)
-    drawn = torch.multinomial((likeliest.values / _RETRY_TEMPERATURE).softmax(0), 1, generator=row.random)
-    return int(likeliest.indices[drawn])
+    chances = (likeliest.values.cpu() / _RETRY_TEMPERATURE).softmax(0)  # the seeded generator is on the CPU
+    return int(likeliest.indices[int(torch.multinomial(chances, 1, generator=row.random))])
