@@ -14,7 +14,9 @@ from ragtrial.evaluate.figures import cluster_of
 from ragtrial.evaluate.labelled import name_of, read_labelled
 from ragtrial.evaluate.metrics.catalog import resolve_metrics
 from ragtrial.evaluate.metrics.declaration import Metric
+from ragtrial.evaluate.privacy import Mask
 from ragtrial.evaluate.results import can_pass
+from ragtrial.evaluate.rows import Rows
 from ragtrial.evaluate.scoring.fields import Fields
 from ragtrial.evaluate.scoring.scorer import Scorer
 from ragtrial.evaluate.stats.correction import Confusion
@@ -23,6 +25,7 @@ from ragtrial.files import FORMAT, check_not_the_input, check_replaces_its_like,
 from ragtrial.job import model_calls
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
+from ragtrial.paths import short_path, short_spec
 from ragtrial.records import Record, Row
 from ragtrial.tables.importing import Importable
 from ragtrial.tables.mapping import Pairs
@@ -102,7 +105,7 @@ def calibrate(
             raise InputError(f"--sample is {sample}. Give 1 or more.")
         if sample and sample < len(examples):
             examples = random.Random(seed).sample(examples, sample)
-        rows = [row.model_copy(update={"expected": chosen.applies_to[0]}) for row, _ in examples]
+        rows = list(Mask().rows(Rows(row.model_copy(update={"expected": chosen.applies_to[0]}) for row, _ in examples)))
         Fields(rows, [chosen]).require([chosen], name_of(labelled))
         scorer = Scorer(calls, checked(EvaluationConfig, {"dataset": name_of(labelled), "swap": swap, "vote": vote}))
         scorer.load_judges(rows, [chosen], ())
@@ -120,9 +123,9 @@ def calibrate(
     described = scorer.describe(chosen)
     result = Calibration(
         metric=chosen.name,
-        judges=described.judges,
+        judges=[short_spec(judge) for judge in described.judges],
         fingerprint=described.fingerprint,
-        source=name_of(labelled),
+        source=short_path(name_of(labelled)),
         rows=len(rows),
         statuses=dict(Counter(row.scores[chosen.name].status for row, _ in scored)),
         sensitivity=_share_right(outcomes, flags_passes),

@@ -10,12 +10,15 @@ from ragtrial.evaluate.diagnosis import cause_of
 from ragtrial.evaluate.draws import with_saved_labels
 from ragtrial.evaluate.gates import check_levels, check_regression, regression_metrics
 from ragtrial.evaluate.labels import LabelFile
+from ragtrial.evaluate.origins import note_origin
+from ragtrial.evaluate.privacy import shareable_gates, shareable_rows, shareable_setup
 from ragtrial.evaluate.report.pages import report_page
 from ragtrial.evaluate.results import Setup
 from ragtrial.evaluate.rows import Rows, changed_by_blocks
 from ragtrial.evaluate.runs import Run, read_run, store
 from ragtrial.evaluate.summary import summarize
 from ragtrial.files import user_path
+from ragtrial.paths import short_path
 from ragtrial.records import Row
 
 
@@ -25,10 +28,14 @@ def diagnosed(scored: Iterable[Row]) -> Iterator[Row]:
 
 
 def finish(rows: Rows, setup: Setup, earlier: Run | None, folder: Path | None) -> Run:
+    if folder:
+        note_origin(setup.options.dataset, rows[0])
+    rows, setup = shareable_rows(rows), shareable_setup(setup)
     summary = summarize(rows.outcomes, setup)
     run = Run(rows, summary, folder)
     gates, notes = check_levels(summary), list[str]()
     if earlier:
+        earlier = replace(earlier, path=earlier.path and Path(short_path(earlier.path)))
         gates += check_regression(run, earlier)
         shared = len(common_rows([earlier.rows.outcomes, rows.outcomes])[0])
         notes = [*caveats([earlier, run], shared, regression_metrics(setup.metrics, earlier))]
@@ -50,12 +57,11 @@ def rebuild(folder: Path, labels: Path | None = None, labels_are: str | None = N
     setup = stored.summary.setup.model_copy(update={"labels": labellings})
     run = finish(changed_by_blocks(stored.rows, diagnosed), setup, None, folder)
     # The earlier run may have changed or gone, so the regression gates stay as they were decided.
-    kept = stored.summary.gates[len(run.summary.gates) :]
+    decided, notes = shareable_gates(stored.summary)
+    kept = decided[len(run.summary.gates) :]
     run = replace(
         run,
-        summary=run.summary.model_copy(
-            update={"gates": [*run.summary.gates, *kept], "gate_notes": stored.summary.gate_notes}
-        ),
+        summary=run.summary.model_copy(update={"gates": [*run.summary.gates, *kept], "gate_notes": notes}),
     )
     write_run(run, folder)
     return run

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any, cast
 
 from ragtrial.config import Config
@@ -11,6 +10,8 @@ from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked, listed
 from ragtrial.errors import InputError, suggest
 from ragtrial.evaluate.bulk import import_in_parts
+from ragtrial.evaluate.origins import possible_origins
+from ragtrial.evaluate.privacy import Mask
 from ragtrial.evaluate.rows import Rows
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
 from ragtrial.evaluate.traces.reading import is_trace_file, read_traces
@@ -18,7 +19,7 @@ from ragtrial.files import user_path
 from ragtrial.records import Document
 from ragtrial.tables.importing import Importable, import_rows
 from ragtrial.tables.mapping import as_flags
-from ragtrial.tables.sets import CORPUS, is_set, read_set
+from ragtrial.tables.sets import CORPUS, read_set
 
 Data = Importable | Run
 
@@ -88,11 +89,15 @@ def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Datase
 
 
 def _corpus_of(run: Run) -> list[Document]:
-    """A run does not hold the corpus, but its set may still be where it was, and still be the same."""
-    path = Path(run.summary.setup.options.dataset)
-    if not (is_set(path) and (path / CORPUS).is_file()):
-        return []
-    documents = read_set(path).documents
-    texts = {document.doc_id: document.text for document in documents}
-    spans = (span for row in run.rows for span in row.evidence)
-    return documents if all(texts.get(span.doc_id, "")[span.start : span.end] == span.quote for span in spans) else []
+    """A run does not hold the corpus, but its set may still be found, and still be the same."""
+    corpora = (read_set(path).documents for path in possible_origins(run) if (path / CORPUS).is_file())
+    return next((documents for documents in corpora if _holds_evidence(documents, run)), [])
+
+
+def _holds_evidence(documents: list[Document], run: Run) -> bool:
+    mask = Mask().text
+    texts = {name: document.text for document in documents for name in (document.doc_id, mask(document.doc_id))}
+    quotes = (
+        (span.quote, texts.get(span.doc_id, "")[span.start : span.end]) for row in run.rows for span in row.evidence
+    )
+    return all(stored in (current, mask(current)) for stored, current in quotes)

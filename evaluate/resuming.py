@@ -7,6 +7,7 @@ from pathlib import Path
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_summary
+from ragtrial.paths import short_path, short_spec
 
 
 def as_recorded(options: EvaluationConfig, stored: Run | None) -> EvaluationConfig:
@@ -27,7 +28,7 @@ def check_resumable(folder: Path, options: EvaluationConfig, stored: Run | None)
     if is_run(folder) and not (folder / JOURNAL).exists():
         summary = read_summary(folder)
         earlier, now = summary.setup.options, as_recorded(options, stored)
-        same = (earlier.dataset, earlier.target) == (now.dataset, now.target)
+        same = _subject(earlier) == _subject(now)
         if summary.complete or not same:
             raise InputError(f"{folder} already holds a run. Give another folder, or --overwrite.")
 
@@ -46,6 +47,10 @@ def replacing_run(folder: Path) -> Iterator[None]:
             with suppress(OSError):
                 (folder / JOURNAL).write_bytes(b"")  # marks the folder as unfinished, with no older answer to reuse
         raise
+
+
+def _subject(options: EvaluationConfig) -> tuple[str, str]:
+    return short_path(options.dataset), short_spec(options.target or "")
 
 
 def _holds_answers(folder: Path) -> bool:

@@ -19,6 +19,7 @@ from ragtrial.evaluate.inputs import Dataset
 from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.matching.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.metrics.declaration import Metric
+from ragtrial.evaluate.privacy import Mask, with_gold_names
 from ragtrial.evaluate.results import Labelling, Setup
 from ragtrial.evaluate.resuming import as_recorded
 from ragtrial.evaluate.rows import Rows, changed, changed_by_blocks
@@ -58,7 +59,7 @@ class Trial:
         else:
             journal = Journal(folder / JOURNAL, system.identity, afresh) if folder else None
             rows, self._complaints = collect(questions, system, journal, self._calls)
-        self._rows, self._provided = Rows(rows), system.provides
+        self._rows, self._provided = Rows(map(with_gold_names, rows)), system.provides
 
     def score(self, folder: Path | None) -> Run:
         rows, notes = self._with_sources()
@@ -103,7 +104,9 @@ class Trial:
             self._labels.check_metrics(metrics)
 
     def _with_sources(self) -> tuple[Sequence[Row], list[str]]:
-        chunks, documents = self._chunks, self._dataset.documents
+        mask = Mask()
+        self._rows = mask.rows(self._rows)  # before a judge or the cache sees them
+        chunks, documents = mask.chunks(self._chunks), mask.documents(self._dataset.documents)
         if self._stored and not (chunks or documents):  # it was matched when its corpus was at hand
             return self._rows, self._stored.summary.setup.notes
         rows = changed(self._rows, lambda row: with_full_text(row, chunks)) if chunks else self._rows

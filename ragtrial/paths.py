@@ -23,6 +23,11 @@ def short_path(path: str | os.PathLike[str]) -> str:
     return ELIDED + re.split(r"[/\\]", text.rstrip("/\\"))[-1]
 
 
+def short_spec(spec: str) -> str:
+    """A target, model or metric, such as `python:/opt/bot.py:answer`, with its paths shortened."""
+    return re.sub(r"(?:^|(?<=[:=]))(?:/(?!/)|[A-Za-z]:[\\/](?!/))[^:,]+", lambda path: short_path(path[0]), spec)
+
+
 def without_paths(text: str) -> str:
     """A message with each absolute path in it shortened. A route, such as /v1/ask, is left."""
     return _path_in_text().sub(lambda found: short_path(found[0]), text) if "/" in text or "\\" in text else text

@@ -37,7 +37,7 @@ _KEYS = re.compile(
 _NAMED = re.compile(
     r"(?i)(?:(?:passw(?:or)?[dt]|passphrase|pwd|secret|token|(?:api|access|account|private|secret)[ _-]?key)"
     r"[\"'`*]{0,3}(?: ?[:=|]|\s+is:?)|\bbearer|authorization: basic|[?&](?:key|sig)=)"
-    r"[ \t\"'`*]{0,5}(?P<value>[^\s\"'`,;&|]{6,300})",
+    r"(?![ \t\"'`]{0,5}\*\*\*)[ \t\"'`*]{0,5}(?P<value>[^\s\"'`,;&|]{6,300})",
 )
 _PLACEHOLDER = re.compile(
     r"(?i)^[$<{\[(%]|^[a-z_][\w.]*[(\[](?:$|[a-z_]|.*[)\]])|://|x{4}|\*{3}|\.\.\.|…|your|example|placeholder|redacted|^(?:pass(?:word)?|secret)$"
