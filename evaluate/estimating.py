@@ -8,6 +8,7 @@ from ragtrial.errors import Stopped
 from ragtrial.evaluate.collecting import answered
 from ragtrial.evaluate.metrics.declaration import not_applicable
 from ragtrial.evaluate.targets.baseline import BaselineTarget
+from ragtrial.evaluate.targets.echoes import Masked
 from ragtrial.evaluate.targets.generator import GeneratorTarget
 from ragtrial.evaluate.targets.protocol import Ask, Response, Target
 from ragtrial.records import Row
@@ -21,7 +22,8 @@ def stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target, chunk_ids: S
     """A user's system is not asked, so its answers and passages are taken to be of a usual length."""
     to_ask = [index for index, (row, _) in enumerate(questions) if row.review != "needs_review"]
     known: dict[int, Response] = {}
-    if isinstance(system, GeneratorTarget | BaselineTarget):  # their models only count what they would be sent
+    inner = system.target if isinstance(system, Masked) else system
+    if isinstance(inner, GeneratorTarget | BaselineTarget):  # their models only count what they would be sent
         with suppress(Stopped):
             known = {to_ask[at]: response for at, response in system.answer([questions[i][1] for i in to_ask])}
     ids = [*chunk_ids[: len(_USUAL_PASSAGES)]] or ["unknown"] * len(_USUAL_PASSAGES)

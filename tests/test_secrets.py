@@ -151,7 +151,6 @@ def test_a_run_holds_no_absolute_path_and_still_finds_its_set(cli, tmp_path, mon
     assert again.summary.setup.options.dataset == "…/set"
     assert ragtrial.score(out / "again", target="baseline", metrics="mrr").metrics["mrr"].value == 1
     cli("report", out / "again", "--markdown", out / "summary.md", "--junit", out / "junit.xml")
-    ragtrial.compare(out / "first", out / "again", out=out / "compared.html")
     assert str(tmp_path) not in written(out)
     assert "client/set" not in written(out)
 

@@ -84,12 +84,12 @@ class Masked:
 
     def __init__(self, target: Target, sent: Sent | None, rows: Sequence[Row], documents: Sequence[Document]) -> None:
         self.identity, self.takes_contexts, self.provides = target.identity, target.takes_contexts, target.provides
-        self._target, self.sent = target, sent or Sent("", {}, None, {})
+        self.target, self.sent = target, sent or Sent("", {}, None, {})
         self._own = set(filter(looks_random, own_credentials()))
         self._is_in_set = cache(lambda value: any(value in text for text in _texts(rows, documents)))
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
-        for position, response in self._target.answer(asks):
+        for position, response in self.target.answer(asks):
             values = [*self._own, *self.sent.credentials, *self.sent.settings]
             secrets = {value: Secrets([value]) for value in sorted(values, key=len, reverse=True)}
             masked = replace(
