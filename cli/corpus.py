@@ -24,13 +24,14 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Show what is read from documents."""
+    from ragtrial.corpus.exports import is_listing
     from ragtrial.corpus.reading import read_corpus
     from ragtrial.files import write_jsonl
     from ragtrial.job import model_calls
+    from ragtrial.outputs import Output, check_outputs
     from ragtrial.text import counted
 
-    if out:
-        _check_out(out, docs)
+    check_outputs(Output(out, "a list of documents", is_listing), inputs=docs)
     with progress() as display, model_calls(cache=cache, scheduler=scheduler, progress=display) as calls:
         corpus = read_corpus(docs, include=include, exclude=exclude, password=password, calls=calls, without=out)
     if out:
@@ -53,21 +54,6 @@ def command(
     say_next(
         " ".join(["ragtrial synth", *map(quoted, docs), *globs, *["--password ..."] * bool(password), "--out set"])
     )
-
-
-def _check_out(out: Path, docs: list[Path]) -> None:
-    """A slip in --out must not cost the user a document or an export."""
-    from ragtrial.corpus.exports import is_listing
-    from ragtrial.errors import InputError
-    from ragtrial.files import check_output_files
-
-    check_output_files(out)
-    if not out.is_file() or not out.stat().st_size:
-        return
-    if any(path.exists() and out.samefile(path) for path in docs):
-        raise InputError(f"{out} is one of the files to read. Give another --out.")
-    if not is_listing(out):
-        raise InputError(f"{out} exists, and `ragtrial corpus` did not write it. Give another --out, or delete it.")
 
 
 def _list(documents: list["Document"]) -> None:

@@ -28,6 +28,7 @@ def command(
     from ragtrial.corpora import sample_folder
     from ragtrial.errors import InputError
     from ragtrial.evaluate.job import score
+    from ragtrial.files import write_text
     from ragtrial.models.specs import default_judge
     from ragtrial.synth.job import synthesize
 
@@ -56,7 +57,7 @@ def command(
         else:
             say_usage(made.usage, dry_run=True)
         return
-    mark.touch()
+    write_text(mark, "")
     if not as_json:
         synth.show(made)
         for question in {question.pattern: question for question in made.questions}.values():

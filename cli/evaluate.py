@@ -72,10 +72,13 @@ def command(
     """Score a RAG system on a test set, or score its recorded answers."""
     from ragtrial.cli import probe as probed
     from ragtrial.cli import scorecard
+    from ragtrial.cli.summaries import summary_outputs
     from ragtrial.errors import InputError
     from ragtrial.evaluate import probing
     from ragtrial.evaluate.job import score
+    from ragtrial.evaluate.runs import run_outputs
     from ragtrial.job import model_calls
+    from ragtrial.outputs import check_outputs
 
     if probe and dry_run:
         raise InputError("--probe asks the system, and --dry-run asks nothing. Give one of them.")
@@ -98,7 +101,9 @@ def command(
         again = " ".join(f"{flag} {quoted(value)}" for flag, value in flags)
         probed.show(result, as_json, f"ragtrial evaluate {quoted(data)}{judge_flags(*judge or ())} {again}")
         return
-    options.check_summaries(markdown, junit)
+    check_outputs(
+        *run_outputs(None if dry_run else out), *summary_outputs(markdown, junit), inputs=[data, chunks, labels]
+    )
     if not (out or dry_run):
         raise InputError("Give --out, the folder for the run.")
     with progress() as display:

@@ -34,21 +34,19 @@ def command(
     from ragtrial.errors import InputError
     from ragtrial.evaluate.labelling.sample import draw_sample
     from ragtrial.evaluate.labelling.saved import REPLACED, UNUSED, Saved
-    from ragtrial.evaluate.labelling.sheet import apply_labelling_sheet, write_labelling_sheet
-    from ragtrial.tables.sheets import check_sheet_name
+    from ragtrial.evaluate.labelling.sheet import apply_labelling_sheet, check_labelling_sheet, write_labelling_sheet
 
     if apply and (out, count, metrics, seed) != (None,) * 4:
         raise InputError("--apply reads a sheet of the recorded draw. Leave out --out, --count, --metrics and --seed.")
     if out:
-        check_sheet_name(out)
-        if out.exists() and not overwrite:
-            raise InputError(f"{out} exists, and may hold labels. Give it to --apply, or replace it with --overwrite.")
+        check_labelling_sheet(out, overwrite)
     with _taking_turns(run):
         saved = Saved(draw_sample(run, count, ",".join(metrics) if metrics else None, seed))
         if unused := saved.set_aside_unused():
             warn(f"{unused} labels are of other answers, metrics or draws than these. They are kept in {run / UNUSED}.")
         if out:
-            write_labelling_sheet(saved, out)
+            if kept := write_labelling_sheet(saved, out):
+                warn(f"The earlier {out} was filled in, and is kept as {kept}.")
             _explain_sheet(saved, out, as_json)
             return
         if apply:

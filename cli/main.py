@@ -1,6 +1,7 @@
 """The `ragtrial` command, and its exit statuses. Commands import the library late, so that --help is quick."""
 
 import atexit
+import errno
 import gc
 import sys
 import traceback
@@ -20,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _ABOUT_SETS = ("init", "demo", "corpus", "synth", "audit", "review", "refresh", "export", "publish")
 _ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare")
 for name in (*_ABOUT_SETS, *_ABOUT_RUNS):
@@ -62,5 +64,9 @@ def main() -> None:
         if isinstance(error, InputError | Stopped):
             warn(f"Error: {error}")
             sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:  # in a library, as when it saves a download
+            warn(f"Error: Can't write {error.filename or 'a file'}: {error.strerror}. Make room, and run again.")
+            sys.stdout = None  # it may be the full one, which would fail again at exit
+            sys.exit(BAD_INPUT)
         warn(f"{traceback.format_exc()}ragtrial crashed. This is a bug; please report it with the lines above.")
         sys.exit(CRASHED)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -32,8 +33,14 @@ def say(text: str = "", *, err: bool = False, colour: str | None = None, bold: b
         line = typer.style(line, fg=colour, bold=bold or None)
     try:
         typer.echo(line, err=err)
-    except BrokenPipeError:  # as in `| head`; the exit status must still be the run's
+    except OSError as error:
+        from ragtrial.errors import InputError
+
         setattr(sys, "stderr" if err else "stdout", None)
+        if not (err or isinstance(error, BrokenPipeError)):  # after `| head`, the exit status is still the run's
+            raise InputError(
+                f"Can't write to standard output: {error.strerror}. Make room, or send it elsewhere."
+            ) from error
 
 
 def say_line(text: str, *, colour: str | None = None) -> None:
@@ -59,12 +66,23 @@ def say_json(value: Any) -> None:
 
 def say_next(*commands: str) -> None:
     for index, command in enumerate(commands):
-        say_line(f"{'  or:' if index else 'Next:'} {command}")
+        # cmd.exe knows no # comments, and would pass one on as arguments.
+        typed, *remarks = command.split("    # ") if sys.platform == "win32" else [command]
+        say_line(f"{'  or:' if index else 'Next:'} {typed}")
+        for remark in remarks:
+            say_line(f"      ({remark})")
 
 
 def quoted(path: object) -> str:
-    """A path as it must be typed in a command."""
-    return shlex.quote(str(path))
+    """A path as it must be typed in a command. On Windows, cmd.exe and PowerShell both take double quotes."""
+    text = str(path)
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    if re.fullmatch(r"[\w./:\\=+-]+", text):
+        return text
+    # Backslashes before a quote are doubled, or they would escape it.
+    escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", text).replace('"', '""')
+    return f'"{escaped}"'
 
 
 def judge_flags(*specs: str | None) -> str:

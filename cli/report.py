@@ -11,10 +11,12 @@ def command(
 ) -> None:
     """Rebuild a run's summary and report from its stored rows, with no model call."""
     from ragtrial.cli import scorecard
+    from ragtrial.cli.summaries import summary_outputs
     from ragtrial.evaluate.finishing import rebuild
     from ragtrial.locks import hold_folder
+    from ragtrial.outputs import check_outputs
 
-    options.check_summaries(markdown, junit)
+    check_outputs(*summary_outputs(markdown, junit), inputs=[labels])
     with hold_folder(run):
         rebuilt = rebuild(run, labels, labels_are)
     scorecard.show(rebuilt, as_json, usage=False)

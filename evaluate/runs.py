@@ -10,6 +10,7 @@ from ragtrial.errors import InputError, describe_invalid
 from ragtrial.evaluate.results import MetricSummary, Summary
 from ragtrial.evaluate.rows import Rows, decoded
 from ragtrial.files import read_versioned, user_path
+from ragtrial.outputs import Output, first_keys, starts_with
 from ragtrial.records import Row
 from ragtrial.staging import FileGroup
 
@@ -18,6 +19,7 @@ SUMMARY = "summary.json"
 REPORT = "report.html"
 JOURNAL = "unfinished-answers.jsonl"  # only while a run is unfinished
 _FILES = FileGroup((ROWS, REPORT, SUMMARY), ".replacing-run")
+_is_summary = starts_with(r'\{\s*"format": \d+,')
 _RESTORE = "Restore the run, or score it again."
 
 
@@ -39,6 +41,21 @@ class Run:
 
 def is_run(folder: Path) -> bool:
     return ((folder / SUMMARY).is_file() and (folder / ROWS).is_file()) or _FILES.is_half_moved(folder)
+
+
+def run_outputs(folder: Path | None) -> list[Output]:
+    """The folder, and the names in it that no other output may take."""
+    if not folder:
+        return []
+    own = [Output(folder / name, "a file of the run", lambda _: True) for name in (*_FILES.names, JOURNAL)]
+    return [Output(folder, "a run", _is_ours, is_folder=True), *own]
+
+
+def _is_ours(folder: Path) -> bool:
+    """Other tools write files of the same names. Either of ours will do, so that a damaged run can be replaced."""
+    if (folder / JOURNAL).exists() or _FILES.is_half_moved(folder):
+        return True
+    return is_run(folder) and (_is_summary(folder / SUMMARY) or {"scores", "cause"} <= {*first_keys(folder / ROWS)})
 
 
 def read_run(path: str | Path) -> Run:

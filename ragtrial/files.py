@@ -20,10 +20,20 @@ def user_path(path: str | Path) -> Path:
 
 
 @contextmanager
+def writing(path: object) -> Iterator[None]:
+    """Turn a failed write into an error that names the file and the cause."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"Can't write {path}: {cause}. Choose another place, or make room.") from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` when the block ends without an error."""
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
-    try:
+    with writing(path):
         if path.is_symlink() or (path.exists() and not path.is_file()):
             yield path  # a link, a pipe or a device is written through, not replaced
             return
@@ -33,8 +43,6 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Can't write {path}: {error.strerror}. Choose another place, or make room.") from error
 
 
 def write_text(path: Path, text: str) -> None:

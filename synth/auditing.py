@@ -8,11 +8,12 @@ from typing import Any
 
 from ragtrial.corpus.reading import read_corpus
 from ragtrial.errors import InputError
-from ragtrial.files import check_not_the_input, check_replaces_its_like, user_path, write_jsonl
+from ragtrial.files import user_path, write_jsonl
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
+from ragtrial.outputs import Output, check_outputs, first_keys
 from ragtrial.records import Question, Row
 from ragtrial.synth.settings import Settings, listed
 from ragtrial.synth.verifying import Verified, verify
@@ -55,8 +56,8 @@ def audit(
 
     A row's `passed` is None where a call failed, so that it could not be checked.
     """
-    check_not_the_input(out, data)
-    check_replaces_its_like(out, ".jsonl", ".json")
+    read = [data, *([docs] if isinstance(docs, str | Path) else docs)]
+    check_outputs(Output(out, "an audit", _is_audit), inputs=read)
     table = import_rows(data, map)
     table.check_as_questions()
     settings = Settings(model="", judge=judge, embedding=embedding)
@@ -84,6 +85,10 @@ def audit(
         write_jsonl(user_path(out), lines)
     failures = Counter(check for result in results for check in result.failures)
     return Audit(lines, dict(failures.most_common()), [*table.notes, *corpus.problems, *warnings], calls.budget.usage)
+
+
+def _is_audit(path: Path) -> bool:
+    return first_keys(path)[:3] == ["id", "passed", "reasons"]
 
 
 def _sources(row: Row) -> list[str]:

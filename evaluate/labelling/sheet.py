@@ -8,10 +8,11 @@ from ragtrial.evaluate.labelling.questions import question_for
 from ragtrial.evaluate.labelling.sample import Sample
 from ragtrial.evaluate.labelling.saved import Answer, Change, Opinion, Saved
 from ragtrial.files import digest
+from ragtrial.outputs import Output, check_outputs
 from ragtrial.records import Row
 from ragtrial.tables.columns import folded
 from ragtrial.tables.faults import Faults
-from ragtrial.tables.sheets import read_sheet, write_sheet
+from ragtrial.tables.sheets import check_sheet_name, columns_of, keep_copy, read_sheet, write_sheet
 
 _KEY, _NOTE, _NOT_ASKED = "key", "note", "n/a"
 _OTHER_COLUMNS = ("id", "question", "answer", "reference", "planted instruction", "passages", _NOTE, _KEY)
@@ -34,8 +35,30 @@ def _stamp(name: str, said: str | None) -> str:
     return digest([name, said], 6)
 
 
-def write_labelling_sheet(saved: Saved, path: Path) -> None:
-    """It holds the labels so far, and nothing of the judge's."""
+def check_labelling_sheet(path: Path, overwrite: bool) -> None:
+    check_sheet_name(path)
+    check_outputs(Output(path, "a labelling sheet", _is_labelling_sheet), overwrite=overwrite)
+
+
+def _is_labelling_sheet(path: Path) -> bool:
+    return {"question", _NOTE, _KEY} <= set(map(folded, columns_of(path)))
+
+
+def _is_filled_in(path: Path) -> bool:
+    """Whether any line has a label, a note or a cell under a heading of the team's own."""
+    try:
+        lines = [cells for _, cells in read_sheet(path)]
+    except InputError:
+        return True
+    ours = set(_OTHER_COLUMNS) - {_NOTE}
+    return any(heading not in ours and cell != _NOT_ASKED for cells in lines for heading, cell in cells.items())
+
+
+def write_labelling_sheet(saved: Saved, path: Path) -> Path | None:
+    """It holds the labels so far, and nothing of the judge's.
+
+    Returns the copy that is kept of an earlier sheet there, if someone had filled it in.
+    """
     sample, opinions = saved.sample, saved.opinions()
     asked = {name: f"{name}: {question_for(name, sample.run.metrics[name])}" for name in sample.draw.metrics}
 
@@ -53,7 +76,9 @@ def write_labelling_sheet(saved: Saved, path: Path) -> None:
     lines = list(map(line, sample.rows))
     texts = [name for name, _ in _texts(sample, sample.rows[0]) if any(each[name] for each in lines)]
     choices = dict.fromkeys(asked.values(), tuple(filter(None, _SHOWN.values())))
+    kept = keep_copy(path) if path.is_file() and path.stat().st_size and _is_filled_in(path) else None
     write_sheet(path, [*texts, *asked.values(), _NOTE, _KEY], lines, choices=choices)
+    return kept
 
 
 def _texts(sample: Sample, row: Row) -> Iterator[tuple[str, str | None]]:

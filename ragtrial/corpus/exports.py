@@ -14,6 +14,7 @@ from ragtrial import limits
 from ragtrial.corpus.content import EMPTY, Unreadable, first_few
 from ragtrial.corpus.formats import parse
 from ragtrial.corpus.plain import read_plain, unix_lines
+from ragtrial.outputs import first_keys
 from ragtrial.records import Document, OwnChunk
 
 _TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
@@ -59,11 +60,7 @@ def read_export(data: bytes) -> tuple[dict[str, list[Part]], list[str]]:
 
 def is_listing(path: Path) -> bool:
     """Whether `ragtrial corpus --out` wrote the file."""
-    try:
-        with path.open(encoding="utf-8") as file:
-            return list(json.loads(file.readline(limits.DOCUMENT_BYTES))) == list(Document.model_fields)
-    except (OSError, ValueError, TypeError, RecursionError):
-        return False
+    return first_keys(path) == list(Document.model_fields)
 
 
 def assembled(parts: Sequence[Part]) -> Document:

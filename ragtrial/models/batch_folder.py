@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ragtrial.errors import InputError, Stopped
-from ragtrial.files import check_output_folder, digest, replacing
+from ragtrial.files import digest, replacing, writing
 from ragtrial.models.batch_lines import Line, files_of, read_result
 from ragtrial.models.responses import Outcome
+from ragtrial.outputs import Output, check_outputs
 
 
 class BatchFolder:
     def __init__(self, folder: Path, model: str) -> None:
-        check_output_folder(folder, True, "batch files")
+        check_outputs(Output(folder, "batch files", Path.is_dir, is_folder=True))
         self._folder = folder
         self._prefix = f"requests-{re.sub(r'[^A-Za-z0-9]+', '-', model)[:60]}-{digest(model, 4)}"
         self._waiting = 0
@@ -36,6 +37,7 @@ class BatchFolder:
             f"{self._prefix}{digest([line.custom_id for line in file], 8)}.jsonl": file for file in files_of(ordered)
         }
         for name, file in files.items():
+            self._keep_results(self._folder / name)
             with replacing(self._folder / name) as scratch, scratch.open("wb") as written:
                 written.writelines(line.read() for line in file)
         self._remove_requests(keep=list(files))
@@ -56,10 +58,17 @@ class BatchFolder:
     def _is_ours(self, path: Path) -> bool:
         return path.name.startswith(self._prefix) and bool(_REQUESTS.fullmatch(path.name)) and _holds_requests(path)
 
+    def _keep_results(self, path: Path) -> None:
+        """Results that were saved over a request file move aside before it is written again."""
+        with writing(path):
+            if path.exists() and not _holds_requests(path):
+                path.rename(path.with_name(f"results-{digest(path.read_bytes().hex(), 12)}.jsonl"))
+
     def _remove_requests(self, keep: Sequence[str]) -> None:
         for path in self._folder.glob("*.jsonl"):
             if path.name not in keep and self._is_ours(path):
-                path.unlink()
+                with writing(path):
+                    path.unlink()
 
 
 _REQUESTS = re.compile(r"requests-.*-[0-9a-f]{12}\.jsonl")

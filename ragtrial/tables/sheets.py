@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +61,23 @@ def read_sheet(path: Path) -> list[tuple[str, dict[str, str]]]:
         rows.append((place, {column: as_text(_cell(value)) for column, value in record.items() if value is not None}))
     faults.raise_any()
     return rows
+
+
+def columns_of(path: Path) -> list[str]:
+    """A sheet's headings; none if the file is no table."""
+    try:
+        return next((list(record) for _, record in file_source(path)(Faults())), [])
+    except InputError:
+        return []
+
+
+def keep_copy(path: Path) -> Path:
+    """Copy a sheet that holds someone's work to a free name beside it, before it is replaced."""
+    names = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    with replacing(copy) as scratch:
+        shutil.copyfile(path, scratch)
+    return copy
 
 
 def _cell(value: Any) -> Cell:

@@ -1,0 +1,35 @@
+"""What can be seen of a target's version from outside, so that a run is not resumed with a changed system."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ragtrial.config import Config
+from ragtrial.evaluate.importing import import_object
+
+
+def version_of(spec: str | Callable[..., Any], config: Config) -> Any:
+    """An HTTP target's address and headers as written, with no variable filled in; or a function's source."""
+    if not isinstance(spec, str):
+        # The rest of its file is the caller's script, in which a cap may be raised to go on.
+        return _source(spec, whole_file=False)
+    if settings := config.targets.get(spec):
+        if settings.spec is None:
+            return [settings.url, settings.headers]
+        spec = settings.spec
+    return _source(import_object(spec), whole_file=True) if spec.startswith("python:") else None
+
+
+def _source(function: Any, *, whole_file: bool) -> Any:
+    if isinstance(function, partial):
+        given = [*enumerate(function.args), *function.keywords.items()]
+        plain = [[name, value] for name, value in given if isinstance(value, str | int | float)]
+        return [_source(function.func, whole_file=whole_file), plain]
+    defined = inspect.unwrap(function)
+    defined = defined if inspect.isroutine(defined) else type(defined)
+    try:
+        return Path(inspect.getfile(defined)).read_bytes().hex() if whole_file else inspect.getsource(defined)
+    except (OSError, TypeError):  # built in, or typed at a prompt
+        return None
