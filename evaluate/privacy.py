@@ -31,9 +31,7 @@ class Mask:
         spellings = [spelling.encode(errors="replace") for spelling in self._own.spellings]
 
         def may_hold_one(line: bytes) -> bool:
-            if any(spelling in line for spelling in spellings):
-                return True
-            return (b"=" in line or b"@" in line) and mask_urls(text := line.decode()) != text
+            return any(spelling in line for spelling in spellings) or mask_urls(text := line.decode()) != text
 
         return _rewritten(rows, may_hold_one, lambda row: _with_texts(row, self.text, {"id"}))
 

@@ -5,10 +5,11 @@ is scored, so it loses only what surely is one.
 """
 
 import json
+import logging
 import os
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from hashlib import sha256
 from html import escape
@@ -44,44 +45,52 @@ _PLACEHOLDER = re.compile(
 )
 _CREDENTIAL_NAME = re.compile(
     r"(?i:key|token|secret|passw(?:or)?d|passphrase|auth|authorization|authentication|cookie|credentials?|jwt|signature"
-    r"|(?<![a-z])(?:pw|pass|pat|pin|sig)|.pwd)$"
+    r"|(?<![a-z])(?:pw|pass|pat|pin|sig)|(?<!old)(?<=.)pwd)$"
 )
 # A password that was not percent-encoded may hold an @, so the login ends at the last one before the host.
-_LOGIN = re.compile(r"://(?P<user>[^\s/:\"<>\[?#\\]{0,100}):(?P<value>(?!\d+[/?#,;)])[^\s/\"<>\\]{1,300})@(?=[\w\[])")
-_TOKEN_AS_LOGIN = re.compile(r"://(?P<value>[\w-]{20,300})@")
-_PARAMETER = r"[?&](?:amp;)?(?i:{})=(?P<value>[\w%+/=~-]+(?:[.:!$@]+[\w%+/=~-]+)*)"
-_SIGNATURE = re.compile(
-    _PARAMETER.format(
-        r"x-(?:amz|goog|oss)-(?:signature|credential|security-token)|(?:aws|oss)accesskeyid|signature|sig|hmac|tempauth"
-        r"|(?:access|auth|id|refresh|private)[_-]?token|(?:api|subscription)[_-]?key|client_secret|passw(?:or)?d|pwd|jwt"
-    )
+_LOGIN = re.compile(
+    r":\\?/\\?/(?P<user>[^\s/:\"<>\[?#\\]{0,100}):(?P<value>(?!\d+[/?#,;)])[^\s/\"<>\\]{1,300})@(?=[\w\[])"
 )
-_PERHAPS_A_KEY = re.compile(_PARAMETER.format("key|token|code|secret|auth"))  # or the name of a document
+_TOKEN_AS_LOGIN = re.compile(r"://(?P<value>[\w-]{20,300})@")
+_VALUE = r"(?:[\w%+/=~-]|\\/)+(?:[.:!$@]+[\w%+/=~-]+)*"
+# A pattern that begins with a fixed character is found many times faster than one that begins with a choice.
+_PARAMETERS = [
+    *(
+        re.compile(rf"{start}(?P<name>[\w-]{{3,30}})=(?P<value>{_VALUE})")
+        for start in (r"\?", "&(?:amp;)?", "#", r"\\u0026")
+    ),
+    re.compile(r"%(?:3F|26)(?P<name>[\w-]{3,30})%3D(?P<value>(?:(?!%26)[\w%.~-])+)"),  # in a URL within another
+]
+_SIGNATURE = re.compile(
+    r"(?i)x-(?:amz|goog|oss)-(?:signature|credential|security-token)|(?:aws|oss)accesskeyid|signature|sig|hmac|tempauth"
+    r"|(?:access|auth|id|refresh|private)[_-]?token|(?:api|subscription)[_-]?key|client_secret|passw(?:or)?d|pwd|jwt"
+)
+_PERHAPS_A_KEY = re.compile("(?i)key|token|code|secret|auth")  # or the name of a document
 _remembered: set[str] = set()
 
 
 def find_secrets(text: str) -> Iterator[Span]:
     """Where a text seems to hold a secret, for a person to check."""
-    found = {*_issued_keys(text), *_in_urls(text), *_named_values(text)}
-    yield from sorted(found | {match.span("value") for match in _long_keys(text)})
+    in_urls = (match.span("value") for match in _in_urls(text) if _is_surely_secret(match))
+    yield from sorted({*_issued_keys(text), *in_urls, *_named_values(text)})
 
 
 def mask_urls(text: str) -> str:
     """Without the passwords, signatures and keys in its URLs. Addresses of different documents stay different."""
-    if "://" not in text and "=" not in text:
-        return text
-    text = _replaced(text, _in_urls(text))
-    for match in reversed(list(_long_keys(text))):
-        mark = sha256(match["value"].encode()).hexdigest()[:8]
-        text = f"{text[: match.start('value')]}{MASK}{mark}{text[match.end('value') :]}"
-    return text
+    return _replaced(text, {match.span("value"): _mark(match) for match in _in_urls(text) if _is_surely_secret(match)})
 
 
 def mask_message(text: str, known: Iterable[str] = ()) -> str:
     """Without the `known` values, this process's credentials, and anything that has the form of a secret."""
     text = Secrets([*known, *own_credentials()]).mask(text)
-    in_urls = (match for form in (_LOGIN, _TOKEN_AS_LOGIN, _SIGNATURE, _PERHAPS_A_KEY) for match in form.finditer(text))
-    return _replaced(text, [*(match.span("value") for match in in_urls), *_issued_keys(text), *_named_values(text)])
+    spans = [*(match.span("value") for match in _in_urls(text)), *_issued_keys(text), *_named_values(text)]
+    return _replaced(text, dict.fromkeys(spans, MASK))
+
+
+def mask_log(record: logging.LogRecord, known: Iterable[str] = ()) -> bool:
+    """A filter for a logger. The HTTP client logs each request's URL, and at its finest level each reply's headers."""
+    record.msg, record.args = mask_message(record.getMessage(), known), ()
+    return True
 
 
 class Secrets:
@@ -107,6 +116,11 @@ def remember(*values: str) -> None:
 def own_credentials() -> list[str]:
     """What was remembered, and the environment's keys. A stand-in key, such as `ollama`, is an ordinary word."""
     return [*_remembered.copy(), *_credentials_in(tuple(os.environ.items()))]
+
+
+def environment_keys() -> list[str]:
+    """Even those that are ordinary words, which would spoil our own messages but not the user's exceptions."""
+    return [value for name, value in os.environ.items() if is_credential_name(name) and len(value) >= 6]
 
 
 def is_credential_name(name: str) -> bool:
@@ -138,7 +152,7 @@ def secrets_in_url(url: str) -> list[str]:
 
 @lru_cache(maxsize=4)
 def _credentials_in(environment: tuple[tuple[str, str], ...]) -> list[str]:
-    named = [value.strip() for name, value in environment if is_credential_name(name) and name != "OLDPWD"]
+    named = [value.strip() for name, value in environment if is_credential_name(name)]
     logins = [part for _, value in environment if _LOGIN.search(value) for part in login_of(value)]
     return [value for value in named + logins if len(value) >= 8 and not re.fullmatch(r"[A-Za-z]{,11}", value)]
 
@@ -161,18 +175,29 @@ def _issued_keys(text: str) -> Iterator[Span]:
     return (match.span() for match in _KEYS.finditer(text) if not re.search(r"(?i)x{8}", match[0]))
 
 
-def _in_urls(text: str) -> Iterator[Span]:
-    """Manuals are full of examples such as guest:guest@ and ?api_key=YOUR_KEY, which are left."""
-    logins = [match for match in _LOGIN.finditer(text) if match["value"] != match["user"]]
-    tokens = [match for match in _TOKEN_AS_LOGIN.finditer(text) if re.search(r"\d", match["value"])]
-    signatures = [match for match in _SIGNATURE.finditer(text) if len(match["value"]) >= 6]
-    return (match.span("value") for match in logins + tokens + signatures if not _is_placeholder(match["value"]))
+def _in_urls(text: str) -> Iterator[re.Match[str]]:
+    if "@" in text:
+        yield from _LOGIN.finditer(text)
+        yield from (match for match in _TOKEN_AS_LOGIN.finditer(text) if re.search(r"\d", match["value"]))
+    if "=" in text or "%3D" in text:
+        for match in (match for form in _PARAMETERS for match in form.finditer(text)):
+            if _SIGNATURE.fullmatch(match["name"]) or _PERHAPS_A_KEY.fullmatch(match["name"]):
+                yield match
 
 
-def _long_keys(text: str) -> Iterator[re.Match[str]]:
-    for match in _PERHAPS_A_KEY.finditer(text):
-        if len(value := match["value"]) >= 12 and re.search(r"\d", value) and looks_random(value):
-            yield match
+def _is_surely_secret(match: re.Match[str]) -> bool:
+    """Manuals are full of examples such as guest:guest@ and ?api_key=YOUR_KEY, which are not."""
+    value, parts = match["value"], match.groupdict()
+    if _is_placeholder(value) or value == parts.get("user"):
+        return False
+    if _PERHAPS_A_KEY.fullmatch(parts.get("name", "")):
+        return len(value) >= 12 and bool(re.search(r"\d", value)) and looks_random(value)
+    return len(value) >= 6 or "user" in parts
+
+
+def _mark(match: re.Match[str]) -> str:
+    may_name_a_document = _PERHAPS_A_KEY.fullmatch(match.groupdict().get("name", ""))
+    return MASK + sha256(match["value"].encode()).hexdigest()[:8] if may_name_a_document else MASK
 
 
 def _named_values(text: str) -> Iterator[Span]:
@@ -185,11 +210,11 @@ def _is_placeholder(value: str) -> bool:
     return len(value) < 32 and bool(_PLACEHOLDER.search(unquote(value)) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value))
 
 
-def _replaced(text: str, spans: Iterable[Span]) -> str:
+def _replaced(text: str, masks: Mapping[Span, str]) -> str:
     pieces, done = [], 0
-    for start, end in sorted(spans):
+    for start, end in sorted(masks):
         if start >= done:
-            pieces += [text[done:start], MASK]
+            pieces += [text[done:start], masks[start, end]]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
 

@@ -217,3 +217,27 @@ def test_documents_that_differ_only_in_a_key_stay_different():
     first, second = (mask_urls(f"https://files.example/get?key=1a2b3c4d5e6f{end}") for end in "78")
     assert first != second
     assert "1a2b3c" not in first + second
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r'{"url": "https:\/\/me:smuggleA1@host\/a?v=1\u0026sig=ab\/smuggleB2"}',
+        "https://view.example/?src=https%3A%2F%2Fhost%2Fa.docx%3Fsv%3D1%26sig%3DsmuggleA1%26sp%3Dr",
+        '<a href="https://host/a?v=1&amp;X-Goog-Signature=smuggleA1">',
+        "https://host/back#access_token=smuggleA1",
+        "redis://:p@smuggle@host:6379",
+    ],
+)
+def test_a_url_loses_its_secret_however_it_is_written(text):
+    assert "smuggle" not in mask_urls(text) + mask_message(text)
+    assert "host" in mask_urls(text)
+    assert mask_urls(mask_urls(text)) == mask_urls(text)
+
+
+def test_a_weak_password_in_an_exception_is_masked(monkeypatch):
+    def answer(question):
+        raise PermissionError("sunshine was refused")
+
+    monkeypatch.setenv("DB_PASSWORD", "sunshine")
+    assert ragtrial.score(make_set("set"), target=answer, metrics="mrr").rows[0].error.endswith("*** was refused")

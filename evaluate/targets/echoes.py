@@ -21,6 +21,7 @@ from ragtrial.secrets import (
     is_credential_name,
     login_of,
     looks_random,
+    mask_log,
     mask_message,
     mask_urls,
     own_credentials,
@@ -56,15 +57,15 @@ class Sent:
         remember(*(self.credentials - self.settings))
 
     def hidden(self, message: str) -> str:
-        return mask_message(message, [*self.credentials, *filter(looks_random, self.settings), *self._private])
+        return mask_message(message, self._known())
+
+    def _known(self) -> list[str]:
+        return [*self.credentials, *filter(looks_random, self.settings), *self._private]
 
     @contextmanager
     def kept_from_logs(self) -> Iterator[None]:
-        """The HTTP client logs each request's URL, and at its finest level each reply's headers."""
-
         def clean(record: logging.LogRecord) -> bool:
-            record.msg, record.args = self.hidden(record.getMessage()), ()
-            return True
+            return mask_log(record, self._known())
 
         loggers = [logging.getLogger(name) for name in ("httpx2", "httpcore2.http11")]
         for logger in loggers:

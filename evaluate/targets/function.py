@@ -13,7 +13,7 @@ from ragtrial.errors import InputError
 from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
 from ragtrial.evaluate.targets.returned import response_from
 from ragtrial.evaluate.targets.size import ReplySize, TooLarge
-from ragtrial.secrets import mask_message
+from ragtrial.secrets import environment_keys, mask_message
 
 
 class FunctionTarget:
@@ -39,7 +39,7 @@ class FunctionTarget:
         except TooLarge as error:
             return Response(error=str(error))
         except (Exception, SystemExit) as error:
-            return Response(error=mask_message(f"{type(error).__name__}: {error}")[:500])
+            return Response(error=mask_message(f"{type(error).__name__}: {error}", environment_keys())[:500])
 
     def _returned(self, ask: Ask, loop: asyncio.AbstractEventLoop) -> Any:
         value = self._function(ask.question, **({} if ask.contexts is None else {"contexts": list(ask.contexts)}))
