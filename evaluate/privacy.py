@@ -7,7 +7,7 @@ from typing import Any
 
 from ragtrial.evaluate.matching.sources import Chunk
 from ragtrial.evaluate.results import GateResult, Setup, Summary
-from ragtrial.evaluate.rows import Packed, Rows
+from ragtrial.evaluate.rows import Packed, Rows, changed_by_blocks
 from ragtrial.files import digest
 from ragtrial.paths import is_local_path, short_path, short_spec, without_paths
 from ragtrial.records import Document, Row
@@ -122,6 +122,8 @@ def _rewritten(rows: Rows, is_suspect: Callable[[bytes], object], change: Callab
     suspects = {index for index in range(len(rows)) if is_suspect(rows.lines[index])}
     if not suspects:
         return rows
+    if len(suspects) > len(rows) / 2:
+        return changed_by_blocks(rows, lambda block: map(change, block))
     return Rows(
         change(rows[index]) if index in suspects else Packed(outcome, rows.lines[index])
         for index, outcome in enumerate(rows.outcomes)
