@@ -103,6 +103,8 @@ def say_usage(usage: "Usage", dry_run: bool = False) -> None:
         say(f"Dry run: nothing was called or written. About {usage.calls} endpoint calls ({tokens}); {cost}.")
     elif usage.calls or usage.cached:
         say(f"{usage.calls} endpoint calls ({tokens}) and {usage.cached} from the cache; {cost}.")
+        for line in usage.served_by():
+            say(line)
 
 
 class _Progress:

@@ -109,7 +109,8 @@ def calibrate(
         Fields(rows, [chosen]).require([chosen], name_of(labelled))
         scorer = Scorer(calls, checked(EvaluationConfig, {"dataset": name_of(labelled), "swap": swap, "vote": vote}))
         scorer.load_judges(rows, [chosen], ())
-        scored = list(zip(scorer.score(rows, [chosen]), (label for _, label in examples), strict=True))
+        judged = calls.with_current_models(lambda: list(scorer.score(rows, [chosen])))
+        scored = list(zip(judged, (label for _, label in examples), strict=True))
 
     flags_passes = chosen.name == "abstention"
     # A row with nothing to judge, such as an answer with no claims, was not flagged: in use it would go by unnoticed.

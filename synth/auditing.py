@@ -78,7 +78,8 @@ def audit(
         if not material.embedding:
             warnings.append("Passages were searched by their words alone. --embedding MODEL searches by meaning too.")
         sources = {row.id: _sources(row) for row in table.rows}
-        results = verify([_question(row) for row in table.rows], material, checker, sources=sources)
+        questions = [_question(row) for row in table.rows]
+        results = calls.with_current_models(lambda: verify(questions, material, checker, sources=sources))
     results = [] if dry_run else results
     lines = [_line(result) for result in results]
     if out and not dry_run:

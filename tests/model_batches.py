@@ -18,12 +18,15 @@ class Batches:
         self.held = False
         self.ending = lambda number, lines: ("completed", lines)  # a batch's last status, and the lines that it ran
         self.most_queued = 50_000
-        self._uploads = 0
+        self.azure = False  # uploads are pending until looked at, and a full queue refuses a batch at once
+        self._uploads, self._checked = 0, set()
 
     def respond(self, request):
         kind, name, content = re.search(r"/(files|batches)(?:/([\w-]+))?(/content)?", request.path).groups()
         if name and name not in (self.files if kind == "files" else self.made):
             return error(404, "not_found", f"No such object: {name}")
+        if kind == "batches" and request.body and self.azure and (refusal := self._refusal(request.body)):
+            return refusal
         if kind == "batches":
             return Reply(self._look_at(name) if name else self._create(request.body) if request.body else self._list())
         if content:
@@ -31,11 +34,15 @@ class Batches:
         if request.method == "DELETE":
             del self.files[name]
             return Reply({"id": name, "object": "file", "deleted": True})
+        if name:
+            self._checked.add(name)
+            return Reply({"id": name, "object": "file", "status": "processed"})
         form = BytesParser().parsebytes(f"content-type: {request.headers['content-type']}\n\n".encode() + request.body)
         parts = {part.get_param("name", header="content-disposition"): part for part in form.get_payload()}
         if parts["purpose"].get_payload() != "batch" or not parts["file"].get_filename().endswith(".jsonl"):
             return error(400, "invalid_request_error", "Upload a .jsonl file with the purpose batch")
-        return Reply({"id": self._store(parts["file"].get_payload(decode=True)), "object": "file"})
+        name = self._store(parts["file"].get_payload(decode=True))
+        return Reply({"id": name, "object": "file", "status": "pending" if self.azure else "processed"})
 
     def run_file(self, content):
         """The result lines for a request file, as an offline runner writes them."""
@@ -45,6 +52,12 @@ class Batches:
         self._uploads += 1
         self.files[name := f"file-{self._uploads}"] = content
         return name
+
+    def _refusal(self, body):
+        if body["input_file_id"] not in self._checked:
+            return error(400, "invalidPayload", "The file is not ready")
+        too_many = len(self.files[body["input_file_id"]].splitlines()) > self.most_queued
+        return error(400, "token_limit_exceeded", "Enqueued token limit reached") if too_many else None
 
     def _create(self, body):
         name = f"batch_{len(self.made) + 1}"

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
-from ragtrial.errors import InputError, Stopped
+from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.models.batch_lines import MOST_REQUESTS, URL, Line, files_of, read_result
 from ragtrial.models.cache import Cache
 from ragtrial.models.calls import Failure, Progress
 from ragtrial.models.connection import Connection
-from ragtrial.models.responses import Fatal, Outcome, Unavailable
+from ragtrial.models.responses import Fatal, Outcome, QueueFull, Unavailable
 from ragtrial.threads import pause
 
 Result = TypeVar("Result")
 _ENDED = ("completed", "failed", "expired", "cancelled")
 _FIRST_POLL, _LONGEST_POLL = 0.1, 60.0  # seconds
+_UPLOADING = ("pending", "running")
+# Azure keeps files for ever unless told otherwise. This is the shortest life that it allows.
+_AZURE_EXPIRY = {"anchor": "created_at", "seconds": 14 * 24 * 3600}
 _SEARCHED = 1000  # of the account's latest batches
 
 
@@ -28,7 +31,8 @@ class _Job:
 
 
 class BatchApi:
-    def __init__(self, connection: Connection, model: str, cache: Cache, report: Progress) -> None:
+    def __init__(self, connection: Connection, model: str, cache: Cache, report: Progress, azure: bool) -> None:
+        self._azure = azure
         self._connection, self._model, self._cache, self._report = connection, model, cache, report
         self._jobs: list[_Job] = []
         self._notes: set[str] = set()
@@ -50,13 +54,16 @@ class BatchApi:
             if file_id := noted.get(_note(line.custom_id)):
                 by_file.setdefault(file_id, []).append(line.custom_id)
         self._jobs = [_Job(file, batch, ids) for file, ids in by_file.items() if (batch := self._batch_of(file))]
+        for file_id in by_file.keys() - {job.file_id for job in self._jobs}:
+            self._delete(file_id)
         return {custom_id for job in self._jobs for custom_id in job.custom_ids}
 
     def submit(self, lines: Sequence[Line]) -> None:
         earlier = {custom_id for job in self._jobs for custom_id in job.custom_ids}
         for file in files_of((line for line in lines if line.custom_id not in earlier), self._most_requests):
-            if not (self._one_at_a_time and self._jobs):
-                self._jobs.append(self._start(file))
+            if (self._one_at_a_time and self._jobs) or not (job := self._start(file)):
+                break  # the next round takes the rest
+            self._jobs.append(job)
 
     def results(self) -> Iterator[tuple[str, Outcome]]:
         """Wait for every batch to end. A call that gets no result here is submitted again in the next round."""
@@ -87,15 +94,47 @@ class BatchApi:
         """Requests and results quote the user's documents. A file that can't be deleted stops nothing."""
         self._connection.call(lambda client: client.files.delete(file_id))
 
-    def _start(self, lines: Sequence[Line]) -> _Job:
+    def _start(self, lines: Sequence[Line]) -> _Job | None:
+        """None if the account's queue has no room for the batch."""
         content = ("requests.jsonl", b"".join(line.read() for line in lines))
-        file_id = self._do(lambda client: client.files.create(file=content, purpose="batch")).id
-        # Noted before the batch is made, so that none is ever paid for and then lost.
-        self._cache.put({_note(line.custom_id): file_id for line in lines})
-        options = {"input_file_id": file_id, "endpoint": URL, "completion_window": "24h"}
-        batch_id = self._do(lambda client: client.batches.create(**options), repeatable=False).id
-        self._cache.put({_note(file_id): batch_id})
-        return _Job(file_id, batch_id, [line.custom_id for line in lines])
+        expiry = {"expires_after": _AZURE_EXPIRY} if self._azure else {}
+        upload = self._do(lambda client: client.files.create(file=content, purpose="batch", **expiry))
+        options: dict[str, Any] = {"input_file_id": upload.id, "endpoint": URL, "completion_window": "24h"}
+        options |= {f"output_{name}": value for name, value in expiry.items()}
+        notes = {_note(line.custom_id): upload.id for line in lines}
+        may_exist = False
+        try:
+            self._cache.put(notes)  # before the batch is made, so that none is ever paid for and then lost
+            self._await_upload(upload)
+            may_exist = True
+            try:
+                batch = self._connection.call(lambda client: client.batches.create(**options), repeatable=False)
+            except RagtrialError:
+                may_exist = False
+                raise
+            may_exist = isinstance(batch, Unavailable) or not isinstance(batch, Failure)
+        finally:
+            if not may_exist:
+                with suppress(RagtrialError):
+                    self._delete(upload.id)
+                    self._cache.forget(notes)
+        if isinstance(batch, QueueFull):
+            self._shrink(len(lines))
+            return None
+        batch_id = self._checked(batch).id
+        self._cache.put({_note(upload.id): batch_id})
+        return _Job(upload.id, batch_id, [line.custom_id for line in lines])
+
+    def _await_upload(self, upload: Any) -> None:
+        """Azure checks a file after taking it, and refuses a batch until then."""
+        file_id, seconds = upload.id, _FIRST_POLL
+        while upload.status in _UPLOADING:
+            pause(seconds)
+            seconds = min(seconds * 1.5, _LONGEST_POLL)
+            upload = self._do(lambda client: client.files.retrieve(file_id))
+        if upload.status == "error":
+            said = self._connection.mask(str(upload.status_details or "no reason was given"))
+            raise InputError(f"The batch file for '{self._model}' was refused: {said}")
 
     def _batch_of(self, file_id: str) -> str | None:
         """None if the batch was never made, or belongs to another account."""
@@ -132,14 +171,22 @@ class BatchApi:
                     yield from filter(None, [read_result(line.decode())])
 
     def _explain_failed(self, job: _Job, batch: Any) -> None:
-        """An account may queue only so many tokens, and no call tells how many. So smaller batches are tried."""
         errors = getattr(batch.errors, "data", None) or []
-        if any(error.code == "token_limit_exceeded" for error in errors) and len(job.custom_ids) > 1:
-            self._most_requests = min(self._most_requests, (len(job.custom_ids) + 1) // 2)
-            self._one_at_a_time = True
+        if any(error.code == "token_limit_exceeded" for error in errors):
+            self._shrink(len(job.custom_ids))
             return
         said = self._connection.mask(" ".join(dict.fromkeys(str(error.message) for error in errors)))
         raise InputError(f"The batch {batch.id} for '{self._model}' was refused: {said or 'no reason was given.'}")
+
+    def _shrink(self, refused: int) -> None:
+        """An account may queue only so many tokens, and no call tells how many. So smaller batches are tried."""
+        if refused == 1 and self._one_at_a_time:
+            raise Stopped(
+                f"The account's batch queue for '{self._model}' has no room for even one call. "
+                "Run again when its other batches have ended, or leave out --batch."
+            )
+        self._most_requests = min(self._most_requests, (refused + 1) // 2)
+        self._one_at_a_time = True
 
     def _do(self, request: Callable[[Any], Result], repeatable: bool = True) -> Result:
         return self._checked(self._connection.call(request, repeatable))

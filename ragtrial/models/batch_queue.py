@@ -46,7 +46,7 @@ class BatchQueue:
         if isinstance(calls.batch, Path):
             self._runner = BatchFolder(calls.batch, meter.name)
         elif settings.provider in ("openai", "azure") and calls.cache:
-            self._runner = BatchApi(connection, meter.name, calls.cache, calls.report)
+            self._runner = BatchApi(connection, meter.name, calls.cache, calls.report, settings.provider == "azure")
         else:
             raise InputError(f"--batch needs OpenAI's Batch API, which '{meter.name}' does not have. Leave it out.")
         self._outcomes = dict(self._runner.ready())

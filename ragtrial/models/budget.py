@@ -17,12 +17,19 @@ class ModelUsage(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0.0  # None once a model without prices was called
+    served: dict[str, int] = {}  # the replies that were used, cached ones too, by the model that they name
 
 
 class Usage(ModelUsage):
     """Calls to endpoints, in all and by spec. Local models cost nothing and are not counted."""
 
     models: dict[str, ModelUsage] = {}
+
+    def served_by(self) -> Iterator[str]:
+        """A sentence for each spec, naming the models whose replies were used."""
+        for spec, usage in self.models.items():
+            if counts := [f"{model} ({count:,})" for model, count in sorted(usage.served.items())]:
+                yield f"Replies to {spec}, by model: {', '.join(counts)}."
 
 
 class Charge(NamedTuple):
@@ -108,6 +115,13 @@ class Budget:
         with self._changed:
             for usage in self._usages(model) if count else ():
                 usage.cached += count
+
+    def record_served(self, model: str, served: str, count: int) -> None:
+        with self._changed:
+            for usage in self._usages(model):
+                usage.served[served] = usage.served.get(served, 0) + count
+                if not usage.served[served]:
+                    del usage.served[served]
 
     def _usages(self, model: str) -> tuple[ModelUsage, ...]:
         return self.usage, self.usage.models.setdefault(model, ModelUsage())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from ragtrial.config import Config
 from ragtrial.files import digest
@@ -12,6 +12,7 @@ from ragtrial.models.cache import Cache
 from ragtrial.models.cluster import Cluster
 from ragtrial.threads import pause
 
+Result = TypeVar("Result")
 DEFAULT_CONCURRENCY = 8
 
 
@@ -71,8 +72,7 @@ class Calls:
         `accept` is shown each request with its cached result, and may have it asked again. A `paid` executor is run
         in a dry run too, to count.
         """
-        identity = digest(model)
-        keys = [digest([identity, request], 40) for request in requests]
+        keys = _keys(model, requests)
         wanted = dict(zip(keys, requests, strict=True))
         cached = self.cache.get(wanted) if self.cache and wanted else {}
         results = {key: value for key, value in cached.items() if not accept or accept(wanted[key], value)}
@@ -95,6 +95,22 @@ class Calls:
                     pause()
         return [results[key] for key in keys]
 
+    def cached(self, model: Mapping[str, Any], requests: Sequence[Any]) -> list[Any]:
+        """The cached result, or None, for each request."""
+        keys = _keys(model, requests)
+        found = self.cache.get(keys) if self.cache else {}
+        return [found.get(key) for key in keys]
+
+    def with_current_models(self, work: Callable[[], Result]) -> Result:
+        """Do the work, and again if it used replies of a model that an endpoint has since turned out to have replaced.
+
+        Replies of the current model then come from the cache, so only the others are paid for.
+        """
+        while True:
+            result = work()
+            if not sum(endpoint.drop_outdated() for endpoint in self.endpoints.values()):
+                return result
+
     def settle_batches(self, ask_everything: Callable[[], object]) -> None:
         """With --batch, get every reply that the function asks for into the cache.
 
@@ -114,3 +130,8 @@ class Calls:
     def report(self, step: str, done: int, total: int) -> None:
         if self.progress:
             self.progress(step, done, total)
+
+
+def _keys(model: Mapping[str, Any], requests: Sequence[Any]) -> list[str]:
+    identity = digest(model)
+    return [digest([identity, request], 40) for request in requests]

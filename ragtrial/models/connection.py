@@ -16,11 +16,13 @@ from ragtrial import limits
 from ragtrial.config.models import ModelConfig
 from ragtrial.credentials import CommandToken
 from ragtrial.errors import InputError, RagtrialError, Stopped
+from ragtrial.models.address import address_of, is_openai, is_url
 from ragtrial.models.calls import Failure
 from ragtrial.models.responses import Fatal, Outcome, Rejected, Unavailable, read_response
 from ragtrial.paths import without_paths
 from ragtrial.retries import asked_pause
 from ragtrial.secrets import login_of, mask_message, remember, secrets_in_url
+from ragtrial.text import printable
 
 Result = TypeVar("Result")
 # For each provider: the variable that overrides its address, the address, and the variable that holds its key.
@@ -31,6 +33,7 @@ _PROVIDERS = {
     "gemini": ("", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
     "ollama": ("", "http://localhost:11434/v1", ""),
 }
+_ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")  # from OPENAI_ORG_ID and OPENAI_PROJECT_ID
 _CONNECT_SECONDS = 5
 _LONGEST_REASON = 360
 _TOKEN_RENEWALS = 3
@@ -41,17 +44,18 @@ class Connection:
         self._name, self._settings = name, settings
         address_variable, hosted, key_variable = _PROVIDERS[settings.provider]
         self.base_url = (settings.base_url or os.environ.get(address_variable) or hosted).strip().rstrip("/")
-        if not _is_address(self.base_url):
+        if not is_url(self.base_url):
             where = " or ".join(filter(None, ["base_url in ragtrial.toml", address_variable]))
             raise InputError(f"The model '{name}' needs an address such as http://127.0.0.1:8080/v1. Set {where}.")
-        address = urlsplit(self.base_url)
-        self.host = address.netloc.rpartition("@")[2]
+        self._address = address_of(self.base_url, settings)
+        self.host = urlsplit(self.base_url).netloc.rpartition("@")[2]
         # A provider's key is not sent to another server that ragtrial.toml names, unless it says so.
-        elsewhere = settings.base_url and self.base_url != hosted and settings.provider != "azure"
+        elsewhere = settings.base_url and self._address.url != hosted and settings.provider != "azure"
         self._key_variable = settings.api_key_env or ("" if elsewhere else key_variable)
         self._key = os.environ.get(self._key_variable, "").strip()
         self._token = CommandToken(settings.token_command) if settings.token_command else None
-        required = settings.api_key_env or settings.provider == "azure" or (self.base_url == hosted and key_variable)
+        is_hosted = self._address.url == hosted
+        required = settings.api_key_env or settings.provider == "azure" or (is_hosted and key_variable)
         if need_key and required and not (self._key or self._token):
             raise InputError(
                 f"The model '{name}' needs a key. Set {self._key_variable}, or use `local`, which has none."
@@ -62,6 +66,8 @@ class Connection:
         lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
         headers = {header.strip(): value.strip() for header, _, value in lines if value.strip()}
         self._withheld = [] if self._key_variable == "OPENAI_API_KEY" else [*headers]
+        if not is_openai(self._address):
+            self._withheld += [name for name in _ACCOUNT_HEADERS if name not in headers]
         words = (word for value in headers.values() for word in value.split())
         self._secrets = [*secrets_in_url(self.base_url), *(each for each in (self._key, *words) if len(each) >= 6)]
         remember(self._key, *login_of(self.base_url))
@@ -106,6 +112,8 @@ class Connection:
 
     def masked(self, outcome: Outcome) -> Outcome:
         """Servers echo keys in their errors, and errors are printed and stored."""
+        if outcome.model:  # llama.cpp and vLLM name a model by its path
+            outcome = replace(outcome, model=printable(self.mask(outcome.model)))
         if not isinstance(outcome.result, Failure):
             return outcome
         return replace(outcome, result=replace(outcome.result, reason=self.mask(outcome.result.reason)))
@@ -129,8 +137,9 @@ class Connection:
                     renewals += 1
                     continue
                 outcome = read_response(error.status_code, _decoded(error.response.content), body.keys())
-                if isinstance(outcome.result, Unavailable):
-                    return replace(outcome, result=replace(outcome.result, wait=asked_pause(error.response.headers)))
+                wait = asked_pause(error.response.headers)
+                if isinstance(outcome.result, Unavailable) and wait is not None:
+                    return replace(outcome, result=replace(outcome.result, wait=wait))
                 return outcome
             except (openai.APIConnectionError, httpx2.RequestError, TimeoutError) as error:
                 cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
@@ -153,7 +162,7 @@ class Connection:
     def _new_client(self) -> Any:
         import openai
 
-        settings = self._settings
+        settings, address = self._settings, self._address
         transport = openai.DefaultHttpxClient(verify=_trust(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))))
         weakref.finalize(self, transport.close)
         options: dict[str, Any] = {
@@ -161,18 +170,20 @@ class Connection:
             "timeout": openai.Timeout(settings.timeout, connect=min(settings.timeout, _CONNECT_SECONDS)),
             "max_retries": 0,
             "default_headers": dict.fromkeys(self._withheld, openai.omit),
+            "default_query": address.query,
         }
-        if settings.provider == "azure" and settings.api_version:
+        if address.azure_version:
             options |= {"azure_ad_token_provider": self._token.get} if self._token else {"api_key": self._key}
-            return openai.AzureOpenAI(azure_endpoint=self.base_url, api_version=settings.api_version, **options)
-        bare_azure = settings.provider == "azure" and "/openai" not in urlsplit(self.base_url).path
-        base_url = f"{self.base_url}/openai/v1" if bare_azure else self.base_url
-        return openai.OpenAI(base_url=base_url, api_key=self._key or "none", **options)
+            return openai.AzureOpenAI(azure_endpoint=address.url, api_version=address.azure_version, **options)
+        return openai.OpenAI(base_url=address.url, api_key=self._key or "none", **options)
 
     def _explained(self, problem: Fatal) -> RagtrialError:
         said = self.mask(problem.reason)
         if problem.cause == "credit":
-            return Stopped(f"The account behind '{self._name}' is out of credit ({said}). Top it up and run again.")
+            return Stopped(
+                f"The account behind '{self._name}' is out of credit ({said}). "
+                "Top it up or raise its limit, and run again."
+            )
         if problem.cause == "key":
             source = "token_command" if self._token else self._key_variable or "api_key_env in ragtrial.toml"
             return InputError(f"The model '{self._name}' refused the key ({said}). Check {source}.")
@@ -188,14 +199,6 @@ def _trust(*settings: str | None) -> Any:
         return httpx2.create_ssl_context()
     except OSError as error:
         raise InputError(f"Can't load the trusted certificates: {error}. Check SSL_CERT_FILE.") from error
-
-
-def _is_address(url: str) -> bool:
-    try:
-        address = urlsplit(url)
-        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
-    except ValueError:
-        return False
 
 
 def _decoded(content: bytes) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from ragtrial.config.models import ModelConfig
 from ragtrial.errors import InputError
 from ragtrial.models.budget import Budget, Charge
-from ragtrial.models.responses import TOKEN_CAPS, Outcome
+from ragtrial.models.responses import TOKEN_CAPS, CutOff, Outcome
 
 CHARACTERS_PER_TOKEN = 4
 _TEMPLATE_TOKENS = 64  # what a server's chat template may add for each message
@@ -49,11 +49,11 @@ class Meter:
         if outcome.billed != "yes":
             self.budget.record_unanswered(call.most if outcome.billed == "perhaps" else Charge())
             return Charge()
-        written = len(outcome.result) // CHARACTERS_PER_TOKEN if isinstance(outcome.result, str) else None
-        charge = self._charge(
-            outcome.input_tokens or call.likely.input_tokens,
-            outcome.output_tokens or (call.likely.output_tokens if written is None else written),
-        )
+        if isinstance(outcome.result, str):
+            written = len(outcome.result) // CHARACTERS_PER_TOKEN
+        else:
+            written = (call.most if isinstance(outcome.result, CutOff) else call.likely).output_tokens
+        charge = self._charge(outcome.input_tokens or call.likely.input_tokens, outcome.output_tokens or written)
         self.budget.record(self.name, charge)
         return charge
 

@@ -1,0 +1,64 @@
+"""Which model answers under a name. Providers move aliases to new snapshots, and servers load other weights."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterable
+
+from ragtrial.models.cache import Cache
+
+UNRECORDED = "unrecorded"  # the model of a reply that names none, or that was cached without it
+_PROOF_OF_ABSENCE = 30  # replies in one job, none of them from a model that a gateway used to alternate with
+
+
+class ServedModels:
+    """The models that a name stands for now, as far as replies have shown. Only their cached replies are used.
+
+    The first other model to reply in a job replaces them. If calls sent after that still get several models, the
+    endpoint alternates between those, and all of them count. The cache keeps the outcome for later jobs.
+    """
+
+    def __init__(self, cache: Cache | None, endpoint: str) -> None:
+        self._cache, self._key = cache, f"served:{endpoint}"
+        self._current: set[str] = set()
+        self._first: str | None = None  # the earliest one seen, to which unrecorded replies are put down
+        self._replies: Counter[str] = Counter()  # in this job
+        self._loaded = False
+        self._lock = threading.Lock()
+        self.changed = False  # in this job
+
+    def choose(self, models: Iterable[str]) -> str | None:
+        """The one of these whose cached reply may be used."""
+        with self._lock:
+            self._load()
+            for model in sorted(models):
+                if not self._current and model != UNRECORDED:  # the cache has lost its note
+                    self._current, self._first = {model}, model
+                if not self._current or (self._first if model == UNRECORDED else model) in self._current:
+                    return model
+            return None
+
+    def observe(self, model: str | None, sent_after_change: bool) -> str:
+        """Take note of a fresh reply's model, and return the name to store the reply under."""
+        with self._lock:
+            self._load()
+            if model is None:
+                return min(self._current, default=UNRECORDED)
+            self._replies[model] += 1
+            current = self._current
+            if model not in current:
+                if not self.changed:
+                    self.changed, current = bool(current), {model}
+                elif sent_after_change:
+                    current = current | self._replies.keys()
+            elif self._replies.total() >= _PROOF_OF_ABSENCE:
+                current = current & self._replies.keys()
+            if current != self._current:
+                self._current, self._first = current, self._first or model
+                if self._cache:
+                    self._cache.put({self._key: {"current": sorted(current), "first": self._first}})
+            return model
+
+    def _load(self) -> None:
+        if not self._loaded and self._cache and (noted := self._cache.get([self._key]).get(self._key)):
+            self._current, self._first = set(noted["current"]), noted["first"]
+        self._loaded = True
