@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from loopback import Loopback, Reply
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest, ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace import TracerProvider
 
@@ -162,3 +162,20 @@ def test_a_dead_receiver_or_a_faulty_address_stops_the_run_before_any_question(b
         with pytest.raises(ragtrial.InputError, match="Can't send to the OTLP receiver"):
             ask(otlp=f"http://{address}")
     assert not bot.requests
+
+
+def test_a_receiver_that_refuses_empty_requests_and_has_no_logs_route_gets_the_scores(bot):
+    def like_mlflow(request):
+        return 404 if request.path == "/v1/logs" else 200 if request.body else 400
+
+    with Receiver(like_mlflow) as receiver:
+        run = ask(otlp=receiver.url)
+    assert sum(len(span.events) for span in receiver.spans()) == 3
+    assert any("3 scores were sent" in note for note in run.summary.notes)
+
+
+def test_scores_that_the_receiver_rejects_are_not_reported_as_sent(bot):
+    partial = ExportLogsServiceResponse(partial_success={"rejected_log_records": 2, "error_message": "over quota"})
+    with Loopback(lambda request: Reply(partial.SerializeToString() if "logs" in request.path else b"")) as receiver:
+        notes = " ".join(ask(otlp=receiver.url).summary.notes)
+    assert ("Not all scores reached" in notes, "over quota" in notes, "were sent" in notes) == (True, True, False)

@@ -10,6 +10,8 @@ from typing import Any
 from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.logs import LogRecord, SeverityNumber
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.sdk.logs import ReadableLogRecord
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import Event, ReadableSpan
@@ -22,6 +24,7 @@ from ragtrial.evaluate.targets.protocol import Response
 from ragtrial.evaluate.traces import conventions
 from ragtrial.evaluate.traces.receiver import Route
 from ragtrial.records import Row, Score
+from ragtrial.secrets import mask_message, secrets_in_url
 
 _ADDRESS = re.compile(r"(https?://[^\s/?#@]+(?:/[^\s?#]*?)??)(?:/v1/(?:logs|traces))?/?")
 _LONGEST_EXPLANATION = 2000
@@ -36,16 +39,6 @@ class Exporter:
                 "--otlp needs the address of an OTLP/HTTP receiver, such as http://host:4318. "
                 "Put a key in OTEL_EXPORTER_OTLP_HEADERS, not in the address."
             )
-        self._url = address[1]
-        self._spans = Route(OTLPSpanExporter, f"{self._url}/v1/traces")
-        self._events = Route(OTLPLogExporter, f"{self._url}/v1/logs")
-        if self._spans.problem and self._events.problem:
-            raise InputError(
-                f"Can't send to the OTLP receiver at {self._url} ({self._spans.problem}). Give its HTTP port, "
-                "which is usually 4318, and put any key in OTEL_EXPORTER_OTLP_HEADERS."
-            )
-        self._takes_events = not self._events.problem
-        self._takes_spans = not self._spans.problem
         resource = Resource.create()
         if str(resource.attributes["service.name"]).startswith("unknown_service"):
             resource = resource.merge(Resource({"service.name": "ragtrial"}))
@@ -54,6 +47,17 @@ class Exporter:
             "instrumentation_scope": InstrumentationScope("ragtrial", version("ragtrial")),
         }
         self._scores = self._untraced = 0
+        url = address[1]
+        self._url = mask_message(url, secrets_in_url(url))  # as it is shown
+        self._spans = Route(OTLPSpanExporter, ExportTraceServiceResponse, f"{url}/v1/traces", self._sample_span())
+        self._events = Route(OTLPLogExporter, ExportLogsServiceResponse, f"{url}/v1/logs")
+        if self._spans.problem and self._events.problem:
+            raise InputError(
+                f"Can't send to the OTLP receiver at {self._url} ({self._spans.problem}). Give its HTTP port, "
+                "which is usually 4318, and put any key in OTEL_EXPORTER_OTLP_HEADERS."
+            )
+        self._takes_events = not self._events.problem
+        self._takes_spans = not self._spans.problem
 
     def add_question(self, response: Response) -> None:
         """The root of the question's trace, which the system's own spans name as their parent."""
@@ -103,6 +107,10 @@ class Exporter:
                 f"{self._untraced:,} rows have no trace_id of 32 hex digits, so their scores lead to no trace."
             )
         return notes
+
+    def _sample_span(self) -> ReadableSpan:
+        now, context = time.time_ns(), _context(secrets.token_hex(16), secrets.token_hex(8))
+        return ReadableSpan("connection check", context, start_time=now, end_time=now, **self._origin)
 
     def _event(self, result: dict[str, Any], scored: SpanContext) -> ReadableLogRecord:
         record = LogRecord(

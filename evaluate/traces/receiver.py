@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
 
+import requests
+from google.protobuf.message import DecodeError
+
 from ragtrial.secrets import mask_message, secrets_in_url
 
 _BATCH = 500
@@ -17,11 +20,20 @@ _TRIAL_SECONDS = 3
 class Route:
     """Sends in batches, and counts. After one batch is lost it sends no more, or a dead receiver would stall a run."""
 
-    def __init__(self, exporter_class: Any, url: str) -> None:
-        self._exporter_class, self._url = exporter_class, url
+    def __init__(self, exporter_class: Any, reply_class: Any, url: str, sample: Any = None) -> None:
+        """Tries the route with an empty request, and then with `sample` if the receiver calls that a bad one."""
+        self._exporter_class, self._reply_class, self._url = exporter_class, reply_class, url
         self._waiting: list[Any] = []
+        self._reply: requests.Response | None = None  # to the last request
         self.lost = 0
-        self.problem = self._export([], timeout=_TRIAL_SECONDS)
+        self.refusal = self._export([], timeout=_TRIAL_SECONDS)  # why it takes nothing more
+        if sample and self._reply is not None and self._reply.status_code == 400:  # as MLflow does
+            self.refusal = self._export([sample], timeout=_TRIAL_SECONDS)
+        self._rejection: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        return self.refusal or self._rejection
 
     def add(self, record: Any) -> None:
         self._waiting.append(record)
@@ -31,21 +43,39 @@ class Route:
     def flush(self) -> None:
         batch, self._waiting = self._waiting, []
         if batch:
-            self.problem = self.problem or self._export(batch)
-        if self.problem:
-            self.lost += len(batch)
+            self.refusal = self.refusal or self._export(batch)
+            self.lost += len(batch) if self.refusal else self._rejected()
 
     def _export(self, batch: Sequence[Any], timeout: float | None = None) -> str | None:
         """What went wrong, if anything did."""
+        self._reply, session = None, requests.Session()
+        session.hooks["response"].append(self._keep)  # the exporter does not read a reply's body
         with _overheard(self._exporter_class.__module__) as complaints, _overheard("opentelemetry.util.re"):
-            exporter = self._exporter_class(endpoint=self._url, timeout=timeout)
+            exporter = self._exporter_class(endpoint=self._url, timeout=timeout, session=session)
             try:
                 if exporter.export(batch).name == "SUCCESS":
                     return None
             finally:
                 exporter.shutdown()
+        return self._masked(complaints[0] if complaints else "no reason given")
+
+    def _keep(self, reply: requests.Response, **options: Any) -> None:
+        self._reply = reply
+
+    def _rejected(self) -> int:
+        """How many records of a request that succeeded were turned away all the same."""
+        try:
+            partial = self._reply_class.FromString(self._reply.content if self._reply else b"").partial_success
+        except DecodeError:
+            return 0
+        count: int = getattr(partial, "rejected_spans", 0) or getattr(partial, "rejected_log_records", 0)
+        if count:
+            self._rejection = self._masked(f"it rejected some: {partial.error_message or 'no reason given'}")
+        return count
+
+    def _masked(self, text: str) -> str:
         known = [*_header_values(), *secrets_in_url(self._url)]
-        return mask_message(complaints[0] if complaints else "no reason given", known).rstrip(".")[:300]
+        return mask_message(text, known).rstrip(".")[:300]
 
 
 @contextmanager
