@@ -14,6 +14,7 @@ from loopback import Loopback, Reply
 from rag_app import RagApp
 
 import ragtrial
+from ragtrial.evaluate.targets import http_body
 from ragtrial.tables.sets import read_set
 
 SOURCES = 'contexts_path = "$.sources[*].text"\nids_path = "$.sources[*].url"\n'
@@ -327,3 +328,27 @@ def test_the_manual_leads_from_its_curl_command_to_a_score(cli, jsonl, server, m
         "Bearer a-token",
         {"question", "session"},
     )
+
+
+@pytest.mark.parametrize("idle", [b"", b": ping\n\n", b"event: ping\ndata: {}\n\n"])
+@pytest.mark.parametrize(
+    ("settings", "ending"),
+    [
+        ("", [b"data: [DO", b"NE]\n\n"]),
+        ("", [b"event: done\r\ndata: {}\r\n\r\n"]),
+        ("done = 'finished'", [b'data: {"finished": true}\n\n']),
+    ],
+)
+def test_a_stream_that_stays_open_after_its_ending_is_read_once_and_whole(monkeypatch, settings, ending, idle):
+    def stream():
+        yield from [b'data: {"delta": "fine"}\n\n', *ending, b'data: {"sources": [{"text": "late", "url": "a"}]}\n\n']
+        while not over.wait(0.02):
+            yield from filter(None, [idle])
+
+    over = threading.Event()
+    monkeypatch.setattr(http_body, "LINGER_SECONDS", 0.2)
+    with Loopback(lambda request: Reply(stream())) as app:
+        describe(app.url, f'{SOURCES}stream = "sse"\ntimeout = 600\n{settings}')
+        (row,) = ask().rows
+        over.set()
+    assert (row.output, row.contexts, len(app.requests)) == ("fine", ["late"], 1)

@@ -10,10 +10,11 @@ import httpx2
 from ragtrial.config.targets import TargetConfig
 from ragtrial.credentials import CommandToken
 from ragtrial.errors import InputError, Stopped
+from ragtrial.evaluate.targets.http_body import receive
 from ragtrial.evaluate.targets.http_reply import ReplyReader
 from ragtrial.evaluate.targets.http_request import RequestTemplate
 from ragtrial.evaluate.targets.protocol import TIMED_OUT, Ask, Response, one_by_one
-from ragtrial.evaluate.targets.size import ReplySize, TooLarge
+from ragtrial.evaluate.targets.size import TooLarge
 from ragtrial.retries import TEMPORARY_STATUSES, pause_before_retry
 from ragtrial.threads import pause
 
@@ -54,7 +55,7 @@ class HttpTarget:
             self.sent.credentials.update([token] if token else [])
             start = time.perf_counter()
             try:
-                reply, body = self._send(client, ask, token)
+                reply, body, arrived = self._send(client, ask, token)
             except TooLarge as error:
                 return Response(error=str(error))
             except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
@@ -78,23 +79,19 @@ class HttpTarget:
                     continue
                 if not response.error:
                     self._has_answered = True
-                    return replace(response, latency=time.perf_counter() - start)
+                    return replace(response, latency=arrived - start)
                 self._stop_if_hopeless(reply.status_code, response.error)
                 if reply.status_code not in TEMPORARY_STATUSES or tries >= self._settings.retries:
                     return response
                 pause(pause_before_retry(tries, reply.headers))
             tries += 1
 
-    def _send(self, client: httpx2.Client, ask: Ask, token: str | None) -> tuple[httpx2.Response, str]:
+    def _send(self, client: httpx2.Client, ask: Ask, token: str | None) -> tuple[httpx2.Response, str, float]:
         request = self._template.fill(ask)
         headers = request.headers | ({"authorization": f"Bearer {token}"} if token else {})
-        deadline, size, body = time.monotonic() + self._settings.timeout, ReplySize(), bytearray()
+        deadline = time.monotonic() + self._settings.timeout
         with client.stream(request.method, request.url, headers=headers, content=request.content) as reply:
-            for chunk in reply.iter_bytes():  # unpacked, a piece at a time
-                body += size.add(chunk)
-                if time.monotonic() > deadline:  # a stream that drips for ever would pass a per-read time-out
-                    raise httpx2.ReadTimeout("the reply took too long")
-        return reply, body.decode(reply.encoding or "utf-8", errors="replace")
+            return reply, *receive(reply, self._settings, deadline)
 
     def _read(self, reply: httpx2.Response, body: str) -> Response:
         raw = f"HTTP {reply.status_code} {reply.headers.get('content-type', '')}\n{body}"
