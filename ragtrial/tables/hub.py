@@ -1,4 +1,4 @@
-"""Datasets on the Hugging Face Hub: `hf:org/name[@revision]`."""
+"""Datasets on the Hugging Face Hub: `hf:org/name[:config][@revision]`."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ragtrial.errors import InputError
+from ragtrial.errors import InputError, suggest
 from ragtrial.tables.sets import CORPUS, MANIFEST, QUESTIONS
 
 PREFIX = "hf:"
@@ -20,6 +20,7 @@ class Download:
     repo: str
     commit: str
     folder: Path  # holds a test set's files, if the dataset is one
+    config: str | None = None
 
 
 def hub_client() -> Any:
@@ -38,20 +39,31 @@ def repository(name: str) -> str:
 
 def download(source: str) -> Download:
     """Pin the revision to a commit, and fetch a test set's files. With no connection, an earlier download will do."""
-    named = re.fullmatch(rf"{PREFIX}({_REPOSITORY})(?:@(\S+))?", source)
+    named = re.fullmatch(rf"{PREFIX}({_REPOSITORY})(?::([^@:]+))?(?:@(\S+))?", source)
     if not named:
-        raise InputError(f"'{source}' names no dataset. Write it as hf:org/name or hf:org/name@revision.")
+        raise InputError(f"'{source}' names no dataset. Write it as hf:org/name, with any :config and @revision.")
     with _explained(source), quiet_hub():
         folder = hub_client().snapshot_download(
-            named[1], repo_type="dataset", revision=named[2], allow_patterns=[MANIFEST, QUESTIONS, CORPUS]
+            named[1], repo_type="dataset", revision=named[3], allow_patterns=[MANIFEST, QUESTIONS, CORPUS]
         )
-    return Download(named[1], Path(folder).name, Path(folder))
+    return Download(named[1], Path(folder).name, Path(folder), named[2])
 
 
 def load_split(source: str, found: Download) -> Any:
     """The split named test, or the only one, of a dataset that is not one of our sets."""
     with _explained(source), quiet_hub(), _quiet_datasets() as datasets:
-        splits = datasets.load_dataset(found.repo, revision=found.commit)
+        try:
+            splits = datasets.load_dataset(found.repo, found.config, revision=found.commit)
+        except ValueError:
+            configs = datasets.get_dataset_config_names(found.repo, revision=found.commit)
+            if found.config and found.config not in configs:
+                raise InputError(f"{source} names no config of it. {suggest(found.config, configs)}") from None
+            if found.config or len(configs) < 2:
+                raise
+            raise InputError(
+                f"{source} has the configs {', '.join(configs)}, and no default. "
+                f"Name one, as in {PREFIX}{found.repo}:{configs[0]}."
+            ) from None
     return chosen_split(splits, source)
 
 
@@ -85,10 +97,14 @@ def _explained(source: str) -> Iterator[None]:
 
     try:
         yield
+    except InputError:
+        raise
     except RevisionNotFoundError as error:
         raise InputError(f"Can't load {source}: it has no such tag, branch or commit. Check what follows @.") from error
     except Exception as error:  # the network, the Hub and each file format raise their own kinds
         hidden = status_of(error) in (401, 403, 404)
+        if not (status_of(error) or isinstance(error, OSError)) and isinstance(error.__cause__ or error, ValueError):
+            raise InputError(f"Can't read the files of {source}: {reason_of(error.__cause__ or error)}.") from error
         raise InputError(
             f"Can't load {source}: {'it does not exist, or you have no access' if hidden else reason_of(error)}. "
             "Check the name and your connection; a private dataset needs HF_TOKEN."
