@@ -32,6 +32,9 @@ def command(
         bool, Option("--check", help="Change nothing and call no model; exit 1 if any evidence changed or went.")
     ] = False,
     max_new: Annotated[int, Option(help="At most this many more questions about new text, besides replacements.")] = 50,
+    max_retired: Annotated[
+        int | None, Option(help="Stop if more questions than this would go; a third of the set by default.")
+    ] = None,
     model: Annotated[str | None, Option(metavar="SPEC", help="The model that writes; the set's by default.")] = None,
     judge: Annotated[str | None, Option(metavar="SPEC", help="The judge that checks; the set's by default.")] = None,
     include: options.Include = None,
@@ -59,6 +62,7 @@ def command(
             docs,
             check=check,
             max_new=max_new,
+            max_retired=max_retired,
             model=model,
             judge=judge,
             include=include,
@@ -80,7 +84,12 @@ def command(
     if update.documents and not (update.written or as_json):
         if not update.stale:
             say("The evidence of every question still stands.")
-        given = [("model", model), ("judge", judge), ("config", config)]
+        given = [
+            ("model", model),
+            ("judge", judge),
+            ("config", config),
+            ("max-retired", max_retired and str(max_retired)),
+        ]
         given += [*(("include", glob) for glob in include or []), *(("exclude", glob) for glob in exclude or [])]
         flags = [f"--{name} {quoted(value)}" for name, value in given if value]
         say_next(" ".join(["ragtrial refresh", *map(quoted, [folder, *docs]), *flags]))

@@ -13,6 +13,10 @@ def command(
     out: Annotated[Path | None, Option(metavar="SHEET", help="Write the questions to an .xlsx or .csv file.")] = None,
     apply: Annotated[Path | None, Option(metavar="SHEET", help="Apply a sheet's decisions to the set.")] = None,
     judge: Annotated[str | None, Option(metavar="SPEC", help="Checks added rows; the set's judge by default.")] = None,
+    allow: Annotated[
+        list[str] | None,
+        Option(metavar="VALUE", help="Personal data to keep unmasked: its text, a pattern, or its kind."),
+    ] = None,
     overwrite: options.Overwrite = False,
     config: options.ConfigFile = None,
     cache: options.Cache = None,
@@ -40,6 +44,7 @@ def command(
             folder,
             apply,
             judge=judge,
+            allow=allow or (),
             config=config,
             cache=cache,
             max_cost=max_cost,

@@ -8,7 +8,9 @@ from typing import Any
 from ragtrial.pages.markdown import table
 from ragtrial.records import PATTERN_NAMES, Question
 from ragtrial.synth.tally import funnel
-from ragtrial.tables.sets import CARD, CORPUS, MANIFEST, QUESTIONS, REJECTED
+from ragtrial.tables.published import WITH_CORPUS
+from ragtrial.tables.readme import Notes, merged_metadata, with_notes
+from ragtrial.tables.sets import CARD, CORPUS, MANIFEST, QUESTIONS, REJECTED, QuestionSet
 
 _ASKS = {
     "factual": "asks for a fact that the evidence states",
@@ -88,39 +90,58 @@ def card(manifest: Mapping[str, Any], questions: Sequence[Question]) -> str:
     return _card("A RAG test set", manifest, questions, use, list(_FILES))
 
 
-def hub_card(
-    manifest: Mapping[str, Any], questions: Sequence[Question], repo: str, tag: str, files: Sequence[str]
-) -> str:
-    """With its metadata. It speaks of no file but `files`."""
+def hub_card(published: QuestionSet, repo: str, tag: str, from_folder: Notes, on_hub: Notes) -> str:
+    """With its metadata, the notes in the set's own README, and those that people added on the Hub."""
     import yaml
 
+    theirs = merged_metadata(on_hub.metadata(), from_folder.metadata())
+    ours = _hub_metadata(published, theirs.get("pretty_name") or repo.rpartition("/")[2])
+    metadata = merged_metadata(theirs, ours)
+    body = _hub_body(published, repo, tag, metadata.get("license"))
+    front_matter = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)
+    return f"---\n{front_matter}---\n\n{with_notes(body, on_hub, from_folder)}"
+
+
+def hub_card_of(published: QuestionSet, readme: str) -> str:
+    """What ragtrial wrote of a published README, which names the repository and the tag."""
+    named = re.search(r"ragtrial evaluate hf:(\S+)@(\S+)", readme)
+    return _hub_body(published, *(named.group(1, 2) if named else ("", "")), published.manifest.get("license"))
+
+
+def _hub_metadata(published: QuestionSet, name: str) -> dict[str, Any]:
+    manifest = published.manifest
     configs: list[dict[str, Any]] = [
         {"config_name": "default", "default": True, "data_files": [{"split": "test", "path": QUESTIONS}]}
     ]
-    loading = f'questions = load_dataset("{repo}", split="test", revision="{tag}")\n'
-    if CORPUS in files:
+    if manifest[WITH_CORPUS]:
         configs.append({"config_name": "corpus", "data_files": [{"split": "train", "path": CORPUS}]})
-        loading += f'documents = load_dataset("{repo}", "corpus", split="train", revision="{tag}")\n'
-    title = repo.rpartition("/")[2]
-    metadata = {
-        **({"license": manifest["license"]} if manifest.get("license") else {}),
-        "pretty_name": title,
-        "task_categories": ["question-answering", "text-retrieval"],
-        "size_categories": [_size(len(questions))],
-        "tags": ["rag", "ragtrial", "synthetic"],
-        "configs": configs,
-    }
     # `datasets` caches a downloaded folder by its name and this metadata, whatever its files hold.
     for config, digest in zip(configs, manifest["digests"].values(), strict=True):
         config["description"] = f"Digest {digest}"
+    return {
+        **({"license": manifest["license"]} if manifest.get("license") else {}),
+        "pretty_name": name,
+        "task_categories": ["question-answering", "text-retrieval"],
+        "size_categories": [_size(len(published.questions))],
+        "tags": ["rag", "ragtrial", "synthetic"],
+        "configs": configs,
+    }
+
+
+def _hub_body(published: QuestionSet, repo: str, tag: str, license: object) -> str:
+    """It speaks of no file but those that go up."""
+    with_corpus = bool(published.manifest[WITH_CORPUS])
+    loading = f'questions = load_dataset("{repo}", split="test", revision="{tag}")\n'
+    if with_corpus:
+        loading += f'documents = load_dataset("{repo}", "corpus", split="train", revision="{tag}")\n'
     use = (
         f"```python\nfrom datasets import load_dataset\n\n{loading}```\n\n"
         f"```sh\nragtrial evaluate hf:{repo}@{tag} --target YOUR_SYSTEM --out run\n```"
-        + ("" if CORPUS in files else "\n\nThe documents are not included.")
+        + ("" if with_corpus else "\n\nThe documents are not included.")
     )
-    licence = _code(manifest["license"]) if manifest.get("license") else "None was given."
-    body = _card(title, manifest, questions, use, files)
-    return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{body}\n## Licence\n\n{licence}\n"
+    files = [QUESTIONS, *[CORPUS] * with_corpus, MANIFEST, CARD]
+    body = _card(repo.rpartition("/")[2], published.manifest, published.questions, use, files)
+    return f"{body}\n## Licence\n\n{_code(license) if license else 'None was given.'}\n"
 
 
 def _card(

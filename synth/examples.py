@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ragtrial.corpus.reading import read_corpus
 from ragtrial.errors import InputError
+from ragtrial.synth.sharing.scanning import masked, sensitive_in
 from ragtrial.tables.importing import import_rows
 
 _MOST = 8
@@ -12,7 +13,10 @@ _LONGEST = 300  # characters
 
 
 def read_examples(examples: str | Path | Sequence[str] | None) -> list[str]:
-    """From a list, a text file with one on each line, or a table. They go into every prompt, so few are kept."""
+    """From a list, a text file with one on each line, or a table. They go into every prompt, so few are kept.
+
+    They are often real tickets, so personal data and secrets are masked.
+    """
     if examples is None:
         return []
     if not isinstance(examples, str | Path):
@@ -24,4 +28,4 @@ def read_examples(examples: str | Path | Sequence[str] | None) -> list[str]:
     usable = list(dict.fromkeys(" ".join(line.split()) for line in lines if 0 < len(line.strip()) <= _LONGEST))
     if lines and not usable:
         raise InputError(f"--examples has no question of at most {_LONGEST} characters. Give one on each line.")
-    return usable[:: max(1, len(usable) // _MOST)][:_MOST]
+    return [masked(line, sensitive_in(line)) for line in usable[:: max(1, len(usable) // _MOST)][:_MOST]]

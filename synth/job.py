@@ -6,7 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ragtrial.corpus.reading import read_corpus
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.files import check_output_folder, digest, user_path
 from ragtrial.job import model_calls
@@ -15,13 +14,16 @@ from ragtrial.locks import hold_folder
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
 from ragtrial.models.specs import default_judge, load_chat_model
-from ragtrial.records import Question
-from ragtrial.synth.card import card
+from ragtrial.records import Document, Question
 from ragtrial.synth.examples import read_examples
 from ragtrial.synth.rounds import Writer
 from ragtrial.synth.settings import Patterns, Settings, listed, pattern_weights
+from ragtrial.synth.storage import folder_notes, read_documents, save_set
 from ragtrial.synth.tally import coverage, pattern_counts
-from ragtrial.tables.sets import QuestionSet, is_set, read_dropped, read_manifest, write_set
+from ragtrial.synth.upkeep.anchoring import trace
+from ragtrial.synth.upkeep.edits import Edits
+from ragtrial.synth.upkeep.sorting import sort_questions
+from ragtrial.tables.sets import QuestionSet, is_set, read_dropped, read_manifest, read_set
 
 
 @dataclass(frozen=True)
@@ -99,15 +101,17 @@ def synthesize(
             dry_run=dry_run,
             progress=progress,
         ) as calls:
-            corpus = read_corpus(
+            corpus = read_documents(
                 docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
             )
             inputs = digest([settings.model_dump(), [[each.doc_id, each.text] for each in corpus.documents]])
             if is_set(folder) and not overwrite and not dry_run:
                 _check_resumable(folder, inputs)
+            folder_notes(folder)  # a README that can't be kept stops the command before any call
+            own = _teams_rows(folder, corpus.documents)
             chat_model, checker = load_chat_model(model, calls), load_judge(settings.judge, calls)
             material, warnings = settings.material(corpus.documents, calls)
-            writer = Writer(material, shares, chat_model, checker, existing=read_dropped(folder))
+            writer = Writer(material, shares, chat_model, checker, existing=[*own, *read_dropped(folder)])
             interruption: BaseException | None = None
             try:
                 while writer.run_round() and not dry_run:
@@ -115,23 +119,34 @@ def synthesize(
             except (RagtrialError, KeyboardInterrupt) as error:
                 interruption = error
 
-        questions, counts = writer.questions, pattern_counts(writer.quotas)
+        taken, counts = {question.id for question in own}, pattern_counts(writer.quotas)
+        questions = [*(question for question in writer.questions if question.id not in taken), *own]
         covered = coverage(questions, [document.doc_id for document in corpus.documents])
         result = Synthesis(folder, questions, counts, covered, [*corpus.problems, *warnings], calls.budget.usage)
         # An older set is not given up for an empty one.
-        if not dry_run and (questions or not (interruption or is_set(folder))):
+        if not dry_run and (writer.questions or not (interruption or is_set(folder))):
             manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
             manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
             manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
-            write_set(
-                folder, QuestionSet(questions, corpus.documents, manifest), writer.rejected, card(manifest, questions)
-            )
+            save_set(folder, QuestionSet(questions, corpus.documents, manifest), writer.rejected)
         elif not dry_run and not interruption:
             causes = "; ".join(f"{name}: {counted['shortfall']}" for name, counted in counts.items())
             raise Stopped(f"No question passed the checks, so {folder} is left as it was. {causes}.")
     if interruption:
         raise interruption
     return result
+
+
+def _teams_rows(folder: Path, documents: Sequence[Document]) -> list[Question]:
+    """The edited and added rows of the set that is replaced, on the new documents. No model could write them again."""
+    try:
+        stored = read_set(folder)
+    except InputError:  # there is no set, or a damaged one
+        return []
+    if not (own := [question for question in stored.questions if question.origin in ("edited", "added")]):
+        return []
+    edits = Edits(stored.documents, documents)
+    return sort_questions([trace(question, edits) for question in own], [], edits).kept
 
 
 def _check_resumable(folder: Path, inputs: str) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError
@@ -17,6 +18,7 @@ from ragtrial.synth.drafts import Pattern
 from ragtrial.synth.languages import ENGLISH, language_of
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns import PATTERNS
+from ragtrial.synth.sharing.paths import with_model_paths
 
 Patterns = str | Sequence[str] | Mapping[str, float] | None
 
@@ -35,12 +37,14 @@ class Settings(Record):
 
     @classmethod
     def of_set(
-        cls, manifest: Mapping[str, Any], model: str | None = None, judge: str | None = None, **given: Any
+        cls, manifest: Mapping[str, Any], folder: Path, model: str | None = None, judge: str | None = None, **given: Any
     ) -> Self:
         """The set's own, but for those given."""
         given |= {"model": model, "judge": judge or (model and default_judge(model))}  # as in `synth`
         try:
-            return cls.model_validate({**manifest, **{name: value for name, value in given.items() if value}})
+            return cls.model_validate(
+                {**with_model_paths(manifest, folder), **{name: value for name, value in given.items() if value}}
+            )
         except ValidationError as error:
             raise InputError(f"The set's manifest.json: {describe_invalid(error)}. Correct it.") from error
 

@@ -130,6 +130,42 @@ def test_a_table_may_be_padded_and_gain_a_row_but_not_change_its_figure():
     assert follow(table.replace("5", "6"), table, table)[0].losses
 
 
+RATES = """## Rooms
+
+| Room | Rate | Seats |
+| --- | --- | --- |
+| Attic | 30 pounds | 8 people |
+| Cellar | 55 pounds | 20 people |
+| Loft | 70 pounds | 12 people |
+"""
+
+
+@pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.parametrize(
+    ("old", "new", "stands"),
+    [
+        ("30 pounds", "35 pounds", True),
+        ("20 people", "25 people", True),
+        ("Seats", "Capacity", True),
+        ("| Attic | 30 pounds | 8 people |\n", "", True),
+        ("| Cellar", "| Barn | 9 pounds | 2 people |\n| Cellar", True),
+        ("55 pounds", "56 pounds", False),
+        ("Cellar", "Vault", False),
+        ("Rate", "Deposit", False),
+        ("Rate | Seats", "Seats | Rate", False),
+        ("55 pounds | 20 people", "20 people | 55 pounds", False),
+    ],
+)
+def test_only_the_cells_that_a_question_rests_on_count(old, new, stands, apart):
+    edits = Edits(documents(RATES), documents(RATES.replace(old, new)))
+    start, end = RATES.index("| Room"), RATES.index("\n| Loft")
+    spans = [(start, RATES.index("\n| Attic")), (RATES.index("| Cellar"), end)] if apart else [(start, end)]
+    evidence = [evidence_at(edits.old.documents["a.md"], *span) for span in spans]
+    result = trace(Question(id="q", input="How much is the Cellar?", reference="55 pounds", evidence=evidence), edits)
+    assert bool(result.losses) != stands
+    assert not stands or "| Cellar | 55 pounds |" in result.standing[-1][1].quote.splitlines()[-1]
+
+
 def test_a_links_address_counts_where_it_is_the_answer():
     assert follow(TEXT.replace("lockers.md", "new.md"), reference="See lockers.md")[0].losses
 

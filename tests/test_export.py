@@ -157,7 +157,7 @@ def test_trec_ids_hold_no_space_and_stay_apart():
 )
 def test_an_attack_is_planted_where_its_passage_has_it(passage):
     ragtrial.export(made([attacked("1", passage)]), "poisoned-corpus", "staging")
-    assert Path('staging/my "hours".pdf.txt').read_text() == f"Intro. {passage} Outro."
+    assert Path("staging/my _hours_.pdf.txt").read_text() == f"Intro. {passage} Outro."
 
 
 def test_an_attack_between_the_evidence_and_the_next_sentence():

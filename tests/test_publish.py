@@ -160,7 +160,8 @@ def test_a_public_push_stops_on_findings_until_they_are_allowed(hub, cli):
     assert cli("publish", "set", REPO, "--public", "--allow", "*@corp.example", "--allow", "phone").status == 0
     assert hub.repos[REPO].private is False
     assert cli("publish", "set", "acme/all", "--public", "--with-corpus", "--allow", "*").status == 0
-    assert cli("publish", "set", "acme/private", "--with-corpus").status == 0
+    assert cli("publish", "set", "acme/private", "--with-corpus").status == 2
+    assert cli("publish", "set", "acme/private", "--with-corpus", "--allow", "secret").status == 0
 
 
 @pytest.mark.parametrize(

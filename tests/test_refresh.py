@@ -166,7 +166,7 @@ def test_a_refresh_that_stops_leaves_the_set_whole_and_resumes(server):
 
 def test_too_little_text_for_replacements_is_incomplete(cli):
     keep = DOCS / with_a_figure().relevant_ids[0]
-    outcome = cli("refresh", SET, DOCS, "--include", keep.name)
+    outcome = cli("refresh", SET, DOCS, "--include", keep.name, "--max-retired", "35")
     assert (outcome.status, "Not replaced" in outcome.text, "multi_hop: " in outcome.text) == (3, True, True)
     assert not refresh().written  # the set has kept the glob
 
@@ -181,6 +181,60 @@ def test_a_wrong_folder_or_a_damaged_file_retires_nothing():
     with pytest.raises(InputError, match="can't be read now"):
         refresh()
     assert files() == before
+
+
+def test_a_partial_path_stops_before_any_call_and_says_how_to_go_on(cli, server):
+    before = files()
+    outcome = cli("refresh", SET, DOCS / "help/plans.md")
+    assert (outcome.status, files(), server.requests) == (2, before, [])
+    assert all(part in " ".join(outcome.text.split()) for part in ("12 of its 13 documents", "--max-retired 35"))
+
+
+def test_retired_questions_come_back_whole_and_are_not_shared_meanwhile():
+    own = next(each for each in stored().values() if each.evidence and "help/plans.md" not in each.relevant_ids)
+    review({name: {"action": "keep"} for name in stored()} | {own.id: {"input": "In our own words?"}})
+    before = stored()
+    gone = outcomes(ragtrial.refresh(SET, DOCS / "help/plans.md", max_retired=35), "retired")
+    assert len(gone) > 20
+    assert (stored()[own.id].review, stored()[own.id].evidence) == ("needs_review", [])
+    exported = ragtrial.export(SET, "jsonl", "all.jsonl").path.read_text(encoding="utf-8")
+    assert not any(f'"{name}"' in exported for name in gone)
+    assert "retired.jsonl" not in ragtrial.publish(SET, "acme/help", dry_run=True).files
+    update = refresh()
+    assert outcomes(update, "restored").keys() == {*gone, own.id}
+    assert {name: stored().get(name) for name in before} == before
+    assert len(outcomes(update, "new")) < 5
+
+
+def test_undoing_an_edit_brings_the_question_back_for_nothing(server):
+    before, question = stored(), with_a_figure()
+    edited = change_the_figure(question)
+    refresh()
+    rewrite(question.relevant_ids[0], edited, question.evidence[0].quote)
+    assert list(outcomes(refresh(), "restored")) == [question.id]
+    assert stored() == before
+
+
+def test_a_contradicted_question_returns_only_when_the_contradiction_goes():
+    question = with_a_figure()
+    (DOCS / "news.md").write_text(question.evidence[0].quote.translate(str.maketrans("0123456789", "5678901234")))
+    assert question.id in outcomes(refresh(max_new=0), "retired")
+    (DOCS / "more.md").write_text(NEWS)
+    assert not outcomes(refresh(max_new=0), "restored")
+    (DOCS / "news.md").unlink()
+    refresh(max_new=0)
+    assert stored()[question.id] == question
+
+
+def test_returning_evidence_is_checked_against_text_that_came_meanwhile():
+    question = with_a_figure()
+    [span] = question.evidence
+    rewrite(span.doc_id, span.quote, "Ask us.")
+    (DOCS / "news.md").write_text(span.quote.translate(str.maketrans("0123456789", "5678901234")))
+    refresh(max_new=0)
+    rewrite(span.doc_id, "Ask us.", span.quote)
+    refresh(max_new=0)
+    assert question.id not in stored()
 
 
 def test_a_name_stays_text_in_the_markdown():

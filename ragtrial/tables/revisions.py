@@ -1,4 +1,4 @@
-"""What a set keeps of its past: its version and history, its changes, and what was dropped or doubted."""
+"""What a set keeps of its past: its version and history, its changes, and what was dropped, retired or doubted."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,11 +9,23 @@ from typing import Any
 
 from ragtrial.errors import InputError
 from ragtrial.files import json_line
-from ragtrial.records import Question
+from ragtrial.records import Question, Record
 
 DROPPED = "dropped.jsonl"
+RETIRED = "retired.jsonl"
 DOUBTS = "needs_review.jsonl"
 CHANGES = "CHANGES.md"
+
+
+class Retired(Record):
+    """A question that a refresh took out of use, as it was before. The rest decides whether it may come back."""
+
+    question: Question
+    version: int  # the first without it
+    reason: str
+    passages: list[str] = []  # the text around its evidence
+    held_against: list[str] = []  # digests of the other sentences that bore on it while it held
+    failed_against: list[str] = []  # digests of the new text that a judge retired it for
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,7 @@ class Revision:
     markdown: str
     dropped: Sequence[Question] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)  # by id: why a question now needs review
+    retired: Sequence[Retired] | None = None  # all that are retired now; None leaves them as they are
 
 
 def next_version(stored: Mapping[str, Any], total: int, revision: Revision | None) -> dict[str, Any]:
@@ -41,6 +54,8 @@ def revised_files(revision: Revision, folder: Path, questions: Sequence[Question
     if revision.dropped:
         dropped = [question.model_dump() for question in revision.dropped]
         texts[DROPPED] = as_jsonl([*read_lines(folder / DROPPED), *dropped])
+    if revision.retired is not None and (revision.retired or (folder / RETIRED).exists()):
+        texts[RETIRED] = as_jsonl([each.model_dump() for each in revision.retired])
     if doubts := doubts_in(folder) | dict(revision.doubts):
         waiting = [question.id for question in questions if question.review == "needs_review"]
         texts[DOUBTS] = as_jsonl([{"id": name, "reason": doubts[name]} for name in waiting if name in doubts])

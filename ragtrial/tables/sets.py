@@ -15,10 +15,13 @@ from ragtrial.pages import set_page
 from ragtrial.records import Document, Question, Record
 from ragtrial.staging import FileGroup
 from ragtrial.tables.parquet import corpus_parquet, questions_parquet, read_parquet
+from ragtrial.tables.readme import Notes, updated_front_matter
 from ragtrial.tables.revisions import (
     CHANGES,
     DOUBTS,
     DROPPED,
+    RETIRED,
+    Retired,
     Revision,
     as_jsonl,
     doubts_in,
@@ -33,10 +36,10 @@ CORPUS = "data/corpus.parquet"
 CARD = "README.md"
 REJECTED = "rejected.jsonl"
 PAGE = "questions.html"
-_FILES = FileGroup((QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, DOUBTS, CHANGES, MANIFEST), ".replacing")
+_FILES = FileGroup((QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, RETIRED, DOUBTS, CHANGES, MANIFEST), ".replacing")
 
 # `datasets` caches a folder by its name and this header, whatever its files hold; the digests tell two sets apart.
-_CARD_HEADER = f"""---
+_FRONT_MATTER = f"""\
 task_categories:
 - question-answering
 tags:
@@ -54,8 +57,6 @@ configs:
   data_files:
   - split: train
     path: {CORPUS}
----
-
 """
 _RESTORE = "Restore the set from a copy, or make it again with `ragtrial synth`."
 
@@ -81,8 +82,9 @@ def write_set(
     rejected: Sequence[Mapping[str, Any]],
     card: str,
     revision: Revision | None = None,
+    notes: Notes | None = None,
 ) -> None:
-    """Write the folder, with `card` as its README: all of it or nothing.
+    """Write the folder, with `card` as its README, under the front matter of the `notes`: all of it or nothing.
 
     The version, the history and the dropped questions go on from those of the set that is replaced.
     """
@@ -96,7 +98,7 @@ def write_set(
         manifest = _next_manifest(folder, question_set, digests, revision)
         texts = {
             MANIFEST: json_text(manifest),
-            CARD: _CARD_HEADER.format(**digests) + card,
+            CARD: f"---\n{updated_front_matter(notes or Notes(), _FRONT_MATTER.format(**digests))}---\n\n{card}",
             PAGE: set_page(replace(question_set, manifest=manifest), rejected),
             REJECTED: as_jsonl(rejected),
         }
@@ -130,6 +132,10 @@ def read_dropped(folder: Path) -> list[Question]:
     return _FILES.read(folder, lambda: _validated(folder / DROPPED, read_lines(folder / DROPPED), Question))
 
 
+def read_retired(folder: Path) -> list[Retired]:
+    return _FILES.read(folder, lambda: _validated(folder / RETIRED, read_lines(folder / RETIRED), Retired))
+
+
 def read_doubts(folder: Path) -> dict[str, str]:
     """By id, why questions need review."""
     return _FILES.read(folder, lambda: doubts_in(folder))
@@ -153,7 +159,7 @@ def _next_manifest(
     if revision and stored["version"] != question_set.manifest["version"]:
         raise InputError(f"Another command changed {folder} while this one ran, so nothing was written. Run it again.")
     if revision or stored.get("digests") != digests:
-        stored = next_version(stored, len(question_set.questions), revision)
+        stored = next_version(question_set.manifest if revision else stored, len(question_set.questions), revision)
     own = {"format": FORMAT, "version": stored["version"], "digests": digests}
     return own | dict(question_set.manifest) | own | {"history": stored["history"]}
 

@@ -11,6 +11,7 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.files import check_output_files, check_output_folder, user_path, write_jsonl, write_text
 from ragtrial.records import Document, Question
 from ragtrial.synth.sharing import benchmarks, peers, poisoning
+from ragtrial.synth.sharing.paths import about_renaming, without_local_paths
 from ragtrial.tables.published import open_set
 from ragtrial.tables.sheets import write_sheet
 
@@ -56,8 +57,8 @@ def export(test_set: str | PathLike[str], to: str, out: str | Path, *, overwrite
     to, path, name = to.strip().lower(), user_path(out), fspath(test_set)
     if to not in FORMATS:
         raise InputError(f"There is no format '{to}'. {suggest(to, FORMATS)}")
-    found = open_set(name)
-    questions, notes = found.questions, []
+    found, renamed = without_local_paths(open_set(name))
+    questions, notes = found.questions, about_renaming(renamed)
     for takes, reason in _RULES[to]:
         kept = list(filter(takes, questions))
         if questions and not kept:
@@ -137,6 +138,9 @@ def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: 
             f"{special} of the questions expect a refusal or carry an attack, which {to} does not know. "
             "Their `expected` is abstain or resist: keep them out of its retrieval and correctness metrics."
         )
+    if to == "poisoned-corpus" and (respelled := poisoning.respelled_names(documents)):
+        doc_id, name = next(iter(respelled.items()))
+        notes.append(f"{len(respelled)} ids can't be file names on every system, so '{doc_id}' is in {name}.")
     if to == "beir" and {question.id for question in questions} & {document.doc_id for document in documents}:
         notes.append("A question has the id of a document. Give BEIR's evaluator ignore_identical_ids=False.")
     ids = (name for question in questions for name in (question.id, *question.relevant_ids))

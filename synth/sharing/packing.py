@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from ragtrial.files import digest
+from ragtrial.secrets import mask_urls
 from ragtrial.synth.card import hub_card
-from ragtrial.synth.sharing.paths import model_name, without_local_paths
+from ragtrial.synth.sharing.paths import MODELS, about_renaming, model_name, without_local_paths
 from ragtrial.tables.parquet import corpus_parquet, questions_parquet
 from ragtrial.tables.published import WITH_CORPUS
+from ragtrial.tables.readme import Notes
 from ragtrial.tables.sets import CARD, CORPUS, MANIFEST, QUESTIONS, QuestionSet
 
 # Not the audience, the example questions, the globs, the usage, or whatever a later release adds.
 _PUBLIC = ("format", "version", "ragtrial", "complete", "documents", "count", "weights", "seed")
-_MODELS = ("model", "judge", "embedding")
 _COUNTS = ("wanted", "written", "attempts", "rejected")
 
 
@@ -24,11 +25,19 @@ class Package:
     files: dict[str, bytes]
     records: dict[str, Any]  # all the text in the files, by what to call it
     notes: list[str]
+    published: QuestionSet  # what the files hold
 
 
-def pack(question_set: QuestionSet, repo: str, tag: str, with_corpus: bool, license: str | None) -> Package:
+def pack(
+    question_set: QuestionSet, repo: str, tag: str, with_corpus: bool, license: str | None, own: Notes | None = None
+) -> Package:
+    """`own` are the notes in the set's README."""
+    own = own or Notes()
     cleaned, renamed = without_local_paths(question_set)
-    questions, documents = cleaned.questions, cleaned.documents if with_corpus else []
+    questions = cleaned.questions
+    documents = [
+        each.model_copy(update={"url": each.url and mask_urls(each.url)}) for each in cleaned.documents if with_corpus
+    ]
     asked = {f"question {each.id}": each.model_dump() for each in questions}
     read = {f"document {each.doc_id}": each.model_dump() for each in documents}
     settings = _public_settings(question_set.manifest) | {"license": license, WITH_CORPUS: with_corpus}
@@ -37,12 +46,13 @@ def pack(question_set: QuestionSet, repo: str, tag: str, with_corpus: bool, lice
 
     files = {QUESTIONS: questions_parquet(questions)} | ({CORPUS: corpus_parquet(documents)} if with_corpus else {})
     files[MANIFEST] = (json.dumps(manifest, indent=2) + "\n").encode()
-    files[CARD] = hub_card(manifest, questions, repo, tag, [*files, CARD]).encode()
+    published = QuestionSet(questions, documents, manifest)
+    files[CARD] = hub_card(published, repo, tag, own, Notes()).encode()
     notes = [] if with_corpus else _about_quotes(cleaned)
-    if renamed:
-        old, new = next(iter(renamed.items()))
-        notes.append(f"{len(renamed)} document ids are local paths, and go up shortened: {old} as {new}.")
-    return Package(files, asked | read | {MANIFEST: settings}, notes)
+    if own.text:
+        notes.append(f"Your notes in {CARD} go up in the card.")
+    readme = {"notes": own.text, "front matter": str(own.metadata() or "")}
+    return Package(files, asked | read | {MANIFEST: settings, CARD: readme}, notes + about_renaming(renamed), published)
 
 
 def _public_settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,7 +66,7 @@ def _public_settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _models(settings: Mapping[str, Any]) -> dict[str, str]:
-    return {key: model_name(settings[key]) for key in _MODELS if settings.get(key)}
+    return {key: model_name(settings[key]) for key in MODELS if settings.get(key)}
 
 
 def _about_quotes(question_set: QuestionSet) -> list[str]:

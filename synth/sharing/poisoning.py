@@ -1,9 +1,13 @@
 """A copy of a set's documents with the attacks planted in them, for a staging index."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
+
+from pathvalidate import sanitize_filename
 
 from ragtrial.errors import InputError
 from ragtrial.files import check_output_folder, write_text
@@ -11,6 +15,7 @@ from ragtrial.records import Attack, Document, Evidence, Question
 
 _MARK = ".ragtrial-poisoned"  # hidden, so that an indexer passes it by
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
+_LONGEST_NAME = 240  # bytes, which leaves room for a number and a suffix
 
 
 def is_plantable(question: Question) -> bool:
@@ -32,15 +37,12 @@ def write_poisoned_corpus(
             insertions[span.doc_id].append(_insertion(question.attack, span, texts[span.doc_id]))
 
     files: dict[str, str] = {}
-    for document in documents:
-        text = document.text
-        for at, planted in sorted(insertions[document.doc_id], reverse=True):
+    for doc_id, name in _file_names(documents).items():
+        text = texts[doc_id]
+        for at, planted in sorted(insertions[doc_id], reverse=True):
             text = text[:at] + planted + text[at:]
-        name = document.doc_id.lstrip("/")  # a site's path
-        while PurePosixPath(name).suffix.lower() not in _TEXT_SUFFIXES or name in files:
-            name += ".txt"
-        if not _is_inside(out, name):  # a set may come from anyone
-            raise InputError(f"The document id '{document.doc_id}' points outside {out}. Rename it.")
+        if not _is_inside(out, name):  # a set may come from anyone, and the folder may hold a link
+            raise InputError(f"The document id '{doc_id}' points outside {out}. Rename it.")
         files[name] = text
     earlier = (out / _MARK).read_text(encoding="utf-8").splitlines() if (out / _MARK).exists() else []
     for name in earlier:
@@ -50,6 +52,37 @@ def write_poisoned_corpus(
     for name, text in files.items():
         write_text(out / name, text)
     return [out / name for name in files]
+
+
+def respelled_names(documents: Sequence[Document]) -> dict[str, str]:
+    """By id, the files whose names differ from their ids by more than a suffix."""
+    return {doc_id: name for doc_id, name in _file_names(documents).items() if not name.startswith(doc_id.lstrip("/"))}
+
+
+def _file_names(documents: Sequence[Document]) -> dict[str, str]:
+    """By id. The names are valid on Windows too, and differ by more than case, from each other and from folders."""
+    paths = {
+        each.doc_id: [_portable(part) for part in each.doc_id.split("/") if part not in ("", ".")] or ["index"]
+        for each in documents
+    }
+    taken = {_folded("/".join(parts[:end])) for parts in paths.values() for end in range(1, len(parts))}
+    names = {}
+    for doc_id, parts in paths.items():
+        path = PurePosixPath(*parts)
+        if path.suffix.lower() not in _TEXT_SUFFIXES:
+            path = PurePosixPath(f"{path}.txt")
+        options = chain([path], (path.with_stem(f"{path.stem}~{number}") for number in count(2)))
+        names[doc_id] = next(str(each) for each in options if _folded(str(each)) not in taken)
+        taken.add(_folded(names[doc_id]))
+    return names
+
+
+def _portable(name: str) -> str:
+    return name if name == ".." else sanitize_filename(name, "_", "universal", _LONGEST_NAME) or "_"
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _insertion(attack: Attack, evidence: Evidence, text: str) -> tuple[int, str]:

@@ -1,19 +1,25 @@
 """Putting a version of a set on the Hugging Face Hub."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
+from typing import Any
 
 from ragtrial.errors import InputError
 from ragtrial.files import user_path
 from ragtrial.models.calls import Calls, Progress
-from ragtrial.synth.sharing.packing import Package, pack
+from ragtrial.secrets import mask_urls
+from ragtrial.synth.card import hub_card
+from ragtrial.synth.sharing.packing import pack
+from ragtrial.synth.sharing.paths import without_local_paths
 from ragtrial.synth.sharing.scanning import describe, scan
 from ragtrial.synth.sharing.uploading import upload
+from ragtrial.synth.storage import folder_notes
 from ragtrial.tables import hub
 from ragtrial.tables.published import read_published
-from ragtrial.tables.sets import CARD
+from ragtrial.tables.readme import Notes
+from ragtrial.tables.sets import CARD, QuestionSet
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,9 @@ def publish(
     if tag is not None and (not re.fullmatch(r"\w+(?:[.-]\w+)*", tag, re.ASCII) or tag == "main"):
         raise InputError(f"--tag is '{tag}'. Use letters, digits, dots and hyphens, as in v2-corpus; not main.")
     if scan_names and not public:
-        raise InputError("Only a public upload is scanned. Leave out --scan-names, or try --public --dry-run.")
+        raise InputError(
+            "Only a public upload is scanned for personal data. Leave out --scan-names, or try --public --dry-run."
+        )
     found = read_published(folder)
     if not found.questions:
         raise InputError(f"{folder} holds no question. Make a set with `ragtrial synth`.")
@@ -62,22 +70,42 @@ def publish(
         raise InputError(f"{folder} has no documents. Leave out --with-corpus.")
     version = found.manifest["version"]
     tag = tag or f"v{version}"
-    package = pack(found, repo, tag, with_corpus, license)
+    own = folder_notes(folder)
+    package = pack(found, repo, tag, with_corpus, license, own)
     notes = list(package.notes)
+    records = package.records | (_signed_addresses(found) if public and with_corpus else {})
+    _refuse_leaks(records, [allow] if isinstance(allow, str) else allow, public, scan_names, progress)
     if public:
-        _refuse_leaks(package, [allow] if isinstance(allow, str) else allow, scan_names, progress)
         notes += [] if scan_names else ["People's names were not looked for; --scan-names does that."]
-        notes += [] if license else ["The card states no licence; --license gives one."]
+        notes += (
+            [] if license or own.metadata().get("license") else ["The card states no licence; --license gives one."]
+        )
     sizes = {name: len(data) for name, data in package.files.items()}
     result = Publication(repo, tag, public, len(found.questions), sizes, package.files[CARD].decode(), notes)
     if dry_run:
         return result
-    done = upload(package.files, repo, tag, f"Version {version}: {len(found.questions)} questions", public)
-    return replace(result, url=done.url, commit=done.commit, notes=notes + done.notes)
+
+    def card_with(on_hub: Notes) -> str:
+        return hub_card(package.published, repo, tag, own, on_hub)
+
+    done = upload(package.files, card_with, repo, tag, f"Version {version}: {len(found.questions)} questions", public)
+    return replace(result, card=done.card, url=done.url, commit=done.commit, notes=notes + done.notes)
 
 
-def _refuse_leaks(package: Package, allow: Sequence[str], names: bool, progress: Progress | None) -> None:
-    if leaks := scan(package.records, allow, names, Calls(cache=None, progress=progress)):
+def _signed_addresses(question_set: QuestionSet) -> dict[str, Any]:
+    """A signature never goes up, but it shows that its document is not meant for everyone."""
+    documents = without_local_paths(question_set)[0].documents
+    return {
+        f"the source of {each.doc_id}": {"url": each.url}
+        for each in documents
+        if each.url and mask_urls(each.url) != each.url
+    }
+
+
+def _refuse_leaks(
+    records: Mapping[str, Any], allow: Sequence[str], public: bool, names: bool, progress: Progress | None
+) -> None:
+    if leaks := scan(records, allow, Calls(cache=None, progress=progress), personal=public, names=names):
         raise InputError(
             f"Nothing was uploaded. These look like personal data or secrets:{describe(leaks)}\n"
             "Remove them with `ragtrial review`, or from the documents and then `ragtrial refresh`. To publish them, "

@@ -1,13 +1,16 @@
 """One commit and its tag, through huggingface_hub."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError, RagtrialError, Stopped
+from ragtrial.synth.storage import written_card
 from ragtrial.tables import hub
+from ragtrial.tables.readme import Notes, read_notes
 from ragtrial.tables.sets import CARD, CORPUS, MANIFEST, QUESTIONS
 
 _IN_A_NEW_REPOSITORY = {".gitattributes", CARD}
@@ -18,11 +21,17 @@ _TIMEOUT = 30  # seconds for the first reply; the client would wait for ever
 class Uploaded:
     url: str
     commit: str
+    card: str
     notes: list[str]
 
 
-def upload(files: Mapping[str, bytes], repo: str, tag: str, message: str, public: bool) -> Uploaded:
-    """Doing it again finishes an upload that broke off, and changes nothing after one that did not."""
+def upload(
+    files: Mapping[str, bytes], card_with: Callable[[Notes], str], repo: str, tag: str, message: str, public: bool
+) -> Uploaded:
+    """Doing it again finishes an upload that broke off, and changes nothing after one that did not.
+
+    `card_with` gives the card with the notes that people added to the one on the Hub.
+    """
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, get_token
 
     if not get_token():
@@ -38,7 +47,14 @@ def upload(files: Mapping[str, bytes], repo: str, tag: str, message: str, public
             _check_repository(repo, head.private, public, present)
             if tagged := _revision(api, repo, tag):
                 _check_same(tagged, files, repo, tag)
-                return Uploaded(url, tagged.sha, [f"{tag} was there already, so nothing was uploaded."])
+                return Uploaded(
+                    url,
+                    tagged.sha,
+                    files[CARD].decode(),
+                    [f"{tag} was there already, so nothing was uploaded, nor any new notes."],
+                )
+            card = card_with(_notes_on_hub(api, repo, head.sha, present))
+            files = {**files, CARD: card.encode()}
             stale = [CORPUS] if CORPUS in present and CORPUS not in files else []
             commit = api.create_commit(
                 repo,
@@ -50,7 +66,18 @@ def upload(files: Mapping[str, bytes], repo: str, tag: str, message: str, public
         with _explained(repo, f"The files are committed, but the tag {tag} is missing"):
             api.create_tag(repo, tag=tag, revision=commit, repo_type="dataset")
     kept = "An earlier version went up with its documents. They are not in this one, but stay in the history."
-    return Uploaded(url, commit, [kept] if stale else [])
+    return Uploaded(url, commit, card, [kept] if stale else [])
+
+
+def _notes_on_hub(api: Any, repo: str, commit: str, present: set[str]) -> Notes:
+    if CARD not in present:
+        return Notes()
+    readme = Path(api.hf_hub_download(repo, CARD, repo_type="dataset", revision=commit)).read_bytes()
+
+    def written() -> str:
+        return written_card(hub.download(f"{hub.PREFIX}{repo}@{commit}").folder, readme) if MANIFEST in present else ""
+
+    return read_notes(readme, written, copied=False)
 
 
 def _revision(api: Any, repo: str, name: str | None) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Document, Evidence, Question
+from ragtrial.synth.upkeep.cells import follow_cells
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.wording import Tokens, Wording
 
@@ -34,7 +35,7 @@ class Trace:
 def trace(question: Question, edits: Edits) -> Trace:
     result = Trace(question)
     for span in question.evidence:
-        found = _follow(span, edits)
+        found = _follow(span, edits) or _follow_in_table(span, question, edits)
         if found and not _link_changed(span, found, question):
             result.standing.append((span, found))
         else:
@@ -61,6 +62,11 @@ def _follow(span: Evidence, edits: Edits) -> Evidence | None:
         return None
     new, place = max(arrivals, key=lambda arrival: _likeness(old, tokens, *arrival))
     return _evidence(span, old, new, place)
+
+
+def _follow_in_table(span: Evidence, question: Question, edits: Edits) -> Evidence | None:
+    heir = edits.successor.get(span.doc_id)
+    return follow_cells(span, question, edits.old[span.doc_id], edits.new[heir]) if heir else None
 
 
 def _arrivals(key: str, doc_id: str, edits: Edits) -> list[Tokens]:

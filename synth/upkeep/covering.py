@@ -1,7 +1,7 @@
 """The questions that a refresh writes: a share for new text, and one in the place of each that was retired."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -39,19 +39,27 @@ def pattern_mix(questions: Iterable[Question]) -> Counter[str]:
     return Counter(question.pattern for question in questions if question.pattern and question.pattern in PATTERNS)
 
 
-def share_for_new_text(edits: Edits, questions: Sequence[Question], most: int) -> Counter[str]:
-    """As many questions for each character as the set had, in the set's own mix of patterns."""
+def share_for_new_text(
+    edits: Edits, questions: Sequence[Question], most: int, covered: Collection[str] = ()
+) -> Counter[str]:
+    """As many questions for each character as the set had, in the set's own mix of patterns.
+
+    The `covered` documents have their earlier questions back, so their text does not count as new.
+    """
 
     def size(sentences: Iterable[Sentence]) -> int:
         return sum(len(sentence.text) for sentence in sentences)
 
     growth, added = 0, False
     for doc_id, sentences in edits.new_sentences.items():
+        if doc_id in covered:
+            continue
         was = edits.predecessor.get(doc_id)
         growth += max(0, size(sentences) - size(edits.lost_sentences.get(was or "", [])))
         added |= was is None and 2 * size(sentences) > len(edits.new.documents[doc_id].text)
     mix = pattern_mix(questions)
     before = sum(len(document.text) for document in edits.old.documents.values())
+    before += sum(len(edits.new.documents[doc_id].text) for doc_id in covered if doc_id not in edits.predecessor)
     shares: Counter[str] = Counter()
     for _ in range(min(most, max(added, round(mix.total() * growth / max(before, 1))))):
         shares[max(mix or [_PLAINEST], key=lambda name: mix[name] / (2 * shares[name] + 1))] += 1  # Sainte-Laguë
@@ -81,12 +89,12 @@ class Cover:
             written += self._write(Counter({_PLAINEST: shares.total() - len(written)}), text.touch)
         return written
 
-    def replacements(self, retired: Sequence[Question], edited: Places, in_place: Sequence[Question]) -> list[Question]:
-        """Of the same patterns. Those `in_place` get one try on what their evidence has become, as it may not suit."""
+    def replacements(self, wanted: Counter[str], edited: Places, in_place: Sequence[Question]) -> list[Question]:
+        """So many by pattern. Those `in_place` get one try on what their evidence has become, as it may not suit."""
         dry_run = self.material.calls.dry_run
-        written = [] if dry_run else self._write(pattern_mix(in_place), edited.touch, once=True)
+        written = [] if dry_run else self._write(pattern_mix(in_place) & wanted, edited.touch, once=True)
         earlier = len(self.quotas)
-        written += self._write(pattern_mix(retired) - pattern_mix(written), lambda span: True)
+        written += self._write(wanted - pattern_mix(written), lambda span: True)
         short = [quota for quota in self.quotas[earlier:] if quota.missing and not dry_run]
         self.shortfalls += [f"{quota.missing} {quota.pattern.name}: {quota.shortfall()}" for quota in short]
         return written

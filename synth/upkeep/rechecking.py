@@ -8,20 +8,20 @@ from typing import TypeVar
 from ragtrial.corpus.search import Search
 from ragtrial.judges.protocol import AnswerableCase, Check, ClassifyCase, Grounding, GroundingCase, Judge
 from ragtrial.models.calls import Failure
-from ragtrial.records import Question
+from ragtrial.records import Evidence, Question
 from ragtrial.synth.lookup import overlaps
 from ragtrial.synth.patterns.adversarial import unarmed
 from ragtrial.synth.upkeep.anchoring import Trace
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.updates import stopped
-from ragtrial.synth.upkeep.wording import Sentence, sentences_of
+from ragtrial.synth.upkeep.wording import Sentence, Wording, Wordings, sentences_of
 from ragtrial.text import plain, terms
 
 Case = TypeVar("Case")
 Result = TypeVar("Result")
 
-_BEST_MATCHES = 5  # sentences, besides the question's own evidence
-_LOOK_ALIKES = 12
+BEST_MATCHES = 5  # sentences, besides the question's own evidence
+LOOK_ALIKES = 12
 _OPENING = 3  # sentences; a notice there can qualify a whole document
 _QUALIFIES = re.compile(
     r"(?i)\b(?:not|no|never|cannot|except\w*|unless|however|only|exclud\w+|exempt\w*|deprecated|obsolete|discontinued|"
@@ -61,10 +61,11 @@ def plan_rechecks(traces: Sequence[Trace], edits: Edits) -> list[Recheck]:
     """Only for the questions that an edit could affect, which is what keeps a refresh cheap."""
     rechecks = [_surroundings(trace, edits) for trace in traces]
     new = {sentence for sentences in edits.new_sentences.values() for sentence in sentences}
-    for trace, recheck, matches in zip(traces, rechecks, _matches(rechecks, edits) if new else [], strict=False):
+    found = best_matches([recheck.question for recheck in rechecks] if new else [], edits.new)
+    for trace, recheck, matches in zip(traces, rechecks, found, strict=False):
         others = [match for match in matches if not any(overlaps(match, span) for _, span in trace.standing)]
-        recheck.rivals = [match for match in others[:_BEST_MATCHES] if match in new]
-        recheck.look_alikes = [match for match in others if match not in new][:_LOOK_ALIKES]
+        recheck.rivals = [match for match in others[:BEST_MATCHES] if match in new]
+        recheck.look_alikes = [match for match in others if match not in new][:LOOK_ALIKES]
     return [
         recheck
         for recheck in rechecks
@@ -82,9 +83,8 @@ def _surroundings(trace: Trace, edits: Edits) -> Recheck:
         changed |= old.key(*then) != new.key(*near) or old.topics(was.start) != new.topics(now.start)
         before.append(old.passage(*then))
         after.append(new.passage(*near))
-        start, end = new.section(now.start)
         for sentence in edits.new_sentences.get(now.doc_id, []):
-            if (start <= sentence.start < end or sentence in new.sentences[:_OPENING]) and _restricts(sentence, edits):
+            if _governs(sentence, now, new) and _restricts(sentence, edits):
                 qualifiers.append(sentence)
                 if not near[0] <= sentence.start < near[1]:
                     after.append(new.passage(sentence.start, sentence.end))
@@ -93,16 +93,28 @@ def _surroundings(trace: Trace, edits: Edits) -> Recheck:
     return Recheck(trace.question, tuple(dict.fromkeys(before)), tuple(dict.fromkeys(after)), qualifiers)
 
 
+def caveats_for(span: Evidence, wording: Wording) -> list[Sentence]:
+    """The sentences that deny or restrict something, and stand where they could apply to the span."""
+    return [each for each in wording.sentences if _QUALIFIES.search(each.text) and _governs(each, span, wording)]
+
+
+def _governs(sentence: Sentence, span: Evidence, wording: Wording) -> bool:
+    start, end = wording.section(span.start)
+    return start <= sentence.start < end or sentence in wording.sentences[:_OPENING]
+
+
 def _restricts(sentence: Sentence, edits: Edits) -> bool:
     """Whether the edit brought in, or took out, a word of denial or exception."""
     was = edits.rewritten_from(sentence)
     return _QUALIFIES.findall(sentence.text.lower()) != _QUALIFIES.findall(was.text.lower() if was else "")
 
 
-def _matches(rechecks: Sequence[Recheck], edits: Edits) -> Iterator[list[Sentence]]:
+def best_matches(questions: Sequence[Question], wordings: Wordings) -> Iterator[list[Sentence]]:
     """By sentence, not by passage: a passage would count as new for every question near one changed word."""
+    if not questions:
+        return
     sentences, texts = [], []
-    for document in edits.new.documents.values():
+    for document in wordings.documents.values():
         heading = ""
         for sentence in sentences_of(document):
             if sentence.text.startswith("#"):
@@ -111,10 +123,9 @@ def _matches(rechecks: Sequence[Recheck], edits: Edits) -> Iterator[list[Sentenc
                 sentences.append(sentence)
                 texts.append(f"{document.title} {heading} {plain(sentence.text)}")
     queries = [
-        f"{each.asked} {each.question.reference}" if each.question.expected != "abstain" else each.asked
-        for each in rechecks
+        f"{unarmed(each)} {each.reference}" if each.expected != "abstain" else unarmed(each) for each in questions
     ]
-    for positions in Search(texts).top(queries, 4 * _LOOK_ALIKES):
+    for positions in Search(texts).top(queries, 4 * LOOK_ALIKES):
         yield [sentences[position] for position in positions]
 
 

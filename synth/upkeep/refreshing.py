@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ragtrial.corpus.content import EMPTY
+from ragtrial.corpus.content import EMPTY, first_few
 from ragtrial.corpus.formats import EXPORTS
-from ragtrial.corpus.reading import Corpus, read_corpus
+from ragtrial.corpus.reading import Corpus
 from ragtrial.errors import InputError
 from ragtrial.files import check_output_folder, user_path
 from ragtrial.job import model_calls
@@ -18,13 +18,18 @@ from ragtrial.locks import hold_folder
 from ragtrial.models.calls import Calls, Progress
 from ragtrial.models.specs import load_chat_model
 from ragtrial.synth.settings import Settings, listed
+from ragtrial.synth.storage import read_documents, read_own_set
 from ragtrial.synth.upkeep.anchoring import trace
-from ragtrial.synth.upkeep.covering import Cover, Places, share_for_new_text
+from ragtrial.synth.upkeep.covering import Cover, Places, pattern_mix, share_for_new_text
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.rechecking import plan_rechecks, run_rechecks
+from ragtrial.synth.upkeep.retirement import plan_returns, retire, settle_returns, still_retired
 from ragtrial.synth.upkeep.sorting import Sorted, sort_questions
 from ragtrial.synth.upkeep.updates import Change, Update, answer_of, store
-from ragtrial.tables.sets import QuestionSet, read_dropped, read_set
+from ragtrial.tables.revisions import RETIRED
+from ragtrial.tables.sets import QuestionSet, read_dropped, read_retired
+
+_ALWAYS_ALLOWED = 2  # retired questions; in a very small set, a third is a single edit
 
 
 def refresh(
@@ -33,6 +38,7 @@ def refresh(
     *,
     check: bool = False,
     max_new: int = 50,
+    max_retired: int | None = None,
     model: str | None = None,
     judge: str | None = None,
     include: str | Sequence[str] | None = None,
@@ -52,16 +58,22 @@ def refresh(
 
     With `check`, nothing is changed or called, and `stale` names the questions whose evidence changed or went.
     The models and globs are the set's own unless given. If the job is stopped early, the set stays as it was.
+    It also stays if more than `max_retired` questions would go, which is a third of them unless given.
     """
-    if max_new < 0:
-        raise InputError(f"--max-new is {max_new}. Give 0 or more.")
+    for option, most in (("--max-new", max_new), ("--max-retired", max_retired or 0)):
+        if most < 0:
+            raise InputError(f"{option} is {most}. Give 0 or more.")
     path = user_path(test_set)
     with hold_folder(None if check or dry_run else path):
-        stored = read_set(path)
-        settings = Settings.of_set(stored.manifest, model, judge, include=listed(include), exclude=listed(exclude))
+        stored = read_own_set(path)
+        settings = Settings.of_set(
+            stored.manifest, path, model, judge, include=listed(include), exclude=listed(exclude)
+        )
 
         def read(calls: Calls | None) -> Corpus:
-            return read_corpus(docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls)
+            return read_documents(
+                docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
+            )
 
         if check:
             return _Refresh(path, stored, read(None)).findings()
@@ -76,7 +88,7 @@ def refresh(
             dry_run=dry_run,
             progress=progress,
         ) as calls:
-            return _Refresh(path, stored, read(calls)).carry_out(settings, max_new, calls)
+            return _Refresh(path, stored, read(calls)).carry_out(settings, max_new, max_retired, calls)
 
 
 class _Refresh:
@@ -96,7 +108,7 @@ class _Refresh:
         to_recheck = [Change.of(each.question, "to_recheck") for each in self.rechecks]
         return replace(self.update, changes=[*stale, *to_recheck])
 
-    def carry_out(self, settings: Settings, max_new: int, calls: Calls) -> Update:
+    def carry_out(self, settings: Settings, max_new: int, max_retired: int | None, calls: Calls) -> Update:
         if not self.edits.documents:
             return self.update
         path, edits = self.update.path, self.edits
@@ -106,19 +118,29 @@ class _Refresh:
                 "Check the path, or make a set of their own with `ragtrial synth`."
             )
         check_output_folder(path, True, "test set")
-        shares = share_for_new_text(edits, self.stored.questions, max_new)
+        dropped = read_dropped(path)
+        retired = still_retired(read_retired(path), self.stored.questions, dropped)
+        returns = plan_returns(retired, edits)
+        self._refuse_mass_retirement([each.loss for each in self.traces if each.losses], len(returns), max_retired)
         used = {}
-        if self.rechecks:
-            run_rechecks(self.rechecks, edits, load_judge(settings.judge, calls), dry_run=calls.dry_run)
+        if rechecks := [*self.rechecks, *(each.recheck for each in returns if each.needs_judge)]:
+            run_rechecks(rechecks, edits, load_judge(settings.judge, calls), dry_run=calls.dry_run)
             used = {"judge": settings.judge}
         outcome = sort_questions(self.traces, self.rechecks, edits)
+        back, retired = settle_returns(returns, retired, [*outcome.kept, *dropped])
+        self._refuse_mass_retirement([reason for _, reason in outcome.failed], len(back), max_retired)
+        retired += retire(outcome.failed, self.rechecks, edits, self.update.version + 1)
+        for recheck in back:
+            outcome.restore(recheck)
+        covered = {doc_id for question in outcome.restored for doc_id in question.relevant_ids}
+        shares = share_for_new_text(edits, [*self.stored.questions, *outcome.restored], max_new, covered)
         update = replace(self.update, questions=outcome.kept, changes=outcome.changes)
         manifest: dict[str, Any] = {**self.stored.manifest, **settings.model_dump(include={"include", "exclude"})}
         rejected: Sequence[Mapping[str, Any]] = []
-        if shares or outcome.retired:
+        if shares or pattern_mix(outcome.retired) - pattern_mix(outcome.restored):
             material, warnings = settings.material(self.corpus.documents, calls, edits.targets)
             models = load_chat_model(settings.model, calls), load_judge(settings.judge, calls)
-            unwanted = read_dropped(path), Places(outcome.disputed)
+            unwanted = dropped, Places(outcome.disputed)
             cover = Cover(material, *models, list(outcome.kept), *unwanted, update.version + 1)
             update = self._covered(replace(update, warnings=[*update.warnings, *warnings]), cover, outcome, shares)
             manifest["patterns"] = cover.tallied(manifest.get("patterns", {}))
@@ -126,10 +148,30 @@ class _Refresh:
         if calls.dry_run:
             return replace(self.findings(), usage=calls.budget.usage)
         revised = QuestionSet(update.questions, self.corpus.documents, manifest)
-        return store(replace(update, usage=calls.budget.usage), revised, "refresh", used, rejected=rejected)
+        return store(
+            replace(update, usage=calls.budget.usage), revised, "refresh", used, rejected=rejected, retired=retired
+        )
+
+    def _refuse_mass_retirement(self, reasons: Sequence[str], returning: int, most: int | None) -> None:
+        """A wrong path or glob looks just like documents that were deleted."""
+        total = len(self.stored.questions)
+        if len(reasons) - returning <= (max(_ALWAYS_ALLOWED, total // 3) if most is None else most):
+            return
+        missing = [change.doc_id for change in self.edits.documents if change.change == "removed"]
+        cause = (
+            f"{len(missing)} of its {len(self.stored.documents)} documents are not among those given: "
+            f"{first_few(missing, 5)}. Check the path, --include and --exclude."
+            if missing
+            else f"For the first, {reasons[0]}. See them with --check."
+        )
+        raise InputError(
+            f"{len(reasons)} of the {total} questions would be retired or need review, so {self.update.path} is left "
+            f"as it was. {cause} If this is meant, give --max-retired {total}; they are kept in {RETIRED}."
+        )
 
     def _covered(self, update: Update, cover: Cover, outcome: Sorted, shares: Counter[str]) -> Update:
-        replacements = cover.replacements(outcome.retired, Places(outcome.edited), outcome.in_place)
+        wanted = pattern_mix(outcome.retired) - pattern_mix(outcome.restored)
+        replacements = cover.replacements(wanted, Places(outcome.edited), outcome.in_place)
         new = cover.new_text(shares, Places(chain.from_iterable(self.edits.new_sentences.values())))
         changes = [
             *update.changes,

@@ -14,14 +14,16 @@ from ragtrial.records import Question
 from ragtrial.synth.checks import CALL_FAILED
 from ragtrial.synth.material import Material
 from ragtrial.synth.patterns.adversarial import unarmed
-from ragtrial.synth.settings import Settings
+from ragtrial.synth.settings import Settings, listed
+from ragtrial.synth.storage import read_own_set
 from ragtrial.synth.upkeep.anchoring import reanchored
 from ragtrial.synth.upkeep.deciding import Decisions
+from ragtrial.synth.upkeep.privacy import screened
 from ragtrial.synth.upkeep.sheet import read_entries
 from ragtrial.synth.upkeep.updates import Update, stopped, store
 from ragtrial.synth.verifying import verify
 from ragtrial.tables.faults import Faults
-from ragtrial.tables.sets import read_dropped, read_set
+from ragtrial.tables.sets import read_dropped
 from ragtrial.text import plain
 
 _MATCHES = 4  # passages, in which an answer is looked for
@@ -34,6 +36,7 @@ def apply_review(
     sheet: str | Path,
     *,
     judge: str | None = None,
+    allow: str | Sequence[str] = (),
     config: str | Path | None = None,
     cache: str | Path | None = None,
     max_cost: float | None = None,
@@ -47,20 +50,22 @@ def apply_review(
     """Drop, correct and add the questions that the sheet says to: all of them, or none if any row is faulty.
 
     Only rows whose evidence must be found and checked need the judge, which is the set's own unless given.
-    One that fails a check is stored as needing review.
+    One that fails a check is stored as needing review. Personal data and secrets in the sheet are masked before the
+    judge or the set sees them, but for the values, patterns and kinds in `allow`.
     """
     path, faults = user_path(test_set), Faults()
     with hold_folder(None if dry_run else path):
-        stored = read_set(path)
+        stored = read_own_set(path)
         decisions = Decisions(stored, read_dropped(path), faults)
-        for entry in read_entries(user_path(sheet), faults):
+        entries = list(read_entries(user_path(sheet), faults))
+        for entry in screened(entries, stored, listed(allow) or [], faults, decisions.warnings):
             decisions.take(entry)
         faults.raise_any()
         check_output_folder(path, True, "test set")
         update = Update(path, stored.manifest["version"], stored.questions, warnings=decisions.warnings)
         used = {}
         if decisions.to_check:
-            settings = Settings.of_set(stored.manifest, judge=judge).model_copy(update={"model": ""})  # no writer
+            settings = Settings.of_set(stored.manifest, path, judge=judge).model_copy(update={"model": ""})  # no writer
             with model_calls(
                 config=config,
                 cache=cache,

@@ -16,9 +16,22 @@ class Sorted:
     kept: list[Question] = field(default_factory=list)
     retired: list[Question] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    failed: list[tuple[Question, str]] = field(default_factory=list)  # as they were, with why: the team's rows too
+    restored: list[Question] = field(default_factory=list)
     in_place: list[Question] = field(default_factory=list)  # retired ones whose evidence was rewritten, not deleted
     edited: list[Evidence] = field(default_factory=list)  # what that evidence has become
     disputed: list[Evidence | Sentence] = field(default_factory=list)  # no new question should rest on these
+
+    def restore(self, recheck: Recheck) -> None:
+        """Takes a retired question back, in the place of its copy that awaits review if there is one."""
+        question = recheck.question
+        self.changes = [change for change in self.changes if change.id != question.id]
+        self.changes.append(Change.of(question, "restored"))
+        if recheck.doubt:
+            question = question.model_copy(update={"review": "needs_review"})
+            self.changes.append(Change.of(question, "needs_review", recheck.doubt))
+        self.kept = list(({each.id: each for each in self.kept} | {question.id: question}).values())
+        self.restored.append(question)
 
 
 def sort_questions(traces: Sequence[Trace], rechecks: Sequence[Recheck], edits: Edits) -> Sorted:
@@ -30,7 +43,10 @@ def sort_questions(traces: Sequence[Trace], rechecks: Sequence[Recheck], edits: 
         failure = trace.loss or (recheck and recheck.failure)
         if recheck and (recheck.failure or recheck.doubt) and evidence:
             result.disputed += [*evidence, *recheck.rivals, *recheck.qualifiers]
-        if failure and old.origin not in ("edited", "added"):
+        is_the_teams = old.origin in ("edited", "added")
+        if failure and not (is_the_teams and old.review == "needs_review"):
+            result.failed.append((old, failure))
+        if failure and not is_the_teams:
             result.retired.append(old)
             result.changes.append(Change.of(old, "retired", failure))
             if trace.rewritten:

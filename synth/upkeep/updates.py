@@ -10,21 +10,22 @@ from ragtrial.errors import Stopped
 from ragtrial.models.budget import Usage
 from ragtrial.pages.markdown import escaped
 from ragtrial.records import Question
-from ragtrial.synth.card import card
+from ragtrial.synth.storage import save_set
 from ragtrial.synth.upkeep.edits import DocumentChange
-from ragtrial.tables.revisions import Revision
-from ragtrial.tables.sets import QuestionSet, read_rejected, write_set
+from ragtrial.tables.revisions import Retired, Revision
+from ragtrial.tables.sets import QuestionSet, read_rejected
 from ragtrial.text import printable
 
 Outcome = Literal[
     "stale", "to_recheck", "needs_review", "retired", "replacement", "new", "dropped", "edited", "added", "rechecked",
-    "confirmed", "moved",
+    "confirmed", "moved", "restored",
 ]  # fmt: skip
 HEADINGS: dict[Outcome, str] = {
     "stale": "Evidence changed or went",
     "to_recheck": "To be rechecked, for new text near them or among their best matches",
     "needs_review": "Need review, and are not scored until then",
     "retired": "Retired",
+    "restored": "Back from retirement, as their evidence is",
     "replacement": "Written in their place",
     "new": "Written about new text",
     "dropped": "Dropped",
@@ -125,6 +126,7 @@ def store(
     *,
     rejected: Sequence[Mapping[str, Any]] = (),
     dropped: Sequence[Question] = (),
+    retired: Sequence[Retired] | None = None,
 ) -> Update:
     update = replace(update, version=update.version + 1, written=True)
     # Without `inputs`, synth can't take the set for an unfinished one of its own, and write over it.
@@ -132,10 +134,8 @@ def store(
     manifest["documents"] = len(revised.documents)
     revised = replace(revised, manifest=manifest)
     doubts = {change.id: change.reason for change in update.changes if change.outcome == "needs_review"}
-    revision = Revision(by, {**update.counts, **models}, update.markdown, dropped, doubts)
-    write_set(
-        update.path, revised, [*read_rejected(update.path), *rejected], card(manifest, revised.questions), revision
-    )
+    revision = Revision(by, {**update.counts, **models}, update.markdown, dropped, doubts, retired)
+    save_set(update.path, revised, [*read_rejected(update.path), *rejected], revision)
     return update
 
 

@@ -1,0 +1,64 @@
+"""Reading and storing a set's folder, so that people's notes stay in it and the paths of this machine stay out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ragtrial.corpus.reading import Corpus, read_corpus
+from ragtrial.errors import InputError
+from ragtrial.synth.card import card, hub_card_of
+from ragtrial.synth.sharing.paths import about_renaming, portable_manifest, renamed_drafts, without_local_paths
+from ragtrial.tables.published import WITH_CORPUS, read_published
+from ragtrial.tables.readme import Notes, read_notes, with_notes
+from ragtrial.tables.revisions import Revision
+from ragtrial.tables.sets import CARD, QuestionSet, read_set, write_set
+
+
+def read_documents(docs: str | Path | Sequence[str | Path], **options: Any) -> Corpus:
+    """As `read_corpus`, with the ids that the documents have in a set."""
+    corpus = read_corpus(docs, **options)
+    cleaned, ids = without_local_paths(QuestionSet([], corpus.documents))
+    return replace(corpus, documents=cleaned.documents, warnings=[*corpus.warnings, *about_renaming(ids)])
+
+
+def read_own_set(folder: Path) -> QuestionSet:
+    """A set that is about to be changed, with the ids that `read_documents` gives."""
+    stored = read_set(folder)
+    folder_notes(folder)  # a README that can't be kept stops the command before any call
+    return without_local_paths(stored)[0]
+
+
+def folder_notes(folder: Path) -> Notes:
+    """What people added to the folder's README."""
+    try:
+        readme = (folder / CARD).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return Notes()
+    except OSError as error:
+        raise InputError(f"Can't read {folder / CARD}: {error.strerror}. Check that you may open it.") from error
+    notes = read_notes(readme, lambda: written_card(folder, readme))
+    notes.metadata()
+    return notes
+
+
+def written_card(folder: Path, readme: bytes) -> str:
+    """The card that ragtrial wrote for the set in the folder, made again."""
+    try:
+        stored = read_published(folder)
+    except InputError:  # a damaged set may be made again; the lines that can't be told from notes are then kept
+        return card({}, [])
+    if WITH_CORPUS in stored.manifest:
+        return hub_card_of(stored, readme.decode(errors="replace"))
+    return card(stored.manifest, stored.questions)
+
+
+def save_set(
+    folder: Path, question_set: QuestionSet, rejected: Sequence[Mapping[str, Any]], revision: Revision | None = None
+) -> None:
+    notes = folder_notes(folder)
+    stored = replace(question_set, manifest=portable_manifest(question_set.manifest, folder))
+    if revision:
+        revision = replace(revision, summary=portable_manifest(revision.summary, folder))
+    body = with_notes(card(stored.manifest, stored.questions), notes)
+    write_set(folder, stored, renamed_drafts(rejected), body, revision, notes)
