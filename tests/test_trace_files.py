@@ -197,3 +197,14 @@ def test_a_faulty_file_is_refused_with_its_place(traffic, spoil, message):
     traffic.request()
     with pytest.raises(ragtrial.InputError, match=message):
         traffic.read(spoil(traffic.otlp()))
+
+
+def test_a_follow_up_is_not_marked_irrelevant_for_lack_of_its_conversation(traffic, server):
+    turns = [["user", "What does a lock cost?"], ["ai", "9 €."], ["user", "And that other thing?"]]
+    traffic.request(json.dumps({"messages": turns}))
+    traffic.request(json.dumps({"question": "And that other thing?", "chat_history": turns[:2]}))
+    traffic.request(json.dumps({"messages": [["ai", "Hello"], ["user", "What does a key cost?"]], "history": []}))
+    traffic.read()
+    metrics = ["faithfulness", "answer_relevancy", "context_precision"]
+    run = ragtrial.score("traces.json", metrics=metrics, judge="openai:rules")
+    assert [run.metrics[name].scored for name in metrics] == [3, 1, 1]

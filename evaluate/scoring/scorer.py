@@ -22,6 +22,7 @@ from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Row, Score
 
 Pending = tuple[Row, dict[str, Score | None]]  # None where it takes a judge
+_ABOUT_THE_QUESTION = {"answer_relevancy", "context_precision", "context_relevancy", "context_density"}
 _ROWS_AT_A_TIME = 2000  # bounds memory; so many calls dwarf the wait for the last of them
 
 
@@ -154,6 +155,8 @@ def _ruled_out(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
 
 
 def _by_code(metric: Metric, row: Row) -> Score | None:
+    if metric.name in _ABOUT_THE_QUESTION and row.column("follow_up") is True:
+        return not_applicable("it is a follow-up question, whose meaning may lie in the earlier conversation")
     if metric.asks is None:
         return _guarded(metric, metric.function, row) or metric.to_score(None)
     return _guarded(metric, metric.without_judge, row) if metric.without_judge else None

@@ -9,6 +9,7 @@ from ragtrial.evaluate.traces import conventions
 
 _QUESTION = ("question", "query", "query_str", "input", "user_input", "message", "user_msg", "messages", "kwargs")
 _ANSWER = ("answer", "output", "response", "result", "generation", "messages")
+_HISTORY = ("chat_history", "history")
 _USER = ("user", "human")
 _ASSISTANT = ("assistant", "ai", "model")
 _UNREAD_STREAM = re.compile(r"<(?:async_)?generator object.*>")
@@ -22,12 +23,29 @@ def answer_in(attributes: Mapping[str, Any]) -> str | None:
     return _said(attributes, conventions.OUTPUT, conventions.OUTPUT_MESSAGES, _ANSWER, _ASSISTANT)
 
 
+def is_follow_up(attributes: Mapping[str, Any]) -> bool:
+    """Whether the user had spoken before, so that the question may mean little on its own."""
+    return _has_earlier_turns(
+        _listed(attributes, conventions.INPUT_MESSAGES) or parsed(attributes.get(conventions.INPUT))
+    )
+
+
+def _has_earlier_turns(value: Any) -> bool:
+    if isinstance(value, dict):
+        inner = (value[key] for key in _QUESTION if key in value)
+        return any(value.get(key) for key in _HISTORY) or any(map(_has_earlier_turns, inner))
+    return isinstance(value, list) and sum(bool(_last_message([message], _USER)) for message in value) > 1
+
+
 def _said(
     attributes: Mapping[str, Any], value: str, messages: str, keys: Sequence[str], roles: Sequence[str]
 ) -> str | None:
+    return _last_message(_listed(attributes, messages), roles) or _text(parsed(attributes.get(value)), keys, roles)
+
+
+def _listed(attributes: Mapping[str, Any], messages: str) -> list[dict[str, Any]]:
     """Only a model's span lists all messages. LangChain gives a chain's span just the first of the conversation."""
-    listed = numbered(attributes, messages, "message") if attributes.get(conventions.SPAN_KIND) == "LLM" else []
-    return _last_message(listed, roles) or _text(parsed(attributes.get(value)), keys, roles)
+    return numbered(attributes, messages, "message") if attributes.get(conventions.SPAN_KIND) == "LLM" else []
 
 
 def numbered(attributes: Mapping[str, Any], prefix: str, noun: str) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from typing import Any
 from ragtrial.errors import InputError
 from ragtrial.evaluate.targets.returned import source_of
 from ragtrial.evaluate.traces import conventions
-from ragtrial.evaluate.traces.payloads import answer_in, numbered, parsed, question_in
+from ragtrial.evaluate.traces.payloads import answer_in, is_follow_up, numbered, parsed, question_in
 from ragtrial.evaluate.traces.spans import Span, is_trace_file, read_spans
 from ragtrial.records import Row
 from ragtrial.tables.cells import jsonable
@@ -101,8 +101,8 @@ def _row(steps: list[_Step], alone: bool) -> Row | str:
         return [found.span for step in steps for found in step.outermost(kinds)]
 
     asking = [*among(*_WHOLE, "RETRIEVER"), *among("RETRIEVER"), *among("LLM")]
-    question = next(filter(None, (question_in(span.attributes) for span in asking)), None)
-    if not question:
+    asked = next((span.attributes for span in asking if question_in(span.attributes)), None)
+    if not asked:
         return _NO_QUESTION
     retrieving = sorted((found for step in steps for found in step.outermost(list(_DOCUMENTS))), key=_end)
     if any(step.span.lost_attributes for step in retrieving):
@@ -113,13 +113,14 @@ def _row(steps: list[_Step], alone: bool) -> Row | str:
     first, tags = steps[0].span, parsed(steps[0].span.attributes.get(conventions.TAGS))
     fields = {
         "id": first.trace_id if alone else f"{first.trace_id}-{first.span_id}",
-        "input": question,
+        "input": question_in(asked),
         "output": None if last.span.error else answer,
         "error": last.span.error and (last.span.error.partition("Traceback (")[0].strip() or last.span.error)[:500],
         "tags": list(map(str, tags)) if isinstance(tags, list) else [],
         "latency": (last.span.end - first.start) / 1e9 if 0 < first.start <= last.span.end else None,
         "trace_id": first.trace_id,
         "span_id": last.span.span_id,
+        **({"follow_up": True} if is_follow_up(asked) else {}),
     }
     return Row.model_validate(jsonable(fields | (_passages(retrieving) if retrieving else {})))
 
