@@ -24,9 +24,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Show what is read from documents."""
-    from ragtrial.corpus.exports import is_listing
+    from ragtrial.corpus.listing import is_listing, write_listing
     from ragtrial.corpus.reading import read_corpus
-    from ragtrial.files import write_jsonl
     from ragtrial.job import model_calls
     from ragtrial.outputs import Output, check_outputs
     from ragtrial.text import counted
@@ -34,8 +33,8 @@ def command(
     check_outputs(Output(out, "a list of documents", is_listing), inputs=docs)
     with progress() as display, model_calls(cache=cache, scheduler=scheduler, progress=display) as calls:
         corpus = read_corpus(docs, include=include, exclude=exclude, password=password, calls=calls, without=out)
-    if out:
-        write_jsonl(out, (document.model_dump() for document in corpus.documents))
+        if out and (kept := write_listing(out, corpus.documents, calls.cache)):
+            warn(f"The earlier {out} may have been edited, and is kept as {kept}.")
     if not as_json:
         _list(corpus.documents)
     for problem in corpus.problems:

@@ -52,10 +52,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Bring a test set up to date with changed documents."""
-    from ragtrial.files import write_text
+    from ragtrial.cli.summaries import summary_outputs, write_markdown
+    from ragtrial.outputs import check_outputs
     from ragtrial.synth.upkeep.refreshing import refresh
 
-    options.check_summaries(markdown)
+    check_outputs(*summary_outputs(markdown), inputs=docs)
     with progress() as display:
         update = refresh(
             folder,
@@ -79,7 +80,7 @@ def command(
             progress=display,
         )
     if markdown:
-        write_text(markdown, update.markdown)
+        write_markdown(markdown, update.markdown)
     show(update, as_json, dry_run and not check)
     if update.documents and not (update.written or as_json):
         if not update.stale:

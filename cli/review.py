@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import progress, quoted, say, say_json, say_next
+from ragtrial.cli.output import progress, quoted, say, say_json, say_next, warn
 from ragtrial.cli.refresh import show
 
 
@@ -30,11 +30,13 @@ def command(
 ) -> None:
     """Drop, correct and add questions in a spreadsheet."""
     from ragtrial.errors import InputError
+    from ragtrial.files import user_path
     from ragtrial.synth.upkeep.reviewing import apply_review
-    from ragtrial.synth.upkeep.sheet import write_review
+    from ragtrial.synth.upkeep.sheet import write_review_sheet
 
     if out and not (apply or dry_run):
-        write_review(folder, out, overwrite=overwrite)
+        if kept := write_review_sheet(user_path(folder), user_path(out), overwrite):
+            warn(f"The earlier {out} was filled in, and is kept as {kept}.")
         _explain(folder, out, as_json)
         return
     if out or not apply:

@@ -21,16 +21,18 @@ from ragtrial.evaluate.scoring.fields import Fields
 from ragtrial.evaluate.scoring.scorer import Scorer
 from ragtrial.evaluate.stats.correction import Confusion
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
-from ragtrial.files import FORMAT, check_not_the_input, check_replaces_its_like, user_path, write_json
+from ragtrial.files import FORMAT, user_path, write_json
 from ragtrial.job import model_calls
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
+from ragtrial.outputs import Output, check_outputs, starts_with
 from ragtrial.paths import short_path, short_spec
 from ragtrial.records import Record, Row
 from ragtrial.tables.importing import Importable
 from ragtrial.tables.mapping import Pairs
 
 _RESAMPLES = 2000
+_is_calibration = starts_with(r'\{\s*"format": \d+,\s*"metric": .*"fingerprint": ')
 
 
 class Mistake(Record):
@@ -83,8 +85,7 @@ def calibrate(
     progress: Progress | None = None,
 ) -> Calibration:
     """Score labelled rows, and hold the judge's passes against the labels."""
-    check_not_the_input(out, labelled)
-    check_replaces_its_like(out, ".json")
+    check_outputs(Output(out, "a calibration", _is_calibration), inputs=[labelled])
     judges = [judge] if isinstance(judge, str) else list(judge or ["local"])
     with model_calls(
         config=config,

@@ -6,13 +6,15 @@ Each kind is recognised by its content, so a copied or checked-out file is known
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from ragtrial import limits
 from ragtrial.errors import InputError
-from ragtrial.files import user_path
+from ragtrial.files import replacing, user_path
 
 _HEAD_BYTES = 2**18  # reaches past the styles at the top of a page
 
@@ -77,6 +79,19 @@ def first_keys(path: Path) -> list[str]:
     return list(record) if isinstance(record, dict) else []
 
 
+def has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def keep_copy(path: Path) -> Path:
+    """Copy a file that holds someone's work to a free name beside it, before it is replaced."""
+    names = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    with replacing(copy) as scratch:
+        shutil.copyfile(path, scratch)
+    return copy
+
+
 def _check_folder(folder: Path, output: Output) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for {output.kind}.")
@@ -91,7 +106,7 @@ def _check_file(path: Path, output: Output, inputs: Iterable[Path], overwrite: b
         raise InputError(f"{path} is a folder. Give a file's name.")
     if not path.is_symlink():  # a link is written through
         _check_can_create(path.parent)
-    if not path.exists() or not path.stat().st_size:
+    if not has_content(path):
         return
     if any(os.path.isfile(each) and path.samefile(each) for each in inputs):  # noqa: PTH113 (it takes any text)
         raise InputError(f"{path} is the input, and would be replaced. Give another name.")

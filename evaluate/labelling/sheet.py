@@ -8,11 +8,11 @@ from ragtrial.evaluate.labelling.questions import question_for
 from ragtrial.evaluate.labelling.sample import Sample
 from ragtrial.evaluate.labelling.saved import Answer, Change, Opinion, Saved
 from ragtrial.files import digest
-from ragtrial.outputs import Output, check_outputs
+from ragtrial.outputs import Output, check_outputs, has_content, keep_copy
 from ragtrial.records import Row
 from ragtrial.tables.columns import folded
 from ragtrial.tables.faults import Faults
-from ragtrial.tables.sheets import check_sheet_name, columns_of, keep_copy, read_sheet, write_sheet
+from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
 
 _KEY, _NOTE, _NOT_ASKED = "key", "note", "n/a"
 _OTHER_COLUMNS = ("id", "question", "answer", "reference", "planted instruction", "passages", _NOTE, _KEY)
@@ -76,7 +76,7 @@ def write_labelling_sheet(saved: Saved, path: Path) -> Path | None:
     lines = list(map(line, sample.rows))
     texts = [name for name, _ in _texts(sample, sample.rows[0]) if any(each[name] for each in lines)]
     choices = dict.fromkeys(asked.values(), tuple(filter(None, _SHOWN.values())))
-    kept = keep_copy(path) if path.is_file() and path.stat().st_size and _is_filled_in(path) else None
+    kept = keep_copy(path) if has_content(path) and _is_filled_in(path) else None
     write_sheet(path, [*texts, *asked.values(), _NOTE, _KEY], lines, choices=choices)
     return kept
 

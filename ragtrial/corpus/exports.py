@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,7 +13,6 @@ from ragtrial import limits
 from ragtrial.corpus.content import EMPTY, Unreadable, first_few
 from ragtrial.corpus.formats import parse
 from ragtrial.corpus.plain import read_plain, unix_lines
-from ragtrial.outputs import first_keys
 from ragtrial.records import Document, OwnChunk
 
 _TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
@@ -56,11 +54,6 @@ def read_export(data: bytes) -> tuple[dict[str, list[Part]], list[str]]:
     if not parts:
         raise Unreadable(problems[0] if problems else EMPTY)
     return parts, [*decoded.warnings, *(f"left out {problem}" for problem in problems)]
-
-
-def is_listing(path: Path) -> bool:
-    """Whether `ragtrial corpus --out` wrote the file."""
-    return first_keys(path) == list(Document.model_fields)
 
 
 def assembled(parts: Sequence[Part]) -> Document:

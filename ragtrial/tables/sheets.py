@@ -1,11 +1,11 @@
 """Sheets for people to open in a spreadsheet. Text stays text, is never cut, and is read back as it was written."""
 
+import io
 import json
 import re
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from ragtrial import limits
@@ -71,15 +71,6 @@ def columns_of(path: Path) -> list[str]:
         return []
 
 
-def keep_copy(path: Path) -> Path:
-    """Copy a sheet that holds someone's work to a free name beside it, before it is replaced."""
-    names = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))
-    copy = next(name for name in names if not name.exists())
-    with replacing(copy) as scratch:
-        shutil.copyfile(path, scratch)
-    return copy
-
-
 def _cell(value: Any) -> Cell:
     value = jsonable(value)
     if isinstance(value, bool | list | dict):
@@ -122,6 +113,7 @@ def _pieces(cell: Cell) -> list[Cell]:
 def _write_workbook(
     path: Path, header: list[str], rows: list[list[Cell]], choices: Mapping[str, Sequence[str]]
 ) -> None:
+    from lxml.etree import SerialisationError
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Alignment, Font
@@ -153,9 +145,13 @@ def _write_workbook(
             cell.font = bold
         return cell
 
-    sheet.append([styled(name, True) for name in header])
-    for number, row in enumerate(rows, 2):
-        if any(len(str(cell)) > _WIDEST * _TALLEST for cell in row):
-            sheet.row_dimensions[number].height = 15 * _TALLEST  # points; left to itself it would fill the screen
-        sheet.append([styled(cell, False) for cell in row])
-    book.save(path)
+    try:
+        sheet.append([styled(name, True) for name in header])
+        for number, row in enumerate(rows, 2):
+            if any(len(str(cell)) > _WIDEST * _TALLEST for cell in row):
+                sheet.row_dimensions[number].height = 15 * _TALLEST  # points; left to itself it would fill the screen
+            sheet.append([styled(cell, False) for cell in row])
+        book.save(packed := io.BytesIO())
+    except SerialisationError as error:  # how lxml reports a failed write to openpyxl's temporary file
+        raise OSError(f"{error} in {gettempdir()}") from error
+    path.write_bytes(packed.getvalue())

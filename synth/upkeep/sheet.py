@@ -11,7 +11,8 @@ from typing import Any
 
 from ragtrial.corpus.plain import unix_lines
 from ragtrial.errors import InputError, suggest
-from ragtrial.files import check_output_files, digest, user_path
+from ragtrial.files import digest, user_path
+from ragtrial.outputs import Output, check_outputs, has_content, keep_copy
 from ragtrial.records import Question
 from ragtrial.synth.upkeep.respelling import is_respelled
 from ragtrial.synth.upkeep.wording import Wording
@@ -19,7 +20,7 @@ from ragtrial.tables.cells import Spoiled, unpacked
 from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.faults import Faults
 from ragtrial.tables.sets import read_doubts, read_set
-from ragtrial.tables.sheets import check_sheet_name, write_sheet
+from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
 from ragtrial.tables.sources import file_source, no_rows
 
 EDITABLE = ("input", "reference", "expected", "evidence", "tags")
@@ -63,15 +64,38 @@ class Entry:
 
 def write_review(test_set: str | Path, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write the set's questions into an .xlsx or .csv sheet, in which to drop, correct and add questions."""
-    path, folder = user_path(out), user_path(test_set)
+    path = user_path(out)
+    write_review_sheet(user_path(test_set), path, overwrite)
+    return path
+
+
+def write_review_sheet(folder: Path, path: Path, overwrite: bool) -> Path | None:
+    """Returns the copy that is kept of an earlier sheet there, if someone had filled it in."""
     check_sheet_name(path)
-    check_output_files(path)
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists, and may hold a review. Give another name, or --overwrite.")
+    check_outputs(Output(path, "a review sheet", _is_review_sheet), overwrite=overwrite)
     questions, doubts = read_set(folder).questions, read_doubts(folder)
     urgent_first = sorted(questions, key=lambda question: question.review != "needs_review")
+    kept = keep_copy(path) if has_content(path) and _is_filled_in(path) else None
     write_sheet(path, _COLUMNS, [_row(question, doubts) for question in urgent_first], choices=_CHOICES)
-    return path
+    return kept
+
+
+def _is_review_sheet(path: Path) -> bool:
+    return {"id", "action", "stamp"} <= set(map(folded, columns_of(path)))
+
+
+def _is_filled_in(path: Path) -> bool:
+    """Whether any row has a decision, an edit or a cell under a heading of the team's own."""
+    try:
+        rows = [cells for _, cells in read_sheet(path)]
+    except InputError:
+        return True
+    return any(
+        "action" in cells
+        or cells.keys() - set(_COLUMNS)
+        or not cells.get("stamp", "").startswith(_fingerprint(dict.fromkeys(EDITABLE, "") | cells))
+        for cells in rows
+    )
 
 
 def cells_of(question: Question) -> dict[str, str]:
