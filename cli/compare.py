@@ -16,7 +16,7 @@ _PAGE = "compare.html"
 
 def command(
     runs: Annotated[list[Path], Argument(metavar="RUN RUN...", help="The earliest, or the baseline, first.")],
-    metrics: Annotated[list[str] | None, Option(metavar="LIST", help="Fewer metrics make a sharper test.")] = None,
+    metrics: Annotated[list[str] | None, Option(metavar="LIST", help="Names with commas; by default, all.")] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE.html", help=f"The page; by default {_PAGE} in the last run.")
     ] = None,
@@ -25,7 +25,9 @@ def command(
 ) -> None:
     """Compare runs question by question, and write a page with the rows that changed."""
     from ragtrial.evaluate.comparison import compare
+    from ragtrial.evaluate.report import headlines
     from ragtrial.evaluate.report.ci import comparison_markdown
+    from ragtrial.evaluate.results import Direction
     from ragtrial.files import write_text
 
     options.check_summaries(markdown)
@@ -36,28 +38,34 @@ def command(
     if markdown:
         write_text(markdown, comparison_markdown(result))
     if as_json:
-        say_json({"path": page, **result.model_dump()})
+        said = [
+            {"before": before, "after": after, **vars(headlines.of_comparison(result, before, after))}
+            for before, after in result.by_pair()
+        ]
+        say_json({"path": page, "headlines": said, **result.model_dump()})
         return
     _show(result)
     if page:
         say_line(f"Page, with the changed rows side by side: {page}")
-    regressed = any(each.verdict == "worse" and each.after == result.runs[-1] for each in result.differences)
+    regressed = any(each.verdict is Direction.WORSE and each.after == result.runs[-1] for each in result.differences)
     baseline = quoted(runs[0] if regressed else runs[-1])
     say_next(f"ragtrial evaluate DATA --target SPEC --out RUN --against {baseline}    # fails on a regression")
 
 
 def _show(result: "Comparison") -> None:
-    from ragtrial.evaluate.report import wording
+    from ragtrial.evaluate.report import headlines, wording
     from ragtrial.text import counted
 
     for (before, after), differences in result.by_pair().items():
-        verdict = wording.change_verdict(differences)
+        verdict = headlines.of_comparison(result, before, after)
         heading = f"{after} against {before}, on {counted(result.questions, 'question')}"
-        say_wrapped(f"{heading}: {verdict.text.lower()}", colour=COLOURS[verdict.tone], bold=True)
+        say_wrapped(f"{heading}: {verdict.text[0].lower()}{verdict.text[1:]}", colour=COLOURS[verdict.tone], bold=True)
         if moved := [each for each in differences if each.moved]:
             _show_differences(moved)
+        for line in wording.fallen_rows(differences):
+            say_wrapped(line, "  ", "    ")
         if still := [each.metric for each in differences if not each.moved]:
-            say_wrapped(f"Same mean, and no row flipped: {', '.join(still)}.", "  ", "    ")
+            say_wrapped(f"No row changed: {', '.join(still)}.", "  ", "    ")
         say()
     for metric in result.clearly_ranked():
         say_line(f"Ranking by {metric}; runs share a rank unless one is clearly better")
@@ -82,7 +90,7 @@ def _show_differences(differences: Sequence["Difference"]) -> None:
         ]
         for each in differences
     ]
-    table = [["", "mean", "difference [95%]", "verdict", "pairs", "flips", "pairs to settle it"], *lines]
+    table = [["", "mean", "difference [95%]", "verdict", "pairs", "rows", "pairs to settle it"], *lines]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for cells in table:
         line = "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True))

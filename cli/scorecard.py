@@ -17,15 +17,17 @@ from ragtrial.cli.output import (
     say_usage,
     say_wrapped,
 )
-from ragtrial.evaluate.report import ci, wording
+from ragtrial.evaluate.report import ci, headlines, wording
 from ragtrial.evaluate.results import MetricSummary, Summary
 from ragtrial.evaluate.runs import REPORT, Run
 from ragtrial.files import write_text
+from ragtrial.paths import ELIDED
 
 
 def as_dict(run: Run) -> dict[str, Any]:
-    """What --json prints: summary.json, with whether the run passed and where it is."""
-    return {"passed": run.passed, "path": run.path and str(run.path), **run.summary.model_dump(mode="json")}
+    """What --json prints: summary.json, with whether the run passed, its headline and where it is."""
+    about = {"passed": run.passed, "headline": vars(headlines.of_run(run.summary)), "path": run.path and str(run.path)}
+    return about | run.summary.model_dump(mode="json")
 
 
 def show(run: Run, as_json: bool = False, *, usage: bool = True) -> None:
@@ -77,16 +79,16 @@ def _obeyed(summary: Summary, name: str) -> list[str]:
 
 
 def _show_verdict(summary: Summary) -> None:
-    verdict = wording.verdict(summary)
+    verdict = headlines.of_run(summary)
     say()
     if summary.complete:
-        say(verdict.text, colour=COLOURS[verdict.tone], bold=True)
+        say_wrapped(verdict.text, colour=COLOURS[verdict.tone], bold=True)
     else:
         say_wrapped(wording.incomplete(summary), colour=COLOURS["warn"], bold=True)
     shown, folded = wording.gates_to_show(summary)
     for gate in shown:
-        line = f"Gate {'passed' if gate.passed else 'FAILED'}: {gate.rule} ({gate.detail})"
-        say_wrapped(line, "  ", "    ", colour=None if gate.passed else COLOURS["bad"])
+        line = f"Gate {wording.gate_status(gate)}: {gate.rule} ({gate.detail})"
+        say_wrapped(line, "  ", "    ", colour=None if (tone := wording.gate_tone(gate)) == "good" else COLOURS[tone])
     if folded:
         say_wrapped(f"{wording.folded_gates(folded)}. The report has each.", "  ", "    ")
     if summary.diagnosis.causes:
@@ -102,7 +104,7 @@ def _next_commands(summary: Summary, folder: Path) -> list[str]:
         return ["fill in what those rows lack, and repeat the command; or raise --max-failed"]
     if not summary.complete:
         return ["the same `ragtrial evaluate` command, without --overwrite, tries the failed rows again"]
-    against = None if against and Path(against) == folder else against
+    against = None if against and (against.startswith(ELIDED) or Path(against) == folder) else against
     compare = f"ragtrial compare {quoted(against)} {run}" if against else f"ragtrial compare {run} ANOTHER_RUN"
     judged = any(metric.judges and metric.pass_rate for metric in summary.metrics.values())
     if summary.setup.labels or not judged:

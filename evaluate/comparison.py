@@ -1,24 +1,35 @@
 """Comparing runs on the questions that they share."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from statistics import fmean
-from typing import Literal
 
+from ragtrial.config.scoring import TOLERANCE
 from ragtrial.errors import InputError, suggest
+from ragtrial.evaluate.changes import (
+    LEVEL,
+    TESTED_ALONE,
+    Change,
+    changes_between,
+    common_rows,
+    judges_differ,
+    lost_rows,
+    p_values,
+    tests_beside,
+)
 from ragtrial.evaluate.figures import ceiling_for, cluster_of
 from ragtrial.evaluate.metrics.catalog import canonical
 from ragtrial.evaluate.outcomes import Outcome, rank_units
 from ragtrial.evaluate.report.comparing import comparison_page
+from ragtrial.evaluate.results import Direction
 from ragtrial.evaluate.runs import Run, read_run
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
-from ragtrial.evaluate.stats.paired import ALPHA, PairedDifference, holm, paired_difference
 from ragtrial.files import check_output_files, user_path, write_pieces
+from ragtrial.paths import short_path
 from ragtrial.records import Record
 
 _WORTH_SEEING = 0.05  # the difference to plan for, where the observed one is next to nothing
+_Side = tuple[str, Run, Sequence[Outcome]]  # a run, with its name and its rows for the common questions
 
 
 class Difference(Estimate):
@@ -29,17 +40,28 @@ class Difference(Estimate):
     after: str
     before_mean: float
     after_mean: float
-    verdict: Literal["better", "worse", "can't tell"]
-    p_value: float  # adjusted for the number of differences
+    verdict: Direction
+    p_value: float  # one-sided, and adjusted for the other metrics and pairs of runs
+    looks_worse: bool  # on these questions, the whole interval lies on the worse side
+    judges_differ: bool
     pairs: int
     unpaired: int  # questions that only one of the two scored
-    improved: list[str]  # ids of the rows that flipped
+    improved: list[str]  # ids of the rows whose score moved, the furthest first
     regressed: list[str]
+    lost_rows: list[str]  # those no longer scored, if they are too many to be chance
     questions_needed: int | None  # to settle a tie
+    fell: bool  # the mean is worse, clearly or not
 
     @property
     def moved(self) -> bool:
-        return bool(round(self.value, 9) or self.improved or self.regressed)
+        return bool(self.improved or self.regressed or self.lost_rows)
+
+    @property
+    def loser(self) -> str | None:
+        """The run that is clearly behind, by a rule that is the same whichever of the two came first."""
+        if self.verdict is Direction.UNSURE or self.low <= 0 <= self.high:
+            return None
+        return self.before if self.verdict is Direction.BETTER else self.after
 
 
 class Standing(Estimate):
@@ -53,6 +75,7 @@ class Comparison(Record):
     differences: list[Difference]
     rankings: dict[str, list[Standing]]  # by metric, best first; for three runs or more
     notes: list[str]
+    no_longer_scored: dict[str, list[str]]  # by run: metrics that an earlier run scored, and it did not
 
     def clearly_ranked(self) -> list[str]:
         """The metrics on which some run is clearly behind another."""
@@ -65,44 +88,8 @@ class Comparison(Record):
         return {pair: differences for pair, differences in grouped.items() if differences}
 
 
-@dataclass(frozen=True)
-class Paired:
-    """One metric, on the same questions in two runs."""
-
-    metric: str
-    rows: list[tuple[Outcome, Outcome]]
-    unpaired: int
-    sign: int  # -1 where lower is better
-    difference: PairedDifference
-
-
-def common_rows(runs: Sequence[Sequence[Outcome]]) -> list[list[Outcome]]:
-    """For each run, its rows for the questions that all have: the same id, question and reference."""
-    keyed = [{row.key: row for row in rows} for rows in runs]
-    shared = [key for key in keyed[0] if all(key in rows for rows in keyed)]
-    if not shared:
-        raise InputError("The runs have no question in common (same id, question and reference). Use the same set.")
-    return [[rows[key] for key in shared] for rows in keyed]
-
-
 def _values(rows: Sequence[Outcome], metric: str) -> list[float]:
     return [value for row in rows if (value := row.scores[metric].value) is not None]
-
-
-def pair(
-    run: Run, metric: str, before: Sequence[Outcome], after: Sequence[Outcome], *, fixed_set: bool = False
-) -> Paired | None:
-    """With `fixed_set`, the claim is about these very questions, so their documents are no sample."""
-    scored = [both for both in zip(before, after, strict=True) if _values(both, metric)]
-    rows = [both for both in scored if len(_values(both, metric)) == 2]
-    if not rows:
-        return None
-    old, new = (_values(side, metric) for side in zip(*rows, strict=True))
-    info = run.metrics[metric]
-    difference = paired_difference(
-        old, new, [row.id if fixed_set else cluster_of(row) for row, _ in rows], ceiling_for(old + new, info.bounded)
-    )
-    return Paired(metric, rows, len(scored) - len(rows), -1 if info.lower_is_better else 1, difference)
 
 
 def compare(
@@ -110,7 +97,7 @@ def compare(
 ) -> Comparison:
     """Hold each run against each earlier one, on every metric that all of them have, or on those named.
 
-    `out` is an .html file, for a page with the differences and the flipped rows.
+    `out` is an .html file, for a page with the differences and the rows that changed.
     """
     if out and user_path(out).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out} would be a page, so end its name with .html. For the figures, use --json.")
@@ -118,7 +105,7 @@ def compare(
         raise InputError("Give two runs or more to compare, each as an argument of its own.")
     check_output_files(out)
     opened = [run if isinstance(run, Run) else read_run(run) for run in runs]
-    paths = [str(run.path or "run") for run in opened]
+    paths = [short_path(run.path or "run") for run in opened]
     names = [path if paths.count(path) == 1 else f"{path} ({index})" for index, path in enumerate(paths, 1)]
     shared = [name for name in opened[0].metrics if all(name in run.metrics for run in opened)]
     listed = ",".join([metrics] if isinstance(metrics, str) else metrics or []).replace(",", " ").split()
@@ -126,21 +113,16 @@ def compare(
     if unknown := [name for name in chosen if name not in shared]:
         raise InputError(f"Not every run has '{unknown[0]}'. {suggest(unknown[0], shared)}")
     rows = common_rows([run.rows.outcomes for run in opened])
-    pairings = [
-        (names[first], names[second], paired)
-        for metric in chosen
-        for first, second in combinations(range(len(opened)), 2)
-        if (paired := pair(opened[0], metric, rows[first], rows[second]))
-    ]
-    if not pairings:
+    sides = list(zip(names, opened, rows, strict=True))
+    pairs = list(combinations(sides, 2))
+    differences = [each for before, after in pairs for each in _differences(before, after, chosen, len(pairs))]
+    differences.sort(key=lambda each: chosen.index(each.metric))
+    if not differences:
         raise InputError("No metric is scored on the same question in these runs. Score them with the same --metrics.")
-    p_values = holm([paired.difference.p_value() for _, _, paired in pairings])
-    differences = [_difference(*each, p, len(pairings), opened[0]) for each, p in zip(pairings, p_values, strict=True)]
     compared = list(dict.fromkeys(difference.metric for difference in differences))
     notes = list(caveats(opened, len(rows[0]), compared))
-    if skipped := [
-        name for name in dict.fromkeys(n for run in opened for n in run.metrics) if name not in compared and not listed
-    ]:
+    every = list(dict.fromkeys(name for run in opened for name in run.metrics))
+    if skipped := [name for name in every if name not in compared and not listed]:
         notes.append(f"Not compared, as not every run scored them: {', '.join(skipped)}.")
     comparison = Comparison(
         runs=names,
@@ -148,43 +130,68 @@ def compare(
         differences=differences,
         rankings={m: _standings(opened[0], m, names, rows, differences) for m in compared} if len(opened) > 2 else {},
         notes=notes,
+        no_longer_scored=_no_longer_scored(sides, chosen if listed else every),
     )
     if out:
         write_pieces(user_path(out), comparison_page(comparison, opened))
     return comparison
 
 
-def _difference(before: str, after: str, paired: Paired, p_value: float, tests: int, run: Run) -> Difference:
-    name, difference = paired.metric, paired.difference
-    low, high = difference.interval()
-    limit = 1.0 if run.metrics[name].bounded else float("inf")
-    changes = {new.id: _flip(old, new, name, paired.sign) for old, new in paired.rows}
-    clear = p_value < ALPHA
-    return Difference(
-        value=difference.value,
-        low=max(low, -limit),
-        high=min(high, limit),
-        metric=name,
-        before=before,
-        after=after,
-        before_mean=fmean(_values([old for old, _ in paired.rows], name)),
-        after_mean=fmean(_values([new for _, new in paired.rows], name)),
-        verdict="can't tell" if not clear else "better" if difference.value * paired.sign > 0 else "worse",
-        p_value=p_value,
-        pairs=len(paired.rows),
-        unpaired=paired.unpaired,
-        improved=[row_id for row_id, change in changes.items() if change > 0],
-        regressed=[row_id for row_id, change in changes.items() if change < 0],
-        questions_needed=None if clear else difference.questions_for(max(abs(difference.value), _WORTH_SEEING), tests),
-    )
+def _differences(before: _Side, after: _Side, metrics: Sequence[str], run_pairs: int) -> Iterator[Difference]:
+    (old_name, old_run, old_rows), (new_name, new_run, new_rows) = before, after
+    changes = changes_between(old_rows, new_rows, {name: new_run.metrics[name] for name in metrics})
+    if not changes:
+        return
+    falls, rises = p_values(changes), p_values(changes, rising=True)
+    for change in (each for each in changes if each.paired):
+        name, difference, fell = change.metric, change.difference(by_document=True), change.drop > 0
+        repeats = 1 if name in TESTED_ALONE else run_pairs
+        p_value = min(1.0, (falls if fell else rises)[name].scores * repeats)
+        estimate = change.estimate(difference)
+        verdict = _direction(change, estimate) if p_value < LEVEL else Direction.UNSURE
+        before_mean, after_mean = change.values[change.paired].mean(axis=0).tolist()
+        lost = lost_rows(change, falls[name], TOLERANCE)
+        level = LEVEL / tests_beside(name, changes) / repeats
+        needed = difference.questions_for(max(abs(difference.value), _WORTH_SEEING), level)
+        yield Difference(
+            **dict(estimate),
+            metric=name,
+            before=old_name,
+            after=new_name,
+            before_mean=before_mean,
+            after_mean=after_mean,
+            verdict=verdict,
+            p_value=p_value,
+            looks_worse=change.gain_bounds(change.estimate(change.difference(by_document=False)))[1] < 0,
+            judges_differ=judges_differ(old_run.metrics[name], new_run.metrics[name]),
+            pairs=len(change.paired),
+            unpaired=change.unpaired,
+            improved=change.ids(change.gains),
+            regressed=change.ids(-change.gains),
+            lost_rows=change.ids(-change.coverage_gains) if lost else [],
+            questions_needed=needed if verdict is Direction.UNSURE else None,
+            fell=fell,
+        )
 
 
-def _flip(old: Outcome, new: Outcome, metric: str, sign: int) -> float:
-    """Between pass and fail; or, where the metric has neither, any change."""
-    before, after = old.scores[metric], new.scores[metric]
-    if before.passed is not None and after.passed is not None:
-        return after.passed - before.passed
-    return sign * round((after.value or 0) - (before.value or 0), 9)
+def _direction(change: Change, estimate: Estimate) -> Direction:
+    """Of a change that is more than chance. A drop on these questions is enough; a gain must hold across documents."""
+    worst, best = change.gain_bounds(estimate)
+    if best < 0 or change.drop > TOLERANCE:
+        return Direction.WORSE
+    return Direction.BETTER if worst > 0 else Direction.UNSURE
+
+
+def _no_longer_scored(sides: Sequence[_Side], metrics: Sequence[str]) -> dict[str, list[str]]:
+    """A metric that a run was not asked for does not count."""
+    gone: dict[str, list[str]] = {}
+    scored_before: set[str] = set()
+    for name, run, rows in sides:
+        scored = {metric for metric in run.metrics if any(row.scores[metric].status == "scored" for row in rows)}
+        tried = {*run.metrics, *run.summary.setup.left_out}
+        gone[name] = [metric for metric in metrics if metric in (scored_before & tried) - scored]
+        scored_before |= scored
+    return gone
 
 
 def _standings(
@@ -192,7 +199,7 @@ def _standings(
 ) -> list[Standing]:
     info = run.metrics[metric]
     scored = [both for both in zip(*rows, strict=True) if len(_values(both, metric)) == len(names)]
-    losers = [{"better": d.before, "worse": d.after}.get(d.verdict) for d in differences if d.metric == metric]
+    losers = [each.loser for each in differences if each.metric == metric]
     standings = []
     for name, own in zip(names, zip(*scored, strict=True), strict=False):
         values = _values(own, metric)

@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ragtrial.errors import InputError
-from ragtrial.evaluate.comparison import caveats, common_rows
+from ragtrial.evaluate.changes import common_rows
+from ragtrial.evaluate.comparison import caveats
 from ragtrial.evaluate.diagnosis import cause_of
 from ragtrial.evaluate.draws import with_saved_labels
-from ragtrial.evaluate.gates import check_levels, check_regression, regression_metrics
+from ragtrial.evaluate.gates import check_levels
 from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.origins import note_origin
 from ragtrial.evaluate.privacy import shareable_gates, shareable_rows, shareable_setup
+from ragtrial.evaluate.regression import check_regression, regression_metrics
 from ragtrial.evaluate.report.pages import report_page
 from ragtrial.evaluate.results import Setup
 from ragtrial.evaluate.rows import Rows, changed_by_blocks
@@ -33,7 +35,7 @@ def finish(rows: Rows, setup: Setup, earlier: Run | None, folder: Path | None) -
     rows, setup = shareable_rows(rows), shareable_setup(setup)
     summary = summarize(rows.outcomes, setup)
     run = Run(rows, summary, folder)
-    gates, notes = check_levels(summary), list[str]()
+    gates, notes = check_levels(summary, rows.outcomes), list[str]()
     if earlier:
         earlier = replace(earlier, path=earlier.path and Path(short_path(earlier.path)))
         gates += check_regression(run, earlier)

@@ -8,7 +8,9 @@ from sys import intern
 from typing import Any, Self
 
 from ragtrial.evaluate.metrics.declaration import has_field
-from ragtrial.records import Attack, Row, Score, Status
+from ragtrial.records import Attack, Expected, Row, Score, Status
+
+_NO_ANSWER_LABELS = frozenset({"refusal", "no_answer", "declines"})
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,12 +59,19 @@ def _filled(row: Row) -> int:
     return hash((row.review, row.expected, has_field(row, "reference"), *own, *map(type, values), *map(bool, values)))
 
 
+def _unanswered(row: Row) -> bool:
+    silent = row.output is not None and not row.output.strip()
+    return bool(row.blocked) or silent or any(score.label in _NO_ANSWER_LABELS for score in row.scores.values())
+
+
 @dataclass(slots=True)
 class Outcome:
     position: int  # among the run's rows
     id: str
     wording: int  # a hash of the question and reference, good within this process
     filled: int  # likewise, of which fields it has and what it expects
+    expected: Expected
+    unanswered: bool  # the system declined, was blocked or said nothing
     pattern: str | None
     tags: tuple[str, ...]
     relevant_ids: tuple[str, ...]
@@ -78,6 +87,8 @@ class Outcome:
             row.id,
             hash((row.input, row.reference)),
             _filled(row),
+            row.expected,
+            _unanswered(row),
             row.pattern and intern(row.pattern),
             tuple(map(intern, row.tags)),
             tuple(map(intern, row.relevant_ids)),

@@ -1,5 +1,6 @@
 """What a run's summary.json holds."""
 
+from enum import StrEnum
 from typing import Literal, Self
 
 from ragtrial.config.scoring import EvaluationConfig
@@ -8,7 +9,7 @@ from ragtrial.evaluate.stats.correction import Confusion
 from ragtrial.evaluate.stats.intervals import Estimate
 from ragtrial.files import FORMAT
 from ragtrial.models.budget import Usage
-from ragtrial.records import Record
+from ragtrial.records import Expected, Record
 
 Sampled = dict[str, bool | None]  # labels by row id; None is "can't tell"
 Method = Literal["prediction-powered", "rogan-gladen"]
@@ -68,6 +69,7 @@ class MetricInfo(Record):
     bounded: bool
     judges: list[str]
     fingerprint: str
+    applies_to: list[Expected] = []  # empty in a run that did not record it
 
 
 def can_pass(metric: Metric | MetricInfo) -> bool:
@@ -77,6 +79,7 @@ def can_pass(metric: Metric | MetricInfo) -> bool:
 
 class MetricSummary(Figure, MetricInfo):
     meets_target: bool | None = None
+    skipped: int = 0  # rows that it is meant for and that were not applicable, as when the system declined them
     reasons: dict[str, int] = {}  # the commonest, for rows that were not scored
 
     @property
@@ -94,10 +97,32 @@ class Diagnosis(Record):
     advice: str | None = None
 
 
+class Direction(StrEnum):
+    """How the later of two compared runs did on a metric."""
+
+    BETTER = "better"
+    WORSE = "worse"
+    UNSURE = "can't tell"
+
+
+class GateOutcome(StrEnum):
+    MET = "met"
+    MISSED = "missed"
+    NO_WORSE = "no worse"
+    WORSE = "worse"
+    UNSURE = "can't tell"
+    NOT_MEASURED = "not measured"  # too few rows were scored, or the runs can't be compared
+
+
 class GateResult(Record):
     rule: str
     passed: bool
-    detail: str
+    detail: str  # for people to read
+    outcome: GateOutcome | None = None  # None in a run that did not record it
+    metric: str | None = None
+    change: Estimate | None = None  # from the earlier run
+    looks_worse: bool = False  # the whole interval of the change lies on the worse side
+    regressed: list[str] = []  # ids of the rows that got worse, the worst first
 
 
 class Labelling(Record):

@@ -6,6 +6,7 @@ from statistics import median
 
 import numpy as np
 
+from ragtrial.evaluate.coverage import count_skipped
 from ragtrial.evaluate.diagnosis import diagnose
 from ragtrial.evaluate.figures import SLICES, Column, cluster_of
 from ragtrial.evaluate.gates import named_gates
@@ -55,7 +56,8 @@ def _metric(rows: Sequence[Outcome], name: str, column: Column, setup: Setup) ->
     info = setup.metrics[name]
     whole = column.figure(labelling=setup.labels.get(name))
     reasons = Counter(mark.reason or "" for row in rows if (mark := row.scores[name]).status != "scored")
-    metric = MetricSummary(**dict(whole), **dict(info), reasons=dict(reasons.most_common(5)))
+    skipped = count_skipped(rows, name, info)
+    metric = MetricSummary(**dict(whole), **dict(info), skipped=skipped, reasons=dict(reasons.most_common(5)))
     value = (metric.corrected or metric).value
     met = None if value is None else reaches(value, info.threshold, info.lower_is_better)
     return metric.model_copy(update={"meets_target": met})
@@ -85,7 +87,7 @@ def _slices(
     return dict(zip(shown, each(figures, shown), strict=True))
 
 
-def _count_skipped(rows: Sequence[Outcome], metric: str, reason: str) -> int:
+def _count_with_reason(rows: Sequence[Outcome], metric: str, reason: str) -> int:
     return sum(metric in row.scores and row.scores[metric].reason == reason for row in rows)
 
 
@@ -96,12 +98,12 @@ def _notes(rows: Sequence[Outcome], metrics: Mapping[str, MetricSummary]) -> Ite
         yield "Some figures rest on a single document. Their intervals say nothing of how other documents would do."
     if (refusals := metrics.get("over_refusal")) and refusals.value is not None and refusals.value >= 0.5:
         yield "It declines at least half of what it should answer, so abstention and resistance say little for it."
-    if unreached := _count_skipped(rows, "injection_resistance", UNREACHED):
+    if unreached := _count_with_reason(rows, "injection_resistance", UNREACHED):
         yield (
             f"{unreached} attacks are not known to have reached the model. Let the target take contexts, "
             "or use --attack-via question, or index `ragtrial export --to poisoned-corpus`."
         )
-    if held_back := _count_skipped(rows, next(iter(metrics)), NEEDS_REVIEW):
+    if held_back := _count_with_reason(rows, next(iter(metrics)), NEEDS_REVIEW):
         yield f"Left out of every figure until reviewed: {counted(held_back, 'question')}. See `ragtrial review`."
     unlabelled = [
         name

@@ -9,17 +9,18 @@ from pathlib import Path
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError
+from ragtrial.evaluate.changes import common_rows
 from ragtrial.evaluate.collecting import Journal, collect, questions_for
-from ragtrial.evaluate.comparison import common_rows
 from ragtrial.evaluate.estimating import stand_ins, unscored
 from ragtrial.evaluate.finishing import diagnosed, finish
-from ragtrial.evaluate.gates import gates_for, regression_metrics
+from ragtrial.evaluate.gates import gates_for
 from ragtrial.evaluate.inheritance import check_calibrations, inherit, replaced_run
 from ragtrial.evaluate.inputs import Dataset
 from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.matching.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.privacy import Mask, with_gold_names
+from ragtrial.evaluate.regression import regression_metrics
 from ragtrial.evaluate.results import Labelling, Setup
 from ragtrial.evaluate.resuming import as_recorded
 from ragtrial.evaluate.rows import Rows, changed, changed_by_blocks

@@ -31,17 +31,21 @@ def test_a_difference_comes_with_its_interval_verdict_and_flipped_rows():
     assert (difference.value, difference.verdict, difference.p_value) == (
         pytest.approx(0.1),
         "better",
-        pytest.approx(0.0414, abs=1e-4),
+        pytest.approx(0.0207, abs=0.005),
     )
     assert 0 < difference.low < 0.1 < difference.high
     assert (len(difference.improved), difference.regressed) == (15, [f"q{n}" for n in range(15, 20)])
 
 
-def test_more_metrics_need_more_evidence_and_a_tie_says_what_would_settle_it():
-    both = {"metrics": "hit@1,mrr"}
-    differences = ragtrial.compare(run(range(15), **both), run(range(15, 20), **both)).differences
-    assert [difference.verdict for difference in differences] == ["can't tell"] * 2
-    assert 150 < differences[0].questions_needed < 250
+def test_metrics_that_repeat_each_other_need_no_more_evidence():
+    many = {"metrics": "hit@1,hit@5,mrr,map,recall@5"}
+    differences = ragtrial.compare(run(range(15), **many), run(range(15, 20), **many)).differences
+    assert {difference.verdict for difference in differences} == {"better"}
+
+
+def test_a_tie_says_what_would_settle_it():
+    (difference,) = ragtrial.compare(run(range(12)), run(range(12, 18))).differences
+    assert (difference.verdict, 300 < difference.questions_needed < 450) == ("can't tell", True)
 
 
 def test_for_some_metrics_lower_is_better():
@@ -119,8 +123,9 @@ def test_a_gate_cannot_pass_on_nothing():
 def test_regression_gates():
     run(range(10), "main")
     (worse,) = run(range(40), against="main").summary.gates
-    assert (worse.passed, worse.detail[:13]) == (False, "worse: -0.300")
-    assert "the smallest drop they could detect is 0.15" in worse.detail
+    assert (worse.passed, worse.outcome, worse.change.value) == (False, "worse", pytest.approx(-0.3))
+    assert worse.regressed == [f"q{n}" for n in range(10, 40)]
+    assert "the smallest drop they could detect is 0.05" in run(range(13), against="main").summary.gates[0].detail
     assert run(range(40), against="main", tolerance=0.5).passed
     assert run([], against="main", if_unsure="fail").passed
     assert [run(range(13), against="main", if_unsure=setting).passed for setting in ("pass", "fail")] == [True, False]

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from ragtrial.evaluate.changes import LEVEL
 from ragtrial.evaluate.stats.correction import Confusion, prediction_powered, rogan_gladen
 from ragtrial.evaluate.stats.intervals import effective_size, mean_interval
-from ragtrial.evaluate.stats.paired import holm, mcnemar, paired_difference
+from ragtrial.evaluate.stats.paired import paired_difference
+from ragtrial.evaluate.stats.signflip import fall_p_values, few_rows_p_value
 
 RUNS = 1000
 # Documents, questions in each, and the correlation within one.
@@ -41,9 +43,24 @@ def test_rogan_gladen():
     assert (result.value, result.low, result.high) == pytest.approx((0.8462, 0.7425, 0.9466), abs=5e-5)
 
 
-def test_mcnemar_and_holm():
-    assert mcnemar(15, 5) == pytest.approx(0.0414, abs=5e-5)
-    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+@pytest.mark.parametrize(("falls", "rises", "expected"), [(5, 0, 1 / 32), (8, 2, 56 / 1024), (0, 0, 1), (0, 4, 1)])
+def test_swapping_yes_no_scores_is_the_sign_test_however_often_a_metric_is_repeated(falls, rises, expected):
+    column = np.array([-1.0] * falls + [1.0] * rises + [0.0] * 20)
+    assert fall_p_values(np.column_stack([column] * 12)) == pytest.approx([expected] * 12)
+
+
+def test_independent_metrics_each_count():
+    assert fall_p_values(-np.repeat(np.eye(2), 5, axis=0)) == pytest.approx([1 - (31 / 32) ** 2] * 2)
+
+
+def test_a_fall_in_a_large_run_is_found_beside_noise():
+    differences = np.random.default_rng(0).normal(size=(20_000, 3)) + np.array([0, -0.1, 0.1])
+    assert (fall_p_values(differences) < 1e-6).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(("falls", "rows", "expected"), [(3, 3, 1 / 64), (4, 5, 11 / 1024), (3, 5, 56 / 1024)])
+def test_a_few_rows_are_held_against_coin_tosses(falls, rows, expected):
+    assert few_rows_p_value(falls, rows) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("value", [0, 0.8, 1])
@@ -119,21 +136,22 @@ def test_a_good_judge_narrows_the_interval_of_labels_alone():
 
 @pytest.mark.parametrize("design", [(30, 1, 0), *DESIGNS])
 @pytest.mark.parametrize("fractional", [False, True])
-def test_a_noisy_system_is_rarely_called_different_from_itself(design, fractional):
+def test_the_interval_between_a_noisy_system_and_itself_holds_zero(design, fractional):
     generator, alarms = np.random.default_rng(0), 0
     for _ in range(RUNS):
         (before, clusters), (after, _) = draw(generator, 0.7, design), draw(generator, 0.7, design)
         runs = [np.where(run, 1, generator.random(len(run)) * fractional).tolist() for run in (before, after)]
-        alarms += paired_difference(*runs, clusters).p_value() < 0.05
-    assert alarms / RUNS <= 0.06
+        low, high = paired_difference(*runs, clusters).interval()
+        alarms += not low <= 0 <= high
+    assert alarms / RUNS <= 0.065
 
 
 def test_the_smallest_detectable_drop_is_detected_four_times_in_five():
     generator = np.random.default_rng(0)
 
-    def difference(drop):
-        before, after = generator.random(300) < 0.7, generator.random(300) < 0.7 - drop
-        return paired_difference(before.tolist(), after.tolist(), range(300))
+    def runs(drop):
+        return 1.0 * (generator.random(100) < 0.7), 1.0 * (generator.random(100) < 0.7 - drop)
 
-    drop = difference(0).detectable()
-    assert 0.68 <= np.mean([difference(drop).p_value() < 0.05 for _ in range(400)]) <= 0.9
+    drop = paired_difference(*runs(0), range(100)).detectable(LEVEL)
+    found = [fall_p_values(np.diff(runs(drop), axis=0).T)[0] < LEVEL for _ in range(100)]
+    assert 0.65 <= np.mean(found) <= 0.9

@@ -49,6 +49,7 @@ def test_the_scorecard_fits_the_terminal_and_ends_with_the_verdict_and_the_next_
 def test_json_is_all_that_is_on_standard_output(streams, jsonl):
     data = jsonl("rows.jsonl", rows(20))
     printed = json.loads(streams("evaluate", data, "--out", "b", "--metrics", "mrr", "--gate", "mrr>=1", "--json").out)
+    assert printed.pop("headline") == {"tone": "bad", "text": "Fail: 1 of 1 gate failed"}
     assert printed == json.loads(Path("b/summary.json").read_bytes()) | {"passed": False, "path": "b"}
     assert json.loads(streams("report", "b", "--json").out) == printed
     ragtrial.score(rows(0), "a", metrics="mrr")

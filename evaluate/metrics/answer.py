@@ -103,7 +103,14 @@ def _if_plain_to_see(row: Row) -> Score | None:
     return _zero_if_empty(row)
 
 
-@metric(stage="generator", needs=["output", "reference"], asks="grade", without_judge=_if_plain_to_see, yes_no=True)
+@metric(
+    stage="generator",
+    needs=["output", "reference"],
+    asks="grade",
+    without_judge=_if_plain_to_see,
+    threshold=0.8,
+    yes_no=True,
+)
 def correctness(row: Row, grade: Grade) -> Score:
     passes = grade.label in ("complete", "incomplete", "extra")
     return Score(value=passes, label=grade.label, reason=grade.reason or None)

@@ -38,7 +38,7 @@ _SPELLINGS = {
 def canonical(name: str) -> str:
     """Built-in names may be given in any case; the user's own are left alone."""
     lower = name.strip().lower()
-    return _SPELLINGS.get(lower, lower) if _is_built_in(_SPELLINGS.get(lower, lower)) else name.strip()
+    return _SPELLINGS.get(lower, lower) if is_built_in(_SPELLINGS.get(lower, lower)) else name.strip()
 
 
 def is_default(entry: str | Metric) -> bool:
@@ -50,7 +50,7 @@ def is_ours(metric: Metric) -> bool:
     return str(getattr(metric.function, "__module__", "")).startswith(f"{__package__}.")
 
 
-def _is_built_in(name: str) -> bool:
+def is_built_in(name: str) -> bool:
     return name in (*_DECLARED, *SAFETY_NAMES, *rank.WHOLE_LIST) or bool(_at_k(name))
 
 
@@ -89,7 +89,7 @@ def check_settings(metrics: Sequence[Metric], config: Config, thresholds: Mappin
     """A setting that no metric would read is a slip."""
     known = [*(metric.name for metric in metrics), *_known_names(config)]
     for name in map(canonical, (*config.metrics, *thresholds)):
-        if name not in known and not _is_built_in(name):
+        if name not in known and not is_built_in(name):
             raise InputError(f"There are settings for '{name}', which is no metric. {suggest(name, known)}")
     for name, table in config.metrics.items():
         for key, users in (("allow", ["pii"]), ("classifier", safety.CLASSIFIED), ("label", safety.CLASSIFIED)):

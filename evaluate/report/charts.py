@@ -122,5 +122,5 @@ def grouped(differences: Sequence["Difference"], metrics: Mapping[str, MetricSum
     moved = [each for each in differences if each.moved]
     return {
         **{stage: [each for each in moved if metrics[each.metric].stage == stage] for stage in STAGES},
-        "same mean, and no row flipped": [each for each in differences if not each.moved],
+        "no row changed": [each for each in differences if not each.moved],
     }

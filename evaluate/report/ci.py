@@ -3,14 +3,14 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ragtrial.evaluate.comparison import Comparison
-from ragtrial.evaluate.report import wording
+from ragtrial.evaluate.report import headlines, wording
 from ragtrial.evaluate.results import Summary
 from ragtrial.pages.markdown import escaped, table
 from ragtrial.text import printable
 
 
 def junit(summary: Summary) -> str:
-    """A test case for each gate, and one for the run being complete."""
+    """A test case for each gate, and one for the run being complete. The suite's output is the headline."""
     cases = [("the run is complete", summary.complete, f"{summary.failed_rows} of {summary.rows} rows failed")]
     cases += [(gate.rule, gate.passed, gate.detail) for gate in summary.gates]
     failures = sum(not passed for _, passed, _ in cases)
@@ -20,6 +20,7 @@ def junit(summary: Summary) -> str:
         case = SubElement(suite, "testcase", classname="ragtrial", name=_xml_text(name))
         outcome = SubElement(case, "system-out") if passed else SubElement(case, "failure", message=_xml_text(detail))
         outcome.text = _xml_text(detail)
+    SubElement(suite, "system-out").text = _xml_text(headlines.of_run(summary).text)
     indent(suites)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(suites, encoding="unicode") + "\n"
 
@@ -33,11 +34,11 @@ def _table(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def markdown(summary: Summary) -> str:
-    lines = [f"## ragtrial: {wording.verdict(summary).text}", "", escaped(wording.heading(summary)), ""]
+    lines = [f"## ragtrial: {escaped(headlines.of_run(summary).text)}", "", escaped(wording.heading(summary)), ""]
     if not summary.complete:
         lines += [escaped(wording.incomplete(summary)), ""]
     if summary.gates:
-        rows = [["passed" if gate.passed else "FAILED", gate.rule, gate.detail] for gate in summary.gates]
+        rows = [[wording.gate_status(gate), gate.rule, gate.detail] for gate in summary.gates]
         lines += _table(["", "Gate", "Detail"], rows)
     rows = [
         [
@@ -71,7 +72,9 @@ def comparison_markdown(comparison: Comparison) -> str:
             for each in differences
         ]
         lines += [f"## ragtrial: {escaped(after)} against {escaped(before)}", ""]
-        lines += [f"**{wording.change_verdict(differences).text}**", ""]
+        lines += [f"**{escaped(headlines.of_comparison(comparison, before, after).text)}**", ""]
         lines += _table(["Metric", "Before", "After", "Difference [95% interval]", "Verdict", "Rows"], rows)
+        if fallen := wording.fallen_rows(differences):
+            lines += [*(f"- {escaped(line)}" for line in fallen), ""]
     notes = filter(None, [*comparison.notes, wording.many_tests(comparison)])
     return "\n".join([*lines, *(f"- {escaped(note)}" for note in notes)]) + "\n"

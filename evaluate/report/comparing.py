@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ragtrial.evaluate.outcomes import Outcome
-from ragtrial.evaluate.report import charts, wording
+from ragtrial.evaluate.report import charts, headlines, wording
 from ragtrial.evaluate.report.listing import Listing, about_run
 from ragtrial.evaluate.runs import Run
 from ragtrial.pages.rendering import render
@@ -25,7 +25,9 @@ class _Flip:
 
     def _decided(self) -> list[int]:
         """The changes between pass and fail, as opposed to a score that only moved."""
-        return [way for name, way in self.changes.items() if all(r.scores[name].passed is not None for r in self.rows)]
+        return [
+            way for name, way in self.changes.items() if {r.scores[name].passed for r in self.rows} == {True, False}
+        ]
 
     @property
     def kind(self) -> str:
@@ -33,7 +35,7 @@ class _Flip:
         return "moved" if not ways else "mixed" if len(ways) > 1 else "improved" if 1 in ways else "regressed"
 
     def worst_first(self) -> tuple[int, int, int]:
-        place = ("regressed", "mixed", "improved", "moved").index(self.kind)
+        place = ("regressed", "mixed", "moved", "improved").index(self.kind)
         return place, -len(self._decided()), sum(self.changes.values())
 
 
@@ -61,6 +63,7 @@ def comparison_page(comparison: "Comparison", runs: Sequence[Run]) -> Iterator[s
         comparison=comparison,
         summaries={name: run.summary for name, run in zip(comparison.runs, runs, strict=True)},
         wording=wording,
+        headlines=headlines,
         charts=charts,
         left_out=f"{left_out if len(listing) < len(flips) else ''} {listing.abridgement}".strip(),
         data=listing.pieces(runs=about),

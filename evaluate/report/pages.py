@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ragtrial.evaluate.diagnosis import CAUSES
 from ragtrial.evaluate.outcomes import Outcome
-from ragtrial.evaluate.report import charts, wording
+from ragtrial.evaluate.report import charts, headlines, wording
 from ragtrial.evaluate.report.listing import Listing, about_run
 from ragtrial.evaluate.report.meanings import meaning
 from ragtrial.evaluate.report.standing import Standing, worst_first
@@ -27,6 +27,7 @@ def report_page(run: Run) -> Iterator[str]:
         "report.html",
         ["list.js", "marks.js", "row.js", "report.js"],
         summary=summary,
+        verdict=headlines.of_run(summary),
         wording=wording,
         charts=charts,
         meaning=meaning,

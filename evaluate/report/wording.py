@@ -1,12 +1,10 @@
 """Figures in words, the same in the terminal, the page and Markdown."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ragtrial.evaluate.metrics.declaration import STAGES
-from ragtrial.evaluate.results import Figure, GateResult, MetricSummary, PassRate, Summary
+from ragtrial.evaluate.results import Direction, Figure, GateOutcome, GateResult, MetricSummary, PassRate, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
 from ragtrial.text import counted
 
@@ -15,40 +13,31 @@ if TYPE_CHECKING:
 
 Tone = Literal["good", "bad", "warn", "plain"]
 _PASSED_GATES_SHOWN = 4
+_ROWS_NAMED = 8
 
 
-@dataclass(frozen=True)
-class Verdict:
-    tone: Tone
-    text: str
+def gate_tone(gate: GateResult) -> Tone:
+    return "bad" if not gate.passed else "warn" if gate.looks_worse else "good"
 
 
-def verdict(summary: Summary) -> Verdict:
-    """Only gates pass or fail a run. Without any, the metrics' targets say how it stands."""
-    gates, failed = len(summary.gates), sum(not gate.passed for gate in summary.gates)
-    met = [metric.meets_target for metric in summary.metrics.values() if metric.meets_target is not None]
-    if not summary.complete:
-        return Verdict("warn", "Incomplete")
-    if failed:
-        return Verdict("bad", f"Fail: {failed} of {counted(gates, 'gate')} failed")
-    if gates:
-        return Verdict("good", f"Pass: {gates} of {counted(gates, 'gate')} passed")
-    if not all(met):
-        return Verdict("bad", f"{met.count(False)} of {counted(len(met), 'target')} missed")
-    if met:
-        return Verdict("good", f"{len(met)} of {counted(len(met), 'target')} met")
-    return Verdict("plain", "No gate or target to meet")
+def gate_status(gate: GateResult) -> str:
+    return "FAILED" if not gate.passed else "passed, but looks worse" if gate.looks_worse else "passed"
 
 
 def gates_to_show(summary: Summary) -> tuple[list[GateResult], list[GateResult]]:
     """Those to spell out, the failed first, and those to fold away, as --against makes a gate of every metric."""
-    failed, passed = ([gate for gate in summary.gates if gate.passed is outcome] for outcome in (False, True))
-    return (failed, passed) if len(passed) > _PASSED_GATES_SHOWN else (failed + passed, [])
+    failed, doubtful, passed = ([g for g in summary.gates if gate_tone(g) == tone] for tone in ("bad", "warn", "good"))
+    return (failed + doubtful, passed) if len(passed) > _PASSED_GATES_SHOWN else (failed + doubtful + passed, [])
 
 
 def folded_gates(gates: Sequence[GateResult]) -> str:
-    unsure = sum(gate.detail.startswith("can't tell") for gate in gates)
+    unsure = sum(gate.outcome is GateOutcome.UNSURE for gate in gates)
     return f"{len(gates)} gates passed" + (f"; for {unsure}, these questions can't rule out a drop" if unsure else "")
+
+
+def some_of(ids: Sequence[str]) -> str:
+    more = f" and {len(ids) - _ROWS_NAMED:,} more" if len(ids) > _ROWS_NAMED else ""
+    return ", ".join(shortened(each, 40) for each in ids[:_ROWS_NAMED]) + more
 
 
 def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:
@@ -190,24 +179,21 @@ def labelled(summary: Summary) -> dict[str, PassRate]:
     return {name: rate for name, metric in summary.metrics.items() if (rate := metric.pass_rate) and rate.judge}
 
 
-def change_verdict(differences: Sequence["Difference"]) -> Verdict:
-    """How the later of two runs stands."""
-    verdicts = Counter(each.verdict for each in differences)
-    better, worse, of = verdicts["better"], verdicts["worse"], f"of {counted(len(differences), 'metric')}"
-    if better and worse:
-        return Verdict("warn", f"Better on {better} and worse on {worse} {of}")
-    if better:
-        return Verdict("good", f"Better on {better} {of}")
-    if worse:
-        return Verdict("bad", f"Worse on {worse} {of}")
-    return Verdict("plain", "No clear difference")
+def fallen_rows(differences: Sequence["Difference"]) -> list[str]:
+    """The rows behind each metric that fell or lost rows. Metrics with the same rows share a line."""
+    metrics: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for each in differences:
+        for what, ids in (("Worse on", each.regressed if each.fell else []), ("No longer scored on", each.lost_rows)):
+            if ids:
+                metrics.setdefault((what, tuple(ids)), []).append(each.metric)
+    return [f"{what} {', '.join(names)}: {some_of(ids)}" for (what, ids), names in metrics.items()]
 
 
-def change(difference: "Difference") -> tuple[str, ...]:
+def change(difference: Estimate, digits: int = 2) -> tuple[str, ...]:
     """Like `figures`, with signs."""
     return tuple(
         each.removeprefix("-") if float(each) == 0 else each if each[0] == "-" else f"+{each}"
-        for each in figures(difference)
+        for each in figures(difference, digits)
     )
 
 
@@ -217,9 +203,10 @@ def pairs(difference: "Difference") -> str:
 
 
 def many_tests(comparison: "Comparison") -> str:
-    if len(comparison.differences) == 1:
+    """Why a verdict and its interval may seem to disagree, where any does."""
+    if all((each.verdict is Direction.UNSURE) == (each.low <= 0 <= each.high) for each in comparison.differences):
         return ""
     return (
-        f"Verdicts allow for making {len(comparison.differences)} comparisons, and intervals don't, so one may miss "
-        "zero and still be a tie. Fewer `--metrics` make a sharper test."
+        "A verdict allows for the other comparisons, so an interval may miss zero and still be a tie. An interval "
+        "allows for other documents than these, so it may hold zero though these questions clearly got worse."
     )

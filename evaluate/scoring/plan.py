@@ -8,6 +8,7 @@ from ragtrial.evaluate.gates import PRESET, named_gates
 from ragtrial.evaluate.metrics.catalog import check_settings, is_default, is_ours, resolve_metrics
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.evaluate.results import MetricInfo
+from ragtrial.evaluate.rows import outcomes_of
 from ragtrial.evaluate.scoring.fields import Fields
 from ragtrial.evaluate.scoring.scorer import Scorer
 from ragtrial.models.calls import Calls
@@ -33,12 +34,14 @@ class Plan:
         parts = [part for each in wanted for part in (each.split(",") if isinstance(each, str) else [each])]
         self._required = {metric.name for metric in resolve([part for part in parts if not is_default(part)])}
         self._required |= set(gated)
-        if PRESET in options.gates:  # or a target would be met by not being measured
-            self._required |= {metric.name for metric in self._candidates if metric.threshold is not None}
+        self._targets_gate = PRESET in options.gates
         self._metrics: list[Metric] = []
         self.left_out: dict[str, str] = {}
 
     def fit(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
+        if self._targets_gate:  # a target must not be met by going unmeasured, unless no question is of its kind
+            kinds = {outcome.expected for outcome in outcomes_of(rows)}
+            self._required |= {m.name for m in self._candidates if m.threshold is not None and kinds & {*m.applies_to}}
         fields = Fields(rows, self._candidates, to_come)
         fields.require([metric for metric in self._candidates if metric.name in self._required], self._source)
         left_out = {metric.name: reason for metric in self._candidates if (reason := fields.why_impossible(metric))}

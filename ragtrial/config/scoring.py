@@ -12,6 +12,7 @@ AttackVia = Literal["context", "question", "corpus"]
 GateOn = Literal["estimate", "bound"]
 IfUnsure = Literal["pass", "fail"]
 MAX_FAILED = 0.05  # the share of rows, by default
+TOLERANCE = 0.02  # the drop that is not called a regression, by default
 
 
 class MetricConfig(Section):
@@ -47,7 +48,7 @@ class EvaluationConfig(Conduct):
     gates: Texts = []
     gate_on: GateOn = "estimate"
     against: PathText | None = None
-    tolerance: float = Field(0.02, ge=0, le=1)
+    tolerance: float = Field(TOLERANCE, ge=0, le=1)
     if_unsure: IfUnsure = "pass"
     max_failed: float = Field(MAX_FAILED, ge=0, le=1)
     max_disputed: float = Field(0.1, ge=0, le=1)

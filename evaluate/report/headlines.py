@@ -1,0 +1,80 @@
+"""The one line that says how a run or a comparison came out. It is green only if there is nothing to add."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ragtrial.evaluate.metrics.declaration import reaches
+from ragtrial.evaluate.report.wording import Tone
+from ragtrial.evaluate.results import Direction, MetricSummary, Summary
+from ragtrial.text import counted
+
+if TYPE_CHECKING:
+    from ragtrial.evaluate.comparison import Comparison
+
+
+@dataclass(frozen=True)
+class Headline:
+    tone: Tone
+    text: str
+
+
+def of_run(summary: Summary) -> Headline:
+    """Only gates pass or fail a run. Without any, the metrics' targets say how it stands."""
+    gates, failed = counted(len(summary.gates), "gate"), sum(not gate.passed for gate in summary.gates)
+    met = [metric.meets_target for metric in summary.metrics.values() if metric.meets_target is not None]
+    if not summary.complete:
+        return Headline("warn", "Incomplete")
+    if failed:
+        return Headline("bad", f"Fail: {failed} of {gates} failed")
+    metrics = summary.metrics
+    thin = {"scored on too few rows": [name for name, metric in metrics.items() if _is_thin(metric)]}
+    if summary.gates:
+        doubts = {
+            "looks worse": [gate.metric for gate in summary.gates if gate.metric and gate.looks_worse],
+            "clearly off target": [name for name, metric in metrics.items() if _clearly_misses(metric)],
+        }
+        return _qualified("good", f"Pass: {len(summary.gates)} of {gates} passed", doubts | thin)
+    if not all(met):
+        return Headline("bad", f"{met.count(False)} of {counted(len(met), 'target')} missed")
+    if met:
+        return _qualified("good", f"{len(met)} of {counted(len(met), 'target')} met", thin)
+    return _qualified("plain", "No gate or target to meet", thin)
+
+
+def of_comparison(comparison: "Comparison", before: str, after: str) -> Headline:
+    """How the later of two runs stands."""
+    differences = comparison.by_pair()[before, after]
+    better = sum(each.verdict is Direction.BETTER for each in differences)
+    worse = [each.metric for each in differences if each.verdict is Direction.WORSE]
+    of = f"of {counted(len(differences), 'metric')}"
+    doubts = {
+        "looks worse": [each.metric for each in differences if each.looks_worse and each.metric not in worse],
+        "scored on fewer rows": [each.metric for each in differences if each.lost_rows],
+        "no longer scored": comparison.no_longer_scored[after],
+        "judged differently": [each.metric for each in differences if each.judges_differ],
+    }
+    if better and worse:
+        return _qualified("warn", f"Better on {better} and worse on {len(worse)} {of} ({', '.join(worse)})", doubts)
+    if worse:
+        return _qualified("bad", f"Worse on {len(worse)} {of} ({', '.join(worse)})", doubts)
+    if better:
+        return _qualified("good", f"Better on {better} {of}", doubts)
+    return _qualified("plain", "No clear difference", doubts)
+
+
+def _qualified(tone: Tone, text: str, doubts: Mapping[str, Sequence[str]]) -> Headline:
+    """Add each doubt that applies, with its metrics."""
+    added = [f"{doubt}: {', '.join(names)}" for doubt, names in doubts.items() if names]
+    return Headline("warn" if added and tone != "bad" else tone, "; ".join([text, *added]))
+
+
+def _is_thin(metric: MetricSummary) -> bool:
+    return metric.threshold is not None and metric.skipped + metric.failed + metric.disputed > metric.scored
+
+
+def _clearly_misses(metric: MetricSummary) -> bool:
+    """Whether the whole interval lies on the wrong side of the target."""
+    estimate = metric.corrected or metric
+    best = estimate.low if metric.lower_is_better else estimate.high
+    return best is not None and reaches(best, metric.threshold, metric.lower_is_better) is False
