@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ragtrial.errors import InputError
+from ragtrial.evaluate.origins import with_folders_noted, with_folders_restored
 from ragtrial.evaluate.runs import JOURNAL, is_run, read_summary
 from ragtrial.evaluate.targets.protocol import Response
 from ragtrial.files import FORMAT, digest, write_jsonl, writing
@@ -28,7 +29,7 @@ class Journal:
                 f"{folder} holds an unfinished run of another target, or of another release. "
                 "Repeat that command to finish it, or give another folder, or --overwrite."
             )
-        self.responses = {line["key"]: Response(**line["response"]) for line in self._lines}
+        self.responses = {line["key"]: with_folders_restored(Response(**line["response"])) for line in self._lines}
         changed = header.get("version") not in (None, self._header["version"])
         if changed and reuse == "same version" and any(not each.error for each in self.responses.values()):
             raise InputError(
@@ -41,7 +42,7 @@ class Journal:
         if not self._is_open:
             write_jsonl(self._path, [self._header, *self._lines])
             self._is_open = True
-        _append(self._path, {"key": key, "response": asdict(response)})
+        _append(self._path, {"key": key, "response": asdict(with_folders_noted(response))})
 
 
 def has_ended(folder: Path) -> bool:

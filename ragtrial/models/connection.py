@@ -1,6 +1,7 @@
 """Reaching an OpenAI-compatible endpoint: its address, its key, and one attempt at a call."""
 
 import json
+import logging
 import os
 import threading
 import time
@@ -21,7 +22,7 @@ from ragtrial.models.calls import Failure
 from ragtrial.models.responses import Fatal, Outcome, Rejected, Unavailable, read_response
 from ragtrial.paths import without_paths
 from ragtrial.retries import asked_pause
-from ragtrial.secrets import login_of, mask_message, remember, secrets_in_url
+from ragtrial.secrets import login_of, mask_log, mask_message, remember, secrets_in_url
 from ragtrial.text import printable
 
 Result = TypeVar("Result")
@@ -71,6 +72,8 @@ class Connection:
         words = (word for value in headers.values() for word in value.split())
         self._secrets = [*secrets_in_url(self.base_url), *(each for each in (self._key, *words) if len(each) >= 6)]
         remember(self._key, *login_of(self.base_url))
+        for logger in ("httpx2", "openai._base_client"):  # a Python target may turn logging on
+            logging.getLogger(logger).addFilter(mask_log)
         self._client: Any = None
         self._lock = threading.Lock()
 
