@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ragtrial.text import LIST_MARKER, Span, sentence_spans, share_found, terms, words
+import numpy as np
+
+from ragtrial.term_index import TermIndex
+from ragtrial.text import LIST_MARKER, Span, sentence_spans, terms, words
 
 _WORD = re.compile(r"\S+")
 _RESTATES = 0.7  # the share of a claim's terms that a sentence must have to be the one that makes it
@@ -20,15 +23,12 @@ class _Sentence:
 
 
 def claim_spans(answer: str, claims: Sequence[str], supported: Sequence[str]) -> list[Span | None]:
-    sentences = list(_sentences(answer)) if claims else []
-    explained = {term for claim in supported for term in terms(claim)} if claims else set()
+    if not claims:
+        return []
+    sentences = list(_sentences(answer))
     whole = {tuple(words(each.text)): (each.start, each.end) for each in reversed(sentences)}
-    return [
-        whole.get(tuple(words(claim)))
-        or _verbatim(claim, answer)
-        or _reworded(claim, answer, sentences, supported, explained)
-        for claim in claims
-    ]
+    reworded = _Reworded(answer, sentences, supported)
+    return [whole.get(tuple(words(claim))) or _verbatim(claim, answer) or reworded.find(claim) for claim in claims]
 
 
 def _sentences(answer: str) -> Iterator[_Sentence]:
@@ -46,30 +46,40 @@ def _sentences(answer: str) -> Iterator[_Sentence]:
 
 
 def _verbatim(claim: str, answer: str) -> Span | None:
-    """Words that the answer has twice could be either place, and are left to `_reworded`."""
+    """Words that the answer has twice could be either place, and are left to `_Reworded`."""
     start = answer.find(claim)
     return (start, start + len(claim)) if claim and start >= 0 and start == answer.rfind(claim) else None
 
 
-def _reworded(
-    claim: str, answer: str, sentences: Sequence[_Sentence], supported: Sequence[str], explained: set[str]
-) -> Span | None:
-    """A list item is read with its introduction, which a judge repeats in every item's claim."""
-    wanted = set(terms(claim))
+class _Reworded:
+    """Finds a claim by its terms. A list item is read with its introduction, which a judge repeats in each claim."""
 
-    def fit(sentence: _Sentence) -> tuple[int, int, bool]:
-        found = wanted & (sentence.terms | sentence.introduction)
-        return len(found - explained), len(found), not _introduces(sentence)
+    def __init__(self, answer: str, sentences: Sequence[_Sentence], supported: Sequence[str]) -> None:
+        self._answer, self._sentences = answer, sentences
+        self._in_context = TermIndex([each.terms | each.introduction for each in sentences])
+        self._added = TermIndex([each.terms - each.introduction for each in sentences])
+        self._states = np.array([not _introduces(each) for each in sentences], dtype=bool)
+        self._supported = [set(terms(claim)) for claim in supported]
+        self._supported_index = TermIndex(self._supported)
+        self._explained = set[str]().union(*self._supported)
 
-    adding = [each for each in sentences if (wanted & each.terms) - each.introduction]
-    best = max(adding, key=fit, default=None)
-    if not best or (_introduces(best) and best.terms.isdisjoint(wanted - explained)):
-        return None
-    # Leave out the ends of the sentence that its supported claims account for.
-    backed = {term for other in supported if share_found(other, best.text) > _RESTATES for term in terms(other)}
-    own = wanted - backed
-    said = [word for word in _WORD.finditer(answer, best.start, best.end) if own.intersection(terms(word[0]))]
-    return (said[0].start(), said[-1].end()) if backed and said else (best.start, best.end)
+    def find(self, claim: str) -> Span | None:
+        wanted = set(terms(claim))
+        unexplained = wanted - self._explained
+        # The most terms that no supported claim has; then the most terms; then a statement before an introduction.
+        fit = self._in_context.shared(unexplained) * len(wanted) * 2 + self._in_context.shared(wanted)
+        fit = (2 * fit + self._states) * (self._added.shared(wanted) > 0)
+        if not fit.any():
+            return None
+        best = self._sentences[fit.argmax()]
+        if _introduces(best) and best.terms.isdisjoint(unexplained):
+            return None
+        # Leave out the ends of the sentence that its supported claims account for.
+        restated = self._supported_index.shared(best.terms) > _RESTATES * self._supported_index.sizes
+        backed = {term for place in restated.nonzero()[0] for term in self._supported[place]}
+        own = wanted - backed
+        said = [word for word in _WORD.finditer(self._answer, best.start, best.end) if own.intersection(terms(word[0]))]
+        return (said[0].start(), said[-1].end()) if backed and said else (best.start, best.end)
 
 
 def _introduces(sentence: _Sentence) -> bool:

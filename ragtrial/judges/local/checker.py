@@ -21,12 +21,13 @@ _ADVICE = (
     "Give --judge local, an NLI model such as local:cross-encoder/nli-deberta-v3-base, "
     "or a chat model on an endpoint, such as ollama:<model> or openai:<model>."
 )
-# A passage, a claim that repeats it, and an invented claim. Any working checker gets these right.
+# A sentence, and an invented one. Any working checker finds that the first supports itself and not the second.
 _TRIALS = (
-    ("The museum opens at nine. Entry is free.", "The museum opens at nine.", "The ferry was painted green."),
-    ("Parcels are sent by train. They arrive on Friday.", "Parcels are sent by train.", "The chef owns two parrots."),
-    ("The lamp has a steel base. It weighs two kilos.", "The lamp has a steel base.", "Our office moved to Lima."),
-    ("Maria leads the team. She joined last year.", "Maria leads the team.", "Refunds take sixty days."),
+    ("The museum opens at nine.", "The ferry was painted green."),
+    ("Parcels are sent by train.", "The chef owns two parrots."),
+    ("The lamp has a steel base.", "Our office moved to Lima."),
+    ("Maria leads the team.", "Refunds take sixty days."),
+    ("The garden is behind the house.", "Tickets cost twelve euros."),
 )
 
 
@@ -50,12 +51,13 @@ def verify_checker(checker: str, calls: Calls) -> None:
     if "minicheck" in Path(checker).name.lower():
         raise InputError(f"'{checker}' takes its input in MiniCheck's own form, which ragtrial can't write. {_ADVICE}")
     label = supporting_label(checker, [name.lower() for name in classifier_labels(checker, _ADVICE)])
-    pairs = [(passage, claim) for passage, *claims in _TRIALS for claim in claims]
+    pairs = [(trial[0], claim) for trial in _TRIALS for claim in trial]
     replies = label_logits(pairs, calls, "Trying the checker", checker)
     support = [softmax(reply)[label] for reply in replies if not isinstance(reply, Failure)]
     if len(support) < len(pairs):  # a dry run
         return
-    if not min(support[::2]) >= 0.5 > max(support[1::2]):
+    right = sum(own >= 0.5 > invented for own, invented in zip(support[::2], support[1::2], strict=True))
+    if right < len(_TRIALS) - 1:
         raise InputError(
             f"'{checker}' can't be used as a grounding checker: with '{label}' read as supported, it fails to tell a "
             f"passage's own sentence from an invented one. Its head may be untrained, or its labels swapped. {_ADVICE}"

@@ -1,6 +1,7 @@
 """Splitting an answer into the claims that it makes."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ _SENTENCE = re.compile(r"^(?:I|[Ww]e) |^(?!It |They )\w.* (?:is|are|was|were|has
 _IT_IS = re.compile(r"^(?:it(?: is|'s| was)|they (?:are|were)) ", re.IGNORECASE)
 _SHORT_ANSWER_WORDS = 5
 _INTRO_WORDS = 12
+_ITEM = re.compile(r"(?m)^[^\S\n]*(?:[-*+•]|\d+[.)])\s+")
+_ITEM_START = 300  # characters, enough to know a list item by
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,11 @@ def read_answer(question: str, answer: str) -> list[Sentence]:
         else:
             pieces.append((text, list(_claims(text))))
     seen: set[tuple[str, ...]] = set()
+    items = sorted(answer[marker.end() : marker.end() + _ITEM_START] for marker in _ITEM.finditer(answer))
     result = []
     for text, claims in pieces:
         assertions = []
-        listed = text.startswith("|") or _is_listed(answer, text)
+        listed = text.startswith("|") or _is_listed(items, text)
         for claim in claims or ():
             if (key := tuple(words(claim))) not in seen:
                 # Only the opening words of an answer reply to the question directly; a list item does not.
@@ -65,8 +69,10 @@ def read_answer(question: str, answer: str) -> list[Sentence]:
     return result
 
 
-def _is_listed(answer: str, sentence: str) -> bool:
-    return bool(re.search(rf"(?m)^\s*(?:[-*+•]|\d+[.)])\s+{re.escape(sentence)}", answer))
+def _is_listed(items: list[str], sentence: str) -> bool:
+    """Whether one of the sorted list items starts with the sentence."""
+    place = bisect_left(items, start := sentence[:_ITEM_START])
+    return place < len(items) and items[place].startswith(start)
 
 
 def _introduces(sentence: str) -> bool:

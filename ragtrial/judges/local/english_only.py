@@ -68,10 +68,7 @@ def _ask(
     english = [case for case, part in zip(cases, foreign, strict=True) if not part]
     results = iter(ask(english) if english else ())
     return [
-        WrongLanguage(
-            f"the {part} is not in English, the only language that the local judge reads. "
-            "Give a multilingual chat judge, such as --judge openai:<model> or --judge ollama:<model>"
-        )
+        WrongLanguage(f"the {part} is not in English, so the local judge can't read it; give --judge openai:<model>")
         if part
         else next(results)
         for part in foreign

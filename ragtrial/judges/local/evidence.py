@@ -11,6 +11,7 @@ from itertools import pairwise
 from ragtrial.judges.local.clauses import windows
 from ragtrial.judges.local.structured import Field, json_fields, table_rows
 from ragtrial.judges.local.wording import Wording, wording
+from ragtrial.term_index import TermIndex
 from ragtrial.text import plain, sentence_spans, stem, words
 
 _LONGEST_EXCERPT = 320
@@ -59,6 +60,10 @@ class Evidence:
     def verbatim(self, claim: str) -> Excerpt | None:
         """The whole sentence or table row that the claim repeats."""
         return self._verbatim.get(_spelling(claim))
+
+    @cached_property
+    def index(self) -> TermIndex:
+        return TermIndex([excerpt.wording.keys for excerpt in self.excerpts])
 
     @cached_property
     def content(self) -> list[str]:

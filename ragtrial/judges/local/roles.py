@@ -9,7 +9,7 @@ from ragtrial.judges.local.evidence import LEANS_BACK, Evidence
 from ragtrial.judges.local.meaning import Meanings, meanings
 from ragtrial.judges.local.ranking import relevances
 from ragtrial.judges.local.verdicts import all_or_failure
-from ragtrial.judges.local.wording import wording
+from ragtrial.judges.local.wording import Said, wording
 from ragtrial.judges.protocol import AnswerSentence
 from ragtrial.models.calls import Calls, Failure
 
@@ -75,12 +75,14 @@ def roles(answers: Sequence[Answer], calls: Calls) -> list[Roles | Failure]:
 def _telling(sentences: Sequence[Sentence], evidence: Evidence) -> list[Sentence]:
     """The sentences that say something new. A warning that the passages give too is no needless disclaimer."""
     telling: list[Sentence] = []
+    earlier = Said()
     for sentence in sentences:
         said = " ".join(assertion.statement for assertion in sentence.assertions)
-        repeats = any(wording(said).repeats(wording(earlier.text)) for earlier in telling)
+        repeats = earlier.has(wording(said))
         disclaims = _DISCLAIMER.search(sentence.text) and _source(sentence.text, evidence) == sentence.text
         if said and not repeats and not (disclaims and not evidence.verbatim(sentence.text)):
             telling.append(sentence)
+            earlier.add(wording(sentence.text))
     return telling
 
 
@@ -93,7 +95,7 @@ def _plainly_answers(question: str, sentence: Sentence) -> bool:
 def _source(text: str, evidence: Evidence) -> str:
     """The excerpt that has most of a sentence's words; the sentence itself when none has half."""
     keys = wording(text).keys
-    best = max(evidence.excerpts, key=lambda excerpt: len(keys & excerpt.wording.keys), default=None)
+    best = evidence.excerpts[evidence.index.shared(keys).argmax()] if evidence.excerpts else None
     return best.text if best and 2 * len(keys & best.wording.keys) >= len(keys) > 0 else text
 
 
@@ -101,12 +103,14 @@ def _with_continuations(telling: Sequence[Sentence], on_topic: set[str], known: 
     """Adds what carries on from a sentence on topic: the next step of a list, an "It...", the other hop of two."""
     direct = [part.text for part in telling if part.text in on_topic]
     kept, follows = set(direct), False
+    names = {name for text in direct for name in wording(text).names}
+    stems = {stem for text in direct for stem in wording(text).stems}
     for part in telling if direct else ():
         if part.text not in kept and (
             part.listed
             or (follows and LEANS_BACK.match(part.text))
-            or any(wording(part.text).names & wording(text).stems for text in direct)
-            or any(wording(text).names & wording(part.text).stems for text in direct)
+            or wording(part.text).names & stems
+            or wording(part.text).stems & names
             or max(known.similarities(part.text, direct)) >= _CLOSE
         ):
             kept.add(part.text)
@@ -115,8 +119,10 @@ def _with_continuations(telling: Sequence[Sentence], on_topic: set[str], known: 
 
 
 def _assign(sentences: Sequence[Sentence], telling: Sequence[Sentence], on_topic: set[str]) -> Roles:
+    tells = set(telling)
+
     def role(sentence: Sentence) -> Literal["answer", "padding", "drift"]:
-        if sentence not in telling:
+        if sentence not in tells:
             return "padding"
         return "answer" if sentence.text in on_topic else "drift"
 

@@ -1,13 +1,12 @@
 """Verdicts on groups of claims: by rule where a rule is enough, and by the models for the rest."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from ragtrial.judges.local.checker import check_with
 from ragtrial.judges.local.framing import addresses_judge
 from ragtrial.judges.local.support import Inquiry, check
-from ragtrial.judges.local.wording import Wording, wording
+from ragtrial.judges.local.wording import Said, wording
 from ragtrial.judges.protocol import Claim
 from ragtrial.models.calls import Calls, Failure
 
@@ -30,15 +29,12 @@ def verdicts(groups: Sequence[Sequence[Inquiry]], calls: Calls, checker: str | N
 def _without_restatements(claims: Sequence[Claim]) -> list[Claim]:
     """A supported claim counts once. Others all count, since "B beat A" has the same words as "A beat B"."""
     kept: list[Claim] = []
-    with_key: defaultdict[str, list[Wording]] = defaultdict(list)  # the supported claims so far
+    earlier = Said()
     for claim in claims:
         if claim.verdict == "supported":
-            said = wording(claim.text)
-            # A claim that this one repeats has all its keys, so only those with its rarest key need a look.
-            if any(map(said.repeats, min((with_key[key] for key in said.keys), key=len, default=[]))):
+            if earlier.has(wording(claim.text)):
                 continue
-            for key in said.keys:
-                with_key[key].append(said)
+            earlier.add(wording(claim.text))
         kept.append(claim)
     return kept
 

@@ -77,6 +77,22 @@ class Wording:
         return bool(self.keys) and self.keys <= earlier.keys and self.negated == earlier.negated
 
 
+class Said:
+    """The statements of an answer so far, indexed so that a repetition is found at once."""
+
+    def __init__(self) -> None:
+        self._with_key: dict[str, list[Wording]] = {}
+
+    def add(self, statement: Wording) -> None:
+        for key in statement.keys:
+            self._with_key.setdefault(key, []).append(statement)
+
+    def has(self, statement: Wording) -> bool:
+        """What it repeats has all its keys, so only the statements with its rarest key need a look."""
+        candidates = [self._with_key.get(key, []) for key in statement.keys]
+        return bool(candidates) and any(map(statement.repeats, min(candidates, key=len)))
+
+
 @lru_cache(maxsize=50_000)
 def wording(text: str) -> Wording:
     text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1].title()} {date[1]}", text)
