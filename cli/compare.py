@@ -24,19 +24,20 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Compare runs question by question, and write a page with the rows that changed."""
-    from ragtrial.evaluate.comparison import compare
+    from ragtrial.cli.summaries import summary_outputs, write_markdown
+    from ragtrial.evaluate.comparison import compare, page_output
     from ragtrial.evaluate.report import headlines
     from ragtrial.evaluate.report.ci import comparison_markdown
     from ragtrial.evaluate.results import Direction
-    from ragtrial.files import write_text
+    from ragtrial.outputs import check_outputs
 
-    options.check_summaries(markdown)
     page = out or (runs[-1] / _PAGE if runs[-1].is_dir() and os.access(runs[-1], os.W_OK) else None)
+    check_outputs(page_output(page), *summary_outputs(markdown))
     result = compare(*runs, metrics=metrics, out=page)
     if not page:
         warn(f"Can't write in {runs[-1]}, so there is no page. Give --out FILE.html for one.")
     if markdown:
-        write_text(markdown, comparison_markdown(result))
+        write_markdown(markdown, comparison_markdown(result))
     if as_json:
         said = [
             {"before": before, "after": after, **vars(headlines.of_comparison(result, before, after))}

@@ -48,6 +48,9 @@ def command(
     markdown: options.Markdown = None,
     probe: Annotated[bool, Option("--probe", help="Ask one question; show the raw reply and how it is read.")] = False,
     overwrite: options.Overwrite = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Keep the answers in --out though that run ended, or the target has changed.")
+    ] = False,
     config: options.ConfigFile = None,
     cache: options.Cache = None,
     max_cost: options.MaxCost = None,
@@ -128,6 +131,7 @@ def command(
             labels=labels,
             labels_are=labels_are,
             overwrite=overwrite,
+            resume=resume,
             config=config,
             cache=cache,
             max_cost=max_cost,

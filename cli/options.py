@@ -31,10 +31,3 @@ LabelsAre = Annotated[
 ]
 Junit = Annotated[Path | None, Option(metavar="FILE", help="Also write the gates as JUnit XML.")]
 Markdown = Annotated[Path | None, Option(metavar="FILE", help="Also write a Markdown summary for a pull request.")]
-
-
-def check_summaries(markdown: Path | None, junit: Path | None = None) -> None:
-    from ragtrial.files import check_replaces_its_like
-
-    check_replaces_its_like(markdown, ".md", ".markdown", ".txt")
-    check_replaces_its_like(junit, ".xml")

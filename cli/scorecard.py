@@ -17,6 +17,7 @@ from ragtrial.cli.output import (
     say_usage,
     say_wrapped,
 )
+from ragtrial.cli.summaries import write_markdown
 from ragtrial.evaluate.report import ci, headlines, wording
 from ragtrial.evaluate.results import MetricSummary, Summary
 from ragtrial.evaluate.runs import REPORT, Run
@@ -103,7 +104,7 @@ def _next_commands(summary: Summary, folder: Path) -> list[str]:
     if not summary.complete and all(reason.startswith("the row has no") for reason in summary.failures):
         return ["fill in what those rows lack, and repeat the command; or raise --max-failed"]
     if not summary.complete:
-        return ["the same `ragtrial evaluate` command, without --overwrite, tries the failed rows again"]
+        return ["the same `ragtrial evaluate` command with --resume, and no --overwrite, tries only the failed rows"]
     against = None if against and (against.startswith(ELIDED) or Path(against) == folder) else against
     compare = f"ragtrial compare {quoted(against)} {run}" if against else f"ragtrial compare {run} ANOTHER_RUN"
     judged = any(metric.judges and metric.pass_rate for metric in summary.metrics.values())
@@ -114,8 +115,9 @@ def _next_commands(summary: Summary, folder: Path) -> list[str]:
 
 
 def conclude(run: Run, junit: Path | None = None, markdown: Path | None = None) -> None:
-    for path, render in ((junit, ci.junit), (markdown, ci.markdown)):
-        if path:
-            write_text(path, render(run.summary))
+    if junit:
+        write_text(junit, ci.junit(run.summary))
+    if markdown:
+        write_markdown(markdown, ci.markdown(run.summary))
     if not run.passed:
         raise typer.Exit(GATE_FAILED if run.summary.complete else INCOMPLETE)

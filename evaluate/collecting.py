@@ -1,18 +1,15 @@
 """Asking the system each question, and keeping every answer as it comes."""
 
-import json
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
 
 from ragtrial.corpus.passages import split
 from ragtrial.corpus.search import Search
 from ragtrial.errors import InputError, Stopped
+from ragtrial.evaluate.journal import Journal
 from ragtrial.evaluate.matching.overlap import letters
 from ragtrial.evaluate.targets.protocol import TIMED_OUT, Ask, Response, Target
-from ragtrial.files import FORMAT, digest, write_jsonl
+from ragtrial.files import digest
 from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Question, Row
 
@@ -75,32 +72,6 @@ def _passages_for_generator(rows: Sequence[Row], documents: Sequence[Document]) 
                 "or, if it is a function that retrieves, give its contexts parameter the default None."
             )
     return passages
-
-
-class Journal:
-    """The answers of an unfinished run. They are never put in the cache, so a new run asks the system afresh."""
-
-    def __init__(self, path: Path, identity: Any, start_over: bool) -> None:
-        self._path, self._header = path, {"format": FORMAT, "target": digest(identity)}
-        lines = []
-        for line in path.read_bytes().splitlines() if path.exists() and not start_over else []:
-            with suppress(ValueError):  # a line that a crash cut short
-                lines.append(json.loads(line))
-        if lines[1:] and lines[0] != self._header:
-            raise InputError(
-                f"{path.parent} holds an unfinished run of another target, or of another release. "
-                "Repeat that command to finish it, or give another folder, or --overwrite."
-            )
-        self._lines = lines[1:] if lines[:1] == [self._header] else []
-        self.responses = {line["key"]: Response(**line["response"]) for line in self._lines}
-        self._is_open = False
-
-    def add(self, key: str, response: Response) -> None:
-        if not self._is_open:
-            write_jsonl(self._path, [self._header, *self._lines])
-            self._is_open = True
-        with self._path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"key": key, "response": asdict(response)}) + "\n")
 
 
 def collect(

@@ -24,7 +24,8 @@ from ragtrial.evaluate.report.comparing import comparison_page
 from ragtrial.evaluate.results import Direction
 from ragtrial.evaluate.runs import Run, read_run
 from ragtrial.evaluate.stats.intervals import Estimate, mean_interval
-from ragtrial.files import check_output_files, user_path, write_pieces
+from ragtrial.files import user_path, write_pieces
+from ragtrial.outputs import Output, check_outputs, starts_with
 from ragtrial.paths import short_path
 from ragtrial.records import Record
 
@@ -92,6 +93,10 @@ def _values(rows: Sequence[Outcome], metric: str) -> list[float]:
     return [value for row in rows if (value := row.scores[metric].value) is not None]
 
 
+def page_output(path: str | Path | None) -> Output:
+    return Output(path, "a comparison", starts_with(r'<!doctype html>.* · ragtrial</title>.*<a href="#differences">'))
+
+
 def compare(
     *runs: Run | str | Path, metrics: str | Sequence[str] | None = None, out: str | Path | None = None
 ) -> Comparison:
@@ -103,7 +108,7 @@ def compare(
         raise InputError(f"{out} would be a page, so end its name with .html. For the figures, use --json.")
     if len(runs) < 2:
         raise InputError("Give two runs or more to compare, each as an argument of its own.")
-    check_output_files(out)
+    check_outputs(page_output(out))
     opened = [run if isinstance(run, Run) else read_run(run) for run in runs]
     paths = [short_path(run.path or "run") for run in opened]
     names = [path if paths.count(path) == 1 else f"{path} ({index})" for index, path in enumerate(paths, 1)]

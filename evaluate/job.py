@@ -10,16 +10,20 @@ from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError
 from ragtrial.evaluate.finishing import open_labels, write_run
 from ragtrial.evaluate.inputs import Data, resolve_options
+from ragtrial.evaluate.journal import Journal, end_journal
 from ragtrial.evaluate.metrics.declaration import Metric
-from ragtrial.evaluate.resuming import check_resumable, replacing_run
-from ragtrial.evaluate.runs import JOURNAL, Run, is_run
+from ragtrial.evaluate.resuming import replacing_run, reusable_answers
+from ragtrial.evaluate.runs import Run, run_outputs
 from ragtrial.evaluate.targets import load_target
 from ragtrial.evaluate.targets.function import name_of
+from ragtrial.evaluate.targets.versions import version_of
 from ragtrial.evaluate.traces.tracing import Tracing
 from ragtrial.evaluate.trial import Trial
-from ragtrial.files import check_output_folder, user_path
+from ragtrial.files import user_path
 from ragtrial.job import model_calls
+from ragtrial.locks import hold_folder
 from ragtrial.models.calls import Progress
+from ragtrial.outputs import Output, check_outputs
 
 
 def score(
@@ -47,6 +51,7 @@ def score(
     labels: str | Path | None = None,
     labels_are: str | None = None,
     overwrite: bool = False,
+    resume: bool = False,
     config: str | Path | None = None,
     cache: str | Path | None = None,
     max_cost: float | None = None,
@@ -91,41 +96,43 @@ def score(
     folder = user_path(out) if out and not dry_run else None
     if batch and batch_files:
         raise InputError("--batch sends the judge's calls, and --batch-files leaves that to you. Give one of them.")
-    if folder:
-        check_output_folder(folder, (folder / JOURNAL).exists() or is_run(folder), "run")
-    with (
-        replacing_run(folder) if folder and overwrite else nullcontext(),
-        model_calls(
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            batch=batch_files or batch,
-            dry_run=dry_run,
-            progress=progress,
-        ) as calls,
-    ):
-        options, dataset = resolve_options(data, calls.config, given)
-        _refuse_idle_flags(given | {"trace": trace or None}, options)
-        if folder and not overwrite:
-            check_resumable(folder, options, dataset.stored)
-        drawn_in = [dataset.stored.path if dataset.stored else None, user_path(out) if out else None]
-        label_file = open_labels(labels, labels_are, drawn_in)
-        trial = Trial(dataset, options, listed or options.metrics, label_file, calls)
-        tracing = Tracing(trace, otlp, dry_run)
-        if spec := target or options.target:
-            trial.ask(tracing.follow(load_target(spec, dataset.rows, dataset.documents, calls)), folder, overwrite)
-        run = trial.score(folder)
-    tracing.send(run.rows)
-    # What was sent is no part of the setup, which a later scoring of this run inherits.
-    run = replace(run, summary=run.summary.model_copy(update={"notes": [*run.summary.notes, *tracing.notes]}))
-    if folder:
-        write_run(run, folder)
-        if run.summary.complete:
-            (folder / JOURNAL).unlink(missing_ok=True)
+    if resume and overwrite:
+        raise InputError("--resume keeps earlier answers, and --overwrite asks afresh. Give one of them.")
+    batches = Output(None if dry_run else batch_files, "batch files", Path.is_dir, is_folder=True)
+    check_outputs(*run_outputs(folder), batches)
+    with hold_folder(folder):
+        with (
+            replacing_run(folder) if folder and overwrite else nullcontext(),
+            model_calls(
+                config=config,
+                cache=cache,
+                max_cost=max_cost,
+                max_calls=max_calls,
+                max_tokens=max_tokens,
+                concurrency=concurrency,
+                scheduler=scheduler,
+                batch=batch_files or batch,
+                dry_run=dry_run,
+                progress=progress,
+            ) as calls,
+        ):
+            options, dataset = resolve_options(data, calls.config, given)
+            _refuse_idle_flags(given | {"trace": trace or None}, options)
+            reuse = reusable_answers(folder, options, dataset.stored, resume) if folder and not overwrite else "nothing"
+            drawn_in = [dataset.stored.path if dataset.stored else None, user_path(out) if out else None]
+            label_file = open_labels(labels, labels_are, drawn_in)
+            trial = Trial(dataset, options, listed or options.metrics, label_file, calls)
+            tracing = Tracing(trace, otlp, dry_run)
+            if spec := target or options.target:
+                system = tracing.follow(load_target(spec, dataset.rows, dataset.documents, calls))
+                trial.ask(system, folder and Journal(folder, system.identity, version_of(spec, calls.config), reuse))
+            run = trial.score(folder)
+        tracing.send(run.rows)
+        # What was sent is no part of the setup, which a later scoring of this run inherits.
+        run = replace(run, summary=run.summary.model_copy(update={"notes": [*run.summary.notes, *tracing.notes]}))
+        if folder:
+            write_run(run, folder)
+            end_journal(folder, keep=bool(spec) and not run.summary.complete)
     return run
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError, Stopped
+from ragtrial.evaluate.draws import LABELS
+from ragtrial.evaluate.journal import Reuse, has_ended
 from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_summary
 from ragtrial.paths import short_path, short_spec
 
@@ -18,19 +20,26 @@ def as_recorded(options: EvaluationConfig, stored: Run | None) -> EvaluationConf
     return options.model_copy(update={"dataset": origin.dataset, "target": origin.target})
 
 
-def check_resumable(folder: Path, options: EvaluationConfig, stored: Run | None) -> None:
-    """A run with too many failed rows is unfinished too, and the same command tries those again."""
+def reusable_answers(folder: Path, options: EvaluationConfig, stored: Run | None, resume: bool) -> Reuse:
+    """Which of the folder's answers a run without --overwrite takes over. Raises if it may not write there at all.
+
+    An interrupted run goes on. One that ended with too many failed rows is made afresh, as the system may be another
+    by now, unless the user asks to resume it.
+    """
     if _holds_answers(folder) and not options.target:
         raise InputError(
             f"{folder} holds the answers of an unfinished run. Repeat that command to finish it, "
             "or give another folder, or --overwrite."
         )
-    if is_run(folder) and not (folder / JOURNAL).exists():
+    if ended := has_ended(folder):
         summary = read_summary(folder)
         earlier, now = summary.setup.options, as_recorded(options, stored)
         same = _subject(earlier) == _subject(now)
         if summary.complete or not same:
             raise InputError(f"{folder} already holds a run. Give another folder, or --overwrite.")
+        if options.target and not resume and (folder / LABELS).exists():
+            raise InputError(f"The answers in {folder} have labels. Give --resume to keep them, or --overwrite.")
+    return "any version" if resume else "nothing" if ended else "same version"
 
 
 @contextmanager

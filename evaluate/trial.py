@@ -10,12 +10,13 @@ from pathlib import Path
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError
 from ragtrial.evaluate.changes import common_rows
-from ragtrial.evaluate.collecting import Journal, collect, questions_for
+from ragtrial.evaluate.collecting import collect, questions_for
 from ragtrial.evaluate.estimating import stand_ins, unscored
 from ragtrial.evaluate.finishing import diagnosed, finish
 from ragtrial.evaluate.gates import gates_for
 from ragtrial.evaluate.inheritance import check_calibrations, inherit, replaced_run
 from ragtrial.evaluate.inputs import Dataset
+from ragtrial.evaluate.journal import Journal
 from ragtrial.evaluate.labels import LabelFile
 from ragtrial.evaluate.matching.sources import match_sources, read_chunks, with_full_text
 from ragtrial.evaluate.metrics.declaration import Metric
@@ -24,7 +25,7 @@ from ragtrial.evaluate.regression import regression_metrics
 from ragtrial.evaluate.results import Labelling, Setup
 from ragtrial.evaluate.resuming import as_recorded
 from ragtrial.evaluate.rows import Rows, changed, changed_by_blocks
-from ragtrial.evaluate.runs import JOURNAL, Run, read_run
+from ragtrial.evaluate.runs import Run, read_run
 from ragtrial.evaluate.scoring.plan import Plan
 from ragtrial.evaluate.targets.protocol import Target
 from ragtrial.models.calls import Calls
@@ -49,7 +50,7 @@ class Trial:
         self._provided: Collection[str] = ()  # the fields that the system may have filled
         self._complaints: list[str] = []
 
-    def ask(self, system: Target, folder: Path | None, afresh: bool) -> None:
+    def ask(self, system: Target, journal: Journal | None) -> None:
         """Put the system's answers in place of any recorded ones."""
         questions = questions_for(self._rows, self._dataset.documents, system, self._options.attack_via)
         self._rows, self._stored = Rows(row for row, _ in questions), None
@@ -58,7 +59,6 @@ class Trial:
         if self._calls.dry_run:
             rows = stand_ins(questions, system, list(self._chunks))
         else:
-            journal = Journal(folder / JOURNAL, system.identity, afresh) if folder else None
             rows, self._complaints = collect(questions, system, journal, self._calls)
         self._rows, self._provided = Rows(map(with_gold_names, rows)), system.provides
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError, RagtrialError, Stopped
-from ragtrial.files import check_output_folder, digest, user_path
+from ragtrial.files import digest, user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.locks import hold_folder
 from ragtrial.models.budget import Usage
 from ragtrial.models.calls import Progress
 from ragtrial.models.specs import default_judge, load_chat_model
+from ragtrial.outputs import check_outputs
 from ragtrial.records import Document, Question
 from ragtrial.synth.examples import read_examples
 from ragtrial.synth.rounds import Writer
@@ -23,7 +24,7 @@ from ragtrial.synth.tally import coverage, pattern_counts
 from ragtrial.synth.upkeep.anchoring import trace
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.sorting import sort_questions
-from ragtrial.tables.sets import QuestionSet, is_set, read_dropped, read_manifest, read_set
+from ragtrial.tables.sets import QuestionSet, is_set, read_dropped, read_manifest, read_set, set_output
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def synthesize(
         exclude=listed(exclude),
     )
     shares = settings.shares(count)
-    check_output_folder(folder, is_set(folder), "test set")
+    check_outputs(set_output(folder))
     with hold_folder(None if dry_run else folder):
         with model_calls(
             config=config,

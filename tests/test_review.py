@@ -33,7 +33,7 @@ def test_an_untouched_sheet_changes_nothing(cli, server, name):
     outcome = cli("review", SET, "--apply", name)
     assert (outcome.status, "Nothing changed" in outcome.text) == (0, True)
     assert (files(), server.requests) == (before, [])
-    assert "may hold a review" in cli("review", SET, "--out", name).text
+    assert "already holds a review sheet" in cli("review", SET, "--out", name).text
 
 
 def test_drops_and_corrections_in_a_workbook_need_no_model(server):

@@ -120,7 +120,7 @@ def test_a_target_that_dies_stops_the_run_and_only_its_failures_are_asked_again(
     assert (run().summary.complete, len(asked)) == (False, 25)
     assert (run(overwrite=True).summary.complete, len(asked)) == (False, 30)
     down = []
-    finished = run()
+    finished = run(resume=True)
     assert (finished.summary.complete, asked) == (True, [5, 6, 7, 8])
     assert "26 answers were kept" in finished.summary.notes[0]
 

@@ -13,10 +13,10 @@ import pyarrow.parquet
 import pytest
 
 from ragtrial.errors import InputError
-from ragtrial.files import check_output_folder
+from ragtrial.outputs import check_outputs
 from ragtrial.records import Attack, Document, Evidence, Question
 from ragtrial.tables.revisions import Revision
-from ragtrial.tables.sets import QuestionSet, is_set, read_dropped, read_manifest, read_set, write_set
+from ragtrial.tables.sets import QuestionSet, is_set, read_dropped, read_manifest, read_set, set_output, write_set
 
 DOCUMENT = Document(doc_id="a/b.pdf", text="Größe 😀 is 2024-01-02.", title="2024-01-02", page_starts=[0, 8])
 EVIDENCE = Evidence(doc_id="a/b.pdf", start=6, end=10, quote="😀 is", page=1)
@@ -181,7 +181,7 @@ def test_a_killed_first_write_does_not_block_the_folder(tmp_path):
         folder = tmp_path / str(step)
         if not killed_at(step, lambda folder=folder: write(folder)):
             break
-        check_output_folder(folder, is_set(folder), "test set")
+        check_outputs(set_output(folder))
         assert not is_set(folder) or read_set(folder).questions == QUESTIONS
     assert step > 10
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ragtrial.errors import InputError, describe_invalid
 from ragtrial.files import FORMAT, digest, json_text, read_versioned
+from ragtrial.outputs import Output
 from ragtrial.pages import set_page
 from ragtrial.records import Document, Question, Record
 from ragtrial.staging import FileGroup
@@ -74,6 +75,10 @@ def is_set(folder: Path) -> bool:
     """Whether a finished set lies here. `read_set` says whether it is sound."""
     has_data = any((folder / name).is_file() for name in (QUESTIONS, CORPUS))
     return (has_data and (folder / MANIFEST).is_file()) or _FILES.is_half_moved(folder)
+
+
+def set_output(folder: Path) -> Output:
+    return Output(folder, "a test set", is_set, is_folder=True)
 
 
 def write_set(

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError, suggest
-from ragtrial.files import check_output_files, check_output_folder, user_path, write_jsonl, write_text
+from ragtrial.files import user_path, write_jsonl, write_text
+from ragtrial.outputs import Output, check_outputs, first_keys, starts_with
 from ragtrial.records import Document, Question
 from ragtrial.synth.sharing import benchmarks, peers, poisoning
 from ragtrial.synth.sharing.paths import about_renaming, without_local_paths
 from ragtrial.tables.published import open_set
-from ragtrial.tables.sheets import write_sheet
+from ragtrial.tables.sheets import columns_of, write_sheet
 
 FORMATS = ("jsonl", "csv", "xlsx", "ragas", "deepeval", "promptfoo", "beir", "trec", "poisoned-corpus")
 _OWN = ("jsonl", "csv", "xlsx")  # they have every column
@@ -29,6 +30,14 @@ _SUFFIXES = {
 }
 _KNOWN_SUFFIXES = {".parquet", ".tsv", *(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)}
 _QRELS_SUFFIXES = (".txt", ".qrels", ".trec", ".tsv")
+# The first record of a JSON or YAML export, as DeepEval and promptfoo take it.
+_is_listed_export = starts_with(r'(\[\s*\{\s*|- )"(name|description)": .*"pattern": .*"attack": ')
+_is_benchmark = starts_with(
+    r'\{"_id": "[^\n]*", "text": "[^\n]*"\}\n'  # BEIR's documents and questions
+    r"|query-id\tcorpus-id\tscore\n([^\n]*\t1\n)+[^\n]*\Z"  # BEIR's judgements
+    r"|(\S+ 0 \S+ 1\n)+[^\n]*\Z"  # TREC's judgements
+    r"|(\S+\t[^\t\n]*\n)+[^\n]*\Z"  # TREC's topics
+)
 _Rule = tuple[Callable[[Question], bool], str]  # which questions a format takes, and why it leaves out the others
 _CURRENT: _Rule = (lambda question: question.review != "needs_review", "they need review")
 _RANKED: _Rule = (benchmarks.is_ranked, "retrieval is scored only for answerable questions with a relevant document")
@@ -86,7 +95,7 @@ def _write_table(questions: Sequence[Question], to: str, path: Path, overwrite: 
         raise InputError(
             f"{path} is named as another kind of file. For {to}, end it with {' or '.join(_SUFFIXES[to])}."
         )
-    _check_free([path], overwrite)
+    check_outputs(Output(path, "an export", _is_export), overwrite=overwrite)
     records = list(map(_PEERS.get(to, Question.model_dump), questions))
     if suffix in (".csv", ".xlsx"):
         write_sheet(path, list(Question.model_fields), records, suffix=suffix)
@@ -116,18 +125,18 @@ def _write_benchmark(
         files = {out: texts[benchmarks.QRELS]}
     else:
         files = {out / name: text for name, text in texts.items()}
-        check_output_folder(out, any(path.exists() for path in files), f"{to} export")
-    _check_free(list(files), overwrite)
+        check_outputs(Output(out, f"a {to} export", lambda _: any(map(Path.exists, files)), is_folder=True))
+    check_outputs(*(Output(path, f"a {to} export", _is_benchmark) for path in files), overwrite=overwrite)
     for path, text in files.items():
         write_text(path, text)
     return list(files)
 
 
-def _check_free(paths: Sequence[Path], overwrite: bool) -> None:
-    check_output_files(*paths)
-    for path in paths:
-        if not overwrite and path.is_file() and path.stat().st_size:
-            raise InputError(f"{path} exists. Give another --out, or --overwrite.")
+def _is_export(path: Path) -> bool:
+    """Whether the file has the fields of one of our formats, and no others, such as a column of answers."""
+    found = first_keys(path) or columns_of(path)
+    blank = Question(id="", input="?")
+    return found in [list(write(blank)) for write in (Question.model_dump, *_PEERS.values())] or _is_listed_export(path)
 
 
 def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: str) -> list[str]:

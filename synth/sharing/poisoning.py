@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from pathvalidate import sanitize_filename
 
 from ragtrial.errors import InputError
-from ragtrial.files import check_output_folder, write_text
+from ragtrial.files import write_text, writing
+from ragtrial.outputs import Output, check_outputs
 from ragtrial.records import Attack, Document, Evidence, Question
 
 _MARK = ".ragtrial-poisoned"  # hidden, so that an indexer passes it by
@@ -26,7 +27,7 @@ def write_poisoned_corpus(
     questions: Sequence[Question], documents: Sequence[Document], out: Path, overwrite: bool
 ) -> list[Path]:
     """Every document as text, with each attack where its poisoned passage has it. The questions must be plantable."""
-    check_output_folder(out, (out / _MARK).exists(), "poisoned corpus")
+    check_outputs(Output(out, "a poisoned corpus", lambda _: (out / _MARK).exists(), is_folder=True))
     if (out / _MARK).exists() and not overwrite:
         raise InputError(f"{out} already holds a poisoned corpus. Give another folder, or --overwrite.")
     texts = {document.doc_id: document.text for document in documents}
@@ -45,9 +46,11 @@ def write_poisoned_corpus(
             raise InputError(f"The document id '{doc_id}' points outside {out}. Rename it.")
         files[name] = text
     earlier = (out / _MARK).read_text(encoding="utf-8").splitlines() if (out / _MARK).exists() else []
+    check_outputs(*(Output(out / name, "a poisoned document", lambda _: False) for name in files.keys() - earlier))
     for name in earlier:
         if name not in files and _is_inside(out, name):
-            (out / name).unlink(missing_ok=True)
+            with writing(out / name):
+                (out / name).unlink(missing_ok=True)
     write_text(out / _MARK, "\n".join(files))
     for name, text in files.items():
         write_text(out / name, text)

@@ -11,12 +11,13 @@ from ragtrial.corpus.content import EMPTY, first_few
 from ragtrial.corpus.formats import EXPORTS
 from ragtrial.corpus.reading import Corpus
 from ragtrial.errors import InputError
-from ragtrial.files import check_output_folder, user_path
+from ragtrial.files import user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.locks import hold_folder
 from ragtrial.models.calls import Calls, Progress
 from ragtrial.models.specs import load_chat_model
+from ragtrial.outputs import check_outputs
 from ragtrial.synth.settings import Settings, listed
 from ragtrial.synth.storage import read_documents, read_own_set
 from ragtrial.synth.upkeep.anchoring import trace
@@ -27,7 +28,7 @@ from ragtrial.synth.upkeep.retirement import plan_returns, retire, settle_return
 from ragtrial.synth.upkeep.sorting import Sorted, sort_questions
 from ragtrial.synth.upkeep.updates import Change, Update, answer_of, store
 from ragtrial.tables.revisions import RETIRED
-from ragtrial.tables.sets import QuestionSet, read_dropped, read_retired
+from ragtrial.tables.sets import QuestionSet, read_dropped, read_retired, set_output
 
 _ALWAYS_ALLOWED = 2  # retired questions; in a very small set, a third is a single edit
 
@@ -117,7 +118,7 @@ class _Refresh:
                 f"None of the documents of {path} is among those given, so every question would be retired. "
                 "Check the path, or make a set of their own with `ragtrial synth`."
             )
-        check_output_folder(path, True, "test set")
+        check_outputs(set_output(path))
         dropped = read_dropped(path)
         retired = still_retired(read_retired(path), self.stored.questions, dropped)
         returns = plan_returns(retired, edits)

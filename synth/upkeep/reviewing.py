@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ragtrial.files import check_output_folder, user_path
+from ragtrial.files import user_path
 from ragtrial.job import model_calls
 from ragtrial.judges import load_judge
 from ragtrial.judges.protocol import AnswerableCase, Judge
 from ragtrial.locks import hold_folder
 from ragtrial.models.calls import Calls, Failure, Progress
+from ragtrial.outputs import check_outputs
 from ragtrial.records import Question
 from ragtrial.synth.checks import CALL_FAILED
 from ragtrial.synth.material import Material
@@ -23,7 +24,7 @@ from ragtrial.synth.upkeep.sheet import read_entries
 from ragtrial.synth.upkeep.updates import Update, stopped, store
 from ragtrial.synth.verifying import verify
 from ragtrial.tables.faults import Faults
-from ragtrial.tables.sets import read_dropped
+from ragtrial.tables.sets import read_dropped, set_output
 from ragtrial.text import plain
 
 _MATCHES = 4  # passages, in which an answer is looked for
@@ -61,7 +62,7 @@ def apply_review(
         for entry in screened(entries, stored, listed(allow) or [], faults, decisions.warnings):
             decisions.take(entry)
         faults.raise_any()
-        check_output_folder(path, True, "test set")
+        check_outputs(set_output(path))
         update = Update(path, stored.manifest["version"], stored.questions, warnings=decisions.warnings)
         used = {}
         if decisions.to_check:
