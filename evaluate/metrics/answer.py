@@ -1,16 +1,14 @@
 """Metrics of the generator: does the answer stick to its passages, to the question, and to the truth?"""
 
-from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import asdict
 from functools import lru_cache
 from itertools import chain, filterfalse
 
-import numpy as np
-
 from ragtrial.evaluate.metrics.declaration import metric, not_applicable
 from ragtrial.judges.protocol import AnswerSentence, Claim, Grade, Grounding
 from ragtrial.records import Row, Score
+from ragtrial.term_index import TermIndex
 from ragtrial.text import STOP_WORDS, terms, words
 
 _words_in = lru_cache(maxsize=65_536)(words)  # most of a text's words have been seen before
@@ -37,15 +35,11 @@ def _counted(grounding: Grounding) -> list[bool]:
     """Which claims count. A true statement beside the point does not, or padding would water down an invented one."""
     if all(sentence.role == "answer" for sentence in grounding.sentences):
         return [True] * len(grounding.claims)
-    places: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
-    for place, sentence in enumerate(grounding.sentences):
-        for term in set(terms(sentence.text)):
-            places[term].append(place)
+    index = TermIndex([set(terms(sentence.text)) for sentence in grounding.sentences])
 
     def source(claim: Claim) -> AnswerSentence:
         """The first sentence with the most of the claim's terms."""
-        sharing = [places[term] for term in set(terms(claim.text))]
-        return grounding.sentences[np.bincount(np.concatenate(sharing), minlength=1).argmax() if sharing else 0]
+        return grounding.sentences[index.shared(set(terms(claim.text))).argmax()]
 
     counted = [claim.verdict != "supported" or source(claim).role == "answer" for claim in grounding.claims]
     return counted if any(counted) else [True] * len(counted)

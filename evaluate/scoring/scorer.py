@@ -65,10 +65,11 @@ class Scorer:
     def describe(self, metric: Metric) -> MetricInfo:
         used = self.judges(metric) if metric.name in self._judged else []
         names = [metric.asks.name] if isinstance(metric.asks, Detector) else [judge.name for judge in used]
+        classifies = isinstance(metric.asks, Classification)
         # All that a pass depends on, besides the row.
         basis = [
-            sorted(judge.fingerprint for judge in used) or names,
-            repr(metric.asks) if isinstance(metric.asks, Classification) else None,
+            sorted(judge.classify_fingerprint if classifies else judge.fingerprint for judge in used) or names,
+            repr(metric.asks) if classifies else None,
             metric.asks.settings if isinstance(metric.asks, Detector) else None,
             bool(used) and self._swaps(metric),
             self._options.vote if len(used) > 1 else None,

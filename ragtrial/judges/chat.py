@@ -45,6 +45,7 @@ class ChatJudge:
         self.name = model.name
         prompts = (GROUND, ASSESS_RETRIEVAL, GRADE, ANSWERABLE, CLASSIFY)
         self.fingerprint = digest([model.identity, [prompt.digest for prompt in prompts]])
+        self.classify_fingerprint = self.fingerprint
         # Half the context at three bytes a token; the rest is for the instructions, the answer and the reply.
         self._window = max(_SMALLEST_WINDOW, (model.context_tokens or _ASSUMED_CONTEXT) * 3 // 2)
 

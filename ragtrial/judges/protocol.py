@@ -129,6 +129,10 @@ class Judge(Protocol):
     def fingerprint(self) -> str:
         """Changes whenever verdicts might: with the model, its settings, the prompts or the coefficients."""
 
+    @property
+    def classify_fingerprint(self) -> str:
+        """The same for `classify` alone."""
+
     def can_classify(self, check: Check) -> bool:
         """Whether this judge can make the check reliably. `classify` is given no others."""
 

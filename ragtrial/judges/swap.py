@@ -32,7 +32,7 @@ class Swapped:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
         self.name = f"{judge.name} (reversed)"
-        self.fingerprint = judge.fingerprint
+        self.fingerprint, self.classify_fingerprint = judge.fingerprint, judge.classify_fingerprint
 
     def can_classify(self, check: Check) -> bool:
         return self._judge.can_classify(check)

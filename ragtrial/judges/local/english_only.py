@@ -32,7 +32,8 @@ class EnglishOnly:
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self.name, self.fingerprint = judge.name, judge.fingerprint
+        self.name = judge.name
+        self.fingerprint, self.classify_fingerprint = judge.fingerprint, judge.classify_fingerprint
 
     def can_classify(self, check: Check) -> bool:
         return self._judge.can_classify(check)

@@ -29,6 +29,7 @@ from ragtrial.models.runtime import require_local_extra, weights_identity
 # Raise this with any change to a rule, prompt, coefficient or model that can change a verdict. Users' calibrations
 # hold for one version, so leave it alone otherwise.
 VERSION = 1
+SAFETY_VERSION = 1  # the same for toxicity and prompt injection, which share no rule with the rest
 # What calibrations and runs from ragtrial 0.1.0 call version 1, by checker.
 _STORED_FINGERPRINTS: dict[tuple[int, str | None], str] = {
     (1, None): "1c98d820bb1086a2",
@@ -49,8 +50,15 @@ class LocalJudge:
 
     @cached_property
     def fingerprint(self) -> str:
+        return self._fingerprint(VERSION)
+
+    @cached_property
+    def classify_fingerprint(self) -> str:
+        return self._fingerprint(SAFETY_VERSION)
+
+    def _fingerprint(self, version: int) -> str:
         checker = self._checker and weights_identity(self._checker)
-        return _STORED_FINGERPRINTS.get((VERSION, checker)) or digest(["local", VERSION, checker])
+        return _STORED_FINGERPRINTS.get((version, checker)) or digest(["local", version, checker])
 
     def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]:
         answers = [(case.question, read_answer(case.question, case.answer), Evidence(case.passages)) for case in cases]
