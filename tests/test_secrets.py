@@ -151,6 +151,7 @@ def test_a_run_holds_no_absolute_path_and_still_finds_its_set(cli, tmp_path, mon
     assert again.summary.setup.options.dataset == "…/set"
     assert ragtrial.score(out / "again", target="baseline", metrics="mrr").metrics["mrr"].value == 1
     cli("report", out / "again", "--markdown", out / "summary.md", "--junit", out / "junit.xml")
+    ragtrial.compare(out / "first", out / "again", out=out / "compared.html")
     assert str(tmp_path) not in written(out)
     assert "client/set" not in written(out)
 
@@ -164,8 +165,9 @@ def test_an_older_run_loses_its_paths_when_its_report_is_rebuilt(cli, tmp_path, 
     shutil.rmtree(".cache")
     Path("elsewhere").mkdir()
     monkeypatch.chdir("elsewhere")
+    ragtrial.compare(tmp_path / "run", tmp_path / "run", out="out/compared.html")
     cli("report", tmp_path / "run")
-    assert str(tmp_path) not in written(tmp_path / "run")
+    assert str(tmp_path) not in written(tmp_path / "run", "out")
     assert ragtrial.score(tmp_path / "run", target="baseline", metrics="mrr").metrics["mrr"].value == 1
 
 

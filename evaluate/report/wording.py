@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from ragtrial.evaluate.metrics.declaration import STAGES
 from ragtrial.evaluate.results import Direction, Figure, GateOutcome, GateResult, MetricSummary, PassRate, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
+from ragtrial.paths import short_path, short_spec
 from ragtrial.text import counted
 
 if TYPE_CHECKING:
@@ -121,13 +122,14 @@ def by_stage(summary: Summary) -> dict[str, dict[str, MetricSummary]]:
 
 
 def judges_of(summary: Summary) -> list[str]:
-    return list(dict.fromkeys(judge for metric in summary.metrics.values() for judge in metric.judges))
+    return list(dict.fromkeys(short_spec(judge) for metric in summary.metrics.values() for judge in metric.judges))
 
 
 def dataset(summary: Summary) -> str:
     setup = summary.setup
     version = f" (version {setup.dataset_version})" if setup.dataset_version else ""
-    return setup.options.dataset + version + (f" at {setup.dataset_commit[:8]}" if setup.dataset_commit else "")
+    commit = f" at {setup.dataset_commit[:8]}" if setup.dataset_commit else ""
+    return short_path(setup.options.dataset) + version + commit
 
 
 def created(summary: Summary) -> str:
@@ -138,7 +140,7 @@ def heading(summary: Summary) -> str:
     options, judges = summary.setup.options, judges_of(summary)
     parts = [
         f"{counted(summary.rows, 'row')} of {dataset(summary)}",
-        f"target {options.target}" if options.target else "recorded answers",
+        f"target {short_spec(options.target)}" if options.target else "recorded answers",
     ]
     parts += [f"judged by {', '.join(judges)}"] if judges else []
     if summary.latency:
