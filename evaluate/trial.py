@@ -78,12 +78,12 @@ class Trial:
             self._labels.check_rows(rows)
             if self._stored:
                 self._labels.samples(self._stored.rows)  # finds skipped rows before the judge is paid
-        self._calls.settle_batches(lambda: deque(self._plan.score(rows), maxlen=0))
-        scored = self._scored(rows)
+        scored = self._calls.with_current_models(lambda: self._scored(rows))
         return finish(scored, self._setup(scored, notes, folder), self._earlier, folder)
 
     def _scored(self, rows: Sequence[Row]) -> Rows:
         plan = self._plan
+        self._calls.settle_batches(lambda: deque(plan.score(rows), maxlen=0))
         if self._calls.dry_run:
             return Rows(unscored(plan.score(rows), plan.described()))
         if plan.only_computes:

@@ -50,6 +50,7 @@ class EndpointModel:
         self._reply_cap = _SHORT_REPLY if calls.budget.caps_replies else None
         self._served = ServedModels(calls.cache, digest(self.identity))
         self._used: dict[str, tuple[str, bool]] = {}  # for each request: its reply's model, and whether it was cached
+        self._paid: set[tuple[str, str]] = set()  # the requests answered in this job, each with its model
         self._estimated: set[str] = set()
 
     def ask(self, requests: Sequence[Request[Reply]], step: str) -> list[Reply | Failure]:
@@ -65,7 +66,7 @@ class EndpointModel:
                 return False
             replies[key] = by_key[key].read(texts[model])
             if usable := not isinstance(replies[key], Failure):  # a later release may check more
-                self._use(key, model, cached=True)
+                self._use(key, model)
             return usable
 
         def answer(key: str) -> Texts | Failure:
@@ -83,7 +84,8 @@ class EndpointModel:
                 send = self._queue.sender(digest([self.identity, key, *sorted(texts)], 40))
             fresh, replies[key] = self._usable(request, send)
             for model in fresh:
-                self._use(key, model, cached=False)
+                self._paid.add((key, model))
+                self._use(key, model)
             return reply if isinstance(reply := replies[key], Failure) else texts | fresh
 
         def execute(missing: Sequence[str]) -> Iterator[Mapping[int, Texts | Failure]]:
@@ -110,7 +112,8 @@ class EndpointModel:
             self._count(*self._used.pop(key), -1)
         return len(outdated)
 
-    def _use(self, key: str, model: str, cached: bool) -> None:
+    def _use(self, key: str, model: str) -> None:
+        cached = (key, model) not in self._paid
         if self._used.setdefault(key, entry := (model, cached)) is entry:
             self._count(model, cached, 1)
 
