@@ -243,3 +243,29 @@ def test_a_weak_password_in_an_exception_is_masked(monkeypatch):
 
     monkeypatch.setenv("DB_PASSWORD", "sunshine")
     assert ragtrial.score(make_set("set"), target=answer, metrics="mrr").rows[0].error.endswith("*** was refused")
+
+
+@pytest.mark.parametrize("same_machine", [True, False])
+def test_an_unfinished_run_holds_no_path_and_goes_on(same_machine):
+    asked = []
+
+    def answer(question):
+        asked.append(question)
+        if len(asked) == 2:
+            raise OSError("busy")
+        return {"output": "No idea.", "retrieved_ids": [f"/home/smuggle/{name}" for name in FACTS]}
+
+    assert not ragtrial.score(make_set("set"), "run", target=answer, metrics="mrr").summary.complete
+    assert "smuggle" not in written("run")
+    if not same_machine:
+        shutil.rmtree(".cache")
+    assert scores(ragtrial.score("set", "run", target=answer, metrics="mrr", resume=True)) == [{"mrr": 1}, {"mrr": 0.5}]
+    assert len(asked) == (3 if same_machine else 4)
+
+
+def test_a_models_address_is_logged_without_its_password(server, monkeypatch, caplog):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("//", "//me:smuggleA1@") + "/v1")
+    with caplog.at_level("DEBUG"):
+        ragtrial.score(make_set("set"), target="openai:rules", metrics="similarity")
+    assert "/v1/chat/completions" in caplog.text
+    assert "smuggle" not in caplog.text
