@@ -18,6 +18,7 @@ from ragtrial.tables.sources import read_records
 DRAW = "draw.json"
 LABELS = "labels.jsonl"
 _GAPS_ALLOWED = 0.1
+_READ_THE_REFERENCE = ("correctness", "context_recall")
 
 
 class Draw(Record):
@@ -55,12 +56,18 @@ def asked_threshold(metric: MetricInfo) -> float | None:
     return None if metric.yes_no else metric.threshold
 
 
-def fits(line: Mapping[str, Any], hashes: Mapping[str, str], metrics: Mapping[str, MetricInfo]) -> bool:
-    """Whether a saved line is about one of these answers, and answers the question that its metric now asks."""
-    row_id, name, judged = (line.get(key) for key in ("id", "metric", "answer_hash"))
-    if not (isinstance(row_id, str) and isinstance(name, str) and judged and name in metrics):
+def question_hash(row: Row, name: str, metric: MetricInfo) -> str:
+    """Stands for what a label depends on besides the answer."""
+    return digest([asked_threshold(metric), row.reference if name in _READ_THE_REFERENCE else None])
+
+
+def fits(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Mapping[str, MetricInfo]) -> bool:
+    """Whether a saved line is about the answer of one of these rows, and the question that its metric now asks."""
+    row_id, name = line.get("id"), line.get("metric")
+    if not (isinstance(row_id, str) and isinstance(name, str) and row_id in rows and name in metrics):
         return False
-    return hashes.get(row_id) == judged and line.get("threshold") in (None, asked_threshold(metrics[name]))
+    same_question = line.get("question_hash") in (None, question_hash(rows[row_id], name, metrics[name]))
+    return same_question and line.get("answer_hash") == answer_hash(rows[row_id])
 
 
 def unbroken(order: Iterable[str], labels: Sampled) -> Sampled:
@@ -83,10 +90,9 @@ def with_saved_labels(run: Run) -> dict[str, Labelling]:
     if not (run.path and (draw := read_draw(run.path))):
         return labellings
     rows = {each.id: run.rows[each.position] for each in run.rows.outcomes if each.id in draw.rows}
-    hashes = {row_id: answer_hash(row) for row_id, row in rows.items()}
     saved: dict[str, Sampled] = defaultdict(dict)
     for line in read_lines(run.path / LABELS):
-        if fits(line, hashes, run.metrics) and (line["passed"] is not None or line.get("unsure")):
+        if fits(line, rows, run.metrics) and (line["passed"] is not None or line.get("unsure")):
             saved[line["metric"]][line["id"]] = line["passed"]
 
     updated = {}

@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ import pytest
 from labelled_runs import RIGHT, example, fee_run, saved_labels, serving
 
 import ragtrial
+from ragtrial.locks import hold_folder
 
 pytestmark = pytest.mark.usefixtures("server")
 ASKED = "correctness: Is the answer right, going by the reference? Incomplete but right counts."
@@ -266,6 +268,30 @@ def test_labels_of_other_answers_are_set_aside_until_they_fit_again(cli):
     fee_run(10, overwrite=True)
     cli("label", "run", "--out", "again.csv")
     assert (saved_labels(), saved_labels("labels-unused.jsonl")) == (labels, [])
+
+
+def test_labels_made_against_another_reference_no_longer_correct(cli):
+    fee_run(10)
+    cli("label", "run", "--out", "sheet.csv")
+    cli("label", "run", "--apply", fill(truthfully))
+    fee_run(rows=[example(n) | {"reference": "9 euros"} for n in range(10)], overwrite=True)
+    assert ("correctness is no longer corrected" in cli("report", "run").text, corrected()) == (True, set())
+
+
+def test_two_sheets_applied_at_once_take_turns(cli):
+    fee_run(10)
+    cli("label", "run", "--out", "sheet.csv")
+    sheets = [fill(lambda lines: truthfully(lines[:5]), "a.csv"), fill(lambda lines: truthfully(lines[5:]), "b.csv")]
+    command = [sys.executable, "-c", "from ragtrial.cli.main import main; main()", "label", "run", "--apply"]
+    with ExitStack() as stack, hold_folder(Path("run")):
+        both = [
+            stack.enter_context(subprocess.Popen([*command, sheet], stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+            for sheet in sheets
+        ]
+        assert all(b"Waiting for another" in process.stderr.readline() for process in both)
+        stack.callback(lambda: [process.communicate(timeout=60) for process in both])
+    assert ([process.returncode for process in both], len(saved_labels())) == ([0, 0], 10)
+    assert ragtrial.read_run("run").metrics["correctness"].pass_rate.judge.labels == 10
 
 
 def test_few_questions_are_asked_by_default_and_a_choice_is_remembered(cli):

@@ -107,6 +107,66 @@ def test_calibration_measures_the_judge_and_is_tied_to_it(cli, jsonl):
         ragtrial.score(ROWS, metrics="correctness", judge="openai:other", labels="judge.json")
 
 
+@pytest.mark.parametrize(("count", "status"), [(3, 1), (39, 1), (40, 0)])
+def test_too_few_labels_leave_a_failed_gate_failed(cli, jsonl, count, status):
+    assert not ragtrial.score(ROWS, "run", metrics="correctness", judge=JUDGE, gates="correctness>=0.9").passed
+    generous = jsonl("generous.jsonl", labels(list(TRUTH)[:count], passed=True))
+    outcome = cli("report", "run", "--labels", generous, "--labels-are", "random")
+    assert (outcome.status, "it takes 40 labels" in outcome.text) == (status, status == 1)
+
+
+@pytest.mark.parametrize(("count", "status"), [(3, 0), (10, 1)])
+def test_few_labels_fail_a_passed_gate_only_by_showing_the_judge_to_be_poor(run, cli, jsonl, count, status):
+    harsh = jsonl("harsh.jsonl", labels(list(TRUTH)[:count], passed=False))
+    assert cli("report", "run", "--labels", harsh, "--labels-are", "random").status == status
+    assert ("The judge is not good enough" in Path("run/report.html").read_text(encoding="utf-8")) == (status == 1)
+
+
+@pytest.mark.parametrize(("scale", "passes"), [(1, False), (50, True)])
+def test_a_calibration_passes_a_failed_gate_only_when_the_rise_is_clear(jsonl, scale, passes):
+    strict = [example(n) | {"passed": True} for n in [0] * 9 + [19]] + [example(19) | {"passed": False}] * 10
+    data = jsonl("labelled.jsonl", [row | {"id": n} for n, row in enumerate(strict * scale)])
+    ragtrial.calibrate(data, "correctness", judge=JUDGE, out="judge.json")
+    scored = ragtrial.score(ROWS, metrics="correctness", judge=JUDGE, labels="judge.json", gates="correctness>=0.9")
+    assert (scored.metrics["correctness"].pass_rate.corrected.value, scored.passed) == (
+        pytest.approx(0.85 / 0.9),
+        passes,
+    )
+
+
+@pytest.fixture
+def calibrated(jsonl):
+    ragtrial.calibrate(jsonl("labelled.jsonl", ROWS[:200]), "correctness", judge=JUDGE, out="judge.json")
+    options = {"gates": "correctness>=0.8", "thresholds": {"correctness": 0.8}, "labels": "judge.json"}
+    return ragtrial.score(ROWS, "run", metrics="correctness", judge=JUDGE, **options)
+
+
+def test_a_target_reads_the_corrected_rate(calibrated):
+    metric = calibrated.metrics["correctness"]
+    assert (metric.value, metric.meets_target, calibrated.passed) == (0.85, False, False)
+
+
+def test_another_judge_cannot_pass_a_gate_by_dropping_the_calibration(calibrated, cli):
+    again = ("evaluate", "run", "--metrics", "correctness", "--judge", "openai:other", "--out", "again")
+    refused = cli(*again, "--gate", "correctness>=0.8")
+    assert (refused.status, "has a calibration for correctness" in refused.text) == (2, True)
+    assert "correctness is no longer corrected" in cli(*again).text
+    assert "correctness is no longer corrected" in cli("report", "again").text
+    assert cli("evaluate", "run/rows.jsonl", *again[2:-1], "plain", "--gate", "correctness>=0.8").status == 0
+
+
+def test_overwriting_a_run_keeps_its_calibration_or_says_why_not(calibrated):
+    options = {"metrics": "correctness", "judge": JUDGE, "overwrite": True}
+    assert ragtrial.score(ROWS, "run", **options).metrics["correctness"].corrected.value == pytest.approx(0.7)
+    notes = ragtrial.score(ROWS[:100], "run", **options).summary.notes
+    assert "correctness is no longer corrected: its labels were for other answers" in notes[0]
+
+
+def test_a_few_labels_do_not_displace_a_calibration(calibrated, cli, jsonl):
+    outcome = cli("report", "run", "--labels", jsonl("few.jsonl", labels(["r0", "r1", "r2"])), "--labels-are", "random")
+    assert (outcome.status, "(rogan-gladen)" in outcome.text) == (1, True)
+
+
 def test_a_calibration_that_cannot_explain_the_run_corrects_nothing(jsonl):
     strict = [row | {"passed": row["output"] != "It is 9 euros." or index % 40 < 20} for index, row in enumerate(ROWS)]
     ragtrial.calibrate(jsonl("labelled.jsonl", strict), "correctness", judge=JUDGE, out="judge.json")

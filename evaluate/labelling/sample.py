@@ -21,6 +21,7 @@ class Sample:
     folder: Path
     draw: Draw
     rows: list[Row]  # to label now, in the order drawn
+    ever_drawn: dict[str, Row]  # by id
 
     def asked_of(self, row: Row) -> list[str]:
         return [name for name in self.draw.metrics if row.scores[name].passed is not None]
@@ -40,7 +41,7 @@ def draw_sample(folder: Path, count: int | None = None, metrics: str | None = No
     rows = {each.id: run.rows[each.position] for each in ordered if each.id in kept}
     draw = Draw(seed=seed, count=count, metrics=names, rows={row.id: answer_hash(row) for row in rows.values()})
     write_json(folder / DRAW, draw.model_dump())
-    return Sample(run, folder, draw, [rows[each.id] for each in drawn])
+    return Sample(run, folder, draw, [rows[each.id] for each in drawn], rows)
 
 
 def _metrics(run: Run, wanted: str | None, earlier: Draw) -> list[str]:

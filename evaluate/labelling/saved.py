@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from ragtrial.evaluate.draws import LABELS, asked_threshold, fits, read_lines, with_saved_labels
+from ragtrial.evaluate.draws import LABELS, fits, question_hash, read_lines, with_saved_labels
 from ragtrial.evaluate.finishing import rebuild
 from ragtrial.evaluate.labelling.sample import Sample
 from ragtrial.evaluate.runs import Run, read_run
@@ -50,7 +50,7 @@ class Saved:
         return len(leaving)
 
     def _fits(self, line: Mapping[str, Any]) -> bool:
-        return fits(line, self.sample.draw.rows, self.sample.run.metrics)
+        return fits(line, self.sample.ever_drawn, self.sample.run.metrics)
 
     def opinions(self) -> dict[str, Opinion]:
         """By row id."""
@@ -85,13 +85,13 @@ class Saved:
         for row_id, opinion in opinions.items():
             for metric, answer in opinion.answers.items():
                 if answer or opinion.note:
-                    threshold = asked_threshold(self.sample.run.metrics[metric])
+                    asked = question_hash(self.sample.ever_drawn[row_id], metric, self.sample.run.metrics[metric])
                     yield {
                         "id": row_id,
                         "metric": metric,
                         "passed": _PASSED.get(answer or ""),
                         "answer_hash": self.sample.draw.rows[row_id],
-                        **({} if threshold is None else {"threshold": threshold}),
+                        "question_hash": asked,
                         **({"unsure": True} if answer == "unsure" else {}),
                         **({"note": opinion.note} if opinion.note else {}),
                     }
