@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from ragtrial.cli import options
-from ragtrial.cli.output import progress, quoted, say, say_json, say_next, warn
+from ragtrial.cli.output import glob_flags, progress, quoted, say, say_json, say_next, warn
 
 if TYPE_CHECKING:
     from ragtrial.corpus.reading import Corpus
@@ -48,8 +48,7 @@ def command(
         f"{counted(len(corpus.skipped), 'file')} skipped. "
         + (f"Their text is in {out}." if out else "To read their text, add --out documents.jsonl.")
     )
-    globs = [f"--include {quoted(glob)}" for glob in include or []]
-    globs += [f"--exclude {quoted(glob)}" for glob in exclude or []]
+    globs = glob_flags(include, exclude)
     say_next(
         " ".join(["ragtrial synth", *map(quoted, docs), *globs, *["--password ..."] * bool(password), "--out set"])
     )

@@ -85,6 +85,12 @@ def quoted(path: object) -> str:
     return f'"{escaped}"'
 
 
+def glob_flags(include: list[str] | None, exclude: list[str] | None) -> list[str]:
+    """On Windows, typer expands even a quoted glob into file names, unless it is joined to its flag."""
+    given = [(flag, glob) for flag, globs in (("--include", include), ("--exclude", exclude)) for glob in globs or []]
+    return [quoted(f"{flag}={glob}") if sys.platform == "win32" else f"{flag} {quoted(glob)}" for flag, glob in given]
+
+
 def judge_flags(*specs: str | None) -> str:
     """For a suggested `evaluate`, which would otherwise fall back on the local judge."""
     return "".join(f" --judge {quoted(spec)}" for spec in specs if spec and specs != ("local",))

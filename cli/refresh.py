@@ -9,6 +9,7 @@ from ragtrial.cli import options
 from ragtrial.cli.output import (
     GATE_FAILED,
     INCOMPLETE,
+    glob_flags,
     judge_flags,
     progress,
     quoted,
@@ -91,9 +92,8 @@ def command(
             ("config", config),
             ("max-retired", max_retired and str(max_retired)),
         ]
-        given += [*(("include", glob) for glob in include or []), *(("exclude", glob) for glob in exclude or [])]
         flags = [f"--{name} {quoted(value)}" for name, value in given if value]
-        say_next(" ".join(["ragtrial refresh", *map(quoted, [folder, *docs]), *flags]))
+        say_next(" ".join(["ragtrial refresh", *map(quoted, [folder, *docs]), *flags, *glob_flags(include, exclude)]))
     if check and update.stale:
         raise typer.Exit(GATE_FAILED)
     if not update.complete:

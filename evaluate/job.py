@@ -125,7 +125,8 @@ def score(
             tracing = Tracing(trace, otlp, dry_run)
             if spec := target or options.target:
                 system = tracing.follow(load_target(spec, dataset.rows, dataset.documents, calls))
-                trial.ask(system, folder and Journal(folder, system.identity, version_of(spec, calls.config), reuse))
+                version = version_of(spec, calls.config)
+                trial.ask(system, Journal(folder, system.identity, version, reuse) if folder else None)
             run = trial.score(folder)
         tracing.send(run.rows)
         # What was sent is no part of the setup, which a later scoring of this run inherits.

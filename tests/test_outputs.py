@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import ragtrial
-from ragtrial.cli.output import quoted, say_next
+from ragtrial.cli.output import glob_flags, quoted, say_next
 from ragtrial.corpora import sample_folder
 from ragtrial.synth.sharing.exporting import FORMATS
 
@@ -136,6 +136,7 @@ def test_commands_are_quoted_for_windows(monkeypatch, capsys):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "win32")
         typed = list(map(quoted, [r"C:\runs\a", "my set", "R&D", "Bob's", "a b\\", "a,b"]))
+        assert glob_flags(["*.md"], None) == ['"--include=*.md"']
         say_next("ragtrial label run    # measure the judge")
     assert typed == [r"C:\runs\a", '"my set"', '"R&D"', '"Bob\'s"', '"a b\\\\"', '"a,b"']
     assert capsys.readouterr().out.splitlines()[0] == "Next: ragtrial label run"

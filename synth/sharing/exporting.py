@@ -136,7 +136,8 @@ def _is_export(path: Path) -> bool:
     """Whether the file has the fields of one of our formats, and no others, such as a column of answers."""
     found = first_keys(path) or columns_of(path)
     blank = Question(id="", input="?")
-    return found in [list(write(blank)) for write in (Question.model_dump, *_PEERS.values())] or _is_listed_export(path)
+    known = [list(Question.model_fields), *(list(write(blank)) for write in _PEERS.values())]
+    return found in known or _is_listed_export(path)
 
 
 def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: str) -> list[str]:
