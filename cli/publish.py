@@ -10,7 +10,7 @@ from ragtrial.cli.output import progress, say, say_json, say_next
 def command(
     test_set: options.SetFolder,
     repo: Annotated[str, Argument(metavar="REPO", help="org/name on the Hugging Face Hub.")],
-    public: Annotated[bool, Option("--public", help="For anyone to see, after a scan for PII and secrets.")] = False,
+    public: Annotated[bool, Option("--public", help="For anyone to see, after a scan for personal data.")] = False,
     with_corpus: Annotated[bool, Option("--with-corpus", help="Also upload the documents' full text.")] = False,
     license: Annotated[str | None, Option(metavar="ID", help="For the card, such as cc-by-4.0.")] = None,
     tag: Annotated[str | None, Option(metavar="NAME", help="By default v and the set's version.")] = None,

@@ -105,7 +105,8 @@ def hub_card(published: QuestionSet, repo: str, tag: str, from_folder: Notes, on
 def hub_card_of(published: QuestionSet, readme: str) -> str:
     """What ragtrial wrote of a published README, which names the repository and the tag."""
     named = re.search(r"ragtrial evaluate hf:(\S+)@(\S+)", readme)
-    return _hub_body(published, *(named.group(1, 2) if named else ("", "")), published.manifest.get("license"))
+    repo, tag = named.groups() if named else ("", "")
+    return _hub_body(published, repo, tag, published.manifest.get("license"))
 
 
 def _hub_metadata(published: QuestionSet, name: str) -> dict[str, Any]:

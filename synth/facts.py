@@ -11,7 +11,7 @@ from ragtrial.synth.lookup import topic_of
 from ragtrial.text import LIST_MARKER, Span, plain, sentence_spans, terms, words
 
 _CODE_OR_COMMENT = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|<!--.*?-->")
-_TABLE = re.compile(r"(?m)^(?P<header>\|.*\|)[ \t]*\n\|[ \t:|-]*-[ \t:|-]*\n(?P<rows>(?:\|.*(?:\n|\Z))+)")
+TABLE = re.compile(r"(?m)^(?P<header>\|.*\|)[ \t]*\n\|[ \t:|-]*-[ \t:|-]*\n(?P<rows>(?:\|.*(?:\n|\Z))+)")
 _NOT_PROSE = re.compile(r"^[#|]|[?？:：]$|\{[{%]|</?\w+[^>]*>|_{4,}|\[[A-Z][\w ]*\](?!\()|https?://\S+$")
 _POINTS_BACK = re.compile(
     r"(?i)^\W*(?:it|its|they|their|them|he|she|his|her|this|that|these|those|such|both|however|otherwise|instead|also|"
@@ -117,7 +117,7 @@ def _is_statement(sentence: str, statement: str) -> bool:
 
 
 def _cells(document: Document) -> Iterator[Fact]:
-    for table in _TABLE.finditer(document.text):
+    for table in TABLE.finditer(document.text):
         header = [_FOOTNOTE_MARK.sub("", name) for name in _split_row(table["header"])]
         lines = list(re.compile(r"[^\n]*\|").finditer(document.text, *table.span("rows")))
         rows = [(line, cells) for line in lines if len(cells := _split_row(line.group())) == len(header)]

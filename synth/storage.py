@@ -50,7 +50,9 @@ def written_card(folder: Path, readme: bytes) -> str:
         return card({}, [])
     if WITH_CORPUS in stored.manifest:
         return hub_card_of(stored, readme.decode(errors="replace"))
-    return card(stored.manifest, stored.questions)
+    history = stored.manifest["history"]  # a card is made before its own step is added, and `synth` passes on none
+    earlier = history[:-1] if history and history[-1].get("by") != "synth" else []
+    return card({**stored.manifest, "history": earlier}, stored.questions)
 
 
 def save_set(

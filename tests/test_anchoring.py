@@ -151,6 +151,7 @@ RATES = """## Rooms
         ("| Cellar", "| Barn | 9 pounds | 2 people |\n| Cellar", True),
         ("55 pounds", "56 pounds", False),
         ("Cellar", "Vault", False),
+        ("| Room", "<!--\n| Room", False),
         ("Rate", "Deposit", False),
         ("Rate | Seats", "Seats | Rate", False),
         ("55 pounds | 20 people", "20 people | 55 pounds", False),

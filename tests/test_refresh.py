@@ -215,6 +215,20 @@ def test_undoing_an_edit_brings_the_question_back_for_nothing(server):
     assert stored() == before
 
 
+def test_a_cell_takes_its_own_questions_with_it_and_brings_them_back():
+    rows = ["Attic | 30 pounds | 8 people", "Cellar | 55 pounds | 20 people", "Loft | 70 pounds | 12 people"]
+    table = "".join(f"| {row} |\n" for row in ["Room | Price | Seats", "--- | --- | ---", *rows])
+    page = Path("rooms.md")
+    page.write_text(table)
+    made = ragtrial.synthesize(page, "rooms", model="openai:rules", count=8, patterns="factual=3,comparative")
+    on_the_cell = {each.id for each in made.questions if "55 pounds" in each.reference}
+    assert {name.partition("-")[0] for name in on_the_cell} == {"factual", "comparative"}
+    page.write_text(table.replace("55", "56"))
+    assert outcomes(ragtrial.refresh("rooms", page, max_retired=8), "retired").keys() == on_the_cell
+    page.write_text(table.replace("8 people", "9 people"))
+    assert outcomes(ragtrial.refresh("rooms", page, max_retired=8), "restored").keys() == on_the_cell
+
+
 def test_a_contradicted_question_returns_only_when_the_contradiction_goes():
     question = with_a_figure()
     (DOCS / "news.md").write_text(question.evidence[0].quote.translate(str.maketrans("0123456789", "5678901234")))

@@ -134,6 +134,11 @@ def test_tickets_are_masked_before_the_judge_or_the_set_sees_them(own_set, serve
     assert not ragtrial.apply_review(SET, "tickets.csv").written
 
 
+def test_an_address_is_not_taken_as_a_tickets_id(own_set):
+    Path("tickets.csv").write_text("id,question\nkim@corp.example,When does the Ghent depot open?\n")
+    assert ragtrial.apply_review(SET, "tickets.csv").questions[-1].id.startswith("added-")
+
+
 def test_a_correction_with_personal_data_is_refused_unless_allowed(own_set):
     edits = {with_a_figure().id: {"reference": "Write to kim@corp.example."}}
     with pytest.raises(InputError, match="email in 'reference'"):
@@ -188,6 +193,7 @@ def test_a_path_that_an_earlier_release_stored_is_not_exported_and_goes_with_the
     made(doc_id="/home/kim/merger/a.md")
     assert "merger" not in ragtrial.export(SET, "jsonl", "a.jsonl").path.read_text(encoding="utf-8")
     review({"q1": {"action": "keep"}})
+    assert "merger" not in Path("review.csv").read_text(encoding="utf-8")
     assert "merger" not in all_text(files())
 
 

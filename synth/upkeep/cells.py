@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ragtrial.corpus.passages import evidence_at
-from ragtrial.records import Evidence, Question
+from ragtrial.records import Document, Evidence, Question
+from ragtrial.synth.facts import TABLE
 from ragtrial.synth.upkeep.wording import Wording
 from ragtrial.text import terms
 
-_TABLE = re.compile(r"(?m)^(?P<header>\|.*\|)[ \t]*\n\|[ \t:|-]*-[ \t:|-]*\n(?P<rows>(?:\|.*(?:\n|\Z))+)")
 _ROW = re.compile(r"[^\n]*\|")
 
 _Column = tuple[str, int]  # its heading, and how many columns before it have the same one
@@ -52,20 +52,23 @@ def follow_cells(span: Evidence, question: Question, old: Wording, new: Wording)
     return evidence_at(new.document, start, max((row.end for row in rows), default=heir.header_end))
 
 
-def header_and_row(span: Evidence) -> list[Evidence]:
-    """A quote of a table down to some row, without the rows in between. Any other span stays whole."""
-    if not (table := _TABLE.fullmatch(span.quote)) or "\n" not in table["rows"].strip():
+def asked_parts(span: Evidence, question: Question) -> list[Evidence]:
+    """Of a quoted table, the header and the rows that the question is about. Any other span stays whole."""
+    if not TABLE.fullmatch(span.quote):
         return [span]
-    header, row = span.quote[: table.start("rows") - 1], span.quote.rpartition("\n")[2]
+    [table] = _tables(Wording(Document(doc_id=span.doc_id, text=span.quote)))
+    rows = _asked_rows(span.model_copy(update={"start": 0, "end": len(span.quote)}), table, question)
     return [
-        span.model_copy(update={"end": span.start + len(header), "quote": header}),
-        span.model_copy(update={"start": span.end - len(row), "quote": row}),
+        span.model_copy(update={"start": span.start + start, "end": span.start + end, "quote": span.quote[start:end]})
+        for start, end in [(0, table.header_end), *((row.start, row.end) for row in rows)]
     ]
 
 
 def _tables(wording: Wording) -> list[_Table]:
     tables = []
-    for match in _TABLE.finditer(wording.text):
+    for match in TABLE.finditer(wording.text):
+        if wording.key(match.start(), match.start() + 1) != "|":  # it is commented out
+            continue
         names = _cells(match["header"])
         columns = [(name, names[:index].count(name)) for index, name in enumerate(names)]
         rows = [
@@ -89,7 +92,7 @@ def _successor(table: _Table, before: Sequence[_Table], after: Sequence[_Table])
 
 
 def _asked_rows(span: Evidence, table: _Table, question: Question) -> list[_Row]:
-    """A written question is about the last row of its quote: the rows above only join that to the header."""
+    """A written question is about the last row of its quote and those that it names. Others only fill the gap."""
     rows = [row for row in table.rows if span.start < row.end and row.start < span.end]
     if question.origin == "added" or span.start >= table.header_end:
         return rows

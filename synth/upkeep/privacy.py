@@ -31,6 +31,8 @@ def screened(
         if entry.action == "drop" and entry.id in questions:
             yield entry
             continue
+        if entry.id not in questions and any(each.kind == "email" for each in sensitive_in(entry.id, allow)):
+            entry = replace(entry, id="")  # it gets one of ours
         findings = {
             name: found
             for name in _TYPED

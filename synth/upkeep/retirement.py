@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.files import digest
 from ragtrial.records import Evidence, Question
 from ragtrial.synth.lookup import overlaps
 from ragtrial.synth.upkeep.anchoring import reanchored
-from ragtrial.synth.upkeep.cells import header_and_row
+from ragtrial.synth.upkeep.cells import asked_parts
 from ragtrial.synth.upkeep.edits import Edits
 from ragtrial.synth.upkeep.rechecking import BEST_MATCHES, LOOK_ALIKES, Recheck, best_matches, caveats_for
 from ragtrial.synth.upkeep.wording import Sentence, Wording, Wordings
@@ -91,19 +92,19 @@ def settle_returns(
 def _placed(retired: Retired, edits: Edits) -> Question | None:
     """The question on its evidence in the new documents."""
     question = retired.question
-    if not retired.failed_against and not any(_arrived(span, edits) for span in question.evidence):
+    parts = {span: asked_parts(span, question) for span in question.evidence}
+    if not retired.failed_against and not any(_arrived(part, edits) for part in chain(*parts.values())):
         return None  # a copy that was there all along is not its evidence coming back
-    evidence = []
+    evidence: list[Evidence | None] = []
     for span in question.evidence:
         doc_ids = list(dict.fromkeys([*[span.doc_id] * (span.doc_id in edits.new.documents), *edits.new.documents]))
         whole = _find(span, doc_ids, edits.new)
-        evidence += [whole] if whole else [_find(part, doc_ids, edits.new) for part in header_and_row(span)]
+        evidence += [whole] if whole else [_find(part, doc_ids, edits.new) for part in parts[span]]
     return None if None in evidence else reanchored(question, list(filter(None, evidence)), edits.new.documents)
 
 
 def _arrived(span: Evidence, edits: Edits) -> bool:
-    quote = header_and_row(span)[-1]
-    places = ((_find(quote, [doc_id], edits.new), sentences) for doc_id, sentences in edits.new_sentences.items())
+    places = ((_find(span, [doc_id], edits.new), sentences) for doc_id, sentences in edits.new_sentences.items())
     return any(overlaps(place, sentence) for place, sentences in places if place for sentence in sentences)
 
 

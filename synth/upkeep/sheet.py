@@ -14,6 +14,7 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.files import digest, user_path
 from ragtrial.outputs import Output, check_outputs, has_content, keep_copy
 from ragtrial.records import Question
+from ragtrial.synth.sharing.paths import without_local_paths
 from ragtrial.synth.upkeep.respelling import is_respelled
 from ragtrial.synth.upkeep.wording import Wording
 from ragtrial.tables.cells import Spoiled, unpacked
@@ -73,7 +74,7 @@ def write_review_sheet(folder: Path, path: Path, overwrite: bool) -> Path | None
     """Returns the copy that is kept of an earlier sheet there, if someone had filled it in."""
     check_sheet_name(path)
     check_outputs(Output(path, "a review sheet", _is_review_sheet), overwrite=overwrite)
-    questions, doubts = read_set(folder).questions, read_doubts(folder)
+    questions, doubts = without_local_paths(read_set(folder))[0].questions, read_doubts(folder)
     urgent_first = sorted(questions, key=lambda question: question.review != "needs_review")
     kept = keep_copy(path) if has_content(path) and _is_filled_in(path) else None
     write_sheet(path, _COLUMNS, [_row(question, doubts) for question in urgent_first], choices=_CHOICES)
