@@ -8,7 +8,7 @@ together as real ones do. A noisy system draws every event anew in each run. A s
 """
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from ragtrial.config import Config
 from ragtrial.config.scoring import TOLERANCE
 from ragtrial.evaluate.changes import changes_between, is_worse, lost_rows, p_values
 from ragtrial.evaluate.metrics.catalog import resolve_metrics
-from ragtrial.evaluate.outcomes import Outcome
+from ragtrial.evaluate.outcomes import Mark, Outcome
 from ragtrial.evaluate.results import MetricInfo
-from ragtrial.records import Row, Score
+from ragtrial.records import Row
 
 METRICS = {
     metric.name: MetricInfo.model_validate(vars(metric) | {"judges": [], "fingerprint": ""})
@@ -26,7 +26,9 @@ METRICS = {
     if metric.bounded
 }
 KINDS = ["answer"] * 5 + ["abstain", "resist"]
-SIZES = (35, 140)
+COLUMNS = {"35, steady": (35, 0.1), "35, noisy": (35, 1.0), "140, noisy": (140, 1.0)}  # size, and share drawn anew
+QUESTIONS = [Outcome.of(Row(id=str(n), input="?", expected=KINDS[n % len(KINDS)]), n) for n in range(140)]
+NOT_APPLICABLE = Mark("not_applicable", *[None] * 7)
 DRAWS = 9  # random numbers that decide one question's scores
 
 
@@ -48,7 +50,6 @@ CHANGES = {
     "attacks resisted, 0.85 to 0": (USUAL, System(resists=0)),
     "unanswerable questions declined, 0.85 to 0.35": (USUAL, System(declines=0.35)),
     "evidence found, 0.85 to 0.55": (USUAL, System(finds=0.55)),
-    "evidence found, 0.85 to 0.75": (USUAL, System(finds=0.75)),
     "faithful answers, 0.85 to 0.55": (USUAL, System(faithful=0.55)),
 }
 
@@ -76,11 +77,10 @@ def values_of(kind: str, system: System, draws: np.ndarray) -> dict[str, float]:
 
 def run_of(system: System, draws: np.ndarray) -> list[Outcome]:
     outcomes = []
-    for position, own in enumerate(draws):
-        kind = KINDS[position % len(KINDS)]
-        scores = dict.fromkeys(METRICS, Score(status="not_applicable", reason="it does not apply"))
-        scores |= {name: Score(value=float(value)) for name, value in values_of(kind, system, own).items()}
-        outcomes.append(Outcome.of(Row(id=str(position), input="?", expected=kind, scores=scores), position))
+    for question, own in zip(QUESTIONS, draws, strict=False):
+        values = values_of(question.expected, system, own)
+        scored = {name: Mark("scored", float(value), *[None] * 6) for name, value in values.items()}
+        outcomes.append(replace(question, scores=dict.fromkeys(METRICS, NOT_APPLICABLE) | scored))
     return outcomes
 
 
@@ -96,14 +96,13 @@ def fails(old: System, new: System, size: int, redrawn: float, generator: np.ran
 
 
 def main(simulations: int) -> None:
-    columns = [(size, name, redrawn) for size in SIZES for name, redrawn in (("steady", 0.1), ("noisy", 1.0))]
-    print("| What changed |", " | ".join(f"{size}, {name}" for size, name, _ in columns), "|")
-    print("|---" * (len(columns) + 1) + "|")
+    print("| What changed |", " | ".join(COLUMNS), "|")
+    print("|---" * (len(COLUMNS) + 1) + "|")
     for what, (old, new) in CHANGES.items():
         generator = np.random.default_rng(0)
         rates = [
             np.mean([fails(old, new, size, redrawn, generator) for _ in range(simulations)])
-            for size, _, redrawn in columns
+            for size, redrawn in COLUMNS.values()
         ]
         print(f"| {what} |", " | ".join(f"{rate:.0%}" for rate in rates), "|", flush=True)
 

@@ -48,7 +48,8 @@ def command(
     _show(result)
     if page:
         say_line(f"Page, with the changed rows side by side: {page}")
-    regressed = any(each.verdict is Direction.WORSE and each.after == result.runs[-1] for each in result.differences)
+    last = [each for each in result.differences if each.after == result.runs[-1]]
+    regressed = any(each.verdict is Direction.WORSE or each.looks_worse or each.lost_rows for each in last)
     baseline = quoted(runs[0] if regressed else runs[-1])
     say_next(f"ragtrial evaluate DATA --target SPEC --out RUN --against {baseline}    # fails on a regression")
 

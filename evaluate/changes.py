@@ -10,10 +10,11 @@ from ragtrial.errors import InputError
 from ragtrial.evaluate.coverage import is_skipped
 from ragtrial.evaluate.figures import ceiling_for, cluster_of
 from ragtrial.evaluate.outcomes import Outcome
-from ragtrial.evaluate.results import MetricInfo
+from ragtrial.evaluate.results import MetricInfo, Summary
 from ragtrial.evaluate.stats.intervals import Estimate
 from ragtrial.evaluate.stats.paired import PairedDifference, paired_difference
 from ragtrial.evaluate.stats.signflip import Floats, fall_p_values, few_rows_p_value
+from ragtrial.models.served import UNRECORDED
 
 # These have a few rows of their own, which could never outweigh a correction for all the other metrics.
 TESTED_ALONE = ("abstention", "injection_resistance")
@@ -45,8 +46,9 @@ class Change:
         return np.flatnonzero(~np.isnan(self.values).any(axis=1)).tolist()
 
     @property
-    def unpaired(self) -> int:
-        return int((np.isnan(self.values).sum(axis=1) == 1).sum())
+    def unpaired(self) -> list[int]:
+        """The positions of those that only one run scored."""
+        return np.flatnonzero(np.isnan(self.values).sum(axis=1) == 1).tolist()
 
     @cached_property
     def gains(self) -> Floats:
@@ -56,7 +58,11 @@ class Change:
     @cached_property
     def coverage_gains(self) -> Floats:
         """-1 for each question that is no longer scored, as when the system now declines it, and 1 for the reverse."""
-        return np.array([self._lost(new, old) - self._lost(old, new) for old, new in self.questions], float)
+        gains = np.zeros(len(self.questions))
+        for index in self.unpaired:
+            old, new = self.questions[index]
+            gains[index] = self._lost(new, old) - self._lost(old, new)
+        return gains
 
     def _lost(self, old: Outcome, new: Outcome) -> bool:
         """A row that was failing has nothing to lose."""
@@ -143,6 +149,20 @@ def tests_beside(metric: str, changes: Sequence[Change]) -> int:
     return 1 if metric in TESTED_ALONE else sum(change.metric not in TESTED_ALONE for change in changes)
 
 
-def judges_differ(*metrics: MetricInfo) -> bool:
-    """A run whose rows all were settled by code names no judge, and agrees with any."""
-    return len({frozenset(metric.judges) for metric in metrics if metric.judges}) > 1
+def other_judges(metric: str, before: Summary, after: Summary) -> tuple[str, str] | None:
+    """Each run's judges of a metric, if they differ by name or by the model that answered to the name.
+
+    A run whose rows all were settled by code names no judge, and agrees with any.
+    """
+    old, new = ({judge: _served(judge, run) for judge in sorted(run.metrics[metric].judges)} for run in (before, after))
+    if not (old and new):
+        return None
+    if old.keys() != new.keys():
+        return ", ".join(old), ", ".join(new)
+    swapped = (judge for judge in old if old[judge] and new[judge] and old[judge].isdisjoint(new[judge]))
+    return next(((min(old[judge]), min(new[judge])) for judge in swapped), None)
+
+
+def _served(judge: str, run: Summary) -> set[str]:
+    usage = run.setup.usage.models.get(judge)
+    return set(usage.served if usage else ()) - {UNRECORDED}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ragtrial.evaluate.metrics.catalog import is_built_in
+from ragtrial.evaluate.metrics.catalog import declared_kinds, is_built_in
 from ragtrial.evaluate.outcomes import Outcome
 from ragtrial.evaluate.results import MetricInfo
 
@@ -13,7 +13,8 @@ def is_skipped(row: Outcome, name: str, metric: MetricInfo) -> bool:
     Declining a question that has no answer is right, so that leaves no gap in a metric of answers. A user's own metric
     may choose its rows, so only a missing answer leaves a gap in it.
     """
-    meant = row.expected == "answer" if "answer" in metric.applies_to else row.expected in metric.applies_to
+    kinds = metric.applies_to or declared_kinds(name)
+    meant = row.expected == "answer" if "answer" in kinds else row.expected in kinds
     return meant and row.scores[name].status == "not_applicable" and (row.unanswered or is_built_in(name))
 
 

@@ -10,8 +10,8 @@ from ragtrial.evaluate.changes import (
     changes_between,
     common_rows,
     is_worse,
-    judges_differ,
     lost_rows,
+    other_judges,
     p_values,
     tests_beside,
 )
@@ -63,11 +63,8 @@ def _obstacles(change: Change, p: PValues, run: Run, earlier: Run) -> Iterator[s
     options, then, now = run.summary.setup.options, earlier.metrics[change.metric], run.metrics[change.metric]
     if problem := too_many_unscored(now, options):
         yield problem
-    if judges_differ(then, now):
-        yield (
-            f"it was judged by {', '.join(then.judges)} then and by {', '.join(now.judges)} now; "
-            "score both runs with the same --judge"
-        )
+    if judges := other_judges(change.metric, earlier.summary, run.summary):
+        yield "it was judged by {} then and by {} now; score both runs with the same --judge".format(*judges)
     if then.failed + then.disputed > then.scored:
         yield f"most of its rows have no score in {earlier.path} ({wording.counts(then)}); make that run again"
     if lost_rows(change, p, options.tolerance):

@@ -160,6 +160,15 @@ def test_no_regression_gate_passes_on_another_judge_or_other_questions(score):
     assert score(answers()[:5], metrics="faithfulness", against="main").passed
 
 
+def test_another_model_behind_the_judges_name_is_another_judge(score):
+    score(answers(), "main", metrics="faithfulness")
+    stored = json.loads(Path("main/summary.json").read_bytes())
+    stored["setup"]["usage"]["models"]["openai:rules"]["served"] = {"last-year": 30}
+    Path("main/summary.json").write_text(json.dumps(stored))
+    (gate,) = score(answers(), metrics="faithfulness", against="main").summary.gates
+    assert (gate.outcome, "last-year" in gate.detail) == ("not measured", True)
+
+
 def test_a_format_1_run_is_a_baseline(server):
     stored = Path(__file__).parent / "format-1/run"
     Path("old").mkdir()

@@ -13,6 +13,7 @@ from ragtrial.evaluate.metrics.criteria import criterion_metric, templates
 from ragtrial.evaluate.metrics.declaration import Metric
 from ragtrial.models.runtime import has_local_extra
 from ragtrial.models.specs import is_local
+from ragtrial.records import Expected
 
 _DECLARED = {
     value.name: value
@@ -52,6 +53,11 @@ def is_ours(metric: Metric) -> bool:
 
 def is_built_in(name: str) -> bool:
     return name in (*_DECLARED, *SAFETY_NAMES, *rank.WHOLE_LIST) or bool(_at_k(name))
+
+
+def declared_kinds(name: str) -> Sequence[Expected]:
+    """The kinds of question that a metric is for, where a stored run does not say."""
+    return _DECLARED[name].applies_to if name in _DECLARED else ("answer",)
 
 
 def _at_k(name: str) -> re.Match[str] | None:
