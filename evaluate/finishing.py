@@ -53,7 +53,7 @@ def rebuild(folder: Path, labels: Path | None = None, labels_are: str | None = N
     stored = read_run(folder)
     labellings = with_saved_labels(stored)
     if label_file := open_labels(labels, labels_are, [folder]):
-        label_file.check_metrics(stored.summary.setup.metrics)
+        label_file.check_metrics(stored.summary.setup.metrics, stored.summary.setup.usage)
         label_file.check_rows(stored.rows)
         labellings = label_file.added_to(labellings, stored.rows, folder)
     setup = stored.summary.setup.model_copy(update={"labels": labellings})

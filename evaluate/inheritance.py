@@ -7,6 +7,7 @@ from ragtrial.errors import InputError
 from ragtrial.evaluate.draws import DRAW, LABELS, answer_hash, asked_threshold, with_saved_labels
 from ragtrial.evaluate.results import Labelling, MetricInfo
 from ragtrial.evaluate.runs import ROWS, Run, is_run, read_run, read_summary
+from ragtrial.models.budget import Usage
 from ragtrial.records import Row
 
 
@@ -19,12 +20,12 @@ def replaced_run(folder: Path | None) -> Run | None:
         return None
 
 
-def check_calibrations(stored: Run, metrics: Mapping[str, MetricInfo], gated: Collection[str]) -> None:
+def check_calibrations(stored: Run, metrics: Mapping[str, MetricInfo], usage: Usage, gated: Collection[str]) -> None:
     """A gate that read a calibrated rate must not fall back to another judge's own figure, and so pass."""
     for name in gated:
         passes = stored.metrics[name].pass_rate if name in stored.metrics else None
         calibrated = passes and passes.judge and passes.judge.method == "rogan-gladen" and not passes.judge.advisory
-        if calibrated and metrics[name].yes_no and metrics[name].fingerprint != stored.metrics[name].fingerprint:
+        if calibrated and metrics[name].yes_no and _judge_differs(stored, name, metrics[name], usage):
             raise InputError(
                 f"{stored.path or 'The run'} has a calibration for {name}, which measured another judge or prompt "
                 f"({', '.join(stored.metrics[name].judges)}), so its gate would read an uncorrected rate. Run "
@@ -34,7 +35,7 @@ def check_calibrations(stored: Run, metrics: Mapping[str, MetricInfo], gated: Co
 
 
 def inherit(
-    source: Run, rows: Sequence[Row], metrics: Mapping[str, MetricInfo], folder: Path | None
+    source: Run, rows: Sequence[Row], metrics: Mapping[str, MetricInfo], usage: Usage, folder: Path | None
 ) -> tuple[dict[str, Labelling], dict[str, str]]:
     """The labels that hold for these rows, and why the others don't. A sample outlives a change of judge."""
     labellings, dropped_before = with_saved_labels(source), source.summary.setup.dropped_labels
@@ -49,7 +50,7 @@ def inherit(
         elif asked_threshold(before) != asked_threshold(now):
             dropped[name] = "its labels were for another threshold"
         else:
-            if labelling.calibration and before.fingerprint != now.fingerprint:
+            if labelling.calibration and _judge_differs(source, name, now, usage):
                 dropped[name] = f"its calibration measured another judge or prompt ({', '.join(before.judges)})"
                 labelling = labelling.model_copy(update={"calibration": None})
             if not (folder and source.path and folder.resolve() == source.path.resolve()):
@@ -57,6 +58,11 @@ def inherit(
             if labelling != Labelling():
                 kept[name] = labelling
     return kept, dropped
+
+
+def _judge_differs(earlier: Run, name: str, now: MetricInfo, usage: Usage) -> bool:
+    same_setup = earlier.metrics[name].fingerprint == now.fingerprint
+    return not same_setup or usage.served_otherwise(earlier.summary.setup.usage, now.judges)
 
 
 def _judged(rows: Sequence[Row]) -> dict[str, tuple[str, str | None]]:

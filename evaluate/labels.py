@@ -16,6 +16,7 @@ from ragtrial.evaluate.metrics.catalog import canonical
 from ragtrial.evaluate.results import Labelling, MetricInfo, Sampled, can_pass
 from ragtrial.evaluate.stats.correction import Confusion
 from ragtrial.files import read_versioned
+from ragtrial.models.budget import Usage
 from ragtrial.records import Row
 from ragtrial.tables.cells import truth_of
 from ragtrial.tables.sources import read_records
@@ -65,7 +66,7 @@ class LabelFile:
             "the judge's verdict suit neither."
         )
 
-    def check_metrics(self, metrics: Mapping[str, MetricInfo]) -> None:
+    def check_metrics(self, metrics: Mapping[str, MetricInfo], usage: Usage) -> None:
         wanted = [(label.place, label.metric) for label in self._labels]
         for place, name in wanted + ([(str(self._path), self._calibration.metric)] if self._calibration else []):
             if name not in metrics:
@@ -76,6 +77,11 @@ class LabelFile:
             raise InputError(
                 f"{self._path} measured another judge, prompt or threshold ({', '.join(self._calibration.judges)}) "
                 f"than this run's {self._calibration.metric} has. Run `ragtrial calibrate` again with this run's."
+            )
+        if self._calibration and usage.served_otherwise(self._calibration.usage, self._calibration.judges):
+            raise InputError(
+                f"{self._path} measured {', '.join(self._calibration.usage.served)}, but another model now answers "
+                f"to {', '.join(self._calibration.judges)}. Run `ragtrial calibrate` again: the verdicts are cached."
             )
 
     def check_rows(self, rows: Sequence[Row]) -> None:

@@ -79,6 +79,7 @@ class Trial:
             if self._stored:
                 self._labels.samples(self._stored.rows)  # finds skipped rows before the judge is paid
         scored = self._calls.with_current_models(lambda: self._scored(rows))
+        self._check_gates_and_labels()  # again, as only replies show which model a judge is
         return finish(scored, self._setup(scored, notes, folder), self._earlier, folder)
 
     def _scored(self, rows: Sequence[Row]) -> Rows:
@@ -94,15 +95,20 @@ class Trial:
     def _check(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
         self._plan.fit(rows, to_come)
         metrics = self._plan.described()
-        gates = gates_for(self._options.gates, metrics, self._rows.outcomes)
-        if self._stored:
-            gated = {gate.metric for gate in gates if not gate.slice}
-            check_calibrations(self._stored, metrics, sorted(gated - (self._labels.metrics if self._labels else set())))
         if self._earlier:
             regression_metrics(metrics, self._earlier)
             common_rows([self._earlier.rows.outcomes, self._rows.outcomes])
+        self._check_gates_and_labels()
+
+    def _check_gates_and_labels(self) -> None:
+        metrics, usage = self._plan.described(), self._calls.budget.usage
+        gates = gates_for(self._options.gates, metrics, self._rows.outcomes)
+        if self._stored:
+            gated = {gate.metric for gate in gates if not gate.slice}
+            unlabelled = gated - (self._labels.metrics if self._labels else set())
+            check_calibrations(self._stored, metrics, usage, sorted(unlabelled))
         if self._labels:
-            self._labels.check_metrics(metrics)
+            self._labels.check_metrics(metrics, usage)
 
     def _with_sources(self) -> tuple[Sequence[Row], list[str]]:
         mask = Mask()
@@ -117,7 +123,7 @@ class Trial:
         metrics, dataset = self._plan.described(), self._dataset
         labels, dropped = dict[str, Labelling](), dict[str, str]()
         for source in () if self._calls.dry_run else filter(None, (replaced_run(folder), dataset.stored)):
-            kept, lost = inherit(source, scored, metrics, folder)
+            kept, lost = inherit(source, scored, metrics, self._calls.budget.usage, folder)
             labels, dropped = labels | kept, dropped | lost
         return Setup(
             ragtrial=version("ragtrial"),

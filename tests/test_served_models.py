@@ -123,6 +123,18 @@ def test_calibration_is_of_one_model_too(server, jsonl):
     assert result.usage.served == {"new": 6}
 
 
+def test_a_calibration_does_not_correct_another_models_verdicts(server, jsonl):
+    serve(server, "old")
+    labelled = jsonl("a.jsonl", [row | {"passed": number % 2 == 0} for number, row in enumerate(rows(4))])
+    ragtrial.calibrate(labelled, metric="correctness", judge="openai:rules", out="calibration.json")
+    assert grade(4, out="run", labels="calibration.json").summary.setup.labels["correctness"].calibration
+    serve(server, "new")
+    with pytest.raises(ragtrial.InputError, match="measured old, but another model now answers"):
+        grade(5, labels="calibration.json")
+    setup = ragtrial.score("run", metrics="correctness", judge="openai:rules").summary.setup
+    assert (setup.labels, "another judge" in setup.dropped_labels["correctness"]) == ({}, True)
+
+
 def test_a_set_records_its_model(sample_set):
     assert json.loads((sample_set.path / "manifest.json").read_text())["usage"]["served"].keys() == {"rules"}
 

@@ -1,13 +1,14 @@
 """What endpoint calls have used, and the caps on it."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from ragtrial.errors import InputError, Stopped
+from ragtrial.models.served import UNRECORDED
 from ragtrial.threads import TICK, pause
 
 
@@ -24,6 +25,15 @@ class Usage(ModelUsage):
     """Calls to endpoints, in all and by spec. Local models cost nothing and are not counted."""
 
     models: dict[str, ModelUsage] = {}
+
+    def served_otherwise(self, other: "Usage", specs: Iterable[str]) -> bool:
+        """Whether any of the specs is known to have been answered by different models in the two."""
+
+        def known(usage: Usage, spec: str) -> set[str]:
+            return usage.models.get(spec, ModelUsage()).served.keys() - {UNRECORDED}
+
+        pairs = ((known(self, spec), known(other, spec)) for spec in specs)
+        return any(ours and theirs and ours.isdisjoint(theirs) for ours, theirs in pairs)
 
     def served_by(self) -> Iterator[str]:
         """A sentence for each spec, naming the models whose replies were used."""
