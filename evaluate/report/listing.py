@@ -6,6 +6,7 @@ from typing import Any
 from ragtrial.evaluate.metrics.declaration import FOR_JURIES
 from ragtrial.evaluate.report.claim_spans import claim_spans
 from ragtrial.evaluate.results import Summary
+from ragtrial.evaluate.scoring.reasoning import without_reasoning
 from ragtrial.pages.rendering import MOST_CHARACTERS, MOST_ROWS, as_json, clipped
 from ragtrial.records import Row, Score
 
@@ -40,7 +41,7 @@ class Listing:
         output = clipped(row.output)
         optional = {
             "claims": claims,
-            "faults": _faults(output or "", claims, _records(row, ("pii",), "findings", {"kind", "start", "end"})),
+            "faults": _faults(row, claims, _records(row, ("pii",), "findings", {"kind", "start", "end"})),
             "facts": _records(row, ("context_recall",), "facts", {"text", "found"}),
             "relevant": _detail(row, ("context_precision", "context_relevancy"), "relevant"),
             "sources": row.matching and row.matching.documents,
@@ -123,16 +124,24 @@ def _records(row: Row, metrics: Sequence[str], key: str, fields: set[str]) -> li
 
 
 def _faults(
-    answer: str, claims: Sequence[Mapping[str, Any]], findings: Sequence[Mapping[str, Any]]
+    row: Row, claims: Sequence[Mapping[str, Any]], findings: Sequence[Mapping[str, Any]]
 ) -> list[tuple[int, int, str]]:
     """What to mark in the answer, and why. The places count UTF-16 units, as JavaScript does."""
+    # The page shows the whole reply, while claims and findings are about the answer without its reasoning.
+    reply, answer = row.output or "", without_reasoning(row).output or ""
+    shown, answer_at = clipped(reply) or "", reply.rfind(answer)
 
     def units(offset: int) -> int:
-        return len(answer[:offset].encode("utf-16-le", "surrogatepass")) // 2
+        return len(shown[:offset].encode("utf-16-le", "surrogatepass")) // 2
 
     supported = [claim["text"] for claim in claims if claim["verdict"] == "supported"]
     faults = [(finding["start"], finding["end"], f"personal data: {finding['kind']}") for finding in findings]
     others = [claim for claim in claims if claim["verdict"] != "supported"]
-    spans = claim_spans(answer, [claim["text"] for claim in others], supported)
+    spans = claim_spans(clipped(answer) or "", [claim["text"] for claim in others], supported)
     faults += [(*span, claim["verdict"]) for claim, span in zip(others, spans, strict=True) if span]
-    return [(units(start), units(end), why) for start, end, why in faults]
+    starts = (answer_at + start if answer_at >= 0 else reply.rfind(answer[start:end]) for start, end, _ in faults)
+    return [
+        (units(at), units(at + end - start), why)
+        for at, (start, end, why) in zip(starts, faults, strict=True)
+        if 0 <= at < len(shown)
+    ]
