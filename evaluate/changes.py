@@ -82,7 +82,8 @@ class Change:
         """`by_document` widens it to speak of other documents too, and not only of these very questions."""
         values = self.values[self.paired]
         clusters = [cluster_of(self.questions[index][0]) if by_document else index for index in self.paired]
-        return paired_difference(*values.T.tolist(), clusters, ceiling_for(values, self.info.bounded))
+        before, after = values.T.tolist()
+        return paired_difference(before, after, clusters, ceiling_for(values, self.info.bounded))
 
     def estimate(self, difference: PairedDifference) -> Estimate:
         (low, high), limit = difference.interval(), 1.0 if self.info.bounded else float("inf")
