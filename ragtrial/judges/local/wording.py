@@ -90,7 +90,8 @@ class Said:
     def has(self, statement: Wording) -> bool:
         """What it repeats has all its keys, so only the statements with its rarest key need a look."""
         candidates = [self._with_key.get(key, []) for key in statement.keys]
-        return bool(candidates) and any(map(statement.repeats, min(candidates, key=len)))
+        rarest = min(candidates, key=len) if candidates else []
+        return any(map(statement.repeats, rarest))
 
 
 @lru_cache(maxsize=50_000)
