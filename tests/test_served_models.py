@@ -135,6 +135,12 @@ def test_a_calibration_does_not_correct_another_models_verdicts(server, jsonl):
     assert (setup.labels, "another judge" in setup.dropped_labels["correctness"]) == ({}, True)
 
 
+def test_files_of_one_name_in_two_folders_are_two_models(server):
+    for folder, count in (("monday", 2), ("friday", 3)):
+        serve(server, f"/home/ann/{folder}/model.gguf")
+        assert grade(count).summary.setup.usage.calls == count
+
+
 def test_a_set_records_its_model(sample_set):
     assert json.loads((sample_set.path / "manifest.json").read_text())["usage"]["served"].keys() == {"rules"}
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -17,10 +18,11 @@ from ragtrial import limits
 from ragtrial.config.models import ModelConfig
 from ragtrial.credentials import CommandToken
 from ragtrial.errors import InputError, RagtrialError, Stopped
+from ragtrial.files import digest
 from ragtrial.models.address import address_of, is_openai, is_url
 from ragtrial.models.calls import Failure
 from ragtrial.models.responses import Fatal, Outcome, Rejected, Unavailable, read_response
-from ragtrial.paths import without_paths
+from ragtrial.paths import is_local_path, without_paths
 from ragtrial.retries import asked_pause
 from ragtrial.secrets import login_of, mask_log, mask_message, remember, secrets_in_url
 from ragtrial.text import printable
@@ -115,8 +117,11 @@ class Connection:
 
     def masked(self, outcome: Outcome) -> Outcome:
         """Servers echo keys in their errors, and errors are printed and stored."""
-        if outcome.model:  # llama.cpp and vLLM name a model by its path
-            outcome = replace(outcome, model=printable(self.mask(outcome.model)))
+        if model := outcome.model:
+            # llama.cpp and vLLM name a model by its path. A hash keeps two folders' files apart without showing them.
+            if is_local_path(model) or model.startswith("/"):
+                model = f"{PureWindowsPath(model).name}#{digest(model, 6)}"  # which splits at either kind of slash
+            outcome = replace(outcome, model=printable(self.mask(model)))
         if not isinstance(outcome.result, Failure):
             return outcome
         return replace(outcome, result=replace(outcome.result, reason=self.mask(outcome.result.reason)))
