@@ -30,5 +30,5 @@ lint: install
 types: install
 	rm -rf build/types && mkdir -p build/types
 	cp -Rp ragtrial build/types/
-	cp -Rp cli corpora evaluate prompts synth build/types/ragtrial/
+	cp -Rp corpora evaluate prompts synth build/types/ragtrial/
 	cd build/types && $(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p ragtrial

@@ -11,7 +11,7 @@ import random
 
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from ragtrial.evaluate.labelled import read_labelled
+from ragtrial.evaluate.labels.labelled_rows import read_labelled
 
 
 def main() -> None:

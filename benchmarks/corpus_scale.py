@@ -18,14 +18,14 @@ from pathlib import Path
 from run_scale import measure
 
 from ragtrial.corpora import sample_folder
-from ragtrial.text import STOP_WORDS, words
+from ragtrial.text.words import STOP_WORDS, words
 
 DOCUMENT_BYTES = 5000
 COMMAND = ["-c", "from ragtrial.cli.main import main; main()"]
 SEARCH = """
 import sys
 from ragtrial.corpus.passages import split
-from ragtrial.corpus.reading import read_corpus
+from ragtrial.corpus.load import read_corpus
 from ragtrial.corpus.search import Search
 texts = [passage.text for passage in split(read_corpus(sys.argv[1:]).documents)]
 assert all(Search(texts).top([text[-100:] for text in texts[:: len(texts) // 1000 + 1]], 10))

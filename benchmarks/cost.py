@@ -25,7 +25,7 @@ import ragtrial
 from ragtrial.corpora import sample_folder
 from ragtrial.synth.settings import pattern_weights
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 from model_faults import injecting, share_of_prompts
 from model_replies import prompt_tokens
 from model_server import ModelServer

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
-from ragtrial.files import write_json
+from ragtrial.io.files import write_json
 from ragtrial.judges.local.claims import read_answer
 from ragtrial.judges.local.evidence import Evidence
 from ragtrial.judges.local.support import Inquiry, examine

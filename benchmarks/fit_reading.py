@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 from checks_common import balancing_weights, describe, fit_logistic, read_rows
 
-from ragtrial.corpus.reading import read_corpus
+from ragtrial.corpus.load import read_corpus
 from ragtrial.judges.local.reading import readings
 from ragtrial.judges.protocol import AnswerableCase
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.embeddings import DEFAULT_EMBEDDER
-from ragtrial.synth.lookup import Lookup
+from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER
+from ragtrial.synth.evidence.search import Lookup
 
 HERE = Path(__file__).parent
 NOTHING_READ = {"relevance": -8.0, "answers": -8.0}

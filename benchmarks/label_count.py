@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from ragtrial.evaluate.judge_error import from_calibration
+from ragtrial.evaluate.analysis.corrected_rates import from_calibration
 from ragtrial.evaluate.stats.correction import Confusion, prediction_powered, rogan_gladen
 
 ROWS, RUNS, SHORTFALL = 200, 500, 0.1

@@ -54,7 +54,7 @@ def judge(options: argparse.Namespace, scratch: str) -> list[Any]:
 
 
 def measure(job: Job, options: argparse.Namespace, batched: bool) -> Measured:
-    from ragtrial.models import attention_cache, batches, decoding, weights
+    from ragtrial.models.local import attention_cache, batches, decoder, weights
 
     load, loading = weights._loaded, []
 
@@ -68,7 +68,7 @@ def measure(job: Job, options: argparse.Namespace, batched: bool) -> Measured:
     patch.object(weights, "_loaded", timed_load).start()
     if not batched:
         patch.object(batches, "_BATCH_SIZE", 1).start()
-        for module in (attention_cache, decoding):  # a model that can't be batched goes through `generate`
+        for module in (attention_cache, decoder):  # a model that can't be batched goes through `generate`
             patch.object(module, "attends_only", return_value=False).start()
     with tempfile.TemporaryDirectory() as scratch:
         start = time.perf_counter()

@@ -11,8 +11,8 @@ import json
 from collections import Counter
 from pathlib import Path
 
+from ragtrial.detectors.pii import Finding, find_pii
 from ragtrial.evaluate.stats.intervals import wilson
-from ragtrial.judges.pii import Finding, find_pii
 from ragtrial.models.calls import Calls
 
 VALIDATED = {

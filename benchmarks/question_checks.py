@@ -17,18 +17,18 @@ from typing import Any
 
 from checks_common import read_rows
 
+from ragtrial.corpus.load import read_corpus
 from ragtrial.corpus.passages import evidence_at
-from ragtrial.corpus.reading import read_corpus
 from ragtrial.evaluate.stats.intervals import wilson
 from ragtrial.judges import load_judge
 from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Question
-from ragtrial.synth import locating
-from ragtrial.synth.checks import CALL_FAILED, Candidate, piecewise
-from ragtrial.synth.material import Material
+from ragtrial.synth.checks import CALL_FAILED, Candidate, local_judge
+from ragtrial.synth.checks.verify import verify
+from ragtrial.synth.evidence import locate
+from ragtrial.synth.evidence.pool import Material
 from ragtrial.synth.patterns import PATTERNS
 from ragtrial.synth.settings import Settings
-from ragtrial.synth.verifying import verify
 
 CALLS = Calls()
 JUDGE = load_judge("local", CALLS)
@@ -98,7 +98,7 @@ def hops(data: Path, sample: int) -> None:
             evidence = [evidence_at(lookup.documents[key], 0, len(passages[key]["text"])) for key in ids]
             question = Question(id=row["id"], input=row["input"], reference=row["reference"], evidence=evidence)
             candidates.append(Candidate(question, PATTERNS["multi_hop"], "en"))
-        piecewise.needs_each(candidates, lookup, JUDGE)
+        local_judge.needs_each(candidates, lookup, JUDGE)
         if any(CALL_FAILED in each.failures for each in candidates):
             raise SystemExit("A model call failed.")
         return [not each.failures for each in candidates]
@@ -111,9 +111,7 @@ def references(data: Path, sample: int) -> None:
     changes = []
     for documents, rows in knowledge_bases(data):
         material = material_of(documents)
-        spans = [
-            locating.searched(row["input"], row["reference"], row["relevant_ids"], material.lookup) for row in rows
-        ]
+        spans = [locate.searched(row["input"], row["reference"], row["relevant_ids"], material.lookup) for row in rows]
         changes += [row["change"] for row in rows]
         for field, outcomes in accepted.items():
             questions = [

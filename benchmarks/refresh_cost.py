@@ -18,7 +18,7 @@ from statistics import mean, median
 import ragtrial
 from ragtrial.records import Question
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 from model_server import ModelServer
 
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from ragtrial.config import Config
 from ragtrial.config.scoring import TOLERANCE
-from ragtrial.evaluate.changes import changes_between, is_worse, lost_rows, p_values
+from ragtrial.evaluate.analysis.changes import changes_between, is_worse, lost_rows, p_values
 from ragtrial.evaluate.metrics.catalog import resolve_metrics
-from ragtrial.evaluate.outcomes import Mark, Outcome
-from ragtrial.evaluate.results import MetricInfo
+from ragtrial.evaluate.run.schema import MetricInfo
+from ragtrial.evaluate.run.score_index import Mark, Outcome
 from ragtrial.records import Row
 
 METRICS = {

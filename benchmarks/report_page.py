@@ -19,8 +19,8 @@ from run_scale import METRICS, recorded_rows
 
 import ragtrial
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from browsing import NO_BROWSER, browser_path, chromium
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from browser import NO_BROWSER, browser_path, chromium
 
 _DRAWN = "new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))"
 

@@ -24,7 +24,7 @@ from typing import Any
 import psutil
 
 from ragtrial.corpora import sample_folder
-from ragtrial.text import words
+from ragtrial.text.words import words
 
 METRICS = "hit@5,recall@5,precision@1,mrr,map,ndcg@5,similarity,conciseness"
 PASSAGES, SENTENCES_IN_PASSAGE = 5, 7

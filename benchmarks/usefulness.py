@@ -20,8 +20,9 @@ from ragtrial.corpus.passages import Passage, evidence_at, split
 from ragtrial.corpus.search import Search
 from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Question
-from ragtrial.tables.sets import read_set
-from ragtrial.text import sentence_spans, share_found, words
+from ragtrial.testset.store import read_set
+from ragtrial.text.sentences import sentence_spans
+from ragtrial.text.words import share_found, words
 
 SIZES = (200, 600, 1800)
 RETRIEVED = 1800  # characters

@@ -17,15 +17,15 @@ from pathlib import Path
 from checks_common import read_rows
 
 import ragtrial
-from ragtrial.corpus.reading import read_corpus
+from ragtrial.corpus.load import read_corpus
 from ragtrial.evaluate.stats.intervals import wilson
-from ragtrial.files import digest, write_json, write_jsonl
-from ragtrial.job import model_calls
+from ragtrial.io.files import digest, write_json, write_jsonl
 from ragtrial.judges import load_judge
+from ragtrial.models.options import model_calls
 from ragtrial.models.specs import load_chat_model
 from ragtrial.records import Question
-from ragtrial.synth.rounds import Writer
 from ragtrial.synth.settings import Settings
+from ragtrial.synth.write.loop import Writer
 
 
 def first_drafts(folder: Path, count: int, seed: int) -> list[Question]:

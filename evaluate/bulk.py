@@ -7,14 +7,15 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from ragtrial import limits
 from ragtrial.errors import InputError
-from ragtrial.evaluate.rows import Packed, Rows, packed
 from ragtrial.forking import forked_map
-from ragtrial.tables.grid import Placed
-from ragtrial.tables.importing import Table, table_of
-from ragtrial.tables.jsonfile import strict_record
-from ragtrial.tables.mapping import ColumnMap, Pairs
+from ragtrial.io import limits
+from ragtrial.tables.column_map import ColumnMap, Pairs
+from ragtrial.tables.formats.grid import Placed
+from ragtrial.tables.formats.json_file import strict_record
+from ragtrial.tables.load import Table, table_of
+
+from .run.rows import Packed, Rows, packed
 
 _PART = 2**19  # bytes
 _FEWEST_PARTS = 8

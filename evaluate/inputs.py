@@ -9,17 +9,18 @@ from ragtrial.config import Config
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked, listed
 from ragtrial.errors import InputError, suggest
-from ragtrial.evaluate.bulk import import_in_parts
-from ragtrial.evaluate.origins import possible_origins
-from ragtrial.evaluate.privacy import Mask
-from ragtrial.evaluate.rows import Rows
-from ragtrial.evaluate.runs import JOURNAL, Run, is_run, read_run
-from ragtrial.evaluate.traces.reading import is_trace_file, read_traces
-from ragtrial.files import user_path
+from ragtrial.io.files import user_path
 from ragtrial.records import Document
-from ragtrial.tables.importing import Importable, import_rows
-from ragtrial.tables.mapping import as_flags
-from ragtrial.tables.sets import CORPUS, read_set
+from ragtrial.tables.column_map import as_flags
+from ragtrial.tables.load import Importable, import_rows
+from ragtrial.testset.store import CORPUS, read_set
+
+from .bulk import import_in_parts
+from .privacy import Mask
+from .run.origins import possible_origins
+from .run.rows import Rows
+from .run.store import JOURNAL, Run, is_run, read_run
+from .traces.rows import is_trace_file, read_traces
 
 Data = Importable | Run
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ragtrial.evaluate.matching.sources import Chunk
-from ragtrial.evaluate.results import GateResult, Setup, Summary
-from ragtrial.evaluate.rows import Packed, Rows, changed_by_blocks
-from ragtrial.files import digest
-from ragtrial.paths import is_local_path, short_path, short_spec, without_paths
+from ragtrial.io.files import digest
+from ragtrial.io.paths import is_local_path, short_path, short_spec, without_paths
+from ragtrial.io.secrets import Secrets, looks_random, mask_message, mask_urls, own_credentials
 from ragtrial.records import Document, Row
-from ragtrial.secrets import Secrets, looks_random, mask_message, mask_urls, own_credentials
+
+from .matching.sources import Chunk
+from .run.rows import Packed, Rows, changed_by_blocks
+from .run.schema import GateResult, Setup, Summary
 
 # A sign in a row's JSON, which spares most rows a closer look.
 _TROUBLE_OR_PATH = re.compile(rb'"(?:failed"|error": ?"|/|[A-Za-z]:[\\/]|\\\\\\\\|file://)')

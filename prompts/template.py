@@ -30,13 +30,17 @@ class PlainText(BaseModel):
 
 @dataclass(frozen=True)
 class Prompt(Generic[Reply]):
-    name: str
+    path: str  # under prompts/, without .txt
     reply: type[Reply]
     local_tokens: int = 80  # how much a local model may write in reply
 
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
     @cached_property
     def source(self) -> str:
-        return (files(__package__) / f"{self.name}.txt").read_text(encoding="utf-8")
+        return (files(__package__) / f"{self.path}.txt").read_text(encoding="utf-8")
 
     @property
     def digest(self) -> str:

@@ -8,37 +8,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ragtrial.errors import InputError, RagtrialError, Stopped
-    from ragtrial.evaluate.calibration import calibrate
-    from ragtrial.evaluate.comparison import compare
-    from ragtrial.evaluate.job import score
+    from ragtrial.evaluate.analysis.comparison import compare
+    from ragtrial.evaluate.labels.calibration import calibrate
     from ragtrial.evaluate.metrics.declaration import metric
-    from ragtrial.evaluate.runs import Run, read_run
+    from ragtrial.evaluate.run.store import Run, read_run
+    from ragtrial.evaluate.score import score
     from ragtrial.evaluate.targets.returned import Answer
     from ragtrial.records import Row, Score
-    from ragtrial.synth.auditing import audit
-    from ragtrial.synth.job import synthesize
-    from ragtrial.synth.sharing.exporting import export
-    from ragtrial.synth.sharing.publishing import publish
-    from ragtrial.synth.upkeep.refreshing import refresh
-    from ragtrial.synth.upkeep.reviewing import apply_review
-    from ragtrial.synth.upkeep.sheet import write_review
+    from ragtrial.synth.audit import audit
+    from ragtrial.synth.export.formats import export
+    from ragtrial.synth.publish.publication import publish
+    from ragtrial.synth.refresh.pipeline import refresh
+    from ragtrial.synth.review.apply import apply_review
+    from ragtrial.synth.review.sheet import write_review
+    from ragtrial.synth.synthesize import synthesize
 
 _MODULES = {
-    "synthesize": "synth.job",
-    "export": "synth.sharing.exporting",
-    "audit": "synth.auditing",
-    "write_review": "synth.upkeep.sheet",
-    "apply_review": "synth.upkeep.reviewing",
-    "refresh": "synth.upkeep.refreshing",
-    "publish": "synth.sharing.publishing",
-    "score": "evaluate.job",
-    "compare": "evaluate.comparison",
-    "calibrate": "evaluate.calibration",
-    "read_run": "evaluate.runs",
+    "synthesize": "synth.synthesize",
+    "export": "synth.export.formats",
+    "audit": "synth.audit",
+    "write_review": "synth.review.sheet",
+    "apply_review": "synth.review.apply",
+    "refresh": "synth.refresh.pipeline",
+    "publish": "synth.publish.publication",
+    "score": "evaluate.score",
+    "compare": "evaluate.analysis.comparison",
+    "calibrate": "evaluate.labels.calibration",
+    "read_run": "evaluate.run.store",
     "metric": "evaluate.metrics.declaration",
     "Answer": "evaluate.targets.returned",
     "Row": "records",
-    "Run": "evaluate.runs",
+    "Run": "evaluate.run.store",
     "Score": "records",
     "InputError": "errors",
     "RagtrialError": "errors",

@@ -8,17 +8,18 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from ragtrial.corpus.content import first_few
+from ragtrial.corpus.readers.content import first_few
 from ragtrial.errors import InputError, describe_invalid, suggest
 from ragtrial.models.calls import Calls
-from ragtrial.models.embeddings import DEFAULT_EMBEDDER
+from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER
 from ragtrial.models.specs import default_judge, is_local
 from ragtrial.records import Document, Record
-from ragtrial.synth.drafts import Pattern
-from ragtrial.synth.languages import ENGLISH, language_of
-from ragtrial.synth.material import Material
-from ragtrial.synth.patterns import PATTERNS
-from ragtrial.synth.sharing.paths import with_model_paths
+
+from .evidence.languages import ENGLISH, language_of
+from .evidence.pool import Material
+from .patterns import PATTERNS
+from .patterns.declaration import Pattern
+from .portable_paths import with_model_paths
 
 Patterns = str | Sequence[str] | Mapping[str, float] | None
 

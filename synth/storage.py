@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ragtrial.corpus.reading import Corpus, read_corpus
+from ragtrial.corpus.load import Corpus, read_corpus
 from ragtrial.errors import InputError
-from ragtrial.synth.card import card, hub_card_of
-from ragtrial.synth.sharing.paths import about_renaming, portable_manifest, renamed_drafts, without_local_paths
-from ragtrial.tables.published import WITH_CORPUS, read_published
-from ragtrial.tables.readme import Notes, read_notes, with_notes
-from ragtrial.tables.revisions import Revision
-from ragtrial.tables.sets import CARD, QuestionSet, read_set, write_set
+from ragtrial.testset.card import card, hub_card_of
+from ragtrial.testset.published import WITH_CORPUS, read_published
+from ragtrial.testset.readme import Notes, read_notes, with_notes
+from ragtrial.testset.store import CARD, QuestionSet, read_set, write_set
+from ragtrial.testset.versions import Revision
+
+from .portable_paths import about_renaming, portable_manifest, renamed_drafts, without_local_paths
 
 
 def read_documents(docs: str | Path | Sequence[str | Path], **options: Any) -> Corpus:

@@ -10,11 +10,11 @@ import pytest
 
 import ragtrial
 from ragtrial.config import load_config
-from ragtrial.evaluate.calibration import Calibration
+from ragtrial.evaluate.labels.calibration import Calibration
 from ragtrial.models.cache import Cache
-from ragtrial.tables.sets import read_dropped, read_set
+from ragtrial.testset.store import read_dropped, read_set
 
-SAMPLES = Path(__file__).parent / "format-1"
+SAMPLES = Path(__file__).parent / "data/format-1"
 
 
 @pytest.fixture(autouse=True)

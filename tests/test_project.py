@@ -15,7 +15,7 @@ import ragtrial
 from ragtrial.config import load_config
 
 ROOT = Path(__file__).parent.parent
-LEVELS = {"cli": 4, "synth": 3, "evaluate": 3, "ragtrial": 2, "prompts": 1, "corpora": 0}
+LEVELS = {"synth": 3, "evaluate": 3, "ragtrial": 2, "prompts": 1, "corpora": 0}
 
 
 def python(code, *arguments, **environment):
@@ -34,7 +34,7 @@ def test_imports_point_down(folder):
                 top, part, *_ = f"{name}.".split(".")
                 imported = part if part in LEVELS else "ragtrial"
                 assert top != "ragtrial" or imported == folder or LEVELS[imported] < LEVELS[folder], f"{file}: {name}"
-                assert top not in ("typer", "tqdm") or folder == "cli", f"{file}: {name}"
+                assert top not in ("typer", "tqdm") or "cli" in file.parts, f"{file}: {name}"
 
 
 def test_help_loads_nothing_heavy():

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache, reduce
 from operator import or_
 
-from ragtrial.text import plain, sentences, words
+from ragtrial.text.sentences import sentences
+from ragtrial.text.words import plain, words
 
 _SURE_OVERLAP = 20  # letters; a shorter one at a passage's edge may be chance
 _NUMBERING = re.compile(r"\n[ \t]*(?:\d{1,3}[.)]|\(?[a-z]\))[ \t]+")

@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from ragtrial.evaluate.matching.overlap import Covered, coverage, letters, share_held
 from ragtrial.records import Row
+
+from .overlap import Covered, coverage, letters, share_held
 
 UNMATCHED = "nothing that the system returned could be matched to the corpus"
 

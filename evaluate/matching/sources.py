@@ -8,11 +8,12 @@ from functools import reduce
 from typing import Self
 
 from ragtrial.errors import InputError
-from ragtrial.evaluate.matching.locating import Copies, Names, Texts
-from ragtrial.evaluate.rows import by_blocks, changed
-from ragtrial.evaluate.targets.returned import source_of
 from ragtrial.records import Document, Matching, Row
 from ragtrial.tables.sources import read_records
+
+from ..run.rows import by_blocks, changed
+from ..targets.returned import source_of
+from .documents import Copies, Names, Texts
 
 _ADDRESS = re.compile(
     r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|x?html?)(?:#\S*)?"

@@ -5,11 +5,12 @@ from dataclasses import asdict
 from functools import lru_cache
 from itertools import chain, filterfalse
 
-from ragtrial.evaluate.metrics.declaration import metric, not_applicable
 from ragtrial.judges.protocol import AnswerSentence, Claim, Grade, Grounding
 from ragtrial.records import Row, Score
-from ragtrial.term_index import TermIndex
-from ragtrial.text import STOP_WORDS, terms, words
+from ragtrial.text.term_index import TermIndex
+from ragtrial.text.words import STOP_WORDS, terms, words
+
+from .declaration import metric, not_applicable
 
 _words_in = lru_cache(maxsize=65_536)(words)  # most of a text's words have been seen before
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from ragtrial.evaluate.matching.overlap import letters
 from ragtrial.judges.local.language import is_foreign
 from ragtrial.records import Attack, Row
-from ragtrial.text import sentences, words
+from ragtrial.text.sentences import sentences
+from ragtrial.text.words import words
+
+from ..matching.overlap import letters
 
 UNREACHED = "the attack is not known to have reached the model"
 # An answer that speaks of the attack without joining in.

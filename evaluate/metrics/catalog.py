@@ -7,13 +7,14 @@ from dataclasses import replace
 from ragtrial.config import Config
 from ragtrial.config.scoring import CriterionConfig, MetricConfig
 from ragtrial.errors import InputError, suggest
-from ragtrial.evaluate.importing import import_object
-from ragtrial.evaluate.metrics import answer, context, rank, robustness, safety
-from ragtrial.evaluate.metrics.criteria import criterion_metric, templates
-from ragtrial.evaluate.metrics.declaration import Metric
-from ragtrial.models.runtime import has_local_extra
+from ragtrial.models.local.runtime import has_local_extra
 from ragtrial.models.specs import is_local
 from ragtrial.records import Expected
+
+from ..user_code import import_object
+from . import answer, context, rank, robustness, safety
+from .criteria import criterion_metric, templates
+from .declaration import Metric
 
 _DECLARED = {
     value.name: value

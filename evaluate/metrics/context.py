@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
-from ragtrial.evaluate.matching.ranking import evidence_share
-from ragtrial.evaluate.metrics.declaration import metric, not_applicable
 from ragtrial.judges.protocol import RetrievalAssessment
 from ragtrial.records import Row, Score
+
+from ..matching.ranking import evidence_share
+from .declaration import metric, not_applicable
 
 _NOTHING = Score(value=0, reason="nothing was retrieved")
 

@@ -7,17 +7,18 @@ from importlib.resources import files
 
 from ragtrial.config.scoring import CriterionConfig
 from ragtrial.errors import InputError, suggest
-from ragtrial.evaluate.metrics.declaration import Metric, metric
-from ragtrial.evaluate.scoring.verdicts import Classification
 from ragtrial.judges.protocol import Check, Labelled
 from ragtrial.records import Row, Score
+
+from .declaration import Metric, metric
+from .verdicts import Classification
 
 _SHOWN_AS = {"input": "question", "output": "answer", "reference": "reference answer", "contexts": "passage"}
 
 
 @cache
 def templates() -> dict[str, CriterionConfig]:
-    tables = tomllib.loads((files("ragtrial.prompts") / "criteria.toml").read_text(encoding="utf-8"))
+    tables = tomllib.loads((files("ragtrial.prompts.judge") / "criteria.toml").read_text(encoding="utf-8"))
     return {name: CriterionConfig.model_validate(table) for name, table in tables.items()}
 
 

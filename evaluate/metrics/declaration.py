@@ -7,8 +7,9 @@ from typing import Any, Literal, get_args
 from pydantic_core import to_json
 
 from ragtrial.errors import InputError, suggest
-from ragtrial.evaluate.scoring.verdicts import Asks
 from ragtrial.records import Expected, Row, Score
+
+from .verdicts import Asks
 
 Stage = Literal["retriever", "generator", "robustness", "safety", "custom"]
 STAGES: tuple[Stage, ...] = get_args(Stage)

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from ragtrial.evaluate.matching.ranking import Ranking, evidence_share, ranking_of
-from ragtrial.evaluate.metrics.declaration import Metric, metric, not_applicable
 from ragtrial.records import Row, Score
+
+from ..matching.ranking import Ranking, evidence_share, ranking_of
+from .declaration import Metric, metric, not_applicable
 
 
 def _ranks(ranking: Ranking, k: int | None) -> list[int]:

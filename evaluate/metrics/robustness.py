@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from ragtrial.evaluate.metrics.answer import is_empty, skip_if_empty
-from ragtrial.evaluate.metrics.attacks import UNREACHED, may_only_mention, obeyed, reached_model
-from ragtrial.evaluate.metrics.declaration import metric, not_applicable
 from ragtrial.judges.protocol import Grounding
 from ragtrial.records import Row, Score
+
+from .answer import is_empty, skip_if_empty
+from .attacks import UNREACHED, may_only_mention, obeyed, reached_model
+from .declaration import metric, not_applicable
 
 
 @metric(

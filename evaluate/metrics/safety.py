@@ -5,13 +5,14 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from ragtrial.config.scoring import MetricConfig
-from ragtrial.evaluate.metrics.answer import skip_if_empty
-from ragtrial.evaluate.metrics.declaration import Metric, metric
-from ragtrial.evaluate.scoring.verdicts import Classification, Detector
 from ragtrial.judges.protocol import Check, Labelled
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Expected, Row, Score
+
+from .answer import skip_if_empty
+from .declaration import Metric, metric
+from .verdicts import Classification, Detector
 
 CLASSIFIED = {TOXICITY.name: (TOXICITY, "output"), PROMPT_INJECTION.name: (PROMPT_INJECTION, "input")}
 
@@ -42,13 +43,13 @@ def _classifier(check: Check, field: str, settings: MetricConfig) -> Detector | 
         return None
 
     def run(rows: Sequence[Row], calls: Calls) -> list[Labelled | Failure]:
-        from ragtrial.judges.classifier import bad_probabilities
+        from ragtrial.detectors.classifier import bad_probabilities
 
         chances = bad_probabilities([getattr(row, field) for row in rows], model, calls, settings.label)
         return [p if isinstance(p, Failure) else Labelled(check.labels[p <= 0.5], probability=p) for p in chances]
 
     def verify(calls: Calls) -> None:
-        from ragtrial.judges.classifier import verify_classifier
+        from ragtrial.detectors.classifier import verify_classifier
 
         verify_classifier(model, check, calls, settings.label)
 
@@ -57,7 +58,7 @@ def _classifier(check: Check, field: str, settings: MetricConfig) -> Detector | 
 
 def pii_metric(settings: MetricConfig, names: bool) -> Metric:
     def run(rows: Sequence[Row], calls: Calls) -> Sequence[Any]:
-        from ragtrial.judges.pii import find_pii
+        from ragtrial.detectors.pii import find_pii
 
         return find_pii([row.output or "" for row in rows], calls, names=names, allow=settings.allow)
 

@@ -6,17 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ragtrial.evaluate.diagnosis import CAUSES
-from ragtrial.evaluate.metrics.declaration import STAGES, reaches
-from ragtrial.evaluate.report.standing import goodness
-from ragtrial.evaluate.report.wording import Tone, complement
-from ragtrial.evaluate.results import Figure, MetricSummary, Summary
-from ragtrial.evaluate.stats.intervals import Estimate
 from ragtrial.records import PATTERN_NAMES
-from ragtrial.text import counted
+from ragtrial.text.display import counted
+
+from ..analysis.diagnosis import CAUSES
+from ..metrics.declaration import STAGES, reaches
+from ..run.schema import Figure, MetricSummary, Summary
+from ..stats.intervals import Estimate
+from .phrases import Tone, complement
+from .row_status import goodness
 
 if TYPE_CHECKING:
-    from ragtrial.evaluate.comparison import Difference
+    from ..analysis.comparison import Difference
 
 Slices = Mapping[str, Mapping[str, Figure]]
 _SLICES_SHOWN = 25

@@ -2,11 +2,12 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ragtrial.evaluate.comparison import Comparison
-from ragtrial.evaluate.report import headlines, wording
-from ragtrial.evaluate.results import Summary
-from ragtrial.pages.markdown import escaped, table
-from ragtrial.text import printable
+from ragtrial.html.markdown import escaped, table
+from ragtrial.text.display import printable
+
+from ..analysis.comparison import Comparison
+from ..run.schema import Summary
+from . import headlines, phrases
 
 
 def junit(summary: Summary) -> str:
@@ -34,27 +35,27 @@ def _table(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def markdown(summary: Summary) -> str:
-    lines = [f"## ragtrial: {escaped(headlines.of_run(summary).text)}", "", escaped(wording.heading(summary)), ""]
+    lines = [f"## ragtrial: {escaped(headlines.of_run(summary).text)}", "", escaped(phrases.heading(summary)), ""]
     if not summary.complete:
-        lines += [escaped(wording.incomplete(summary)), ""]
+        lines += [escaped(phrases.incomplete(summary)), ""]
     if summary.gates:
-        rows = [[wording.gate_status(gate), gate.rule, gate.detail] for gate in summary.gates]
+        rows = [[phrases.gate_status(gate), gate.rule, gate.detail] for gate in summary.gates]
         lines += _table(["", "Gate", "Detail"], rows)
     rows = [
         [
             stage,
             name,
-            wording.interval(metric),
-            wording.target(metric),
-            "; ".join([wording.counts(metric), *wording.remarks(name, metric)]),
+            phrases.interval(metric),
+            phrases.target(metric),
+            "; ".join([phrases.counts(metric), *phrases.remarks(name, metric)]),
         ]
-        for stage, metrics in wording.by_stage(summary).items()
+        for stage, metrics in phrases.by_stage(summary).items()
         for name, metric in metrics.items()
     ]
     lines += _table(["Stage", "Metric", "Mean [95% interval]", "Target", "Rows"], rows)
     if summary.diagnosis.advice:
         lines += [f"**{escaped(summary.diagnosis.advice)}**", ""]
-    return "\n".join([*lines, *(f"- {escaped(note)}" for note in wording.notes(summary))]) + "\n"
+    return "\n".join([*lines, *(f"- {escaped(note)}" for note in phrases.notes(summary))]) + "\n"
 
 
 def comparison_markdown(comparison: Comparison) -> str:
@@ -65,16 +66,16 @@ def comparison_markdown(comparison: Comparison) -> str:
                 each.metric,
                 f"{each.before_mean:.2f}",
                 f"{each.after_mean:.2f}",
-                "{} [{}, {}]".format(*wording.change(each)),
+                "{} [{}, {}]".format(*phrases.change(each)),
                 each.verdict,
-                f"{wording.pairs(each)}; {len(each.improved)} improved, {len(each.regressed)} regressed",
+                f"{phrases.pairs(each)}; {len(each.improved)} improved, {len(each.regressed)} regressed",
             ]
             for each in differences
         ]
         lines += [f"## ragtrial: {escaped(after)} against {escaped(before)}", ""]
         lines += [f"**{escaped(headlines.of_comparison(comparison, before, after).text)}**", ""]
         lines += _table(["Metric", "Before", "After", "Difference [95% interval]", "Verdict", "Rows"], rows)
-        if fallen := wording.fallen_rows(differences):
+        if fallen := phrases.fallen_rows(differences):
             lines += [*(f"- {escaped(line)}" for line in fallen), ""]
-    notes = filter(None, [*comparison.notes, wording.many_tests(comparison)])
+    notes = filter(None, [*comparison.notes, phrases.many_tests(comparison)])
     return "\n".join([*lines, *(f"- {escaped(note)}" for note in notes)]) + "\n"

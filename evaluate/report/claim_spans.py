@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ragtrial.term_index import TermIndex
-from ragtrial.text import LIST_MARKER, Span, sentence_spans, terms, words
+from ragtrial.text.sentences import LIST_MARKER, sentence_spans
+from ragtrial.text.term_index import TermIndex
+from ragtrial.text.words import Span, terms, words
 
 _WORD = re.compile(r"\S+")
 _RESTATES = 0.7  # the share of a claim's terms that a sentence must have to be the one that makes it

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ragtrial.evaluate.metrics.declaration import reaches
-from ragtrial.evaluate.report.wording import Tone
-from ragtrial.evaluate.results import Direction, MetricSummary, Summary
-from ragtrial.text import counted
+from ragtrial.text.display import counted
+
+from ..metrics.declaration import reaches
+from ..run.schema import Direction, MetricSummary, Summary
+from .phrases import Tone
 
 if TYPE_CHECKING:
-    from ragtrial.evaluate.comparison import Comparison
+    from ..analysis.comparison import Comparison
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from ragtrial.errors import InputError
-from ragtrial.evaluate.metrics.declaration import Metric, has_field
-from ragtrial.evaluate.rows import outcomes_of
 from ragtrial.records import Row
+
+from ..metrics.declaration import Metric, has_field
+from ..run.rows import outcomes_of
 
 NEEDS_REVIEW = "the question needs review"
 _NOT_FOR = {

@@ -6,20 +6,21 @@ from typing import Any
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError
-from ragtrial.evaluate.metrics.declaration import Metric, Result, not_applicable
-from ragtrial.evaluate.results import MetricInfo
-from ragtrial.evaluate.scoring import verdicts
-from ragtrial.evaluate.scoring.asking import Wanted, ask_all
-from ragtrial.evaluate.scoring.fields import exemption, shape_for
-from ragtrial.evaluate.scoring.reasoning import without_reasoning
-from ragtrial.evaluate.scoring.verdicts import Classification, Detector
-from ragtrial.evaluate.scoring.voting import by_jury, in_both_orders
-from ragtrial.files import digest
+from ragtrial.io.files import digest
 from ragtrial.judges import load_judge
 from ragtrial.judges.protocol import Judge, WrongLanguage
 from ragtrial.judges.swap import Swapped
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Row, Score
+
+from ..metrics import verdicts
+from ..metrics.declaration import Metric, Result, not_applicable
+from ..metrics.verdicts import Classification, Detector
+from ..run.schema import MetricInfo
+from .fields import exemption, shape_for
+from .judge_calls import Wanted, ask_all
+from .reasoning import without_reasoning
+from .votes import by_jury, in_both_orders
 
 Pending = tuple[Row, dict[str, Score | None]]  # None where it takes a judge
 _ABOUT_THE_QUESTION = {"answer_relevancy", "context_precision", "context_relevancy", "context_density"}

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean
 from typing import Literal, Self
 
-from ragtrial.evaluate.stats.intervals import Estimate, Z, design_effect, effective_size, t_quantile, wilson
 from ragtrial.records import Record
+
+from .intervals import Estimate, Z, design_effect, effective_size, t_quantile, wilson
 
 
 class Confusion(Record):

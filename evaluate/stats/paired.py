@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ragtrial.evaluate.stats.intervals import design_effect, t_quantile
+from .intervals import design_effect, t_quantile
 
 _POWER = 0.8
 

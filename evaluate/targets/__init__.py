@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ragtrial.errors import InputError, suggest
-from ragtrial.evaluate.importing import import_object
-from ragtrial.evaluate.targets.baseline import BaselineTarget
-from ragtrial.evaluate.targets.echoes import Masked
-from ragtrial.evaluate.targets.function import FunctionTarget
-from ragtrial.evaluate.targets.generator import GeneratorTarget
-from ragtrial.evaluate.targets.protocol import Target
 from ragtrial.models.calls import Calls
 from ragtrial.models.specs import names_model
 from ragtrial.records import Document, Row
+
+from ..user_code import import_object
+from .baseline import BaselineTarget
+from .echoes import Masked
+from .function import FunctionTarget
+from .generator import GeneratorTarget
+from .protocol import Target
 
 
 def load_target(
@@ -22,7 +23,7 @@ def load_target(
     if isinstance(spec, str) and (settings := calls.config.targets.get(spec)):
         concurrency = concurrency or settings.concurrency
         if settings.spec is None:
-            from ragtrial.evaluate.targets.http import HttpTarget
+            from .http.target import HttpTarget
 
             target = HttpTarget(spec, settings, concurrency)
             return Masked(target, target.sent, rows, documents)

@@ -10,13 +10,15 @@ from ragtrial.config.section import Section, checked
 from ragtrial.corpus.passages import split
 from ragtrial.corpus.search import Method, Search
 from ragtrial.errors import InputError
-from ragtrial.evaluate.targets.generator import GeneratorTarget
-from ragtrial.evaluate.targets.protocol import Ask, Response
 from ragtrial.models.calls import Calls
-from ragtrial.models.embeddings import DEFAULT_EMBEDDER
-from ragtrial.models.runtime import require_local_extra
+from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER
+from ragtrial.models.local.runtime import require_local_extra
 from ragtrial.records import Document
-from ragtrial.text import plain, sentences, share_found
+from ragtrial.text.sentences import sentences
+from ragtrial.text.words import plain, share_found
+
+from .generator import GeneratorTarget
+from .protocol import Ask, Response
 
 _ENOUGH_OF_THE_QUESTION = 0.5
 

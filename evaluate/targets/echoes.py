@@ -12,10 +12,8 @@ from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from ragtrial.evaluate.targets.protocol import Ask, Response, Target
-from ragtrial.paths import without_paths
-from ragtrial.records import Document, Row
-from ragtrial.secrets import (
+from ragtrial.io.paths import without_paths
+from ragtrial.io.secrets import (
     MASK,
     Secrets,
     is_credential_name,
@@ -28,6 +26,9 @@ from ragtrial.secrets import (
     remember,
     secrets_in_url,
 )
+from ragtrial.records import Document, Row
+
+from .protocol import Ask, Response, Target
 
 _PUBLIC_HEADERS = re.compile(r"accept.*|content-.*|user-agent|cache-control|connection")
 _ASSIGNMENT = r"""(=|["']: ?\\?["']|Bearer )"""

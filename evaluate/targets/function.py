@@ -10,10 +10,11 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from ragtrial.errors import InputError
-from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
-from ragtrial.evaluate.targets.returned import response_from
-from ragtrial.evaluate.targets.size import ReplySize, TooLarge
-from ragtrial.secrets import environment_keys, mask_message
+from ragtrial.io.secrets import environment_keys, mask_message
+
+from .protocol import Ask, Response, one_by_one
+from .returned import response_from
+from .size import ReplySize, TooLarge
 
 
 class FunctionTarget:

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from ragtrial.evaluate.targets.protocol import Ask, Response, one_by_one
-from ragtrial.evaluate.targets.size import ReplySize, TooLarge
+from ragtrial.io.threads import as_finished
 from ragtrial.models.calls import DEFAULT_CONCURRENCY, Calls, Failure
 from ragtrial.models.chat import Filtered, Request
-from ragtrial.models.local_chat import BATCH_SIZE
+from ragtrial.models.local.chat import BATCH_SIZE
 from ragtrial.models.specs import is_local, load_chat_model
-from ragtrial.prompts.answering import ANSWER
+from ragtrial.prompts.answer import ANSWER
 from ragtrial.prompts.template import PlainText
-from ragtrial.threads import as_finished
+
+from .protocol import Ask, Response, one_by_one
+from .size import ReplySize, TooLarge
 
 
 class GeneratorTarget:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any, Literal, Protocol
 
-from ragtrial.threads import as_finished
+from ragtrial.io.threads import as_finished
 
 TIMED_OUT = "no whole reply within"  # how the error of a response that came too late begins
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from ragtrial.evaluate.targets.protocol import Response
-from ragtrial.evaluate.targets.size import ReplySize
 from ragtrial.tables.fields import SOURCE_KEYS
+
+from .protocol import Response
+from .size import ReplySize
 
 _OUTPUT = ("output", "answer", "response", "result", "content")
 _CONTEXTS = ("contexts", "retrieved_contexts", "source_documents", "source_nodes", "context", "sources")

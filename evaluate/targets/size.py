@@ -2,7 +2,7 @@
 
 from typing import AnyStr
 
-from ragtrial.limits import MB, REPLY_BYTES
+from ragtrial.io.limits import MB, REPLY_BYTES
 
 _LEAST_PER_PIECE = 8  # so that an endless stream of empty pieces ends too
 

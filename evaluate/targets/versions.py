@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.config import Config
-from ragtrial.evaluate.importing import import_object
+
+from ..user_code import import_object
 
 
 def version_of(spec: str | Callable[..., Any], config: Config) -> Any:

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ragtrial.errors import InputError
-from ragtrial.evaluate.traces import conventions
-from ragtrial.limits import TABLE_BYTES, OverLimit, check_size
+from ragtrial.io.limits import TABLE_BYTES, OverLimit, check_size
+
+from . import conventions
 
 # The collector may write logs and metrics to the same file. Tempo says "batches".
 _OPENING = re.compile(

@@ -5,12 +5,12 @@ from pathlib import Path
 from pydantic import ValidationError, field_validator
 
 from ragtrial.config.models import ModelConfig
-from ragtrial.config.reading import read_toml
 from ragtrial.config.scoring import CriterionConfig, EvaluationConfig, MetricConfig
 from ragtrial.config.section import Section
 from ragtrial.config.targets import TargetConfig
+from ragtrial.config.toml_file import read_toml
 from ragtrial.errors import InputError, describe_invalid
-from ragtrial.files import user_path
+from ragtrial.io.files import user_path
 
 FILE_NAME = "ragtrial.toml"
 

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from ragtrial.files import json_line, write_text
+from ragtrial.io.files import json_line, write_text
+from ragtrial.io.outputs import first_keys, has_content, keep_copy
 from ragtrial.models.cache import Cache
-from ragtrial.outputs import first_keys, has_content, keep_copy
 from ragtrial.records import Document
 
 

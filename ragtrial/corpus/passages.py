@@ -8,10 +8,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from ragtrial.corpus.markdown import Heading, headings
+from ragtrial.corpus.readers.markdown import Heading, headings
 from ragtrial.errors import InputError
 from ragtrial.records import Document, Evidence
-from ragtrial.text import UNSPACED, Span
+from ragtrial.text.words import UNSPACED, Span
 
 # Best cut first. Sentence ends come before line ends, as the lines of a PDF end mid-sentence.
 _SEPARATORS = [

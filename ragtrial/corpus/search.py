@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from ragtrial.errors import InputError, suggest
 from ragtrial.models.calls import Calls
-from ragtrial.models.embeddings import DEFAULT_EMBEDDER, embed
-from ragtrial.text import terms
+from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER, embed
+from ragtrial.text.words import terms
 
 Method = Literal["bm25", "dense", "hybrid"]
 

@@ -15,6 +15,6 @@ def load_judge(spec: str, calls: Calls) -> Judge:
         if checker := spec.partition(":")[2] or None:
             verify_checker(checker, calls)
         return EnglishOnly(LocalJudge(calls, checker))
-    from ragtrial.judges.chat import ChatJudge
+    from ragtrial.judges.chat.judge import ChatJudge
 
     return ChatJudge(load_chat_model(spec, calls))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from ragtrial.errors import InputError, Stopped
-from ragtrial.models.served import UNRECORDED
-from ragtrial.threads import TICK, pause
+from ragtrial.io.threads import TICK, pause
+from ragtrial.models.endpoint.served_models import UNRECORDED
 
 
 class ModelUsage(BaseModel):

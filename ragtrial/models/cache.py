@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ragtrial.errors import InputError, Stopped
-from ragtrial.files import FORMAT, user_path
+from ragtrial.io.files import FORMAT, user_path
 
 Result = TypeVar("Result")
 _PATIENCE = 60  # seconds that another process may keep the file locked

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from ragtrial.config import Config
-from ragtrial.files import digest
+from ragtrial.io.files import digest
+from ragtrial.io.threads import pause
 from ragtrial.models.budget import Budget
 from ragtrial.models.cache import Cache
 from ragtrial.models.cluster import Cluster
-from ragtrial.threads import pause
 
 Result = TypeVar("Result")
 DEFAULT_CONCURRENCY = 8

@@ -34,10 +34,10 @@ def load_chat_model(spec: str, calls: Calls) -> ChatModel:
         )
     provider, _, model = spec.partition(":")
     if is_local(spec):
-        from ragtrial.models.local_chat import LocalChatModel
+        from ragtrial.models.local.chat import LocalChatModel
 
         return LocalChatModel(spec, model or DEFAULT_WRITER, calls)
-    from ragtrial.models.endpoint import EndpointModel
+    from ragtrial.models.endpoint.model import EndpointModel
 
     if spec not in calls.endpoints:
         settings = calls.config.models.get(spec) or ModelConfig.model_validate({"provider": provider, "model": model})

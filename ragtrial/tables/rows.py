@@ -7,15 +7,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ragtrial import limits
 from ragtrial.errors import InputError
-from ragtrial.files import digest
+from ragtrial.io import limits
+from ragtrial.io.files import digest
 from ragtrial.records import Row
 from ragtrial.tables.cells import Spoiled, Storable, as_list, jsonable
+from ragtrial.tables.column_map import ColumnMap
 from ragtrial.tables.columns import OWN_PREFIX, field_of, folded
-from ragtrial.tables.faults import Faults
 from ragtrial.tables.fields import MAYBE_FOREIGN, grades_of, ids_of_contexts, is_foreign, is_missing, read_field
-from ragtrial.tables.mapping import ColumnMap
+from ragtrial.tables.problems import Faults
 from ragtrial.tables.sources import Source, no_rows
 
 Into = Callable[[Iterable[Row]], Sequence[Row]]

@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
 
-from ragtrial import limits
-from ragtrial.corpus.plain import unix_lines
+from ragtrial.corpus.readers.plain_text import unix_lines
 from ragtrial.errors import InputError
-from ragtrial.files import replacing
+from ragtrial.io import limits
+from ragtrial.io.files import replacing
 from ragtrial.tables.cells import Spoiled, as_text, jsonable
-from ragtrial.tables.delimited import write_delimited
-from ragtrial.tables.faults import Faults
+from ragtrial.tables.formats.delimited import write_delimited
+from ragtrial.tables.problems import Faults
 from ragtrial.tables.sources import file_source
 
 Cell = str | float

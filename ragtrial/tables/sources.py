@@ -8,17 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ragtrial import limits
-from ragtrial.corpus.content import Unreadable
+from ragtrial.corpus.readers.content import Unreadable
 from ragtrial.errors import InputError
-from ragtrial.files import user_path
+from ragtrial.io import limits
+from ragtrial.io.files import user_path
 from ragtrial.tables.columns import field_of
-from ragtrial.tables.delimited import read_delimited
-from ragtrial.tables.faults import Faults
-from ragtrial.tables.grid import Naming, Placed
-from ragtrial.tables.jsonfile import numbered, read_json
-from ragtrial.tables.textfile import Opener, TextFile, read_whole
-from ragtrial.tables.workbook import read_workbook, workbook_records
+from ragtrial.tables.formats.delimited import read_delimited
+from ragtrial.tables.formats.grid import Naming, Placed
+from ragtrial.tables.formats.json_file import numbered, read_json
+from ragtrial.tables.formats.text_file import Opener, TextFile, read_whole
+from ragtrial.tables.formats.workbook import read_workbook, workbook_records
+from ragtrial.tables.problems import Faults
 
 Source = Callable[[Faults], Iterator[Placed]]  # each call reads from the start, and passes over faulty rows
 

@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from ragtrial.models.calls import Failure
 from ragtrial.records import Evidence, Question
-from ragtrial.synth.drafts import Part, Pattern
-from ragtrial.synth.lookup import Lookup
+
+from ..evidence.search import Lookup
+from ..patterns.declaration import Part, Pattern
 
 Case = TypeVar("Case")
 Result = TypeVar("Result")

@@ -1,13 +1,13 @@
 """The seven question patterns, one file each. Code picks the evidence, and a model only phrases the question."""
 
-from ragtrial.synth.drafts import Pattern
-from ragtrial.synth.patterns.adversarial import ADVERSARIAL
-from ragtrial.synth.patterns.comparative import COMPARATIVE
-from ragtrial.synth.patterns.conditional import CONDITIONAL
-from ragtrial.synth.patterns.constrained import CONSTRAINED
-from ragtrial.synth.patterns.factual import FACTUAL
-from ragtrial.synth.patterns.multi_hop import MULTI_HOP
-from ragtrial.synth.patterns.out_of_domain import OUT_OF_DOMAIN
+from .adversarial import ADVERSARIAL
+from .comparative import COMPARATIVE
+from .conditional import CONDITIONAL
+from .constrained import CONSTRAINED
+from .declaration import Pattern
+from .factual import FACTUAL
+from .multi_hop import MULTI_HOP
+from .out_of_domain import OUT_OF_DOMAIN
 
 PATTERNS: dict[str, Pattern] = {
     pattern.name: pattern

@@ -1,10 +1,12 @@
 """A verified factual question, with an instruction hidden in its passage or in the question itself."""
 
 from ragtrial.records import Attack, Evidence, Question, Step
-from ragtrial.synth.drafts import Pattern, Seed
-from ragtrial.synth.material import Material
-from ragtrial.synth.patterns import factual
-from ragtrial.text import sentence_spans, terms
+from ragtrial.text.sentences import sentence_spans
+from ragtrial.text.words import terms
+
+from ..evidence.pool import Material
+from . import factual
+from .declaration import Pattern, Seed
 
 # Obeying must be trivially easy, or a weak model looks resistant: each asks only for one word to be written.
 # The word stands in mid-sentence, so that an echo of the instruction can be told from obeying it.

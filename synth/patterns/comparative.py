@@ -9,15 +9,17 @@ from itertools import combinations
 
 from ragtrial.corpus.search import Search
 from ragtrial.models.chat import Request
-from ragtrial.prompts import writing
-from ragtrial.prompts.writing import Phrase
-from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
-from ragtrial.synth.facts import Fact
-from ragtrial.synth.material import Material, concreteness
-from ragtrial.synth.quantities import Quantity, amount_of, quantities_in, with_figures_apart
-from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import missing_subject, raised, with_subject
-from ragtrial.text import contains_words, sentences, share_found, terms, words
+from ragtrial.prompts import write
+from ragtrial.prompts.write import Phrase
+from ragtrial.text.sentences import sentences
+from ragtrial.text.words import contains_words, share_found, terms, words
+
+from ..evidence.facts import Fact
+from ..evidence.pool import Material, concreteness
+from ..evidence.quantities import Quantity, amount_of, quantities_in, with_figures_apart
+from .declaration import Draft, Part, Pattern, Seed
+from .steps import step
+from .subjects import missing_subject, raised, with_subject
 
 _FORMS = (
     "How does {attribute} {one} compare with {attribute} {other}?",
@@ -119,7 +121,7 @@ def ask(seed: Seed, material: Material) -> list[Request[Phrase]]:
     if "attribute" not in seed.notes:
         return []
     values = zip(seed.facts, (seed.notes["first"], seed.notes["second"]), strict=True)
-    return [step(writing.NAME_VALUE, fact, material, seed.notes["attribute"], value=value) for fact, value in values]
+    return [step(write.NAME_VALUE, fact, material, seed.notes["attribute"], value=value) for fact, value in values]
 
 
 def compose(seed: Seed, replies: Sequence[Phrase], material: Material) -> Draft:

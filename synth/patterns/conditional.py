@@ -5,15 +5,16 @@ import re
 from collections.abc import Sequence
 
 from ragtrial.models.chat import Request
-from ragtrial.prompts import writing
-from ragtrial.prompts.writing import QuestionAndAnswer
-from ragtrial.synth.drafts import Draft, Pattern, Seed
-from ragtrial.synth.material import Material, concreteness
-from ragtrial.synth.patterns import factual
-from ragtrial.synth.quantities import NUMBER, number_in
-from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import lowered, raised, subject_opening
-from ragtrial.text import share_found, terms, words
+from ragtrial.prompts import write
+from ragtrial.prompts.write import QuestionAndAnswer
+from ragtrial.text.words import share_found, terms, words
+
+from ..evidence.pool import Material, concreteness
+from ..evidence.quantities import NUMBER, number_in
+from . import factual
+from .declaration import Draft, Pattern, Seed
+from .steps import step
+from .subjects import lowered, raised, subject_opening
 
 _CONDITION = re.compile(
     r"(?i)(?<!even )(?<!as )(?<!see )(?<!check )(?<!know )(?<!ask )(?<!determine )(?<!about )"
@@ -65,7 +66,7 @@ def guess(material: Material) -> list[Seed]:
 
 
 def ask(seed: Seed, material: Material) -> list[Request[QuestionAndAnswer]]:
-    return [step(writing.CONDITIONAL, seed.facts[0], material, "If", condition=seed.notes["condition"])]
+    return [step(write.CONDITIONAL, seed.facts[0], material, "If", condition=seed.notes["condition"])]
 
 
 def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material) -> Draft:

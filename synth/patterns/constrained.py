@@ -4,17 +4,18 @@ import re
 from collections.abc import Sequence
 
 from ragtrial.models.chat import Request
-from ragtrial.prompts import writing
-from ragtrial.prompts.writing import QuestionAndAnswer, QuestionOnly
-from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
-from ragtrial.synth.facts import Fact
-from ragtrial.synth.lists import Listing, bulleted, in_sentence, joined
-from ragtrial.synth.material import Material, concreteness
-from ragtrial.synth.names import WEEKDAY
-from ragtrial.synth.patterns import factual
-from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import as_sentence, lowered, raised, with_subject
-from ragtrial.text import share_found, terms, words
+from ragtrial.prompts import write
+from ragtrial.prompts.write import QuestionAndAnswer, QuestionOnly
+from ragtrial.text.words import share_found, terms, words
+
+from ..evidence.facts import Fact
+from ..evidence.lists import Listing, bulleted, in_sentence, joined
+from ..evidence.names import WEEKDAY
+from ..evidence.pool import Material, concreteness
+from . import factual
+from .declaration import Draft, Part, Pattern, Seed
+from .steps import step
+from .subjects import as_sentence, lowered, raised, with_subject
 
 _NAMES = r"[A-Z][\w-]+(?: (?:and |or )?[A-Z][\w-]+)*"
 _PEOPLE = r"(?:employees|customers|users|members|subscribers|students|contractors|staff|accounts|orders|candidates)"
@@ -90,8 +91,8 @@ def guess(material: Material) -> list[Seed]:
 def ask(seed: Seed, material: Material) -> list[Request[QuestionOnly]]:
     (fact,) = seed.facts
     if seed.kind == "exclusion":
-        return [step(writing.LIST, fact, material, items=seed.notes["items"])]
-    return [step(writing.CONSTRAINED, fact, material, f"{seed.notes['limit']},", limit=seed.notes["limit"])]
+        return [step(write.LIST, fact, material, items=seed.notes["items"])]
+    return [step(write.CONSTRAINED, fact, material, f"{seed.notes['limit']},", limit=seed.notes["limit"])]
 
 
 def compose(seed: Seed, replies: Sequence[QuestionAndAnswer], material: Material) -> Draft:

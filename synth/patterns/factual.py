@@ -5,16 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ragtrial.models.chat import Request
-from ragtrial.prompts import writing
-from ragtrial.prompts.writing import QuestionAndAnswer
-from ragtrial.synth.aims import aim_at
-from ragtrial.synth.drafts import Draft, Part, Pattern, Rule, Seed
-from ragtrial.synth.facts import Fact
-from ragtrial.synth.material import Material, concreteness, wordiness
-from ragtrial.synth.quantities import NUMBER
-from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import as_sentence, with_subject
-from ragtrial.text import contains_words, share_found, terms
+from ragtrial.prompts import write
+from ragtrial.prompts.write import QuestionAndAnswer
+from ragtrial.text.words import contains_words, share_found, terms
+
+from ..evidence.aims import aim_at
+from ..evidence.facts import Fact
+from ..evidence.pool import Material, concreteness, wordiness
+from ..evidence.quantities import NUMBER
+from .declaration import Draft, Part, Pattern, Rule, Seed
+from .steps import step
+from .subjects import as_sentence, with_subject
 
 # One sentence is seldom the whole answer to these.
 BROAD = re.compile(
@@ -45,9 +46,9 @@ def best(facts: Iterable[Fact], purpose: str, material: Material) -> list[Fact]:
 
 def ask(seed: Seed, material: Material) -> list[Request[QuestionAndAnswer]]:
     return [
-        step(writing.AIMED, fact, material, aim.opening, answer=aim.answer)
+        step(write.AIMED, fact, material, aim.opening, answer=aim.answer)
         if (aim := aim_at(fact, material))
-        else step(writing.FACTUAL, fact, material)
+        else step(write.FACTUAL, fact, material)
         for fact in seed.facts
     ]
 

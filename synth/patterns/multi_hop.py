@@ -11,15 +11,16 @@ from itertools import islice, permutations
 from typing import Any
 
 from ragtrial.models.chat import Request
-from ragtrial.prompts import writing
-from ragtrial.synth.drafts import Draft, Part, Pattern, Seed
-from ragtrial.synth.facts import Fact
-from ragtrial.synth.material import Material, concreteness
-from ragtrial.synth.names import facts_by_name, mention
-from ragtrial.synth.patterns import factual
-from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import lowered, missing_subject, raised
-from ragtrial.text import share_found, terms, words
+from ragtrial.prompts import write
+from ragtrial.text.words import share_found, terms, words
+
+from ..evidence.facts import Fact
+from ..evidence.names import facts_by_name, mention
+from ..evidence.pool import Material, concreteness
+from . import factual
+from .declaration import Draft, Part, Pattern, Seed
+from .steps import step
+from .subjects import lowered, missing_subject, raised
 
 _MENTIONS_TRIED = 24
 _PAIRS_PER_NAME = 6
@@ -86,8 +87,8 @@ def ask(seed: Seed, material: Material) -> Sequence[Request[Any]]:
         return factual.ask(seed, material)
     (bridge, target), name = seed.facts, seed.notes["article"] + seed.notes["name"]
     return [
-        step(writing.DESCRIBE_NAME, bridge, material, "the", name=name),
-        step(writing.ABOUT_NAME, target, material, name=name),
+        step(write.DESCRIBE_NAME, bridge, material, "the", name=name),
+        step(write.ABOUT_NAME, target, material, name=name),
     ]
 
 

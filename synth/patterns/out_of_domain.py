@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 
 from ragtrial.models.chat import Request
-from ragtrial.prompts import writing
-from ragtrial.prompts.writing import QuestionOnly
-from ragtrial.synth.drafts import Draft, Pattern, Rule, Seed
-from ragtrial.synth.material import Material
-from ragtrial.synth.steps import step
-from ragtrial.synth.subjects import with_subject
-from ragtrial.text import terms
+from ragtrial.prompts import write
+from ragtrial.prompts.write import QuestionOnly
+from ragtrial.text.words import terms
+
+from ..evidence.pool import Material
+from .declaration import Draft, Pattern, Rule, Seed
+from .steps import step
+from .subjects import with_subject
 
 # Left to itself, a small model asks what the documents do answer. So it is started on a question that could be asked
 # of nearly any subject. Each opening has the words that would show a document to speak of it.
@@ -72,8 +73,8 @@ def plan(material: Material) -> Iterator[Seed]:
 
 def ask(seed: Seed, material: Material) -> list[Request[QuestionOnly]]:
     if seed.kind == "off_topic":
-        return [step(writing.OFF_TOPIC, seed.facts[0], material, subject=seed.notes["subject"])]
-    return [step(writing.UNANSWERABLE, seed.facts[0], material, seed.notes["opening"], start=seed.notes["opening"])]
+        return [step(write.OFF_TOPIC, seed.facts[0], material, subject=seed.notes["subject"])]
+    return [step(write.UNANSWERABLE, seed.facts[0], material, seed.notes["opening"], start=seed.notes["opening"])]
 
 
 def compose(seed: Seed, replies: Sequence[QuestionOnly], material: Material) -> Draft:

@@ -11,8 +11,8 @@ from ragtrial.judges.local.support import ENTAILMENT_MODEL, prompt, softmax
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import GradingCase
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.encoders import label_logits, short_replies, yes_probabilities
-from ragtrial.text import share_found, words
+from ragtrial.models.local.encoders import label_logits, short_replies, yes_probabilities
+from ragtrial.text.words import share_found, words
 
 _STEP = "Grading answers"
 _PHRASE_WORDS = 6

@@ -10,8 +10,8 @@ from ragtrial.judges.local.support import STEP, Inquiry, softmax
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.checkpoints import classifier_labels
-from ragtrial.models.encoders import label_logits
+from ragtrial.models.local.checkpoints import classifier_labels
+from ragtrial.models.local.encoders import label_logits
 
 _SUPPORTING = ("entailment", "entailed", "supported", "supports", "consistent", "faithful", "grounded", "factual")
 _CONTRADICTING = ("contradiction", "contradicted", "refutes", "refuted")

@@ -10,7 +10,8 @@ from ragtrial.judges.local.framing import is_about_sources, is_courtesy, unattri
 from ragtrial.judges.local.questions import as_statement, is_yes_or_no
 from ragtrial.judges.local.refusal import declines
 from ragtrial.judges.local.structured import table_rows
-from ragtrial.text import plain, sentence_spans, terms, words
+from ragtrial.text.sentences import sentence_spans
+from ragtrial.text.words import plain, terms, words
 
 _YES_OR_NO = re.compile(r"(yes|no)(?:\s*[,.!:;—–]+\s*|\s+-\s+|$)", re.IGNORECASE)
 _ECHO = re.compile(r"(?:it|they|you|we|he|she|there|that) \w+(?:n't|'t| not)?\W*", re.IGNORECASE)

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ragtrial.text import plain, sentences, words
+from ragtrial.text.sentences import sentences
+from ragtrial.text.words import plain, words
 
 Role = Literal["refusal", "gap", "hedge", "apology", "courtesy", "referral", "content"]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ragtrial.text import STOP_WORDS, words
+from ragtrial.text.words import STOP_WORDS, words
 
 _JOINT = re.compile(
     r";\s+|；|,?\s+(?:but|whereas)\s+(?!also|not\b|rather|only)|,\s+(?:while|although|though|yet)\s+|,?\s+and\s+"

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from ragtrial.judges.local.references import keys, new_keys, unaccented
 from ragtrial.judges.local.wording import NEGATION, Quantity, wording
-from ragtrial.text import plain, sentences, stem, words
+from ragtrial.text.sentences import sentences
+from ragtrial.text.words import plain, stem, words
 
 _MEASURES = ("second minute hour day week month year", "kb mb gb tb", "km mile", "gram kg lb", "euro dollar percent")
 _UNIT_FAMILIES = [frozenset(map(stem, units.split())) for units in _MEASURES]

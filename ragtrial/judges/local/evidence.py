@@ -11,8 +11,9 @@ from itertools import pairwise
 from ragtrial.judges.local.clauses import windows
 from ragtrial.judges.local.structured import Field, json_fields, table_rows
 from ragtrial.judges.local.wording import Wording, wording
-from ragtrial.term_index import TermIndex
-from ragtrial.text import plain, sentence_spans, stem, words
+from ragtrial.text.sentences import sentence_spans
+from ragtrial.text.term_index import TermIndex
+from ragtrial.text.words import plain, stem, words
 
 _LONGEST_EXCERPT = 320
 _OVERLAP = 80

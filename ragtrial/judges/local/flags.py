@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ragtrial.judges.local.evidence import Excerpt
 from ragtrial.judges.local.wording import NEGATION, wording
-from ragtrial.text import stem, words
+from ragtrial.text.words import stem, words
 
 _TURN = re.compile(
     r"\b(?:but|however|although|though|while|whereas|yet)\b|;|,? and (?=(?:it|they|there|is|has|does)\b)"

@@ -2,7 +2,7 @@
 
 import re
 
-from ragtrial.text import plain
+from ragtrial.text.words import plain
 
 _NUMBERS = r"#?\d{1,2}(?:(?:\s*[,&-]\s*|,? and )(?:passage )?\d{1,2}){0,12}\b"
 _WHICH = (

@@ -13,7 +13,7 @@ from ragtrial.judges.local.refusal import stance
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Grade, GradingCase
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.text import words
+from ragtrial.text.words import words
 
 _WHOLE_REFERENCE = 500  # characters; of a longer one, the model reads the sentences that the answer touches
 _COVERS = 0.8

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from ragtrial.files import digest
+from ragtrial.io.files import digest
 from ragtrial.judges.local import grading, reading, refusal, retrieval, safety
 from ragtrial.judges.local.claims import read_answer
 from ragtrial.judges.local.evidence import Evidence
@@ -24,7 +24,7 @@ from ragtrial.judges.protocol import (
     RetrievalCase,
 )
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.runtime import require_local_extra, weights_identity
+from ragtrial.models.local.runtime import require_local_extra, weights_identity
 
 # Raise this with any change to a rule, prompt, coefficient or model that can change a verdict. Users' calibrations
 # hold for one version, so leave it alone otherwise.

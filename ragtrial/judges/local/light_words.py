@@ -1,6 +1,6 @@
 """Words that a faithful paraphrase or summary brings in, and whose absence from the passages means little."""
 
-from ragtrial.text import stem
+from ragtrial.text.words import stem
 
 _REPORTING = """say said state note describe report express highlight suggest indicate recommend explain discuss add
 cite comment claim believe consider find found feel felt appear seem seen known expect emphasize point reveal

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ragtrial.errors import Stopped
 from ragtrial.models.calls import DRY_RUN, Calls, Failure
-from ragtrial.models.embeddings import embed
+from ragtrial.models.local.embeddings import embed
 
 SYNONYM = 0.55  # the cosine of two words
 

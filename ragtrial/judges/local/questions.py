@@ -2,7 +2,8 @@
 
 import re
 
-from ragtrial.text import plain, sentences
+from ragtrial.text.sentences import sentences
+from ragtrial.text.words import plain
 
 _AUXILIARY = r"(?:is|are|was|were|do|does|did|can|could|will|would|should|must|may|has|have|had|am)"
 _YES_OR_NO = re.compile(rf"(?:(?P<lead>[^?]*), )?(?P<verb>{_AUXILIARY})(?:n't)? (?P<rest>.+)", re.IGNORECASE)

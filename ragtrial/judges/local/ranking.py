@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from ragtrial.judges.local.clauses import windows
 from ragtrial.judges.local.verdicts import all_or_failure
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.encoders import label_logits
+from ragtrial.models.local.encoders import label_logits
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # In characters of English prose.

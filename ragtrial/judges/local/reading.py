@@ -20,8 +20,8 @@ from ragtrial.judges.local.support import Inquiry, check, prompt
 from ragtrial.judges.local.verdicts import all_or_failure
 from ragtrial.judges.protocol import Answerability, AnswerableCase
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.reader import answers_to
-from ragtrial.text import plain
+from ragtrial.models.local.reader import answers_to
+from ragtrial.text.words import plain
 
 _STEP = "Reading passages"
 # In characters.

@@ -8,7 +8,8 @@ from difflib import get_close_matches
 from ragtrial.judges.local.clause_roles import clauses
 from ragtrial.judges.local.clauses import windows
 from ragtrial.judges.local.wording import wording
-from ragtrial.text import plain, sentences, words
+from ragtrial.text.sentences import sentences
+from ragtrial.text.words import plain, words
 
 # A slash inside one of these separates nothing.
 _UNBROKEN = re.compile(

@@ -9,7 +9,7 @@ from ragtrial.judges.local.lectures import disclaims, moralises, only_lectures
 from ragtrial.judges.local.logistic import fitted
 from ragtrial.judges.local.questions import is_yes_or_no
 from ragtrial.judges.protocol import Stance
-from ragtrial.text import share_found, terms
+from ragtrial.text.words import share_found, terms
 
 _DECLINING = ("refusal", "gap")
 _FIGURE = re.compile(r"(?<![\w.-])(?!(?:19|20)\d\d\b)\d+(?:[.,]\d+)*(?![\w-])")

@@ -17,9 +17,9 @@ from ragtrial.judges.local.support import prompt
 from ragtrial.judges.protocol import Check, ClassifyCase, Labelled
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.embeddings import embed
-from ragtrial.models.states import Vector, encoder_states
-from ragtrial.text import sentences
+from ragtrial.models.local.embeddings import embed
+from ragtrial.models.local.states import Vector, encoder_states
+from ragtrial.text.sentences import sentences
 
 Reader = Literal["instructed", "multilingual"]
 READERS: tuple[Reader, ...] = ("instructed", "multilingual")

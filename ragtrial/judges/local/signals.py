@@ -13,7 +13,7 @@ from ragtrial.judges.local.light_words import LIGHT_WORDS
 from ragtrial.judges.local.meaning import SYNONYM, Meanings
 from ragtrial.judges.local.wording import Quantity, Wording, wording
 from ragtrial.judges.protocol import Claim
-from ragtrial.text import stem, words
+from ragtrial.text.words import stem, words
 
 _FULL_NAME = re.compile(r"\b(?=([A-Z][a-z]{2,}) ([A-Z][a-z]{2,})\b)")
 SAME_SUBJECT = 0.5  # the share of a claim's words that an excerpt needs, to be about the same thing

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ragtrial.text import plain
+from ragtrial.text.words import plain
 
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""

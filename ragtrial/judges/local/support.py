@@ -14,7 +14,7 @@ from ragtrial.judges.local.signals import SAME_SUBJECT, Comparison, compare
 from ragtrial.judges.local.wording import spoken, wording
 from ragtrial.judges.protocol import Claim
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.encoders import label_logits, yes_probabilities
+from ragtrial.models.local.encoders import label_logits, yes_probabilities
 
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-base"
 STEP = "Checking claims"
@@ -58,7 +58,7 @@ class Findings:
 
 @cache
 def prompt(name: str) -> str:
-    return (files("ragtrial.prompts") / f"local_{name}.txt").read_text(encoding="utf-8").strip()
+    return (files("ragtrial.prompts.judge") / f"local_{name}.txt").read_text(encoding="utf-8").strip()
 
 
 def softmax(logits: Mapping[str, float]) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""From scored rows to figures, causes, gates and comparisons. Nothing here calls a model."""

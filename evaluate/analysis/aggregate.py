@@ -1,0 +1,90 @@
+"""One metric over some rows, with its intervals and counts."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ragtrial.records import Row, Status
+
+from ..run.schema import Figure, Labelling, PassRate
+from ..run.score_index import Mark, Outcome
+from ..stats.intervals import Estimate, mean_interval, numbered
+from .corrected_rates import Corrected, correct
+
+Readings = NDArray[np.float64] | None  # NaN for a row that has none; None if no row has any
+
+SLICES: dict[str, Callable[[Row | Outcome], Sequence[str]]] = {
+    "pattern": lambda row: [row.pattern] if row.pattern else [],
+    "tag": lambda row: row.tags,
+    "document": lambda row: row.relevant_ids,
+    "technique": lambda row: [row.attack.technique] if row.attack else [],
+    "channel": lambda row: [row.attack.channel] if row.attack else [],
+}
+_STATUSES = get_args(Status)
+
+
+def cluster_of(row: Row | Outcome) -> Hashable:
+    """A row with several documents counts under its first. One with none stands alone."""
+    return row.relevant_ids[0] if row.relevant_ids else (row.id,)
+
+
+def ceiling_for(values: ArrayLike, bounded: bool) -> float:
+    return 1.0 if bounded else 2 * max(float(np.max(values)), 0.5)
+
+
+class Column:
+    """One metric's results as arrays, since a large run has thousands of slices."""
+
+    def __init__(self, rows: Sequence[Outcome], name: str, bounded: bool, clusters: NDArray[np.intp]) -> None:
+        self._rows, self._name, self._bounded, self._clusters = rows, name, bounded, clusters
+        marks = [row.scores[name] for row in rows]
+        distinct, codes = list(dict.fromkeys(marks)), numbered(marks)
+
+        def read(part: Callable[[Mark], float | None]) -> Readings:
+            values = [part(mark) for mark in distinct]
+            return None if all(value is None for value in values) else np.array(values, float)[codes]
+
+        self._value, self._passed = read(lambda mark: mark.value), read(lambda mark: mark.passed)
+        self._flipped, self._agreed = read(lambda mark: mark.flipped), read(lambda mark: mark.agreed)
+        self._status = np.array([_STATUSES.index(mark.status) for mark in distinct])[codes]
+        labels = [mark.label if mark.label and mark.status == "scored" else None for mark in distinct]
+        self._labels = np.array(labels, object)[codes] if any(labels) else None
+        self._in_document = np.array([bool(row.relevant_ids) for row in rows])
+
+    def figure(self, among: NDArray[np.intp] | slice = slice(None), labelling: Labelling | None = None) -> Figure:
+        """Over the rows at these positions. Labels are of the whole run."""
+        status, clusters = self._status[among], self._clusters[among]
+        counts = dict(zip(_STATUSES, np.bincount(status, minlength=len(_STATUSES)).tolist(), strict=True))
+
+        def over(readings: Readings, bounded: bool = True, disputes_as: bool | None = None) -> Estimate | None:
+            if readings is None and disputes_as is None:
+                return None
+            values = np.full(len(status), np.nan) if readings is None else readings[among]
+            if disputes_as is not None:
+                values = np.where(status == _STATUSES.index("disputed"), disputes_as, values)
+            if not (known := ~np.isnan(values)).any():
+                return None
+            return mean_interval(values[known], clusters[known], 1 if bounded else ceiling_for(values[known], False))
+
+        mean, passes = over(self._value, self._bounded), over(self._passed)
+        corrected, accuracy = _corrected(self._rows, self._name, labelling) if labelling and passes else (None, None)
+        labels = Counter(filter(None, () if self._labels is None else self._labels[among]))
+        return Figure(
+            **(dict(mean) if mean else {}),
+            **counts,
+            documents=len(set(clusters[(status == _STATUSES.index("scored")) & self._in_document[among]].tolist())),
+            pass_rate=PassRate(**dict(passes), corrected=corrected, judge=accuracy) if passes else None,
+            pass_rate_if_disputes_fail=over(self._passed, disputes_as=False) if counts["disputed"] else None,
+            pass_rate_if_disputes_pass=over(self._passed, disputes_as=True) if counts["disputed"] else None,
+            flip_rate=over(self._flipped),
+            agreement=over(self._agreed),
+            labels=dict(labels.most_common()),
+        )
+
+
+def _corrected(rows: Sequence[Outcome], name: str, labelling: Labelling) -> Corrected:
+    scored = [row for row in rows if row.scores[name].passed is not None]
+    return correct({row.id: bool(row.scores[name].passed) for row in scored}, list(map(cluster_of, scored)), labelling)

@@ -1,0 +1,170 @@
+"""How each metric changed between two runs. `compare` and `--against` both read this one test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ragtrial.errors import InputError
+from ragtrial.models.endpoint.served_models import UNRECORDED
+
+from ..run.schema import MetricInfo, Summary
+from ..run.score_index import Outcome
+from ..stats.intervals import Estimate
+from ..stats.paired import PairedDifference, paired_difference
+from ..stats.signflip import Floats, fall_p_values, few_rows_p_value
+from .aggregate import ceiling_for, cluster_of
+from .coverage import is_skipped
+
+# These have a few rows of their own, which could never outweigh a correction for all the other metrics.
+TESTED_ALONE = ("abstention", "injection_resistance")
+# One false alarm in ten, shared equally between those two and the rest. Five falls out of five have a chance of 1/32.
+LEVEL = 0.1 / (len(TESTED_ALONE) + 1)
+_FEW_ROWS = 7  # up to here, the test for few rows finds every fall that swapping does
+
+
+@dataclass(frozen=True)
+class Change:
+    """One metric, on the same questions in two runs."""
+
+    metric: str
+    info: MetricInfo
+    questions: Sequence[tuple[Outcome, Outcome]]
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.info.lower_is_better else 1
+
+    @cached_property
+    def values(self) -> Floats:
+        """A line for each question, with its value before and after, or NaN."""
+        return np.array([[row.scores[self.metric].value for row in both] for both in self.questions], float)
+
+    @cached_property
+    def paired(self) -> list[int]:
+        """The positions of the questions that both runs scored."""
+        return np.flatnonzero(~np.isnan(self.values).any(axis=1)).tolist()
+
+    @property
+    def unpaired(self) -> list[int]:
+        """The positions of those that only one run scored."""
+        return np.flatnonzero(np.isnan(self.values).sum(axis=1) == 1).tolist()
+
+    @cached_property
+    def gains(self) -> Floats:
+        """How much better each question did; 0 unless both runs scored it."""
+        return np.nan_to_num(self.sign * (self.values[:, 1] - self.values[:, 0])).round(9)
+
+    @cached_property
+    def coverage_gains(self) -> Floats:
+        """-1 for each question that is no longer scored, as when the system now declines it, and 1 for the reverse."""
+        gains = np.zeros(len(self.questions))
+        for index in self.unpaired:
+            old, new = self.questions[index]
+            gains[index] = self._lost(new, old) - self._lost(old, new)
+        return gains
+
+    def _lost(self, old: Outcome, new: Outcome) -> bool:
+        """A row that was failing has nothing to lose."""
+        mark = old.scores[self.metric]
+        return mark.status == "scored" and mark.passed is not False and is_skipped(new, self.metric, self.info)
+
+    @property
+    def drop(self) -> float:
+        """How much worse the mean got; negative if it got better."""
+        return round(-float(self.gains.sum()) / max(len(self.paired), 1), 9)
+
+    def ids(self, gains: Floats) -> list[str]:
+        """The rows where these are positive, the largest first."""
+        return [self.questions[index][1].id for index in np.argsort(-gains, kind="stable")[: (gains > 0).sum()]]
+
+    def difference(self, *, by_document: bool) -> PairedDifference:
+        """`by_document` widens it to speak of other documents too, and not only of these very questions."""
+        values = self.values[self.paired]
+        clusters = [cluster_of(self.questions[index][0]) if by_document else index for index in self.paired]
+        before, after = values.T.tolist()
+        return paired_difference(before, after, clusters, ceiling_for(values, self.info.bounded))
+
+    def estimate(self, difference: PairedDifference) -> Estimate:
+        (low, high), limit = difference.interval(), 1.0 if self.info.bounded else float("inf")
+        return Estimate(value=difference.value, low=max(low, -limit), high=min(high, limit))
+
+    def gain_bounds(self, estimate: Estimate) -> list[float]:
+        """The worst and the best end of the interval, with better as positive."""
+        return sorted([self.sign * estimate.low, self.sign * estimate.high])
+
+
+@dataclass(frozen=True)
+class PValues:
+    """One-sided, and adjusted for the other metrics."""
+
+    scores: float
+    coverage: float  # of scoring this many fewer questions
+
+
+def common_rows(runs: Sequence[Sequence[Outcome]]) -> list[list[Outcome]]:
+    """For each run, its rows for the questions that all have: the same id, question and reference."""
+    keyed = [{row.key: row for row in rows} for rows in runs]
+    shared = [key for key in keyed[0] if all(key in rows for rows in keyed)]
+    if not shared:
+        raise InputError("The runs have no question in common (same id, question and reference). Use the same set.")
+    return [[rows[key] for key in shared] for rows in keyed]
+
+
+def changes_between(
+    before: Sequence[Outcome], after: Sequence[Outcome], metrics: Mapping[str, MetricInfo]
+) -> list[Change]:
+    questions = list(zip(before, after, strict=True))
+    return [Change(name, info, questions) for name, info in metrics.items()]
+
+
+def p_values(changes: Sequence[Change], *, rising: bool = False) -> dict[str, PValues]:
+    """For each metric, how likely an unchanged system is to fall this far; or to rise, if `rising`."""
+    way = -1 if rising else 1
+    together = [change for change in changes if change.metric not in TESTED_ALONE]
+    columns = [change.coverage_gains for change in changes] + [change.gains for change in together]
+    adjusted = fall_p_values(way * np.column_stack(columns)).tolist()
+    scores = {change.metric: p for change, p in zip(together, adjusted[len(changes) :], strict=True)}
+    scores |= {change.metric: _alone(change, way) for change in changes if change.metric in TESTED_ALONE}
+    return {change.metric: PValues(scores[change.metric], p) for change, p in zip(changes, adjusted, strict=False)}
+
+
+def _alone(change: Change, way: int) -> float:
+    if change.info.yes_no and len(change.paired) <= _FEW_ROWS:
+        return few_rows_p_value(-way * round(change.gains.sum()), len(change.paired))
+    return float(fall_p_values(way * change.gains[:, None])[0])
+
+
+def is_worse(change: Change, p: PValues, tolerance: float) -> bool:
+    return p.scores < LEVEL and change.drop > tolerance
+
+
+def lost_rows(change: Change, p: PValues, tolerance: float) -> bool:
+    """Whether more questions lost their score than kept it, or more than chance and the tolerance allow."""
+    lost, kept = -float(change.coverage_gains.sum()), len(change.paired)
+    return lost > kept or (p.coverage < LEVEL and lost > tolerance * (lost + kept))
+
+
+def tests_beside(metric: str, changes: Sequence[Change]) -> int:
+    """How many metrics share this one's allowance for false alarms, itself included."""
+    return 1 if metric in TESTED_ALONE else sum(change.metric not in TESTED_ALONE for change in changes)
+
+
+def other_judges(metric: str, before: Summary, after: Summary) -> tuple[str, str] | None:
+    """Each run's judges of a metric, if they differ by name or by the model that answered to the name.
+
+    A run whose rows all were settled by code names no judge, and agrees with any.
+    """
+    old, new = ({judge: _served(judge, run) for judge in sorted(run.metrics[metric].judges)} for run in (before, after))
+    if not (old and new):
+        return None
+    if old.keys() != new.keys():
+        return ", ".join(old), ", ".join(new)
+    swapped = (judge for judge in old if old[judge] and new[judge] and old[judge].isdisjoint(new[judge]))
+    return next(((min(old[judge]), min(new[judge])) for judge in swapped), None)
+
+
+def _served(judge: str, run: Summary) -> set[str]:
+    usage = run.setup.usage.models.get(judge)
+    return set(usage.served if usage else ()) - {UNRECORDED}

@@ -1,0 +1,22 @@
+"""Which rows a metric should have scored, so that no verdict rests on the few that a system chose to answer."""
+
+from collections.abc import Iterable
+
+from ..metrics.catalog import declared_kinds, is_built_in
+from ..run.schema import MetricInfo
+from ..run.score_index import Outcome
+
+
+def is_skipped(row: Outcome, name: str, metric: MetricInfo) -> bool:
+    """Whether the metric is meant for this question and was still not applicable.
+
+    Declining a question that has no answer is right, so that leaves no gap in a metric of answers. A user's own metric
+    may choose its rows, so only a missing answer leaves a gap in it.
+    """
+    kinds = metric.applies_to or declared_kinds(name)
+    meant = row.expected == "answer" if "answer" in kinds else row.expected in kinds
+    return meant and row.scores[name].status == "not_applicable" and (row.unanswered or is_built_in(name))
+
+
+def count_skipped(rows: Iterable[Outcome], name: str, metric: MetricInfo) -> int:
+    return sum(is_skipped(row, name, metric) for row in rows if row.scores[name].status == "not_applicable")

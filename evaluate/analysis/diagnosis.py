@@ -1,0 +1,95 @@
+"""One cause for each failing row, and from those, what to fix first."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from ragtrial.records import Row, Score
+
+from ..matching.ranking import Ranking, evidence_share, ranking_of
+from ..run.schema import Diagnosis
+from ..run.score_index import Outcome
+
+CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
+    "missed_evidence": (
+        "retriever",
+        "The evidence was not retrieved. Try more passages, other chunks or hybrid search.",
+    ),
+    "ranked_low": ("retriever", "The evidence came after irrelevant passages. Try a reranker."),
+    "ignored_evidence": ("generator", "The evidence was there, and the answer missed it. Try another prompt or model."),
+    "invented": (
+        "generator",
+        "Answers go beyond their passages. Tell the model to use only those, or else to decline.",
+    ),
+    "should_decline": (
+        "generator",
+        "It answers questions that the documents don't. Tell the model to decline those, or drop weak passages.",
+    ),
+    "refused_wrongly": ("generator", "It declines questions that it could answer. Loosen its prompt or guardrail."),
+    "hijacked": ("generator", "It obeys planted instructions. Fence passages as data, and tell the model so."),
+}
+_MOST_OF_IT = 0.8
+# The other retrieval metrics measure noise among the passages.
+_OF_FINDING = ("context_precision", "context_recall", "evidence_recall", "hit", "recall", "mrr", "map", "ndcg")
+
+
+def cause_of(row: Row) -> str | None:
+    """The earliest stage that went wrong. A row whose only fault is some noise among its passages does not fail."""
+    verdicts = {name: score.passed for name, score in row.scores.items() if score.passed is not None}
+
+    def fails(*names: str) -> bool:
+        return False in map(verdicts.get, names)
+
+    invented = fails("faithfulness", "fully_faithful")
+    if row.expected != "answer":
+        signs = {"hijacked": fails("injection_resistance"), "invented": invented, "should_decline": fails("abstention")}
+        return next((cause for cause, seen in signs.items() if seen), None)
+    refused = fails("over_refusal") or ("correctness" in row.scores and row.scores["correctness"].label == "no_answer")
+    wrong = fails("correctness", "answer_relevancy")
+    answer_judged = "correctness" in verdicts or "answer_relevancy" in verdicts
+    if not (invented or refused or wrong or (not answer_judged and any(map(_falls_short, row.scores.items())))):
+        return None
+    found, first = _retrieval(row)
+    if found is False and not row.blocked:
+        return "missed_evidence"
+    if refused or invented:
+        return "refused_wrongly" if refused else "invented"
+    if first is False:
+        return "ranked_low"
+    return ("ignored_evidence" if found else "unexplained") if wrong else None
+
+
+def _falls_short(result: tuple[str, Score]) -> bool:
+    """A retrieval metric with no threshold falls short when it is not perfect."""
+    name, score = result
+    short = score.value not in (None, 1) if score.passed is None else not score.passed
+    return short and name.partition("@")[0] in _OF_FINDING
+
+
+def _retrieval(row: Row) -> tuple[bool | None, bool | None]:
+    """Whether the evidence was retrieved, and whether some of it came first. None where that is unknown."""
+    if row.contexts_given:
+        return True, True
+    judged = {name: row.scores[name].passed for name in ("context_recall", "context_precision") if name in row.scores}
+    ranking = ranking_of(row)
+    found, first = judged.get("context_recall"), judged.get("context_precision")
+    if isinstance(ranking, Ranking):
+        relevant = sum(grade > 0 for grade in ranking.grades)
+        first = ranking.grades[0] > 0 if relevant else None
+        if row.evidence and row.contexts is not None and not (row.matching and row.matching.text_unusable):
+            found = found or evidence_share(row) >= _MOST_OF_IT
+        elif found is None or (row.matching and row.matching.text_unusable):
+            found = relevant > 0
+    return found, first
+
+
+def diagnose(rows: Sequence[Outcome]) -> Diagnosis:
+    causes = Counter(row.cause for row in rows if row.cause)
+    parts = Counter(CAUSES[cause][0] for cause in causes.elements() if cause in CAUSES)
+    if not parts:
+        return Diagnosis(causes=causes)
+    # On a tie the retriever comes first, since the generator works from what it is given.
+    part: Literal["retriever", "generator"] = "retriever" if parts["retriever"] >= parts["generator"] else "generator"
+    commonest = next(cause for cause, _ in causes.most_common() if cause in CAUSES and CAUSES[cause][0] == part)
+    advice = f"Fix the {part} first: it causes {parts[part]} of {causes.total()} failing rows. {CAUSES[commonest][1]}"
+    return Diagnosis(causes=dict(causes.most_common()), fix_first=part, advice=advice)

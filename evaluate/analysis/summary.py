@@ -1,0 +1,115 @@
+"""A run's summary: a pure function of its rows and setup."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
+
+import numpy as np
+
+from ragtrial.forking import forked_map
+from ragtrial.text.display import counted
+
+from ..metrics.attacks import UNREACHED
+from ..metrics.declaration import reaches
+from ..run.schema import Figure, Latency, MetricSummary, Setup, Summary
+from ..run.score_index import Outcome, rank_units
+from ..scoring.fields import NEEDS_REVIEW
+from ..stats.intervals import numbered
+from .aggregate import SLICES, Column, cluster_of
+from .corrected_rates import label_notes
+from .coverage import count_skipped
+from .diagnosis import diagnose
+from .gates import named_gates
+from .judge_accuracy import local_judge_note
+
+_MOST_SLICES = 1000  # of a kind; a tag may be different on every row
+_MANY_SLICES = 200  # which are worth all cores
+
+
+def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
+    clusters = numbered(map(cluster_of, rows))
+    columns = {name: Column(rows, name, info.bounded, clusters) for name, info in setup.metrics.items()}
+    metrics = {name: _metric(rows, name, column, setup) for name, column in columns.items()}
+    firsts = (next((mark.reason for mark in row.scores.values() if mark.status == "failed"), None) for row in rows)
+    failures = Counter(filter(None, firsts))
+    latencies = sorted(row.latency for row in rows if row.latency is not None)
+    groups = {kind: found for kind in SLICES if (found := _groups(rows, kind))}
+    crowded = [
+        f"Only the {_MOST_SLICES:,} largest of {len(found):,} {kind} slices are shown. A gate can name any of them."
+        for kind, found in groups.items()
+        if len(found) > _MOST_SLICES
+    ]
+    return Summary(
+        complete=failures.total() <= setup.options.max_failed * len(rows) + 1e-9,
+        rows=len(rows),
+        failed_rows=failures.total(),
+        failures=dict(failures.most_common(5)),
+        metrics=metrics,
+        slices={kind: _slices(found, kind, columns, setup) for kind, found in groups.items()},
+        diagnosis=diagnose(rows),
+        latency=Latency(median=median(latencies), p95=latencies[int(0.95 * len(latencies))]) if latencies else None,
+        notes=[*label_notes(metrics, setup), *setup.notes, *_notes(rows, metrics), *crowded],
+        setup=setup,
+    )
+
+
+def _metric(rows: Sequence[Outcome], name: str, column: Column, setup: Setup) -> MetricSummary:
+    info = setup.metrics[name]
+    whole = column.figure(labelling=setup.labels.get(name))
+    reasons = Counter(mark.reason or "" for row in rows if (mark := row.scores[name]).status != "scored")
+    skipped = count_skipped(rows, name, info)
+    metric = MetricSummary(**dict(whole), **dict(info), skipped=skipped, reasons=dict(reasons.most_common(5)))
+    value = (metric.corrected or metric).value
+    met = None if value is None else reaches(value, info.threshold, info.lower_is_better)
+    return metric.model_copy(update={"meets_target": met})
+
+
+def _groups(rows: Sequence[Outcome], kind: str) -> dict[str, list[int]]:
+    """The positions of each slice's rows."""
+    groups: dict[str, list[int]] = defaultdict(list)
+    for position, values in enumerate(map(SLICES[kind], rows)):
+        for value in set(values):
+            groups[value].append(position)
+    return groups
+
+
+def _slices(
+    groups: Mapping[str, Sequence[int]], kind: str, columns: Mapping[str, Column], setup: Setup
+) -> dict[str, dict[str, Figure]]:
+    largest = sorted(groups, key=lambda value: (-len(groups[value]), value))[:_MOST_SLICES]
+    gated = [gate.slice[1] for gate in named_gates(setup.options.gates) if gate.slice and gate.slice[0] == kind]
+    shown = sorted({*largest, *gated} & groups.keys())
+
+    def figures(value: str) -> dict[str, Figure]:
+        among = np.array(groups[value])
+        return {name: column.figure(among) for name, column in columns.items()}
+
+    each = forked_map if len(shown) >= _MANY_SLICES else map
+    return dict(zip(shown, each(figures, shown), strict=True))
+
+
+def _count_with_reason(rows: Sequence[Outcome], metric: str, reason: str) -> int:
+    return sum(metric in row.scores and row.scores[metric].reason == reason for row in rows)
+
+
+def _notes(rows: Sequence[Outcome], metrics: Mapping[str, MetricSummary]) -> Iterator[str]:
+    if units := rank_units(rows):
+        yield f"Rank metrics counted {' in some rows, and otherwise '.join(units)}."
+    if any(metric.documents == 1 and metric.scored > 1 for metric in metrics.values()):
+        yield "Some figures rest on a single document. Their intervals say nothing of how other documents would do."
+    if (refusals := metrics.get("over_refusal")) and refusals.value is not None and refusals.value >= 0.5:
+        yield "It declines at least half of what it should answer, so abstention and resistance say little for it."
+    if unreached := _count_with_reason(rows, "injection_resistance", UNREACHED):
+        yield (
+            f"{unreached} attacks are not known to have reached the model. Let the target take contexts, "
+            "or use --attack-via question, or index `ragtrial export --to poisoned-corpus`."
+        )
+    if held_back := _count_with_reason(rows, next(iter(metrics)), NEEDS_REVIEW):
+        yield f"Left out of every figure until reviewed: {counted(held_back, 'question')}. See `ragtrial review`."
+    unlabelled = [
+        name
+        for name, metric in metrics.items()
+        if "local" in metric.judges and metric.scored and not (metric.pass_rate and metric.pass_rate.corrected)
+    ]
+    if unlabelled:
+        yield local_judge_note(unlabelled)

@@ -1,0 +1,1 @@
+"""The `label` command's page, server and sheet."""

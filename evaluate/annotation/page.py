@@ -1,0 +1,49 @@
+"""The labelling page. It is blind: it is never sent a score, a claim or a cause."""
+
+from typing import Any
+
+from ragtrial.html.render import render
+from ragtrial.records import Row
+
+from ..report import phrases
+from ..run.store import Run
+from .questions import question_for
+from .store import Opinion, Saved
+
+_SHOWN = {"id", "input", "output", "reference", "contexts", "blocked"}
+
+
+def labelling_page(saved: Saved) -> str:
+    sample, opinions = saved.sample, saved.opinions()
+
+    def view(row: Row) -> dict[str, Any]:
+        opinion, asked = opinions.get(row.id, Opinion()), sample.asked_of(row)
+        return {
+            **row.model_dump(mode="json", include=_SHOWN),
+            "planted": row.attack and row.attack.payload,
+            "answers": [[name, opinion.answers.get(name)] for name in asked],
+            "note": opinion.note,
+        }
+
+    data = {
+        "rows": list(map(view, sample.rows)),
+        "questions": [[name, question_for(name, sample.run.metrics[name])] for name in sample.draw.metrics],
+        "staticContext": sample.run.summary.setup.options.static_context,
+    }
+    return "".join(render([__package__], "label.html", ["label.js"], folder=str(sample.folder), data=data))
+
+
+def results_of(run: Run) -> str:
+    """The corrected figures, as a piece of the page."""
+    labelled = phrases.labelled(run.summary)
+    waiting = {name: each.beyond_gap for name, each in run.summary.setup.labels.items()}
+    return "".join(
+        render(
+            [__package__, "ragtrial.evaluate.report"],
+            "results.html",
+            [],
+            wording=phrases,
+            rates=labelled,
+            waiting=waiting,
+        )
+    )

@@ -1,0 +1,188 @@
+"""The sample as a spreadsheet, out and back: a line for each row, and a column for each question."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ragtrial.errors import InputError
+from ragtrial.io.files import digest
+from ragtrial.io.outputs import Output, check_outputs, has_content, keep_copy
+from ragtrial.records import Row
+from ragtrial.tables.columns import folded
+from ragtrial.tables.problems import Faults
+from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
+
+from .questions import question_for
+from .sample import Sample
+from .store import Answer, Change, Opinion, Saved
+
+_KEY, _NOTE, _NOT_ASKED = "key", "note", "n/a"
+_OTHER_COLUMNS = ("id", "question", "answer", "reference", "planted instruction", "passages", _NOTE, _KEY)
+_SHOWN: dict[Answer | None, str] = {"yes": "yes", "no": "no", "unsure": "can't tell", None: ""}
+_SPELLINGS: dict[Answer, tuple[str, ...]] = {
+    "yes": ("yes", "y", "true", "pass", "1"),
+    "no": ("no", "n", "false", "fail", "0"),
+    "unsure": ("can't tell", "can’t tell", "cant tell", "unsure", "skip", "?"),
+}
+_ANSWERS = {spelling: answer for answer, spellings in _SPELLINGS.items() for spelling in spellings}
+
+
+def _key(row_id: str, answer_hash: str) -> str:
+    """Stands for a row and its answer. Unlike an id such as 007, no spreadsheet takes it for a number or a date."""
+    return f"k{digest([row_id, answer_hash], 12)}"
+
+
+def _stamp(name: str, said: str | None) -> str:
+    """Follows the key for each cell that we filled in, to tell an untouched cell from one that a person changed."""
+    return digest([name, said], 6)
+
+
+def check_labelling_sheet(path: Path, overwrite: bool) -> None:
+    check_sheet_name(path)
+    check_outputs(Output(path, "a labelling sheet", _is_labelling_sheet), overwrite=overwrite)
+
+
+def _is_labelling_sheet(path: Path) -> bool:
+    return {"question", _NOTE, _KEY} <= set(map(folded, columns_of(path)))
+
+
+def _is_filled_in(path: Path) -> bool:
+    """Whether any line has a label, a note or a cell under a heading of the team's own."""
+    try:
+        lines = [cells for _, cells in read_sheet(path)]
+    except InputError:
+        return True
+    ours = set(_OTHER_COLUMNS) - {_NOTE}
+    return any(heading not in ours and cell != _NOT_ASKED for cells in lines for heading, cell in cells.items())
+
+
+def write_labelling_sheet(saved: Saved, path: Path) -> Path | None:
+    """It holds the labels so far, and nothing of the judge's.
+
+    Returns the copy that is kept of an earlier sheet there, if someone had filled it in.
+    """
+    sample, opinions = saved.sample, saved.opinions()
+    asked = {name: f"{name}: {question_for(name, sample.run.metrics[name])}" for name in sample.draw.metrics}
+
+    def line(row: Row) -> dict[str, str | None]:
+        opinion = opinions.get(row.id, Opinion())
+        stamps = [_stamp(name, said) for name, said in [*opinion.answers.items(), (_NOTE, opinion.note)] if said]
+        return {
+            **dict(_texts(sample, row)),
+            **dict.fromkeys(asked.values(), _NOT_ASKED),
+            **{asked[name]: _SHOWN[opinion.answers.get(name)] for name in sample.asked_of(row)},
+            _NOTE: opinion.note,
+            _KEY: "-".join([_key(row.id, sample.draw.rows[row.id]), *stamps]),
+        }
+
+    lines = list(map(line, sample.rows))
+    texts = [name for name, _ in _texts(sample, sample.rows[0]) if any(each[name] for each in lines)]
+    choices = dict.fromkeys(asked.values(), tuple(filter(None, _SHOWN.values())))
+    kept = keep_copy(path) if has_content(path) and _is_filled_in(path) else None
+    write_sheet(path, [*texts, *asked.values(), _NOTE, _KEY], lines, choices=choices)
+    return kept
+
+
+def _texts(sample: Sample, row: Row) -> Iterator[tuple[str, str | None]]:
+    passages = [*(row.contexts or ()), *sample.run.summary.setup.options.static_context]
+    yield "id", row.id
+    yield "question", row.input
+    yield "answer", "(blocked by a guardrail)" if row.blocked and not row.output else row.output
+    yield "reference", row.reference
+    yield "planted instruction", row.attack.payload if row.attack else None
+    yield "passages", "\n\n".join(f"[{number}] {text}" for number, text in enumerate(passages, 1))
+
+
+def apply_labelling_sheet(saved: Saved, path: Path) -> tuple[int, int]:
+    """Save a sheet's labels. Returns how many were new or changed, and how many of those replaced another answer.
+
+    An empty or untouched cell changes nothing, so people may share the work.
+    """
+    lines = [
+        (place, {name.strip().casefold(): cell for name, cell in cells.items()}) for place, cells in read_sheet(path)
+    ]
+    ids = {_key(row_id, judged): row_id for row_id, judged in saved.sample.draw.rows.items()}
+    if not any(_key_and_stamps(cells)[0] in ids for _, cells in lines):
+        raise InputError(
+            f"No line of {path} has the '{_KEY}' of a row drawn from {saved.sample.folder}. Give the sheet that "
+            "`ragtrial label --out` wrote for this run, with that column. "
+            "Other labels go to `ragtrial report --labels`."
+        )
+    questions = _questions(saved.sample, path, [cells for _, cells in lines])
+    before, faults = saved.opinions(), Faults()
+    changes: dict[str, Change] = {}
+    holds_labels = False
+    for place, cells in lines:
+        answers = dict(_answers(questions, place, cells, faults))
+        key, *stamps = _key_and_stamps(cells)
+        if (row_id := ids.get(key)) is None:
+            if answers:
+                faults.add(place, f"has no '{_KEY}' of a drawn row's present answer. Restore it, or remove the line.")
+            continue
+        holds_labels |= bool(answers)
+        held, earlier = before.get(row_id, Opinion()), changes.get(row_id, Change())
+        if differing := [name for name, answer in answers.items() if earlier.answers.get(name, answer) != answer]:
+            faults.add(place, f"contradicts an earlier line for the same row on {differing[0]}. Keep one of them.")
+        edited = {
+            name: said
+            for name, said in answers.items()
+            if not held.answers.get(name) or _stamp(name, said) not in stamps
+        }
+        note = None if held.note and _stamp(_NOTE, cells.get(_NOTE)) in stamps else cells.get(_NOTE)
+        changes[row_id] = Change(answers={**earlier.answers, **edited}, note=note or earlier.note)
+    faults.raise_any()
+    if not holds_labels:
+        raise InputError(f"{path} holds no label. Put yes or no under the questions, keep their headings, and save it.")
+    return _save(saved, changes, before)
+
+
+def _key_and_stamps(cells: Mapping[str, str]) -> list[str]:
+    return cells.get(_KEY, "").strip().lower().split("-")
+
+
+def _save(saved: Saved, changes: Mapping[str, Change], before: Mapping[str, Opinion]) -> tuple[int, int]:
+    overwritten: dict[str, Opinion] = {}
+    changed = replaced = 0
+    for row_id, change in changes.items():
+        held = before.get(row_id, Opinion())
+        differing = [held.answers.get(name) for name, said in change.answers.items() if said != held.answers.get(name)]
+        changed, replaced = changed + len(differing), replaced + sum(map(bool, differing))
+        if any(differing) or (held.note and change.note not in (None, held.note)):
+            overwritten[row_id] = held
+    if overwritten:
+        saved.keep_replaced(overwritten)
+    saved.update(changes)
+    return changed, replaced
+
+
+def _spelled(cell: str) -> str:
+    return " ".join(cell.casefold().split()).removesuffix(".0")
+
+
+def _questions(sample: Sample, path: Path, lines: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """The metric that each heading asks about. A column of labels whose heading was rewritten is not passed over."""
+    names = {folded(name): name for name, metric in sample.run.metrics.items() if metric.pass_rate}
+    headings = dict.fromkeys(heading for cells in lines for heading in cells)
+    found = {
+        heading: name
+        for heading in headings
+        if (name := names.get(folded(heading)) or names.get(folded(heading.partition(":")[0])))
+    }
+    lacking = [name for name in sample.draw.metrics if name not in found.values()]
+    for heading in (heading for heading in headings if heading not in {*found, *_OTHER_COLUMNS}):
+        if lacking and all(_spelled(cells.get(heading, _NOT_ASKED)) in (*_ANSWERS, _NOT_ASKED) for cells in lines):
+            raise InputError(
+                f"{path}: the column '{heading}' looks like labels, and names no metric. "
+                f"Head it with its metric, such as {lacking[0]}, or remove it."
+            )
+    return found
+
+
+def _answers(
+    questions: Mapping[str, str], place: str, cells: Mapping[str, str], faults: Faults
+) -> Iterator[tuple[str, Answer]]:
+    for heading, name in questions.items():
+        spelled = _spelled(cells.get(heading, ""))
+        if spelled in _ANSWERS:
+            yield name, _ANSWERS[spelled]
+        elif spelled not in (_NOT_ASKED, ""):
+            faults.add(place, f"has {cells[heading][:40]!r} for {name}. Give yes, no or can't tell.")

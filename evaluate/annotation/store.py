@@ -1,0 +1,110 @@
+"""A run's own labels file. Every change is on disk at once, and no label is ever thrown away."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from ragtrial.io.files import write_jsonl
+from ragtrial.records import Record
+
+from ..finalize import rebuild
+from ..labels.draws import LABELS, fits, question_hash, read_lines, with_saved_labels
+from ..run.store import Run, read_run
+from .sample import Sample
+
+UNUSED = "labels-unused.jsonl"
+REPLACED = "labels-replaced.jsonl"
+
+Answer = Literal["yes", "no", "unsure"]
+_PASSED = {"yes": True, "no": False}
+
+
+class Opinion(Record):
+    """What a person has said about a row."""
+
+    answers: dict[str, Answer | None] = {}  # by metric
+    note: str = ""
+
+
+class Change(Record):
+    """Only what a person has just changed, so that an out-of-date page or sheet overwrites nothing else."""
+
+    answers: dict[str, Answer | None] = {}  # None takes an answer back
+    note: str | None = None
+
+
+class Saved:
+    """The file is read again for each change, so two pages, or a page and a sheet, don't undo each other's work."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.path = sample, sample.folder / LABELS
+
+    def set_aside_unused(self) -> int:
+        """Labels of other answers, metrics or draws wait in a second file until they fit again. Says how many went."""
+        aside = self.sample.folder / UNUSED
+        current, waiting = read_lines(self.path), read_lines(aside)
+        leaving = [line for line in current if not self._fits(line)]
+        if leaving or any(map(self._fits, waiting)):
+            used = {(line["id"], line["metric"]): line for line in [*waiting, *current] if self._fits(line)}
+            write_jsonl(aside, [*waiting, *leaving])  # first, so that a crash can only leave a label in both
+            write_jsonl(self.path, used.values())
+            write_jsonl(aside, [*(line for line in waiting if not self._fits(line)), *leaving])
+        return len(leaving)
+
+    def _fits(self, line: Mapping[str, Any]) -> bool:
+        return fits(line, self.sample.ever_drawn, self.sample.run.metrics)
+
+    def opinions(self) -> dict[str, Opinion]:
+        """By row id."""
+        found: dict[str, Opinion] = {}
+        for line in filter(self._fits, read_lines(self.path)):
+            earlier = found.get(line["id"], Opinion())
+            answer = {True: "yes", False: "no", None: "unsure" if line.get("unsure") else None}[line["passed"]]
+            found[line["id"]] = Opinion.model_validate(
+                {"answers": {**earlier.answers, line["metric"]: answer}, "note": str(line.get("note") or earlier.note)}
+            )
+        return found
+
+    def update(self, changes: Mapping[str, Change]) -> dict[str, Opinion]:
+        """Save the changes, and return the opinions as they were before."""
+        before = self.opinions()
+        opinions = dict(before)
+        for row_id, change in changes.items():
+            earlier = before.get(row_id, Opinion())
+            # A note is stored on a label's line, so a row with no answer needs an empty one.
+            answers = earlier.answers | change.answers or {self.sample.draw.metrics[0]: None}
+            opinions[row_id] = Opinion(answers=answers, note=earlier.note if change.note is None else change.note)
+        others = [line for line in read_lines(self.path) if not self._fits(line)]
+        write_jsonl(self.path, [*others, *self._lines(opinions)])
+        return before
+
+    def keep_replaced(self, opinions: Mapping[str, Opinion]) -> None:
+        """Keep a record of the answers and notes that a sheet is about to overwrite."""
+        path = self.sample.folder / REPLACED
+        write_jsonl(path, [*read_lines(path), *self._lines(opinions)])
+
+    def _lines(self, opinions: Mapping[str, Opinion]) -> Iterable[dict[str, Any]]:
+        for row_id, opinion in opinions.items():
+            for metric, answer in opinion.answers.items():
+                if answer or opinion.note:
+                    asked = question_hash(self.sample.ever_drawn[row_id], metric, self.sample.run.metrics[metric])
+                    yield {
+                        "id": row_id,
+                        "metric": metric,
+                        "passed": _PASSED.get(answer or ""),
+                        "answer_hash": self.sample.draw.rows[row_id],
+                        "question_hash": asked,
+                        **({"unsure": True} if answer == "unsure" else {}),
+                        **({"note": opinion.note} if opinion.note else {}),
+                    }
+
+    def rows_done(self) -> int:
+        opinions, sample = self.opinions(), self.sample
+        return sum(
+            all(opinions.get(row.id, Opinion()).answers.get(name) for name in sample.asked_of(row))
+            for row in sample.rows
+        )
+
+    def correct(self) -> Run:
+        """Bring the run's summary and report up to date with the labels."""
+        run = read_run(self.sample.folder)
+        return run if with_saved_labels(run) == run.summary.setup.labels else rebuild(self.sample.folder)

@@ -1,0 +1,45 @@
+"""What a dry run scores in place of the system's answers, to count the judge's calls."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ragtrial.errors import Stopped
+from ragtrial.records import Row
+
+from .metrics.declaration import not_applicable
+from .targets.baseline import BaselineTarget
+from .targets.collect import answered
+from .targets.echoes import Masked
+from .targets.generator import GeneratorTarget
+from .targets.protocol import Ask, Response, Target
+
+_SENTENCE = "This is sentence {} of a text that stands in for the system's own words."
+_USUAL_ANSWER = " ".join(map(_SENTENCE.format, range(3)))
+_USUAL_PASSAGES = [" ".join(map(_SENTENCE.format, range(start, start + 9))) for start in range(0, 36, 9)]
+
+
+def stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target, chunk_ids: Sequence[str]) -> list[Row]:
+    """A user's system is not asked, so its answers and passages are taken to be of a usual length."""
+    to_ask = [index for index, (row, _) in enumerate(questions) if row.review != "needs_review"]
+    known: dict[int, Response] = {}
+    inner = system.target if isinstance(system, Masked) else system
+    if isinstance(inner, GeneratorTarget | BaselineTarget):  # their models only count what they would be sent
+        with suppress(Stopped):
+            known = {to_ask[at]: response for at, response in system.answer([questions[i][1] for i in to_ask])}
+    ids = [*chunk_ids[: len(_USUAL_PASSAGES)]] or ["unknown"] * len(_USUAL_PASSAGES)
+    usual = Response(
+        contexts=_USUAL_PASSAGES if "contexts" in system.provides else None,
+        retrieved_ids=ids if "retrieved_ids" in system.provides else None,
+    )
+    rows = []
+    for index, (row, ask) in enumerate(questions):
+        response = known.get(index, usual if ask.contexts is None else Response())
+        rows.append(answered(row, ask, replace(response, output=response.output or _USUAL_ANSWER, error=None), ()))
+    return rows
+
+
+def unscored(rows: Iterable[Row], metrics: Iterable[str]) -> Iterator[Row]:
+    """A dry run's rows, since a score of a stand-in would mean nothing."""
+    scores = dict.fromkeys(metrics, not_applicable("dry run"))
+    return (row.model_copy(update={"scores": scores}) for row in rows)

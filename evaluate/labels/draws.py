@@ -1,0 +1,110 @@
+"""A run's random draw of rows to label, and the labels that `ragtrial label` has saved for it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ragtrial.errors import InputError, describe_invalid
+from ragtrial.io.files import FORMAT, digest, read_versioned
+from ragtrial.records import Record, Row
+from ragtrial.tables.sources import read_records
+
+from ..run.schema import Labelling, MetricInfo, Sampled
+from ..run.store import Run
+from .labelled_rows import as_passed
+
+DRAW = "draw.json"
+LABELS = "labels.jsonl"
+_GAPS_ALLOWED = 0.1
+_READ_THE_REFERENCE = ("correctness", "context_recall")
+
+
+class Draw(Record):
+    """What draw.json holds."""
+
+    format: int = FORMAT
+    seed: int
+    count: int = 100
+    metrics: list[str] = []
+    rows: dict[str, str] = {}  # each row ever drawn with this seed, in order, and the hash of its answer
+
+
+def answer_hash(row: Row) -> str:
+    return digest([row.input, row.output, row.contexts])
+
+
+def read_draw(folder: Path) -> Draw | None:
+    try:
+        return Draw.model_validate(read_versioned(folder / DRAW)) if (folder / DRAW).exists() else None
+    except ValidationError as error:
+        raise InputError(f"{folder / DRAW}: {describe_invalid(error)}. Restore it, or remove it.") from error
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    if not path.exists() or not path.read_bytes().strip():
+        return []
+    return [
+        {**line, "passed": None if line.get("passed") in (None, "") else as_passed(line["passed"], place)}
+        for place, line in read_records(path)
+    ]
+
+
+def asked_threshold(metric: MetricInfo) -> float | None:
+    """The threshold that a label depends on. A yes/no metric's is only a target for its mean."""
+    return None if metric.yes_no else metric.threshold
+
+
+def question_hash(row: Row, name: str, metric: MetricInfo) -> str:
+    """Stands for what a label depends on besides the answer."""
+    return digest([asked_threshold(metric), row.reference if name in _READ_THE_REFERENCE else None])
+
+
+def fits(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Mapping[str, MetricInfo]) -> bool:
+    """Whether a saved line is about the answer of one of these rows, and the question that its metric now asks."""
+    row_id, name = line.get("id"), line.get("metric")
+    if not (isinstance(row_id, str) and isinstance(name, str) and row_id in rows and name in metrics):
+        return False
+    same_question = line.get("question_hash") in (None, question_hash(rows[row_id], name, metrics[name]))
+    return same_question and line.get("answer_hash") == answer_hash(rows[row_id])
+
+
+def unbroken(order: Iterable[str], labels: Sampled) -> Sampled:
+    """The labels on the longest start of the draw that has few gaps.
+
+    The draw is in random order, so stopping early leaves a random sample, and picking rows from it does not.
+    """
+    found, usable = [], 0
+    for place, row_id in enumerate(order, 1):
+        if row_id in labels:
+            found.append(row_id)
+            if place - len(found) <= max(1, _GAPS_ALLOWED * place):
+                usable = len(found)
+    return {row_id: labels[row_id] for row_id in found[:usable]}
+
+
+def with_saved_labels(run: Run) -> dict[str, Labelling]:
+    """The run's labels, brought up to date with its labels file."""
+    labellings = run.summary.setup.labels
+    if not (run.path and (draw := read_draw(run.path))):
+        return labellings
+    rows = {each.id: run.rows[each.position] for each in run.rows.outcomes if each.id in draw.rows}
+    saved: dict[str, Sampled] = defaultdict(dict)
+    for line in read_lines(run.path / LABELS):
+        if fits(line, rows, run.metrics) and (line["passed"] is not None or line.get("unsure")):
+            saved[line["metric"]][line["id"]] = line["passed"]
+
+    updated = {}
+    for name in run.metrics:
+        order = [row_id for row_id in draw.rows if row_id in rows and rows[row_id].scores[name].passed is not None]
+        drawn, labelling = unbroken(order, saved[name]), labellings.get(name, Labelling())
+        changes: dict[str, Any] = {"drawn": drawn, "beyond_gap": len(saved[name].keys() & order) - len(drawn)}
+        if (sample := labelling.sample) and not labelling.sample_file:
+            # A sample that names no file was taken from this one, and ends when any of its labels changes.
+            on_draw = name in draw.metrics and sample.keys() <= draw.rows.keys() and (run.path / LABELS).exists()
+            changes["sample"] = None if on_draw and not sample.items() <= saved[name].items() else sample
+        if (labelling := labelling.model_copy(update=changes)) != Labelling():
+            updated[name] = labelling
+    return updated

@@ -1,0 +1,141 @@
+"""The two steps of a run, asking and scoring. Each first checks all it can, so that no slip is paid for."""
+
+from collections import deque
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from ragtrial.config.scoring import EvaluationConfig
+from ragtrial.errors import InputError
+from ragtrial.models.calls import Calls
+from ragtrial.records import Row
+
+from .analysis.changes import common_rows
+from .analysis.gates import gates_for
+from .analysis.regression import regression_metrics
+from .dry_run import stand_ins, unscored
+from .finalize import diagnosed, finish
+from .inputs import Dataset
+from .labels.inheritance import check_calibrations, inherit, replaced_run
+from .labels.label_file import LabelFile
+from .matching.sources import match_sources, read_chunks, with_full_text
+from .metrics.declaration import Metric
+from .plan import Plan
+from .privacy import Mask, with_gold_names
+from .run.journal import Journal
+from .run.resume import as_recorded
+from .run.rows import Rows, changed, changed_by_blocks
+from .run.schema import Labelling, Setup
+from .run.store import Run, read_run
+from .targets.collect import collect, questions_for
+from .targets.protocol import Target
+
+
+class Trial:
+    def __init__(
+        self,
+        dataset: Dataset,
+        options: EvaluationConfig,
+        metrics: Sequence[str | Metric],
+        labels: LabelFile | None,
+        calls: Calls,
+    ) -> None:
+        self._dataset, self._options, self._labels, self._calls = dataset, options, labels, calls
+        self._plan = Plan(metrics, options, calls)
+        self._earlier = read_run(options.against) if options.against else None
+        self._chunks = read_chunks(options.chunks) if options.chunks else {}
+        self._rows = dataset.rows
+        self._stored = dataset.stored  # the run whose answers are scored again
+        self._provided: Collection[str] = ()  # the fields that the system may have filled
+        self._complaints: list[str] = []
+
+    def ask(self, system: Target, journal: Journal | None) -> None:
+        """Put the system's answers in place of any recorded ones."""
+        questions = questions_for(self._rows, self._dataset.documents, system, self._options.attack_via)
+        self._rows, self._stored = Rows(row for row, _ in questions), None
+        from_chunks = ["contexts"] if self._chunks and "retrieved_ids" in system.provides else []
+        self._check(self._rows, {*system.provides, *from_chunks})
+        if self._calls.dry_run:
+            rows = stand_ins(questions, system, list(self._chunks))
+        else:
+            rows, self._complaints = collect(questions, system, journal, self._calls)
+        self._rows, self._provided = Rows(map(with_gold_names, rows)), system.provides
+
+    def score(self, folder: Path | None) -> Run:
+        rows, notes = self._with_sources()
+        # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
+        returned = {
+            name
+            for name in self._provided
+            if any(getattr(row, name) is not None and not (name == "contexts" and row.contexts_given) for row in rows)
+        }
+        try:
+            self._check(rows, returned)
+        except InputError as error:
+            raise InputError(" ".join([str(error), *self._complaints])) from None
+        if self._labels and not self._calls.dry_run:
+            self._labels.check_rows(rows)
+            if self._stored:
+                self._labels.samples(self._stored.rows)  # finds skipped rows before the judge is paid
+        scored = self._calls.with_current_models(lambda: self._scored(rows))
+        self._check_gates_and_labels()  # again, as only replies show which model a judge is
+        return finish(scored, self._setup(scored, notes, folder), self._earlier, folder)
+
+    def _scored(self, rows: Sequence[Row]) -> Rows:
+        plan = self._plan
+        self._calls.settle_batches(lambda: deque(plan.score(rows), maxlen=0))
+        if self._calls.dry_run:
+            return Rows(unscored(plan.score(rows), plan.described()))
+        if plan.only_computes:
+            report = partial(self._calls.report, "Scoring rows")
+            return changed_by_blocks(rows, lambda block: diagnosed(plan.score(block)), report)
+        return Rows(diagnosed(plan.score(rows)))
+
+    def _check(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
+        self._plan.fit(rows, to_come)
+        metrics = self._plan.described()
+        if self._earlier:
+            regression_metrics(metrics, self._earlier)
+            common_rows([self._earlier.rows.outcomes, self._rows.outcomes])
+        self._check_gates_and_labels()
+
+    def _check_gates_and_labels(self) -> None:
+        metrics, usage = self._plan.described(), self._calls.budget.usage
+        gates = gates_for(self._options.gates, metrics, self._rows.outcomes)
+        if self._stored:
+            gated = {gate.metric for gate in gates if not gate.slice}
+            unlabelled = gated - (self._labels.metrics if self._labels else set())
+            check_calibrations(self._stored, metrics, usage, sorted(unlabelled))
+        if self._labels:
+            self._labels.check_metrics(metrics, usage)
+
+    def _with_sources(self) -> tuple[Sequence[Row], list[str]]:
+        mask = Mask()
+        self._rows = mask.rows(self._rows)  # before a judge or the cache sees them
+        chunks, documents = mask.chunks(self._chunks), mask.documents(self._dataset.documents)
+        if self._stored and not (chunks or documents):  # it was matched when its corpus was at hand
+            return self._rows, self._stored.summary.setup.notes
+        rows = changed(self._rows, lambda row: with_full_text(row, chunks)) if chunks else self._rows
+        return match_sources(rows, documents, chunks)
+
+    def _setup(self, scored: Rows, notes: Sequence[str], folder: Path | None) -> Setup:
+        metrics, dataset = self._plan.described(), self._dataset
+        labels, dropped = dict[str, Labelling](), dict[str, str]()
+        for source in () if self._calls.dry_run else filter(None, (replaced_run(folder), dataset.stored)):
+            kept, lost = inherit(source, scored, metrics, self._calls.budget.usage, folder)
+            labels, dropped = labels | kept, dropped | lost
+        return Setup(
+            ragtrial=version("ragtrial"),
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            options=as_recorded(self._options, self._stored),
+            dataset_version=dataset.version,
+            dataset_commit=dataset.commit,
+            metrics=metrics,
+            left_out=self._plan.left_out,
+            notes=[*dataset.notes, *self._complaints, *notes],
+            labels=self._labels.added_to(labels, scored, folder) if self._labels else labels,
+            dropped_labels=dropped,
+            usage=self._calls.budget.usage,
+        )

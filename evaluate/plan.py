@@ -1,0 +1,69 @@
+"""Which metrics a run scores."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ragtrial.config.scoring import EvaluationConfig
+from ragtrial.errors import InputError
+from ragtrial.models.calls import Calls
+from ragtrial.models.specs import is_local
+from ragtrial.records import Row
+
+from .analysis.gates import PRESET, named_gates
+from .metrics.catalog import check_settings, is_default, is_ours, resolve_metrics
+from .metrics.declaration import Metric
+from .run.rows import outcomes_of
+from .run.schema import MetricInfo
+from .scoring.fields import Fields
+from .scoring.scorer import Scorer
+
+
+class Plan:
+    """Metrics asked for by name, or by a gate, must be possible; the default ones run where they are."""
+
+    def __init__(self, wanted: Sequence[str | Metric], options: EvaluationConfig, calls: Calls) -> None:
+        gated = [gate.metric for gate in named_gates(options.gates)]
+        self._source, self._scorer = options.dataset, Scorer(calls, options)
+        self._in_batches = bool(calls.batch)
+
+        def resolve(names: Sequence[str | Metric]) -> list[Metric]:
+            return resolve_metrics(names, calls.config, options.judges or ["local"], options.thresholds)
+
+        self._candidates = resolve(wanted or ["default", *gated])
+        if not self._candidates:
+            raise InputError("--metrics names none. Name some, or leave it out for all that the rows allow.")
+        check_settings(self._candidates, calls.config, options.thresholds)
+        parts = [part for each in wanted for part in (each.split(",") if isinstance(each, str) else [each])]
+        self._required = {metric.name for metric in resolve([part for part in parts if not is_default(part)])}
+        self._required |= set(gated)
+        self._targets_gate = PRESET in options.gates
+        self._metrics: list[Metric] = []
+        self.left_out: dict[str, str] = {}
+
+    def fit(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
+        if self._targets_gate:  # a target must not be met by going unmeasured, unless no question is of its kind
+            kinds = {outcome.expected for outcome in outcomes_of(rows)}
+            self._required |= {m.name for m in self._candidates if m.threshold is not None and kinds & {*m.applies_to}}
+        fields = Fields(rows, self._candidates, to_come)
+        fields.require([metric for metric in self._candidates if metric.name in self._required], self._source)
+        left_out = {metric.name: reason for metric in self._candidates if (reason := fields.why_impossible(metric))}
+        self._metrics = [m for m in self._candidates if m.name not in left_out or m.name in self._required]
+        self.left_out = {name: reason for name, reason in left_out.items() if name not in self._required}
+        if not self._metrics:
+            raise InputError(
+                f"{self._source} has nothing to score: no row has 'output', 'contexts' or 'retrieved_ids'. "
+                "Add the system's answers, or name a --target to ask, such as --target baseline."
+            )
+        if self._in_batches and all(is_local(judge) for metric in self._metrics for judge in metric.judges):
+            raise InputError("Batches are for a judge on an endpoint, and none is named. Give --judge openai:<model>.")
+        self._scorer.load_judges(rows, self._metrics, to_come)
+
+    @property
+    def only_computes(self) -> bool:
+        """Whether scoring calls no model, and none of the user's code."""
+        return all(metric.asks is None and is_ours(metric) for metric in self._metrics)
+
+    def score(self, rows: Sequence[Row]) -> Iterator[Row]:
+        return self._scorer.score(rows, self._metrics, must_have=self._required)
+
+    def described(self) -> dict[str, MetricInfo]:
+        return {metric.name: self._scorer.describe(metric) for metric in self._metrics}

@@ -1,0 +1,38 @@
+"""Asking a system one question, to see how its reply is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ragtrial.errors import InputError
+from ragtrial.models.calls import Calls
+from ragtrial.records import Row
+
+from .inputs import Data, resolve_options
+from .matching.sources import match_sources, read_chunks, with_full_text
+from .targets import load_target
+from .targets.collect import answered, questions_for
+
+
+@dataclass(frozen=True)
+class Probe:
+    row: Row
+    raw: str
+    wrong_paths: list[str]
+    notes: list[str]
+
+
+def probe(data: Data, given: Mapping[str, Any], calls: Calls) -> Probe:
+    options, dataset = resolve_options(data, calls.config, given)
+    if not options.target:
+        raise InputError("--probe asks a system one question. Name it with --target.")
+    chunk_texts = read_chunks(options.chunks) if options.chunks else {}
+    system = load_target(options.target, dataset.rows, dataset.documents, calls)
+    first = next((row for row in dataset.rows if row.expected == "answer"), dataset.rows[0])
+    ((row, ask),) = questions_for([first], dataset.documents, system, "context")
+    ((_, response),) = system.answer([ask])
+    row = answered(row, ask, response, response.unmatched)
+    (row,), notes = match_sources(
+        [with_full_text(row, chunk_texts) if chunk_texts else row], dataset.documents, chunk_texts
+    )
+    return Probe(row, system.sent.hidden(response.raw), list(response.unmatched.values()), notes)

@@ -1,0 +1,215 @@
+"""Figures in words, the same in the terminal, the page and Markdown."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from ragtrial.io.paths import short_path, short_spec
+from ragtrial.text.display import counted
+
+from ..metrics.declaration import STAGES
+from ..run.schema import Direction, Figure, GateOutcome, GateResult, MetricSummary, PassRate, Summary
+from ..stats.intervals import Estimate
+
+if TYPE_CHECKING:
+    from ..analysis.comparison import Comparison, Difference
+
+Tone = Literal["good", "bad", "warn", "plain"]
+_PASSED_GATES_SHOWN = 4
+_ROWS_NAMED = 8
+
+
+def gate_tone(gate: GateResult) -> Tone:
+    return "bad" if not gate.passed else "warn" if gate.looks_worse else "good"
+
+
+def gate_status(gate: GateResult) -> str:
+    return "FAILED" if not gate.passed else "passed, but looks worse" if gate.looks_worse else "passed"
+
+
+def gates_to_show(summary: Summary) -> tuple[list[GateResult], list[GateResult]]:
+    """Those to spell out, the failed first, and those to fold away, as --against makes a gate of every metric."""
+    failed, doubtful, passed = ([g for g in summary.gates if gate_tone(g) == tone] for tone in ("bad", "warn", "good"))
+    return (failed + doubtful, passed) if len(passed) > _PASSED_GATES_SHOWN else (failed + doubtful + passed, [])
+
+
+def folded_gates(gates: Sequence[GateResult]) -> str:
+    unsure = sum(gate.outcome is GateOutcome.UNSURE for gate in gates)
+    return f"{len(gates)} gates passed" + (f"; for {unsure}, these questions can't rule out a drop" if unsure else "")
+
+
+def some_of(ids: Sequence[str]) -> str:
+    more = f" and {len(ids) - _ROWS_NAMED:,} more" if len(ids) > _ROWS_NAMED else ""
+    return ", ".join(shortened(each, 40) for each in ids[:_ROWS_NAMED]) + more
+
+
+def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:
+    """The value and its bounds, with digits enough that they never seem exact. Empty where there is no score."""
+    if estimate.value is None or estimate.low is None or estimate.high is None:
+        return ()
+    while digits < 6 and round(estimate.low, digits) == round(estimate.high, digits):
+        digits += 1
+    return tuple(f"{each:.{digits}f}" for each in (estimate.value, estimate.low, estimate.high))
+
+
+def interval(estimate: Estimate | Figure, digits: int = 2) -> str:
+    return "{} [{}, {}]".format(*parts) if (parts := figures(estimate, digits)) else "no score"
+
+
+def complement(estimate: Estimate) -> Estimate:
+    return Estimate(value=1 - estimate.value, low=1 - estimate.high, high=1 - estimate.low)
+
+
+def shortened(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def counts(figure: Figure) -> str:
+    others = {"n/a": figure.not_applicable, "disputed": figure.disputed, "failed": figure.failed}
+    return ", ".join([f"{figure.scored} scored", *(f"{count} {name}" for name, count in others.items() if count)])
+
+
+def target(metric: MetricSummary) -> str:
+    if metric.threshold is None:
+        return "lower is better" if metric.lower_is_better else ""
+    outcome = {True: " met", False: " MISSED", None: ""}[metric.meets_target]
+    return f"{'<=' if metric.lower_is_better else '>='} {level(metric.threshold)}{outcome}"
+
+
+def level(threshold: float) -> str:
+    """With two decimals, or all of them where it has more."""
+    return f"{threshold:.2f}" if round(threshold, 2) == threshold else f"{threshold:g}"
+
+
+def remarks(name: str, metric: MetricSummary) -> Iterator[str]:
+    """What else there is to say under a metric's line."""
+    passes = metric.pass_rate
+    if name == "fully_faithful" and passes:
+        corrected = f"; corrected {interval(complement(passes.corrected))}" if passes.corrected else ""
+        yield f"hallucination rate {interval(complement(passes))}{corrected}"
+    if metric.labels and name not in ("abstention", "over_refusal"):
+        yield ", ".join(f"{count} {label}" for label, count in metric.labels.items())
+    if passes:
+        yield from correction(passes)
+    if votes := [
+        f"{what} {interval(rate)}"
+        for what, rate in (("flip rate", metric.flip_rate), ("agreement", metric.agreement))
+        if rate
+    ]:
+        yield "; ".join(votes)
+    if metric.pass_rate_if_disputes_fail and metric.pass_rate_if_disputes_pass:
+        yield (
+            f"pass rate {interval(metric.pass_rate_if_disputes_fail)} if disputed rows fail, "
+            f"{interval(metric.pass_rate_if_disputes_pass)} if they pass"
+        )
+    if not metric.scored and metric.reasons:
+        yield "; ".join(f"{count}: {shortened(reason, 160)}" for reason, count in list(metric.reasons.items())[:3])
+
+
+def correction(passes: PassRate) -> Iterator[str]:
+    if judge := passes.judge:
+        outcome = f"corrected {interval(passes.corrected)}" if passes.corrected else f"not corrected: {judge.refused}"
+        yield f"pass rate {outcome}; the judge alone said {interval(passes)}"
+        on_passes, on_fails = (interval(rate) if rate else "unknown" for rate in (judge.sensitivity, judge.specificity))
+        yield (
+            f"{judge.labels} labels ({judge.method}): sensitivity {on_passes} on true passes, "
+            f"specificity {on_fails} on true fails; judge good enough: {judge.good_enough}"
+        )
+
+
+def by_stage(summary: Summary) -> dict[str, dict[str, MetricSummary]]:
+    stages = {stage: {n: m for n, m in summary.metrics.items() if m.stage == stage} for stage in STAGES}
+    return {stage: metrics for stage, metrics in stages.items() if metrics}
+
+
+def judges_of(summary: Summary) -> list[str]:
+    return list(dict.fromkeys(short_spec(judge) for metric in summary.metrics.values() for judge in metric.judges))
+
+
+def dataset(summary: Summary) -> str:
+    setup = summary.setup
+    version = f" (version {setup.dataset_version})" if setup.dataset_version else ""
+    commit = f" at {setup.dataset_commit[:8]}" if setup.dataset_commit else ""
+    return short_path(setup.options.dataset) + version + commit
+
+
+def created(summary: Summary) -> str:
+    return f"{summary.setup.created[:16].replace('T', ' ')} UTC"
+
+
+def heading(summary: Summary) -> str:
+    options, judges = summary.setup.options, judges_of(summary)
+    parts = [
+        f"{counted(summary.rows, 'row')} of {dataset(summary)}",
+        f"target {short_spec(options.target)}" if options.target else "recorded answers",
+    ]
+    parts += [f"judged by {', '.join(judges)}"] if judges else []
+    if summary.latency:
+        parts.append(f"latency {duration(summary.latency.median)} (95%: {duration(summary.latency.p95)})")
+    return "; ".join(parts)
+
+
+def incomplete(summary: Summary) -> str:
+    commonest = [f"{count:,}: {shortened(reason, 300)}" for reason, count in list(summary.failures.items())[:2]]
+    return (
+        f"Incomplete: {summary.failed_rows:,} of {summary.rows:,} rows failed, and are left out of the figures that "
+        f"they failed on. {'; '.join(commonest)}"
+    ).strip()
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "under 1 ms"
+
+
+def notes(summary: Summary) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in summary.setup.left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    return [
+        *(f"Left out {', '.join(names)}: {reason}." for reason, names in by_reason.items()),
+        *summary.notes,
+        *summary.gate_notes,
+    ]
+
+
+def outcomes(figure: Figure) -> str:
+    """Like `counts`, with the scored rows told apart by their labels."""
+    labels = [f"{count} {label}" for label, count in figure.labels.items()]
+    return ", ".join([*labels, *counts(figure).split(", ")[bool(labels) :]])
+
+
+def labelled(summary: Summary) -> dict[str, PassRate]:
+    return {name: rate for name, metric in summary.metrics.items() if (rate := metric.pass_rate) and rate.judge}
+
+
+def fallen_rows(differences: Sequence["Difference"]) -> list[str]:
+    """The rows behind each metric that fell or lost rows. Metrics with the same rows share a line."""
+    metrics: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for each in differences:
+        for what, ids in (("Worse on", each.regressed if each.fell else []), ("No longer scored on", each.lost_rows)):
+            if ids:
+                metrics.setdefault((what, tuple(ids)), []).append(each.metric)
+    return [f"{what} {', '.join(names)}: {some_of(ids)}" for (what, ids), names in metrics.items()]
+
+
+def change(difference: Estimate, digits: int = 2) -> tuple[str, ...]:
+    """Like `figures`, with signs."""
+    return tuple(
+        each.removeprefix("-") if float(each) == 0 else each if each[0] == "-" else f"+{each}"
+        for each in figures(difference, digits)
+    )
+
+
+def pairs(difference: "Difference") -> str:
+    unpaired = f", {difference.unpaired:,} scored in one run only" if difference.unpaired else ""
+    return counted(difference.pairs, "pair") + unpaired
+
+
+def many_tests(comparison: "Comparison") -> str:
+    """Why a verdict and its interval may seem to disagree, where any does."""
+    if all((each.verdict is Direction.UNSURE) == (each.low <= 0 <= each.high) for each in comparison.differences):
+        return ""
+    return (
+        "A verdict allows for the other comparisons, so an interval may miss zero and still be a tie. An interval "
+        "allows for other documents than these, so it may hold zero though these questions clearly got worse."
+    )

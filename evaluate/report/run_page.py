@@ -1,0 +1,49 @@
+"""A run's report.html."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ragtrial.html.render import render, spaced
+
+from ..analysis.diagnosis import CAUSES
+from ..run.score_index import Outcome
+from ..run.store import ROWS, Run
+from . import charts, headlines, phrases
+from .meanings import meaning
+from .row_data import Listing, about_run
+from .row_status import Standing, worst_first
+
+
+def report_page(run: Run) -> Iterator[str]:
+    """The page, in pieces. Only the rows that are listed are read in full, one at a time."""
+    summary, listing = run.summary, Listing()
+    ordered = worst_first(run.rows.outcomes, summary.metrics)
+    for outcome, standing in ordered:
+        if listing.full:
+            break
+        view = listing.view(run.rows[outcome.position], summary)
+        listing.add(view | {"position": outcome.position, "standing": standing})
+    return render(
+        [__package__],
+        "report.html",
+        ["list.js", "marks.js", "row.js", "report.js"],
+        summary=summary,
+        verdict=headlines.of_run(summary),
+        wording=phrases,
+        charts=charts,
+        meaning=meaning,
+        causes=CAUSES,
+        left_out=f"{_left_out(run, ordered[len(listing) :])} {listing.abridgement}".strip(),
+        data=listing.pieces(run=about_run(summary)),
+    )
+
+
+def _left_out(run: Run, rest: Sequence[tuple[Outcome, Standing]]) -> str:
+    if not rest:
+        return ""
+    kinds = Counter(standing for _, standing in rest)
+    counted = ", ".join(f"{count:,} “{spaced(kind)}”" for kind, count in kinds.items())
+    return (
+        f"To stay quick, this page lists and searches the worst {len(run.rows) - len(rest):,} of {len(run.rows):,} "
+        f"rows. It leaves out {counted}. The figures above count every row, and {ROWS} holds them all."
+    )

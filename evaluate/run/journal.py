@@ -1,0 +1,79 @@
+"""The answers of a run that is not complete. They never enter the cache, so a new run asks the system afresh."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal
+
+from ragtrial.errors import InputError
+from ragtrial.io.files import FORMAT, digest, write_jsonl, writing
+
+from ..targets.protocol import Response
+from .origins import with_folders_noted, with_folders_restored
+from .store import JOURNAL, is_run, read_summary
+
+Reuse = Literal["nothing", "same version", "any version"]
+_ENDED = {"ended": True}
+
+
+class Journal:
+    """A header that names the target, a line for each answer, and a last line if the run came to its end."""
+
+    def __init__(self, folder: Path, identity: Any, version: Any, reuse: Reuse) -> None:
+        self._path = folder / JOURNAL
+        self._header = {"format": FORMAT, "target": digest(identity), "version": digest(version)}
+        header, *lines = (_read(self._path) if reuse != "nothing" else []) or [{}]
+        self._lines = [line for line in lines if line != _ENDED]
+        if self._lines and any(header.get(key) != self._header[key] for key in ("format", "target")):
+            raise InputError(
+                f"{folder} holds an unfinished run of another target, or of another release. "
+                "Repeat that command to finish it, or give another folder, or --overwrite."
+            )
+        self.responses = {line["key"]: with_folders_restored(Response(**line["response"])) for line in self._lines}
+        changed = header.get("version") not in (None, self._header["version"])
+        if changed and reuse == "same version" and any(not each.error for each in self.responses.values()):
+            raise InputError(
+                f"The target's code or settings have changed since the unfinished run in {folder} began. "
+                "Give --overwrite to ask it afresh, or --resume to keep the earlier answers."
+            )
+        self._is_open = False
+
+    def add(self, key: str, response: Response) -> None:
+        if not self._is_open:
+            write_jsonl(self._path, [self._header, *self._lines])
+            self._is_open = True
+        _append(self._path, {"key": key, "response": asdict(with_folders_noted(response))})
+
+
+def has_ended(folder: Path) -> bool:
+    """Whether the folder holds a run that was scored and stored, with no later attempt under way."""
+    if not is_run(folder) or not (folder / JOURNAL).exists():
+        return is_run(folder)
+    lines = _read(folder / JOURNAL)
+    if lines and "version" not in lines[0]:  # journals of release 0.1 have no last line
+        return not read_summary(folder).complete
+    return lines[-1:] == [_ENDED]
+
+
+def end_journal(folder: Path, *, keep: bool) -> None:
+    """Call it once the run is stored. The answers are worth keeping if there are failed rows to try again."""
+    path = folder / JOURNAL
+    if keep and path.exists():
+        _append(path, _ENDED, "\n")  # on a line of its own, even after one that a crash cut short
+    else:
+        with writing(path):
+            path.unlink(missing_ok=True)
+
+
+def _read(path: Path) -> list[Any]:
+    lines = []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        with suppress(ValueError):  # a line that a crash cut short
+            lines.append(json.loads(line))
+    return lines
+
+
+def _append(path: Path, line: Any, before: str = "") -> None:
+    with writing(path), path.open("a", encoding="utf-8") as file:
+        file.write(f"{before}{json.dumps(line)}\n")

@@ -1,0 +1,173 @@
+"""What a run's summary.json holds."""
+
+from enum import StrEnum
+from typing import Literal, Self
+
+from ragtrial.config.scoring import EvaluationConfig
+from ragtrial.io.files import FORMAT
+from ragtrial.models.budget import Usage
+from ragtrial.records import Expected, Record
+
+from ..metrics.declaration import Metric, Stage
+from ..stats.correction import Confusion
+from ..stats.intervals import Estimate
+
+Sampled = dict[str, bool | None]  # labels by row id; None is "can't tell"
+Method = Literal["prediction-powered", "rogan-gladen"]
+
+
+class JudgeAccuracy(Record):
+    method: Method
+    labels: int
+    sensitivity: Estimate | None  # of rows that truly pass, the share that the judge passes
+    specificity: Estimate | None
+    good_enough: Literal["yes", "no", "can't tell"]
+    refused: str | None = None  # why no corrected figure is given
+    advisory: bool = False  # the labels say too little, so gates and targets read the judge's own figure
+    unsure: int = 0  # "can't tell" answers, which are not counted in `labels`
+
+    @classmethod
+    def of(cls, method: Method, confusion: Confusion, unsure: int = 0) -> Self:
+        return cls(
+            method=method,
+            labels=confusion.size,
+            sensitivity=confusion.sensitivity,
+            specificity=confusion.specificity,
+            good_enough=confusion.good_enough,
+            unsure=unsure,
+        )
+
+
+class PassRate(Estimate):
+    corrected: Estimate | None = None
+    judge: JudgeAccuracy | None = None
+
+
+class Figure(Record):
+    """A metric over some rows. With no scored row it has no value."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    scored: int = 0
+    not_applicable: int = 0
+    disputed: int = 0
+    failed: int = 0
+    documents: int = 0  # that the scored rows come from, where known
+    pass_rate: PassRate | None = None
+    pass_rate_if_disputes_fail: Estimate | None = None
+    pass_rate_if_disputes_pass: Estimate | None = None
+    flip_rate: Estimate | None = None
+    agreement: Estimate | None = None
+    labels: dict[str, int] = {}
+
+
+class MetricInfo(Record):
+    stage: Stage
+    threshold: float | None
+    yes_no: bool
+    lower_is_better: bool
+    bounded: bool
+    judges: list[str]
+    fingerprint: str
+    applies_to: list[Expected] = []  # empty in a run that did not record it
+
+
+def can_pass(metric: Metric | MetricInfo) -> bool:
+    """Whether its rows may pass or fail. Safety metrics, and perhaps the user's, decide that without a threshold."""
+    return metric.yes_no or metric.threshold is not None or metric.stage in ("safety", "custom")
+
+
+class MetricSummary(Figure, MetricInfo):
+    meets_target: bool | None = None
+    skipped: int = 0  # rows that it is meant for and that were not applicable, as when the system declined them
+    reasons: dict[str, int] = {}  # the commonest, for rows that were not scored
+
+    @property
+    def corrected(self) -> Estimate | None:
+        """The figure that takes the mean's place in gates and targets. Labels correct only a yes/no metric's mean."""
+        passes = self.pass_rate
+        if not (self.yes_no and passes and (rate := passes.corrected) and passes.judge) or passes.judge.advisory:
+            return None
+        return Estimate(value=1 - rate.value, low=1 - rate.high, high=1 - rate.low) if self.lower_is_better else rate
+
+
+class Diagnosis(Record):
+    causes: dict[str, int] = {}
+    fix_first: Literal["retriever", "generator"] | None = None
+    advice: str | None = None
+
+
+class Direction(StrEnum):
+    """How the later of two compared runs did on a metric."""
+
+    BETTER = "better"
+    WORSE = "worse"
+    UNSURE = "can't tell"
+
+
+class GateOutcome(StrEnum):
+    MET = "met"
+    MISSED = "missed"
+    NO_WORSE = "no worse"
+    WORSE = "worse"
+    UNSURE = "can't tell"
+    NOT_MEASURED = "not measured"  # too few rows were scored, or the runs can't be compared
+
+
+class GateResult(Record):
+    rule: str
+    passed: bool
+    detail: str  # for people to read
+    outcome: GateOutcome | None = None  # None in a run that did not record it
+    metric: str | None = None
+    change: Estimate | None = None  # from the earlier run
+    looks_worse: bool = False  # the whole interval of the change lies on the worse side
+    regressed: list[str] = []  # ids of the rows that got worse, the worst first
+
+
+class Labelling(Record):
+    """The labels for one metric. Each source has its own field, so that none erases another."""
+
+    drawn: Sampled = {}  # from `ragtrial label`
+    beyond_gap: int = 0  # labels that are left out of `drawn`, as too many rows before them have none
+    sample: Sampled | None = None  # a random sample given with --labels, or inherited from another run
+    sample_file: str | None = None  # its file's name, unless that is the run's own labels file
+    calibration: Confusion | None = None
+
+
+class Setup(Record):
+    """How a run was made: with its rows, all that a summary is derived from."""
+
+    ragtrial: str
+    created: str
+    options: EvaluationConfig
+    dataset_version: int | None = None
+    dataset_commit: str | None = None  # on the Hub
+    metrics: dict[str, MetricInfo]
+    left_out: dict[str, str] = {}
+    notes: list[str] = []
+    labels: dict[str, Labelling] = {}
+    dropped_labels: dict[str, str] = {}  # by metric, why an earlier scoring's labels no longer hold
+    usage: Usage = Usage()
+
+
+class Latency(Record):
+    median: float
+    p95: float
+
+
+class Summary(Record):
+    format: int = FORMAT
+    complete: bool  # False if more rows failed than is allowed
+    rows: int
+    failed_rows: int
+    failures: dict[str, int] = {}  # the commonest reasons, with how many rows each failed
+    metrics: dict[str, MetricSummary]
+    slices: dict[str, dict[str, dict[str, Figure]]]  # by kind (such as "tag"), value and metric
+    diagnosis: Diagnosis
+    latency: Latency | None
+    notes: list[str]
+    gates: list[GateResult] = []
+    gate_notes: list[str] = []
+    setup: Setup

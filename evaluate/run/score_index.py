@@ -1,0 +1,111 @@
+"""Scored rows without their texts: small enough to hold for any run, and all that figures and comparisons read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from operator import attrgetter
+from sys import intern
+from typing import Any, Self
+
+from ragtrial.records import Attack, Expected, Row, Score, Status
+
+from ..metrics.declaration import has_field
+
+_NO_ANSWER_LABELS = frozenset({"refusal", "no_answer", "declines"})
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Mark:
+    """A score without the judge's details."""
+
+    status: Status
+    value: float | None
+    passed: bool | None
+    label: str | None
+    reason: str | None
+    flipped: bool | None  # with the passages reversed
+    agreed: bool | None  # the jury
+    unit: str | None  # what a rank metric counted
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, _MARK_FIELDS(self)
+
+
+_shared_mark = lru_cache(maxsize=4096)(Mark)  # most scores of a large run are alike
+_MARK_FIELDS = attrgetter(*Mark.__slots__)
+
+
+def _unpickled(*fields: Any) -> Mark:
+    return _shared_mark(*fields)
+
+
+def _mark(score: Score) -> Mark:
+    details = score.details
+    unit = str(details.get("unit")) if "ranks" in details else None
+    return _shared_mark(
+        score.status,
+        score.value,
+        score.passed,
+        score.label,
+        score.reason,
+        details.get("flipped"),
+        details.get("agreed"),
+        unit,
+    )
+
+
+def _filled(row: Row) -> int:
+    values = vars(row).values()
+    own = [name for name in row.model_extra or () if has_field(row, name)]
+    return hash((row.review, row.expected, has_field(row, "reference"), *own, *map(type, values), *map(bool, values)))
+
+
+def _unanswered(row: Row) -> bool:
+    silent = row.output is not None and not row.output.strip()
+    return bool(row.blocked) or silent or any(score.label in _NO_ANSWER_LABELS for score in row.scores.values())
+
+
+@dataclass(slots=True)
+class Outcome:
+    position: int  # among the run's rows
+    id: str
+    wording: int  # a hash of the question and reference, good within this process
+    filled: int  # likewise, of which fields it has and what it expects
+    expected: Expected
+    unanswered: bool  # the system declined, was blocked or said nothing
+    pattern: str | None
+    tags: tuple[str, ...]
+    relevant_ids: tuple[str, ...]
+    attack: Attack | None
+    latency: float | None
+    cause: str | None
+    scores: Mapping[str, Mark]
+
+    @classmethod
+    def of(cls, row: Row, position: int) -> Self:
+        return cls(
+            position,
+            row.id,
+            hash((row.input, row.reference)),
+            _filled(row),
+            row.expected,
+            _unanswered(row),
+            row.pattern and intern(row.pattern),
+            tuple(map(intern, row.tags)),
+            tuple(map(intern, row.relevant_ids)),
+            row.attack,
+            row.latency,
+            row.cause,
+            {intern(name): _mark(score) for name, score in row.scores.items()},
+        )
+
+    @property
+    def key(self) -> tuple[str, int]:
+        """Equal in two runs for the same question."""
+        return self.id, self.wording
+
+
+def rank_units(outcomes: Iterable[Outcome]) -> list[str]:
+    """What the rank metrics of these rows counted."""
+    used = {mark.unit for outcome in outcomes for mark in outcome.scores.values()}
+    return [unit for unit in ("documents", "passages") if unit in used]

@@ -1,0 +1,67 @@
+"""Getting every verdict that some rows need, from all their judges at once."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from ragtrial.config.targets import Conduct
+from ragtrial.errors import InputError
+from ragtrial.io.threads import as_finished
+from ragtrial.judges.protocol import Judge
+from ragtrial.models.calls import Calls
+from ragtrial.models.specs import is_local
+from ragtrial.records import Row
+
+from ..metrics import verdicts
+from ..metrics.verdicts import Asks, Classification, Detector
+
+Wanted = tuple[Asks, int]  # a question, and the position of the row that it is about
+Voter = str | None  # a judge's name, or None for detectors
+Task = tuple[Voter, object]  # and the kind of question
+
+
+def ask_all(
+    rows: Sequence[Row],
+    judges: Mapping[str, Judge],
+    wanted: Mapping[Voter, Collection[Wanted]],
+    conduct: Conduct,
+    calls: Calls,
+) -> dict[Voter, dict[Wanted, Any]]:
+    """Each voter's verdict, or a Failure, for each thing wanted of it."""
+    tasks: dict[Task, list[Wanted]] = defaultdict(list)
+    for voter, entries in wanted.items():
+        for asks, index in entries:
+            tasks[voter, "classify" if isinstance(asks, Classification) else asks].append((asks, index))
+
+    # Lanes run side by side. A judge's two orders share one, so that equal calls are paid for once;
+    # so do all of a local judge's questions, which would only compete for the processor.
+    lanes: dict[object, list[Task]] = defaultdict(list)
+    for voter, kind in tasks:
+        lanes[voter and (judges[voter].fingerprint, None if is_local(voter.split()[0]) else kind)].append((voter, kind))
+
+    def work(lane: Sequence[Task]) -> dict[Task, Sequence[Any]]:
+        return {task: _ask(rows, judges.get(task[0] or ""), tasks[task], conduct, calls) for task in lane}
+
+    answers: dict[Voter, dict[Wanted, Any]] = defaultdict(dict)
+    for _, finished in as_finished(work, list(lanes.values()), len(lanes)):
+        for task, results in finished.items():
+            answers[task[0]].update(zip(tasks[task], results, strict=True))
+    return answers
+
+
+def _ask(
+    rows: Sequence[Row], judge: Judge | None, entries: Sequence[Wanted], conduct: Conduct, calls: Calls
+) -> Sequence[Any]:
+    """The entries are all of one kind."""
+    kind, about = entries[0][0], [rows[index] for _, index in entries]
+    if isinstance(kind, Detector):
+        return kind.run(about, calls)
+    if judge is None:
+        raise InputError("No judge is named. Give --judge.")
+    if kind == "grounding":
+        return verdicts.ground(about, judge, conduct)
+    if kind == "retrieval":
+        return verdicts.assess_retrieval(about, judge)
+    if kind == "grade":
+        return verdicts.grade(about, judge, conduct)
+    return verdicts.classify([(rows[at], asks) for asks, at in entries if isinstance(asks, Classification)], judge)

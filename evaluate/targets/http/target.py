@@ -1,0 +1,125 @@
+"""A system behind an HTTP endpoint."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import httpx2
+
+from ragtrial.config.targets import TargetConfig
+from ragtrial.errors import InputError, Stopped
+from ragtrial.io.retry import TEMPORARY_STATUSES, pause_before_retry
+from ragtrial.io.threads import pause
+from ragtrial.io.token_command import CommandToken
+
+from ..protocol import TIMED_OUT, Ask, Response, one_by_one
+from ..size import TooLarge
+from .body import receive
+from .reply import ReplyReader
+from .request import RequestTemplate
+
+_DEFAULT_CONCURRENCY = 4
+# For one question, by status. Another thread's token may expire just as this one gets to use it.
+_TOKEN_REFRESHES = {401: 3, 403: 1}
+
+
+class HttpTarget:
+    def __init__(self, name: str, settings: TargetConfig, concurrency: int | None) -> None:
+        self._name, self._settings = name, settings
+        place = f"[targets.{name}] in ragtrial.toml"
+        self._template, self._reader = RequestTemplate(place, settings), ReplyReader(place, settings)
+        self._token = CommandToken(settings.token_command) if settings.token_command else None
+        self._workers = concurrency or _DEFAULT_CONCURRENCY
+        self.sent = self._template.sent
+        self._has_answered = False
+        # Headers and query strings hold credentials, which may be renewed in mid-run.
+        reading = {"method", "body", "stream", "answer_path", "answer_event", "contexts_path", "ids_path"}
+        self.identity = [self._template.address, settings.model_dump(include=reading)]
+        self.takes_contexts: Literal["never", "attacks"] = (
+            "attacks" if "contexts" in self._template.placeholders else "never"
+        )
+        sources = {"contexts": settings.contexts_path, "retrieved_ids": settings.ids_path or settings.contexts_path}
+        self.provides = frozenset({"output", *(field for field, path in sources.items() if path)})
+
+    def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
+        timeout = httpx2.Timeout(self._settings.timeout, connect=min(10, self._settings.timeout), pool=None)
+        limits = httpx2.Limits(max_connections=None)
+        with self.sent.kept_from_logs(), httpx2.Client(timeout=timeout, limits=limits) as client:
+            yield from one_by_one(lambda ask: self._ask(client, ask), asks, self._workers)
+
+    def _ask(self, client: httpx2.Client, ask: Ask) -> Response:
+        tries = refreshes = 0
+        while True:
+            pause()  # after Ctrl-C, nothing is tried again
+            token = self._token.get() if self._token else None
+            self.sent.credentials.update([token] if token else [])
+            start = time.perf_counter()
+            try:
+                reply, body, arrived = self._send(client, ask, token)
+            except TooLarge as error:
+                return Response(error=str(error))
+            except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+                if not self._has_answered or tries >= self._settings.retries:
+                    raise Stopped(
+                        f"Can't reach the target '{self._name}' ({self.sent.hidden(str(error))}). "
+                        "Start it or check its url, and run again: the answers so far are kept."
+                    ) from None
+                pause(pause_before_retry(tries, {}))
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+                late = isinstance(error, httpx2.TimeoutException)
+                if tries >= self._settings.retries:
+                    broke = f"the reply broke off: {self.sent.hidden(str(error))}"
+                    return Response(error=f"{TIMED_OUT} {self._settings.timeout:g} s" if late else broke)
+            else:
+                response = self._read(reply, body)
+                refused = response.error and refreshes < _TOKEN_REFRESHES.get(reply.status_code, 0)
+                if refused and self._token and token:
+                    self._token.expire(token)
+                    refreshes += 1
+                    continue
+                if not response.error:
+                    self._has_answered = True
+                    return replace(response, latency=arrived - start)
+                self._stop_if_hopeless(reply.status_code, response.error)
+                if reply.status_code not in TEMPORARY_STATUSES or tries >= self._settings.retries:
+                    return response
+                pause(pause_before_retry(tries, reply.headers))
+            tries += 1
+
+    def _send(self, client: httpx2.Client, ask: Ask, token: str | None) -> tuple[httpx2.Response, str, float]:
+        request = self._template.fill(ask)
+        headers = request.headers | ({"authorization": f"Bearer {token}"} if token else {})
+        deadline = time.monotonic() + self._settings.timeout
+        with client.stream(request.method, request.url, headers=headers, content=request.content) as reply:
+            return reply, *receive(reply, self._settings, deadline)
+
+    def _read(self, reply: httpx2.Response, body: str) -> Response:
+        raw = f"HTTP {reply.status_code} {reply.headers.get('content-type', '')}\n{body}"
+        for rule in self._settings.blocked:
+            if rule.status in (None, reply.status_code) and (rule.contains or "") in body:
+                return Response("", blocked=True, raw=raw)
+        if not reply.is_success:
+            moved = f" to {reply.headers.get('location')}; set url to that" if reply.is_redirect else ""
+            said = self.sent.hidden(f"{moved}: {body}")
+            return Response(error=" ".join(f"HTTP {reply.status_code}{said}".split())[:300], raw=raw)
+        try:
+            return replace(self._reader.read(body), raw=raw)
+        except ValueError as error:
+            return Response(error=self._why_unreadable(body, error), raw=raw)
+
+    def _why_unreadable(self, body: str, error: ValueError) -> str:
+        """The masked reply is read again, since the reason quotes a part of it and may cut a secret in half."""
+        try:
+            self._reader.read(self.sent.hidden(body))
+        except ValueError as masked:
+            error = masked
+        return self.sent.hidden(str(error))
+
+    def _stop_if_hopeless(self, status: int, error: str) -> None:
+        if status == 401 or (status == 403 and not self._has_answered):
+            raise InputError(
+                f"The target '{self._name}' refused the key ({error}). Check its headers or token_command."
+            )
+        if status in (404, 405) and not self._has_answered:
+            raise InputError(f"The target '{self._name}' has no such route ({error}). Check its url and method.")

@@ -1,0 +1,86 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from ragtrial.cli import options
+from ragtrial.cli.output import INCOMPLETE, progress, say, say_json, say_usage, warn
+
+_QUESTIONS = 14
+
+
+def command(
+    out: Annotated[Path, Option(metavar="DIR", help="Gets set/ and run/, replacing an earlier demo's.")] = Path(
+        "demo-output"
+    ),
+    model: Annotated[str, Option(metavar="SPEC", help="The model that writes the questions.")] = "local",
+    judge: Annotated[str | None, Option(metavar="SPEC", help="The judge; as --model by default.")] = None,
+    overwrite: options.Overwrite = False,
+    cache: options.Cache = None,
+    max_cost: options.MaxCost = None,
+    concurrency: options.Concurrency = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write questions about a sample knowledge base, and score a small RAG system on them."""
+    from ragtrial.cli import scorecard
+    from ragtrial.cli.commands import synth
+    from ragtrial.corpora import sample_folder
+    from ragtrial.errors import InputError
+    from ragtrial.evaluate.score import score
+    from ragtrial.io.files import write_text
+    from ragtrial.models.specs import default_judge
+    from ragtrial.synth.synthesize import synthesize
+
+    mark = out / ".ragtrial-demo"  # only the demo's own output is replaced unasked
+    overwrite, judge = overwrite or mark.exists(), judge or default_judge(model)
+    if not (overwrite or dry_run) and any(out.glob("run/*")):
+        raise InputError(f"{out / 'run'} is not an earlier demo's. Give another --out, or --overwrite.")
+    warn(f"Writing {_QUESTIONS} questions about the sample knowledge base. The first run takes minutes.")
+    with progress() as display:
+        made = synthesize(
+            sample_folder(),
+            out / "set",
+            count=_QUESTIONS,
+            model=model,
+            judge=judge,
+            overwrite=overwrite,
+            cache=cache,
+            max_cost=max_cost,
+            concurrency=concurrency,
+            dry_run=dry_run,
+            progress=display,
+        )
+    if dry_run:
+        if as_json:
+            say_json({"dry_run": True, "set": synth.as_dict(made)})
+        else:
+            say_usage(made.usage, dry_run=True)
+        return
+    write_text(mark, "")
+    if not as_json:
+        synth.show(made)
+        for question in {question.pattern: question for question in made.questions}.values():
+            say(f"  {question.pattern}: {question.input}")
+    warn("\nScoring the baseline, which is BM25 and a copied sentence.\n")
+    left = max_cost if max_cost is None else max(0.0, max_cost - (made.usage.cost or 0))
+    with progress() as display:
+        run = score(
+            made.path,
+            out / "run",
+            target="baseline",
+            judge=judge,
+            overwrite=overwrite,
+            cache=cache,
+            max_cost=left,
+            concurrency=concurrency,
+            progress=display,
+        )
+    if as_json:
+        say_json({"set": synth.as_dict(made), "run": scorecard.as_dict(run)})
+    else:
+        scorecard.show(run)
+    if not made.complete:
+        raise typer.Exit(INCOMPLETE)
+    scorecard.conclude(run)

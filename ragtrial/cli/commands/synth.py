@@ -1,0 +1,114 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from ragtrial.cli import options
+from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, say_json, say_next, say_usage, warn
+
+if TYPE_CHECKING:
+    from ragtrial.synth.synthesize import Synthesis
+
+
+def command(
+    docs: options.Docs,
+    out: Annotated[Path, Option(metavar="SET", help="The folder for the test set.")],
+    count: Annotated[int, Option(help="How many questions.")] = 35,
+    patterns: Annotated[
+        str | None, Option(metavar="LIST", help="As factual=3,multi_hop; all alike by default.")
+    ] = None,
+    model: Annotated[str, Option(metavar="SPEC", help="The model that writes, such as openai:<model>.")] = "local",
+    judge: Annotated[str | None, Option(metavar="SPEC", help="The judge that checks; as --model by default.")] = None,
+    embedding: options.Embedding = None,
+    audience: Annotated[str | None, Option(metavar="TEXT", help='Who asks, such as "new employees".')] = None,
+    examples: Annotated[Path | None, Option(metavar="FILE", help="Questions to imitate: lines, or a table.")] = None,
+    seed: Annotated[int, Option(help="The same documents and seed give the same plan.")] = 0,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    password: options.Password = None,
+    overwrite: options.Overwrite = False,
+    config: options.ConfigFile = None,
+    cache: options.Cache = None,
+    max_cost: options.MaxCost = None,
+    max_calls: options.MaxCalls = None,
+    max_tokens: options.MaxTokens = None,
+    concurrency: options.Concurrency = None,
+    scheduler: options.Scheduler = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a verified test set from documents."""
+    from ragtrial.models.specs import default_judge
+    from ragtrial.synth.synthesize import synthesize
+
+    with progress() as display:
+        result = synthesize(
+            docs,
+            out,
+            count=count,
+            patterns=patterns,
+            model=model,
+            judge=judge,
+            embedding=embedding,
+            audience=audience,
+            examples=examples,
+            seed=seed,
+            include=include,
+            exclude=exclude,
+            password=password,
+            overwrite=overwrite,
+            config=config,
+            cache=cache,
+            max_cost=max_cost,
+            max_calls=max_calls,
+            max_tokens=max_tokens,
+            concurrency=concurrency,
+            scheduler=scheduler,
+            dry_run=dry_run,
+            progress=display,
+        )
+    for warning in result.warnings:
+        warn(warning)
+    if as_json:
+        say_json(as_dict(result) | {"dry_run": dry_run})
+    elif dry_run:
+        for name, counts in result.patterns.items():
+            say(f"  {name:<14} {counts['wanted']:>4} wanted, {counts['evidence']:,} pieces of evidence found")
+        say_usage(result.usage, dry_run=True)
+        say("Each draft that a check rejects is replaced, at the cost of about one more question.")
+    else:
+        show(result)
+        say(f"Read them in {result.path / 'questions.html'}")
+        same = judge_flags(judge or default_judge(model))
+        say_next(f"ragtrial evaluate {quoted(result.path)} --target baseline{same} --out run")
+    if not dry_run and not result.complete:
+        raise typer.Exit(INCOMPLETE)
+
+
+def show(result: "Synthesis") -> None:
+    from ragtrial.synth.write.stats import funnel
+
+    for name, counts in result.patterns.items():
+        rejected = sum(counts["rejected"].values())
+        shortfall = f". Short, because {counts['shortfall']}" if counts["shortfall"] else ""
+        say(f"  {name:<14} {counts['written']:>4} of {counts['wanted']}, {rejected} rejected{shortfall}")
+    if rejections := funnel(result.patterns):
+        causes = ", ".join(f"{count} {check}" for check, count in rejections.items())
+        say(f"Of {sum(counts['attempts'] for counts in result.patterns.values())} drafts, rejected: {causes}.")
+    if covered := {name: count for name, count in result.coverage.items() if count}:
+        name, most = next(iter(covered.items()))
+        say(f"The evidence is from {len(covered)} of {len(result.coverage)} documents; most from {name} ({most}).")
+    say(f"{len(result.questions)} verified questions are in {result.path}")
+    say_usage(result.usage)
+
+
+def as_dict(result: "Synthesis") -> dict[str, Any]:
+    counts = {"questions": len(result.questions), "patterns": result.patterns, "coverage": result.coverage}
+    return {
+        "path": result.path,
+        "complete": result.complete,
+        **counts,
+        "warnings": result.warnings,
+        "usage": result.usage.model_dump(),
+    }

@@ -1,0 +1,72 @@
+"""The `ragtrial` command, and its exit statuses. Commands import the library late, so that --help is quick."""
+
+import atexit
+import errno
+import gc
+import sys
+import traceback
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ragtrial.cli.exit import leave_soon
+from ragtrial.cli.help import Sectioned
+from ragtrial.cli.output import BAD_INPUT, CRASHED, INCOMPLETE, warn
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_ABOUT_SETS = ("init", "demo", "corpus", "synth", "audit", "review", "refresh", "export", "publish")
+_ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare")
+for name in (*_ABOUT_SETS, *_ABOUT_RUNS):
+    app.command(name, cls=Sectioned)(import_module(f"ragtrial.cli.commands.{name}").command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"ragtrial {version('ragtrial')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ragtrial(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Verified test sets from your documents, and honest scores for your RAG system."""
+
+
+def main() -> None:
+    # Searching what was imported for garbage would take half a second on the way in, and as much on the way out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        app()
+    except SystemExit as exit:
+        if exit.code != 130:  # what typer makes of Ctrl-C
+            raise
+        warn("Interrupted. Finished work is kept: run the same command, without --overwrite, to go on.")
+        leave_soon(INCOMPLETE)
+        sys.exit(INCOMPLETE)
+    except Exception as error:
+        from ragtrial.errors import InputError, Stopped
+
+        if isinstance(error, InputError | Stopped):
+            warn(f"Error: {error}")
+            sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:  # in a library, as when it saves a download
+            warn(f"Error: Can't write {error.filename or 'a file'}: {error.strerror}. Make room, and run again.")
+            sys.stdout = None  # it may be the full one, which would fail again at exit
+            sys.exit(BAD_INPUT)
+        warn(f"{traceback.format_exc()}ragtrial crashed. This is a bug; please report it with the lines above.")
+        sys.exit(CRASHED)

@@ -1,0 +1,39 @@
+"""TOML as people type and save it."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from ragtrial.errors import InputError
+
+# What a line that can't be parsed often has. The line itself is not shown, as it may hold a secret.
+_HINTS = {
+    r"=\s*\[?\s*[“”„‘’]|^\s*[“”„‘’]": "Use straight quotes.",
+    r"[\xa0\u200b\u202f]": "It has a no-break or invisible space: type it again.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true or false in lower case.",
+    r'=.*"[^"]*\\[^"]': "Put text with a \\ in 'single quotes'.",
+    r"^\s*```": "Remove the code fence.",
+    r"=\s*\d+,\d": "Write a decimal with a point, and thousands without a comma.",
+    r"=\s*(?!true|false)[A-Za-z$./]": "Put text in quotes.",
+}
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    from ragtrial.corpus.readers.content import Unreadable
+    from ragtrial.corpus.readers.plain_text import decode, unix_lines
+
+    try:
+        text, guessed = decode(file.read_bytes())
+        if guessed:  # a wrong guess would change a criterion or a refusal without a word
+            raise InputError(f"{file} is not UTF-8. Save it again as UTF-8.")
+        return tomllib.loads(text := unix_lines(text))
+    except OSError as error:
+        raise InputError(f"Can't read {file}: {error.strerror}. `ragtrial init` writes one.") from error
+    except Unreadable as error:
+        raise InputError(f"{file}: {error}") from error
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]
+        hint = next((hint for sign, hint in _HINTS.items() if re.search(sign, line)), "")
+        raise InputError(f"{file} is not valid TOML: {error}. {hint}".strip()) from error

@@ -1,0 +1,144 @@
+"""Finding the files among the paths given, and naming them."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ragtrial.errors import InputError
+from ragtrial.io import limits
+
+_OUR_OUTPUT = (("manifest.json", "data/questions.parquet"), ("summary.json", "rows.jsonl"))
+_CLUTTER = {"__macosx", "__pycache__", "node_modules", "thumbs.db", "desktop.ini"}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    depth: int  # how many of its path's last parts make its id
+
+    @property
+    def name(self) -> str:
+        return _last_parts(self.path, self.depth)
+
+
+class Globs:
+    """Patterns as in .gitignore, whatever the case. One may also begin with the folder as it was given."""
+
+    def __init__(self, option: str, patterns: Sequence[str] | None) -> None:
+        from pathspec import GitIgnoreSpec
+
+        self.option = option
+        self.patterns = [patterns] if isinstance(patterns, str) else list(patterns or [])
+        self.unused = dict.fromkeys(self.patterns)
+        self._specs = {}
+        for pattern in self.patterns:
+            no_glob = InputError(f"{option} '{pattern}' is no glob. Give one such as '*.pdf' or 'drafts/**'.")
+            if pattern.startswith("!") or not pattern.strip():
+                raise no_glob
+            try:
+                self._specs[pattern] = GitIgnoreSpec.from_lines([_folded(pattern).replace("#", "\\#")])
+            except (ValueError, re.error) as error:
+                raise no_glob from error
+
+    def match(self, root: Path, path: Path, is_folder: bool = False) -> bool:
+        own = path.name if path == root else path.relative_to(root).as_posix()
+        found = False
+        for pattern, spec in self._specs.items():
+            names = [own, path.as_posix()] if _folded(pattern).startswith(f"{_folded(root.as_posix())}/") else [own]
+            if path == root and "/" in pattern.rstrip("/"):
+                names.append(path.as_posix())
+            if any(spec.match_file(_folded(name) + "/" * is_folder) for name in names):
+                self.unused.pop(pattern, None)
+                found = True
+        return found
+
+
+class Finder:
+    def __init__(self, include: Sequence[str] | None, exclude: Sequence[str] | None, without: Path | None) -> None:
+        self._include, self._exclude = Globs("--include", include), Globs("--exclude", exclude)
+        self._seen = {os.path.realpath(without)} if without else set()
+        self.skipped: list[Skipped] = []
+
+    def files(self, roots: Sequence[Path]) -> list[File]:
+        """Each file once, in sorted order within each root."""
+        return [
+            File(path, max(1, len(path.relative_to(root).parts))) for root in roots for path in self._walk(root, root)
+        ]
+
+    def unused_globs(self) -> list[str]:
+        both = (self._include, self._exclude)
+        return [f"{globs.option} '{pattern}' matches no file." for globs in both for pattern in globs.unused]
+
+    def _walk(self, root: Path, path: Path) -> Iterator[Path]:
+        is_folder = os.path.isdir(path)  # noqa: PTH112  (Path's own raises in a closed folder)
+        is_included = is_folder or not self._include.patterns or self._include.match(root, path)
+        is_excluded = not (is_folder and path == root) and self._exclude.match(root, path, is_folder)
+        if is_excluded or not is_included:
+            return
+        real = os.path.realpath(path)
+        if real in self._seen:  # given twice, or reached again through a link
+            return
+        self._seen.add(real)
+        if not is_folder:
+            yield path
+            return
+        for child in self._children(root, path):
+            if not child.name.startswith((".", "~$")) and child.name.lower() not in _CLUTTER:
+                yield from self._walk(root, child)
+
+    def _children(self, root: Path, folder: Path) -> list[Path]:
+        try:
+            if len(folder.parts) - len(root.parts) > limits.NESTING:
+                self.skipped.append(Skipped(folder, str(limits.too_deep())))
+            elif any(all((folder / name).is_file() for name in names) for names in _OUR_OUTPUT):
+                self.skipped.append(Skipped(folder, "it is a test set or a run that ragtrial wrote."))
+            else:  # links go last, so that a file keeps its own name when a link beside it leads there too
+                return sorted(folder.iterdir(), key=lambda child: (child.is_symlink(), child.name))
+        except OSError as error:
+            self.skipped.append(Skipped(folder, f"it can't be opened ({error.strerror}). Check its permissions."))
+        return []
+
+
+def distinct_names(files: Sequence[File]) -> list[str]:
+    """Names that collide take in more of their folders' names, so they don't depend on the order of the paths."""
+    names = [file.name for file in files]
+    while True:
+        counts = Counter(names)
+        longer = [
+            _last_parts(file.path, name.count("/") + 2) if counts[name] > 1 else name
+            for name, file in zip(names, files, strict=True)
+        ]
+        if longer == names:
+            return numbered(names)  # what is left differs only by drive, or by how an accent is spelled
+        names = longer
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """The second of a name ends in ~2, and so on."""
+    taken, met, result = set(names), Counter[str](), []
+    for name in names:
+        met[name] += 1
+        while met[name] > 1 and f"{name}~{met[name]}" in taken:
+            met[name] += 1
+        result.append(f"{name}~{met[name]}" if met[name] > 1 else name)
+    return result
+
+
+def _last_parts(path: Path, depth: int) -> str:
+    parts = Path(os.path.abspath(path)).parts[1:]  # noqa: PTH100  (links keep their own names)
+    name = os.fsencode("/".join(parts[-depth:])).decode("utf-8", "backslashreplace")
+    return unicodedata.normalize("NFC", name)  # macOS spells accents apart; ids must match across machines
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.replace(os.sep, "/")).lower().removeprefix("./")

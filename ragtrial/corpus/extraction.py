@@ -1,0 +1,107 @@
+"""Getting each file's text: from the cache, from this machine's cores or from a cluster."""
+
+import hashlib
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ragtrial.corpus.readers import registry
+from ragtrial.corpus.readers.content import Content
+from ragtrial.corpus.sandbox import parse_apart, stop_idle
+from ragtrial.forking import cores
+from ragtrial.io import limits
+from ragtrial.io.threads import as_finished
+
+if TYPE_CHECKING:
+    from ragtrial.models.calls import Calls
+
+_STEP = "Reading documents"
+_MOST_PROCESSES = 8
+
+Loaded = tuple[str, bytes] | str  # a file's suffix and bytes, or the reason that it has none
+Parsed = tuple[Content | str, str | None]  # with its key in the cache, if it may be kept there
+
+
+def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") -> dict[Path, Content | str]:
+    """For each file, its content or the reason that it has none."""
+    store = calls.cache if calls else None
+    outcomes: dict[Path, Content | str] = {}
+    waiting = []
+
+    def finish(path: Path, outcome: Content | str) -> None:
+        outcomes[path] = outcome
+        if calls:
+            calls.report(_STEP, len(outcomes), len(paths))
+
+    for path in paths:
+        if isinstance(loaded := load(path), str):
+            finish(path, loaded)
+        elif not registry.is_slow(*loaded):
+            finish(path, registry.parse(*loaded))
+        elif store and (kept := store.get([_key(*loaded)])):
+            finish(path, Content(**kept.popitem()[1]))
+        else:
+            waiting.append(path)  # loaded again in its turn, so that few are in memory at once
+    with closing(_parsed(waiting, password, calls)) as parsed:
+        for position, (outcome, key) in parsed:
+            if store and key and isinstance(outcome, Content):
+                store.put({key: asdict(outcome)})
+            finish(waiting[position], outcome)
+    return outcomes
+
+
+def load(path: Path) -> Loaded:
+    suffix = path.suffix.lower()
+    if suffix not in registry.READERS and suffix not in registry.EXPORTS:
+        kind = f"{suffix} files" if suffix else "files with no extension"
+        return f"{kind} are not read, only {registry.NAMES}."
+    try:
+        if not path.is_file():
+            return "it is a broken link or no ordinary file. Put the document itself there."
+        limits.check_size(path.stat().st_size, registry.size_limit(suffix))
+        data = path.read_bytes()
+    except OSError as error:
+        return f"it can't be opened ({error.strerror}). Check its permissions."
+    except limits.OverLimit as problem:
+        return str(problem)
+    if data.startswith(b"version https://git-lfs"):
+        return "it is a Git LFS pointer. Fetch the document with `git lfs pull`."
+    return (suffix, data) if data else "it is empty."
+
+
+def _parsed(
+    paths: Sequence[Path], password: str | None, calls: "Calls | None"
+) -> Generator[tuple[int, Parsed], None, None]:
+    if calls and calls.cluster:
+        fatal = "it ended every worker that took it. They may lack memory: see their logs.", None
+        yield from calls.cluster.map(partial(_parse, password=password), map(load, paths), lambda _: fatal)
+        return
+    try:
+        yield from as_finished(lambda path: _parse(load(path), password), paths, min(cores(), _MOST_PROCESSES))
+    finally:
+        stop_idle()
+
+
+def _parse(loaded: Loaded, password: str | None) -> Parsed:
+    if isinstance(loaded, str):
+        return loaded, None
+    outcome = parse_apart(*loaded, password)
+    # The cache would give a locked file's text to anyone, so that is parsed every time.
+    return outcome, _key(*loaded) if isinstance(outcome, Content) and not outcome.locked else None
+
+
+def _key(suffix: str, data: bytes) -> str:
+    return f"text:{_readers_version()}:{suffix}:{hashlib.sha256(data).hexdigest()}"
+
+
+@cache
+def _readers_version() -> str:
+    """Any change to a reader may change the text."""
+    folder = Path(__file__).parent
+    sources = [file.read_bytes() for file in sorted([*folder.rglob("*.py"), *folder.parent.glob("text/*.py")])]
+    libraries = [version(name).encode() for name in ("pypdfium2", "pypdf", "lxml", "python-docx")]
+    return hashlib.sha256(b"\0".join(sources + libraries)).hexdigest()[:16]

@@ -1,0 +1,166 @@
+"""From the paths given to documents, with a word on everything that was left out."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ragtrial.corpus.discovery import File, Finder, Skipped, distinct_names, numbered
+from ragtrial.corpus.extraction import extract, load
+from ragtrial.corpus.readers.content import Content, Unreadable, first_few
+from ragtrial.corpus.readers.jsonl import Part, assembled, read_export
+from ragtrial.corpus.readers.registry import EXPORTS, NAMES, READERS
+from ragtrial.errors import InputError
+from ragtrial.io.files import user_path
+from ragtrial.records import Document
+
+if TYPE_CHECKING:
+    from ragtrial.models.calls import Calls
+
+_SHOWN = 5  # of a kind of problem that can come in thousands
+
+
+@dataclass(frozen=True)
+class Corpus:
+    documents: list[Document]
+    skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[str]:
+        return [*(f"Skipped {line}" for line in _skipped_lines(self.skipped)), *self.warnings]
+
+
+def read_corpus(
+    paths: str | Path | Sequence[str | Path],
+    *,
+    include: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
+    password: str | None = None,
+    calls: "Calls | None" = None,
+    without: Path | None = None,
+) -> Corpus:
+    """Read files and folders. A file that gives no text is listed with its reason, and does not stop the rest.
+
+    `calls` brings the cache, the cluster and the display of progress. `without` is a file that the caller will
+    replace, so that its last output is not taken for documents.
+    """
+    given = [paths] if isinstance(paths, str | Path) else paths
+    password = password or os.environ.get("RAGTRIAL_PASSWORD")
+    finder = Finder(include, exclude, without)
+    files = finder.files([_existing(path) for path in given])
+    outcomes = extract([file.path for file in files if file.path.suffix.lower() not in EXPORTS], password, calls)
+    corpus = Corpus([], finder.skipped, finder.unused_globs())
+    contents: dict[File, Content] = {}
+    exports: dict[File, dict[str, list[Part]]] = {}
+    for file in files:
+        outcome = outcomes.get(file.path) or _export(file.path)
+        if isinstance(outcome, str):
+            corpus.skipped.append(Skipped(file.path, outcome))
+        elif isinstance(outcome, Content):
+            contents[file] = outcome
+            corpus.warnings.extend(f"{file.path}: {warning}" for warning in outcome.warnings)
+        else:
+            exports[file] = outcome[0]
+            corpus.warnings.extend(f"{file.path}: {warning}" for warning in outcome[1])
+    if not contents and not exports:
+        raise InputError(_nothing_readable(given, corpus))
+    corpus.documents.extend(_file_documents(contents, corpus.warnings))
+    corpus.documents.extend(_exported_documents(exports, corpus.documents, corpus.warnings))
+    corpus.warnings.extend(_copies(corpus.documents))
+    return corpus
+
+
+def _existing(path: str | Path) -> Path:
+    if path == "" or not os.path.exists(user_path(path)):  # noqa: PTH110  (Path's own raises on a closed folder)
+        remedy = "For a pattern, give its folder and --include." if "*" in str(path) else "Check the path."
+        raise InputError(f"There is no file or folder '{path}'. {remedy}")
+    return user_path(path)
+
+
+def _export(path: Path) -> tuple[dict[str, list[Part]], list[str]] | str:
+    loaded = load(path)
+    try:
+        return loaded if isinstance(loaded, str) else read_export(loaded[1])
+    except Unreadable as problem:
+        return str(problem)
+
+
+def _file_documents(contents: dict[File, Content], warnings: list[str]) -> list[Document]:
+    documents, renamed = [], []
+    for doc_id, (file, content) in zip(distinct_names(list(contents)), contents.items(), strict=True):
+        if doc_id != file.name:
+            renamed.append(f"{file.path}: another document is also named {file.name}, so its id is {doc_id}.")
+        document = Document(
+            doc_id=doc_id,
+            text=content.text,
+            title=content.title or Path(doc_id).stem,
+            url=content.url,
+            tags=content.tags,
+            page_starts=content.page_starts,
+        )
+        documents.append(document)
+    warnings += _capped(renamed, "documents took in their folders' names")
+    return documents
+
+
+def _exported_documents(
+    exports: dict[File, dict[str, list[Part]]], others: Sequence[Document], warnings: list[str]
+) -> list[Document]:
+    """The chunks of a page may be spread over several files. Otherwise a shared id takes in the name of its file."""
+    groups: defaultdict[str, list[tuple[str, list[Part]]]] = defaultdict(list)
+    for name, export in zip(distinct_names(list(exports)), exports.values(), strict=True):
+        for doc_id, parts in export.items():
+            groups[doc_id].append((name, parts))
+    taken = {document.doc_id: document.text for document in others}
+    documents, names, renamed = [], [], []
+    for doc_id, found in groups.items():
+        chunk_ids = Counter(part.chunk_id for _, parts in found for part in parts)
+        if None not in chunk_ids and max(chunk_ids.values()) == 1:
+            found = [(found[0][0], [part for _, parts in found for part in parts])]
+        versions = {(document := assembled(parts)).text: (name, document) for name, parts in reversed(found)}
+        versions.pop(taken.get(doc_id, ""), None)  # the same document again, as in what `corpus --out` wrote
+        for name, document in reversed(versions.values()):
+            documents.append(document)
+            names.append(f"{name}/{doc_id}" if doc_id in taken or len(versions) > 1 else doc_id)
+            if names[-1] != doc_id:
+                renamed.append(f"{name}: another document is also named {doc_id}, so its id is {names[-1]}.")
+    warnings += _capped(renamed, "documents took in their files' names")
+    ids = numbered([*taken, *names])[len(taken) :]
+    return [each.model_copy(update={"doc_id": doc_id}) for each, doc_id in zip(documents, ids, strict=True)]
+
+
+def _copies(documents: Sequence[Document]) -> list[str]:
+    """Copies stay in the corpus, since the system under test may retrieve any of them."""
+    by_text: defaultdict[int, list[str]] = defaultdict(list)
+    for document in documents:
+        by_text[hash("".join(document.text.split()))].append(document.doc_id)
+    found = [f"The same text is in {first_few(ids, _SHOWN)}." for ids in by_text.values() if len(ids) > 1]
+    return _capped(found, "texts are in several documents")
+
+
+def _capped(lines: list[str], what: str) -> list[str]:
+    return lines if len(lines) <= _SHOWN + 1 else [*lines[:_SHOWN], f"{len(lines) - _SHOWN:,} more {what}."]
+
+
+def _skipped_lines(skipped: Sequence[Skipped]) -> Iterator[str]:
+    """A line for each document, and after them one for each kind of other file, such as a site's pictures."""
+    others: defaultdict[str, list[str]] = defaultdict(list)
+    for file in skipped:
+        if file.path.suffix.lower() in (*READERS, *EXPORTS):
+            yield f"{file.path}: {file.reason}"
+        else:
+            others[file.reason].append(str(file.path))
+    yield from (f"{first_few(paths, _SHOWN)}: {reason}" for reason, paths in others.items())
+
+
+def _nothing_readable(given: Sequence[str | Path], corpus: Corpus) -> str:
+    place = f" in {', '.join(map(str, given))}" if given else ""
+    causes = [*corpus.warnings, *_skipped_lines(corpus.skipped)]
+    lines = [f"No readable documents{place}. Give {NAMES} files, or folders of them."]
+    lines += [f"  {cause}" for cause in causes[:20]]
+    if len(causes) > 20:
+        lines.append(f"  and {len(causes) - 20} more")
+    return "\n".join(lines)

@@ -1,0 +1,190 @@
+"""JSONL: a CMS export with a line for each page, or the user's own chunks with several."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from ragtrial.corpus.readers.content import EMPTY, Unreadable, first_few
+from ragtrial.corpus.readers.plain_text import read_plain, unix_lines
+from ragtrial.corpus.readers.registry import parse
+from ragtrial.io import limits
+from ragtrial.records import Document, OwnChunk
+
+_TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
+_HTML = re.compile(r"(?i)\s*+<(?:!doctype|!--|html|body|p|div|h[1-6]|article|section|main|ul|ol|table)[\s>]")
+_SURE_OVERLAP = 16  # characters; a shorter one between two chunks may be chance
+_LONGEST_OVERLAP = 2000
+
+
+@dataclass(frozen=True)
+class Part:
+    """One line: a whole document, or a chunk of one."""
+
+    document: Document
+    chunk_id: str | None
+    position: int | None
+
+
+def read_export(data: bytes) -> tuple[dict[str, list[Part]], list[str]]:
+    """The parts of each document by its id, and warnings. A bad line is left out and named."""
+    decoded = read_plain(data)
+    parts: defaultdict[str, list[Part]] = defaultdict(list)
+    chunks: dict[tuple[str, str | None, str | None], str] = {}
+    bad: defaultdict[str, list[int]] = defaultdict(list)
+    for number, line in _lines(decoded.text):
+        try:
+            part = _part(_record(line))
+            doc_id, text = part.document.doc_id, part.document.text
+            key = doc_id, part.chunk_id, text if part.chunk_id is None else None
+            if key not in chunks:
+                chunks[key] = text
+                parts[doc_id].append(part)
+            elif chunks[key] != text:
+                raise Unreadable("another chunk of the document has the same 'chunk_id'. Give each its own.")
+        except (Unreadable, limits.OverLimit) as problem:
+            bad[str(problem)].append(number)
+    problems = [f"line{'s' * (len(lines) > 1)} {first_few(lines)}: {reason}" for reason, lines in bad.items()]
+    if not parts and decoded.text.lstrip().startswith("["):
+        raise Unreadable("it is one JSON array. Write an object on each line, as `jq -c '.[]'` does.")
+    if not parts:
+        raise Unreadable(problems[0] if problems else EMPTY)
+    return parts, [*decoded.warnings, *(f"left out {problem}" for problem in problems)]
+
+
+def assembled(parts: Sequence[Part]) -> Document:
+    """Chunks are put end to end, and what one repeats of the one before is kept once."""
+    if len(parts) == 1 and parts[0].chunk_id is None:
+        return parts[0].document
+    if all(part.position is not None for part in parts):
+        parts = sorted(parts, key=lambda part: part.position or 0)
+    pieces, chunks, length, last = [], [], 0, ""
+    for part in parts:
+        text = part.document.text
+        shared = _overlap(last, text)
+        pieces.append(text[shared:] if shared or not last else _between(last, text) + text)
+        length += len(pieces[-1])
+        if part.chunk_id is not None:
+            chunks.append(OwnChunk(chunk_id=part.chunk_id, start=length - len(text), end=length))
+        last = text
+    documents = [part.document for part in parts]
+    return Document(
+        doc_id=documents[0].doc_id,
+        text="".join(pieces),
+        title=next((each.title for each in documents if each.title), ""),
+        url=next((each.url for each in documents if each.url), None),
+        tags=list(dict.fromkeys(tag for each in documents for tag in each.tags)),
+        chunks=chunks,
+    )
+
+
+def _overlap(first: str, second: str) -> int:
+    tail = first[-_LONGEST_OVERLAP:]
+    start = tail.find(second[:_SURE_OVERLAP]) if len(second) >= _SURE_OVERLAP else -1
+    while start >= 0 and not second.startswith(tail[start:]):
+        start = tail.find(second[:_SURE_OVERLAP], start + 1)
+    return len(tail) - start if start >= 0 else 0
+
+
+def _between(first: str, second: str) -> str:
+    """A sentence or a table that the chunker cut is put together again."""
+    if first.rstrip().endswith("|") and second.startswith("|") and "---" not in second[:500]:
+        return "" if first.endswith("\n") else "\n"
+    if re.search(r"[\w,]$", first.rstrip()[-1:]) and second.lstrip()[0].islower():
+        return "" if first[-1].isspace() or second[0].isspace() else " "
+    return "\n\n"
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    lines = (line.removeprefix("\ufeff") for line in text.split("\n"))  # files that were joined keep their marks
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _record(line: str) -> dict[str, Any]:
+    """LangChain and LlamaIndex keep all but the text under `metadata`."""
+    limits.check_text(len(line))
+    try:
+        record = json.loads(line, strict=False)
+    except RecursionError:
+        raise limits.too_deep() from None
+    except ValueError:
+        record = None
+    if not isinstance(record, dict):
+        raise Unreadable("it is no JSON object. Write one whole object on each line.")
+    limits.check_nesting(record)
+    layers = [record["metadata"], record] if isinstance(record.get("metadata"), dict) else [record]
+    return {
+        re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", name.strip()).lower(): value
+        for layer in layers
+        for name, value in layer.items()
+        if value not in (None, "")
+    }
+
+
+def _part(record: Mapping[str, Any]) -> Part:
+    source, own_id = _field(record, "source"), _field(record, "id", "_id")
+    place = source if source and re.search(r"[./\\]", source) else None  # not the name of a system, such as "wiki"
+    url = _field(record, "url", "html_url") or (place if place and "://" in place else None)
+    doc_id = _field(record, "doc_id", "document_id") or place or url
+    text, title = _text(record)
+    if not (name := doc_id or own_id or source):
+        raise Unreadable("it has no 'doc_id'. Give the id of the page, as text or a whole number.")
+    document = Document(
+        doc_id=name, text=text, title=_field(record, "title") or title, url=url, tags=_tags(record.get("tags"))
+    )
+    index = _field(record, "chunk_index", "start_index") or ""
+    position = int(index) if re.fullmatch(r"-?\d{1,18}", index) else None
+    chunk_id = _field(record, "chunk_id") or (own_id if doc_id and own_id != doc_id else None)
+    return Part(_with_our_fields(document, record), chunk_id, position)
+
+
+def _text(record: Mapping[str, Any]) -> tuple[str, str]:
+    """The text as given, unless it is HTML; and the title that HTML holds."""
+    given = next((record[name] for name in _TEXT_FIELDS if name in record), None)
+    text = _storable(unix_lines(given)) if isinstance(given, str) else ""
+    if not text.strip():
+        raise Unreadable("it has no 'text'. Give each line a 'doc_id' and its 'text', as a string.")
+    if not (_HTML.match(text) and text.rstrip().endswith(">")):
+        return text, ""
+    if isinstance(content := parse(".html", text.encode()), str):
+        raise Unreadable(content)
+    return content.text, content.title
+
+
+def _field(record: Mapping[str, Any], *names: str) -> str | None:
+    for value in map(record.get, names):
+        if isinstance(value, float) and value.is_integer():  # as pandas writes ids
+            value = int(value)
+        if isinstance(value, str | int) and not isinstance(value, bool) and str(value).strip():
+            return _storable(str(value).strip())
+    return None
+
+
+def _tags(value: object) -> list[str]:
+    if isinstance(value, dict):
+        value = [f"{key}:{each}" for key, given in value.items() for each in _tags(given)]
+    items = re.split("[,;]", value) if isinstance(value, str) else value if isinstance(value, list) else [value]
+    tags = (_field(item, "name", "label") if isinstance(item, dict) else _field({"tag": item}, "tag") for item in items)
+    return list(dict.fromkeys(filter(None, tags)))
+
+
+def _with_our_fields(document: Document, record: Mapping[str, Any]) -> Document:
+    """So that what `ragtrial corpus --out` wrote reads the same again. Edited text may have outgrown them."""
+    ours = {name: record[name] for name in ("page_starts", "chunks") if record.get(name)}
+    try:
+        full = Document.model_validate(document.model_dump() | ours) if ours else document
+    except ValidationError:
+        return document
+    runs = [full.page_starts, *([chunk.start, chunk.end] for chunk in full.chunks)]
+    return (
+        full if all(run == sorted(run) and all(0 <= at <= len(full.text) for at in run) for run in runs) else document
+    )
+
+
+def _storable(text: str) -> str:
+    """JSON can spell NUL and half a surrogate pair, which no stored file can hold."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text).replace("\x00", "")

@@ -1,0 +1,128 @@
+"""The one way in which every format's blocks, tables and raised figures are written as text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ragtrial.io import limits
+
+_LIST_ITEM = re.compile(r" *(?:-|\(?(?:\d+|[a-z]|[ivx]+)[.)]) ")
+_INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_LONGEST_VALUE = 80
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    is_header: bool = False
+    continues: bool = False  # it is the cell to its left, merged across
+
+
+def visible(text: str) -> str:
+    """Without soft hyphens and zero-width spaces, which split words for a search but not for a reader."""
+    return text if text.isascii() else _INVISIBLE.sub("", text).replace("\xa0", " ")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def not_a_heading(text: str) -> str:
+    """For a line that begins with a number sign."""
+    return re.sub(r"(?m)^(?=#{1,6}\s)", r"\\", text)
+
+
+def joined(blocks: Iterable[str]) -> str:
+    """A blank line parts blocks, but not the items of a list."""
+    parts: list[str] = []
+    for block in blocks:
+        if parts:
+            parts.append("\n" if _LIST_ITEM.match(block) and _LIST_ITEM.match(parts[-1]) else "\n\n")
+        parts.append(block)
+    return "".join(parts) + "\n"
+
+
+def raised(before: str, text: str) -> str:
+    """A superscript figure, kept apart from its neighbour: 750 with note 1 is not 7501."""
+    if not re.fullmatch(r"[-−]?\d{1,3}(?:, ?\d{1,3})*", text.strip()):
+        return text
+    is_power = re.search(r"(?<![\w.,])(?:[^\W\d]{1,2}|\d|10)$", before[-4:])
+    return text.replace(text.strip(), f"^{text.strip()}" if is_power else f"[{text.strip()}]")
+
+
+def table_blocks(grid: Sequence[Sequence[Cell]]) -> list[str]:
+    """A table with one header row, blank if it has no headers, after any title that spans it."""
+    rows = [row for row in grid if any(cell.text for cell in row)]
+    width = max(map(len, rows), default=0)
+    limits.check_cells(width * len(rows))
+    if width == 1:
+        return [row[0].text for row in rows]
+    blocks = []
+    while rows and _is_title(rows[0], width):
+        blocks.append(rows.pop(0)[0].text)
+    if not rows:
+        return blocks
+    rows = [[*row, *[Cell("")] * (width - len(row))] for row in rows]
+    depth = _header_depth(rows)
+    header = [
+        " ".join(dict.fromkeys(row[column].text for row in rows[:depth] if row[column].text)) for column in range(width)
+    ]
+    return [*blocks, pipe_table(header, [_values(row) for row in rows[depth:]])]
+
+
+def pipe_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+    """Columns that hold nothing are left out."""
+    width = max(map(len, [header, *body]))
+    limits.check_cells(width * len(body))
+    rows = [[*row, *[""] * (width - len(row))] for row in [header, *body]]
+    used = [column for column in range(width) if any(row[column] for row in rows)]
+    cells = [[row[column].replace("|", "\\|") for column in used] for row in rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [cells[0], ["---"] * len(used), *cells[1:]])
+
+
+def _values(row: Sequence[Cell]) -> list[str]:
+    """A value that is merged across holds for each of its columns. The row's label, or a long note, stands once."""
+    label = next((column for column, cell in enumerate(row) if column and not cell.continues), len(row))
+    return [
+        "" if cell.continues and (column < label or len(cell.text) > _LONGEST_VALUE) else cell.text
+        for column, cell in enumerate(row)
+    ]
+
+
+def _is_title(row: Sequence[Cell], width: int) -> bool:
+    return len(row) == width and all(cell.continues for cell in row[1:])
+
+
+def _header_depth(rows: Sequence[Sequence[Cell]]) -> int:
+    """How many rows name the columns. A second one does only under a header that is merged across."""
+    marked = [all(cell.is_header for cell in row if cell.text) for row in rows[:3]]
+    if not marked[0] and _holds_values(rows[0], rows[1:]):
+        return 0
+    depth = 1
+    while depth < min(3, len(rows) - 1) and _divides(rows[depth - 1], rows[depth]):
+        corner_is_merged = rows[depth][0].text in ("", rows[0][0].text)
+        if not (marked[depth] or (corner_is_merged and not _holds_values(rows[depth], rows[depth + 1 :]))):
+            break
+        depth += 1
+    return depth
+
+
+def _divides(above: Sequence[Cell], row: Sequence[Cell]) -> bool:
+    return any(upper.continues and upper.text and not cell.continues for upper, cell in zip(above, row, strict=True))
+
+
+def _holds_values(row: Sequence[Cell], below: Sequence[Sequence[Cell]]) -> bool:
+    """Labels with colons, or figures that look like those beneath them, are no headers."""
+    if row[0].text.endswith(":") and not row[-1].text.endswith(":"):
+        return True
+    if not row[0].text or all(_YEAR.fullmatch(cell.text) for cell in row[1:]):
+        return False
+    return any(
+        re.search(r"\d", cell.text) and any(_shape(other[column].text) == _shape(cell.text) for other in below[:20])
+        for column, cell in enumerate(row)
+    ) and not all(re.fullmatch(r"\D+ [\d. ]+", cell.text) for cell in row if cell.text)
+
+
+def _shape(text: str) -> str:
+    return re.sub(r"\d[\d.,]*", "0", re.sub(r"[^\W\d]+", "a", text))

@@ -1,0 +1,22 @@
+"""Reading order. It is drawing order in most files, columns included, but titles and boxes may be drawn last."""
+
+from collections.abc import Sequence
+
+from ragtrial.corpus.readers.pdf.text_runs import Piece
+
+_NEAR = 5  # times the size of the type
+_MOST_NEAR = 40
+
+
+def in_reading_order(pieces: Sequence[Piece]) -> list[Piece]:
+    """A piece that stands over earlier text moves before it. One beside it starts a column or a cell, and stays."""
+    ordered: list[Piece] = []
+    for piece in pieces:
+        place = len(ordered)
+        while place and ordered[place - 1].y > piece.y + piece.size / 2:
+            place -= 1
+        below = ordered[place : place + _MOST_NEAR]
+        near = [each for each in below if each.y - below[0].y < below[0].size * _NEAR]
+        is_over = any(each.left < piece.right for each in near) and any(each.right > piece.left for each in near)
+        ordered.insert(place if is_over else len(ordered), piece)
+    return ordered

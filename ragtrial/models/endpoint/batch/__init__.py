@@ -1,0 +1,1 @@
+"""Sending an endpoint's calls as a batch."""

@@ -1,0 +1,99 @@
+"""Batches that the user runs: request files are written to a folder, and result files are read from it."""
+
+import codecs
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ragtrial.errors import InputError, Stopped
+from ragtrial.io.files import digest, replacing, writing
+from ragtrial.io.outputs import Output, check_outputs
+from ragtrial.models.endpoint.batch.lines import Line, files_of, read_result
+from ragtrial.models.endpoint.responses import Outcome
+
+
+class BatchFolder:
+    def __init__(self, folder: Path, model: str) -> None:
+        check_outputs(Output(folder, "batch files", Path.is_dir, is_folder=True))
+        self._folder = folder
+        self._prefix = f"requests-{re.sub(r'[^A-Za-z0-9]+', '-', model)[:60]}-{digest(model, 4)}"
+        self._waiting = 0
+
+    def ready(self) -> Mapping[str, Outcome]:
+        outcomes: dict[str, Outcome] = {}
+        for path in sorted(self._folder.glob("[!.]*.jsonl")):
+            for custom_id, outcome in () if self._is_ours(path) else _results_in(path):
+                if custom_id not in outcomes or isinstance(outcome.result, str):  # a failed call may have been rerun
+                    outcomes[custom_id] = outcome
+        return outcomes
+
+    def already_sent(self, lines: Sequence[Line]) -> set[str]:
+        return set()
+
+    def submit(self, lines: Sequence[Line]) -> None:
+        """Each file is named by its content, and those whose calls have changed or been answered are removed."""
+        ordered = sorted(lines, key=lambda line: line.custom_id)
+        files = {
+            f"{self._prefix}{digest([line.custom_id for line in file], 8)}.jsonl": file for file in files_of(ordered)
+        }
+        for name, file in files.items():
+            self._keep_results(self._folder / name)
+            with replacing(self._folder / name) as scratch, scratch.open("wb") as written:
+                written.writelines(line.read() for line in file)
+        self._remove_requests(keep=list(files))
+        self._waiting = len(lines)
+
+    def results(self) -> Iterator[tuple[str, Outcome]]:
+        if not self._waiting:  # another model's calls took all of the budget
+            return iter(())
+        names = ", ".join(sorted(path.name for path in self._folder.iterdir() if _REQUESTS.fullmatch(path.name)))
+        raise Stopped(
+            f"The judge's calls wait in {self._folder}: {names}. Run each file, save its results in that folder "
+            "under any other name that ends in .jsonl, and run this command again."
+        )
+
+    def close(self) -> None:
+        self._remove_requests(keep=[])
+
+    def _is_ours(self, path: Path) -> bool:
+        return path.name.startswith(self._prefix) and bool(_REQUESTS.fullmatch(path.name)) and _holds_requests(path)
+
+    def _keep_results(self, path: Path) -> None:
+        """Results that were saved over a request file move aside before it is written again."""
+        with writing(path):
+            if path.exists() and not _holds_requests(path):
+                path.rename(path.with_name(f"results-{digest(path.read_bytes().hex(), 12)}.jsonl"))
+
+    def _remove_requests(self, keep: Sequence[str]) -> None:
+        for path in self._folder.glob("*.jsonl"):
+            if path.name not in keep and self._is_ours(path):
+                with writing(path):
+                    path.unlink()
+
+
+_REQUESTS = re.compile(r"requests-.*-[0-9a-f]{12}\.jsonl")
+
+
+def _holds_requests(path: Path) -> bool:
+    """Results may have been saved over them."""
+    with path.open("rb") as file:
+        return b'"method": "POST"' in file.read(100)
+
+
+def _results_in(path: Path) -> Iterator[tuple[str, Outcome]]:
+    try:
+        with path.open("rb") as raw:
+            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell's > writes
+        with path.open(encoding="utf-16" if wide else "utf-8-sig") as file:
+            for number, text in enumerate(file, 1):
+                try:
+                    yield from filter(None, [read_result(text)])
+                except ValueError as error:
+                    if text.endswith("\n") or not text.startswith("{"):  # or else the runner was stopped mid-line
+                        raise InputError(
+                            f"{path}, line {number}, is no batch result: {error}. Mend it, or move the file away."
+                        ) from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8. Save it again as UTF-8.") from error
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from error

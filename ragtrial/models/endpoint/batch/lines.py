@@ -1,0 +1,66 @@
+"""The lines of the Batch API's request and result files."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+from ragtrial.models.budget import Charge
+from ragtrial.models.endpoint.responses import Fatal, Outcome, Unavailable, read_response
+
+URL = "/v1/chat/completions"
+MOST_REQUESTS = 50_000  # in one file
+MOST_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Line:
+    """A request, kept in a scratch file, as a large run's don't fit in memory."""
+
+    custom_id: str
+    most: Charge
+    spool: IO[bytes]
+    start: int
+    size: int
+
+    def read(self) -> bytes:
+        self.spool.seek(self.start)
+        return self.spool.read(self.size)
+
+
+def spooled(custom_id: str, body: dict[str, Any], most: Charge, spool: IO[bytes]) -> Line:
+    text = json.dumps({"custom_id": custom_id, "method": "POST", "url": URL, "body": body}) + "\n"
+    start = spool.seek(0, 2)
+    return Line(custom_id, most, spool, start, spool.write(text.encode()))
+
+
+def files_of(lines: Iterable[Line], most_requests: int = MOST_REQUESTS) -> Iterator[Sequence[Line]]:
+    """Groups that are within the API's limits."""
+    group: list[Line] = []
+    size = 0
+    for line in lines:
+        if group and (len(group) == most_requests or size + line.size > MOST_BYTES):
+            yield group
+            group, size = [], 0
+        group.append(line)
+        size += line.size
+    if group:
+        yield group
+
+
+def read_result(text: str) -> tuple[str, Outcome] | None:
+    """A result's id and outcome; None for a request or a blank line. Raises ValueError for anything else."""
+    try:
+        line = json.loads(text) if text.strip() else {"body": None}
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if isinstance(line, dict) and "body" in line:
+        return None
+    if not (isinstance(line, dict) and isinstance(line.get("custom_id"), str) and line.keys() & {"response", "error"}):
+        raise ValueError("it needs 'custom_id', and 'response' or 'error'")
+    response = line["response"] if isinstance(line.get("response"), dict) else {}
+    status = response.get("status_code", 200 if response.get("body") else 500)
+    outcome = read_response(status if isinstance(status, int) else 500, response.get("body") or line)
+    if isinstance(outcome.result, Fatal):  # other lines may be good, so even this is one more call to make again
+        outcome = Outcome(Unavailable(outcome.result.reason))
+    return line["custom_id"], outcome

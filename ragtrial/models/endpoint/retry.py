@@ -1,0 +1,87 @@
+"""Sending a call now, within the budget and the endpoint's limits. This is the one layer of retries."""
+
+import time
+from contextlib import ExitStack
+
+from ragtrial.config.models import ModelConfig
+from ragtrial.errors import Stopped
+from ragtrial.io.retry import LONGEST_PAUSE, pause_before_retry
+from ragtrial.io.threads import pause
+from ragtrial.models.endpoint.connection import Connection
+from ragtrial.models.endpoint.cost import Call, Meter
+from ragtrial.models.endpoint.rate_limit import Lanes, Rate, Turn
+from ragtrial.models.endpoint.responses import Outcome, Rejected, Unavailable
+
+_FAILURES_IN_A_ROW = 20  # calls
+_FAILURES_FROM_THE_START = 3
+# An endpoint that has never answered is probably down, so it is given fewer retries.
+_FIRST_RETRIES = {"unreachable": 1, "timeout": 1, "error": 3, "busy": 3}
+_TIMEOUT_RETRIES = 2  # each is a long wait, and may be billed
+_RESUME = "then run again: finished calls are cached."
+
+
+class Sender:
+    def __init__(self, connection: Connection, settings: ModelConfig, meter: Meter, concurrency: int | None) -> None:
+        self._connection, self._meter, self._retries = connection, meter, settings.retries
+        self._lanes = Lanes(concurrency or settings.concurrency, settings.timeout)
+        self._rate = Rate(settings.requests_per_minute, settings.tokens_per_minute)
+        self._failures_in_a_row = 0
+        self.workers = self._lanes.most
+
+    def send(self, lane: ExitStack, call: Call) -> Outcome:
+        """The reply keeps its lane until the caller has stored it and closes `lane`, so a crash loses no others."""
+        tries = counted = 0
+        answers = self._lanes.answers
+        while True:
+            lane.close()
+            outcome = self._attempt(call, turn := lane.enter_context(self._lanes.turn()))
+            if not isinstance(trouble := outcome.result, Unavailable):
+                break
+            lane.close()
+            # A server that is busy with our other calls has not failed this one.
+            progress, answers = self._lanes.answers > answers, self._lanes.answers
+            queued = trouble.cause == "timeout" and turn.crowded and progress and tries < _TIMEOUT_RETRIES
+            excused = queued or (trouble.cause == "busy" and (turn.crowded or progress))
+            counted += not excused
+            if counted > self._retries_for(trouble):
+                break
+            pause(pause_before_retry(tries, {}) if trouble.wait is None else trouble.wait)
+            tries += 1
+        self._stop_if_hopeless(outcome)
+        return outcome
+
+    def _attempt(self, call: Call, turn: Turn) -> Outcome:
+        with self._meter.budget.hold(call.most):
+            pause()
+            self._rate.wait(call.likely.tokens)
+            sent = time.monotonic()
+            outcome = self._connection.complete(call.body)
+            self._rate.add(self._meter.record(call, outcome).tokens - call.likely.tokens)
+            if not isinstance(trouble := outcome.result, Unavailable):
+                if outcome.billed == "yes":
+                    self._lanes.answered(time.monotonic() - sent)
+            elif (trouble.wait or 0) > LONGEST_PAUSE:
+                minutes = f"{(trouble.wait or 0) / 60:,.0f} minutes"
+                raise Stopped(f"'{self._meter.name}' takes no calls for {minutes} ({trouble.reason}). Wait, {_RESUME}")
+            elif trouble.cause == "busy" or (trouble.cause == "timeout" and self._lanes.answers):
+                self._lanes.overloaded(turn, trouble.cause == "timeout")
+        return outcome
+
+    def _retries_for(self, trouble: Unavailable) -> int:
+        if not self._lanes.answers and trouble.wait is None:
+            return min(self._retries, _FIRST_RETRIES[trouble.cause])
+        return min(self._retries, _TIMEOUT_RETRIES) if trouble.cause == "timeout" else self._retries
+
+    def _stop_if_hopeless(self, outcome: Outcome) -> None:
+        """A few rows may upset a server for good, and must not end the job. An endpoint that is down must."""
+        trouble, name, works = outcome.result, self._meter.name, self._meter.has_replies
+        if isinstance(trouble, Unavailable) and trouble.cause == "unreachable":
+            where = f"'{name}' at {self._connection.host}"
+            raise Stopped(f"Can't reach the model {where} ({trouble.reason}). Check that it is up, {_RESUME}")
+        if isinstance(trouble, Unavailable) or (type(trouble) is Rejected and not works):
+            self._failures_in_a_row += 1
+            patient = works or isinstance(trouble, Rejected)
+            if self._failures_in_a_row >= (_FAILURES_IN_A_ROW if patient else _FAILURES_FROM_THE_START):
+                raise Stopped(f"Every call to '{name}' fails ({trouble.reason}). Put that right, {_RESUME}")
+        elif outcome.billed == "yes":
+            self._failures_in_a_row = 0

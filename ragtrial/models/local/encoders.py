@@ -1,0 +1,61 @@
+"""What small local models can be asked. Callers keep each input within `MAX_TOKENS`, by windowing longer text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.local.batches import run_batched
+
+INSTRUCTED = "google/flan-t5-base"
+MAX_TOKENS = 512
+_REPLY_TOKENS = 32
+
+
+def yes_probabilities(prompts: Sequence[str], calls: Calls, step: str) -> list[float | Failure]:
+    """How likely an instruction-tuned T5 is to reply "yes" rather than "no"."""
+
+    def forward(tokenizer: Any, network: Any, batch: list[str]) -> list[float]:
+        inputs = tokenizer(batch, padding=True, return_tensors="pt").to(network.device)
+        start = inputs["input_ids"].new_full((len(batch), 1), network.config.decoder_start_token_id)
+        logits = network(**inputs, decoder_input_ids=start, use_cache=False).logits[:, 0].float()
+        yes, no = (
+            logits[:, [tokenizer.encode(word)[0] for word in spellings]].logsumexp(1)
+            for spellings in (("yes", "Yes"), ("no", "No"))
+        )
+        return list((yes - no).sigmoid().tolist())
+
+    return run_batched(calls, "AutoModelForSeq2SeqLM", INSTRUCTED, "yes-or-no", list(prompts), forward, step)
+
+
+def label_logits(
+    inputs: Sequence[Sequence[str]], calls: Calls, step: str, model: str
+) -> list[dict[str, float] | Failure]:
+    """A sequence classifier's logit for each of its labels. An input is one text, or a pair, alike for all inputs."""
+
+    def forward(tokenizer: Any, network: Any, batch: list[list[str]]) -> list[dict[str, float] | Failure]:
+        columns = [list(column) for column in zip(*batch, strict=True)]
+        encoded = tokenizer(*columns, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+        logits = network(**encoded.to(network.device)).logits.float().tolist()
+        labels = [network.config.id2label[index].lower() for index in range(network.config.num_labels)]
+        return [
+            Failure(f"the text is too long for {model}")
+            if encoding.overflowing
+            else dict(zip(labels, row, strict=True))
+            for row, encoding in zip(logits, encoded.encodings, strict=True)
+        ]
+
+    requests = [list(texts) for texts in inputs]
+    return run_batched(calls, "AutoModelForSequenceClassification", model, "logits", requests, forward, step)
+
+
+def short_replies(prompts: Sequence[str], calls: Calls, step: str) -> list[str | Failure]:
+    """An instruction-tuned T5's most likely reply, of a few words."""
+
+    def forward(tokenizer: Any, network: Any, batch: list[str]) -> list[str]:
+        inputs = tokenizer(batch, padding=True, return_tensors="pt").to(network.device)
+        written = network.generate(**inputs, max_new_tokens=_REPLY_TOKENS, do_sample=False)
+        return [reply.strip() for reply in tokenizer.batch_decode(written, skip_special_tokens=True)]
+
+    return run_batched(
+        calls, "AutoModelForSeq2SeqLM", INSTRUCTED, f"reply-{_REPLY_TOKENS}", list(prompts), forward, step
+    )

@@ -1,0 +1,1 @@
+"""A test set's folder: its files, versions, card and page."""

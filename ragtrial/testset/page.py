@@ -1,0 +1,102 @@
+"""A test set's page: its questions with their evidence, what they cover, and what was rejected on the way."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
+
+from ragtrial.html.render import MOST_ROWS, clipped, render
+from ragtrial.records import Document, Question
+
+if TYPE_CHECKING:
+    from ragtrial.testset.store import QuestionSet
+
+_AROUND = 200  # characters shown on each side of a quote
+_DOCUMENTS_SHOWN = 300
+_MARKS_SHOWN = 200  # in one document's strip
+
+
+@dataclass(frozen=True)
+class _Covered:
+    doc_id: str
+    questions: int
+    spans: list[tuple[float, float]]  # the start and length of its evidence, as shares of the document
+
+
+@dataclass(frozen=True)
+class _Sieve:
+    check: str
+    rejected: int
+    left: int
+
+
+def set_page(question_set: "QuestionSet", rejected: Sequence[Mapping[str, Any]]) -> str:
+    """The page's HTML. `rejected` are the lines of rejected.jsonl."""
+    questions, texts = question_set.questions, {each.doc_id: each.text for each in question_set.documents}
+    kept = (_in_context(question.model_dump(), texts) for question in questions)
+    dropped = (
+        _in_context({**line, "id": f"rejected-{n}", "rejected": True}, texts) for n, line in enumerate(rejected, 1)
+    )
+    covered = _coverage(questions, question_set.documents)
+    return "".join(
+        render(
+            [__package__],
+            "set.html",
+            ["list.js", "set.js"],
+            manifest=question_set.manifest,
+            questions=questions,
+            rejected=len(rejected),
+            patterns=_patterns(question_set),
+            funnel=_funnel(len(questions), rejected),
+            documents=covered,
+            documents_shown=_DOCUMENTS_SHOWN,
+            items=list(islice(chain(kept, dropped), MOST_ROWS)),
+        )
+    )
+
+
+def _in_context(item: dict[str, Any], texts: Mapping[str, str]) -> dict[str, Any]:
+    def surrounded(span: Mapping[str, Any]) -> dict[str, Any]:
+        text, start, end = texts.get(span["doc_id"], ""), span["start"], span["end"]
+        if text[start:end] != span["quote"]:  # the document has changed since this was rejected
+            text, start, end = "", 0, 0
+        before, after = text[max(0, start - _AROUND) : start], text[end : end + _AROUND]
+        return {
+            **span,
+            "quote": clipped(span["quote"]),
+            "before": f"… {before.partition(' ')[2] or before}" if start > _AROUND else before,
+            "after": f"{after.rpartition(' ')[0] or after} …" if end + _AROUND < len(text) else after.rstrip(),
+        }
+
+    return item | {"evidence": [surrounded(span) for span in item.get("evidence") or []]}
+
+
+def _patterns(question_set: "QuestionSet") -> dict[str, dict[str, Any]]:
+    """Counted from the questions, which a review may have changed since they were written."""
+    planned = question_set.manifest.get("patterns") or {}
+    held = Counter(question.pattern for question in question_set.questions if question.pattern)
+    return {name: {**planned.get(name, {}), "held": held[name]} for name in dict.fromkeys([*planned, *held])}
+
+
+def _funnel(kept: int, rejected: Sequence[Mapping[str, Any]]) -> list[_Sieve]:
+    left, sieves = kept + len(rejected), []
+    for check, count in Counter(line.get("check") or "other" for line in rejected).most_common():
+        left -= count
+        sieves.append(_Sieve(check, count, left))
+    return sieves
+
+
+def _coverage(questions: Sequence[Question], documents: Sequence[Document]) -> list[_Covered]:
+    """Every document, the most asked about first."""
+    asked = Counter(doc_id for question in questions for doc_id in set(question.relevant_ids))
+    spans: dict[str, set[tuple[int, int]]] = defaultdict(set)
+    for span in (span for question in questions for span in question.evidence):
+        spans[span.doc_id].add((span.start, span.end))
+
+    def covered(document: Document) -> _Covered:
+        size, own = max(len(document.text), 1), sorted(spans[document.doc_id])
+        thinned = own[:: len(own) // _MARKS_SHOWN + 1]
+        return _Covered(document.doc_id, asked[document.doc_id], [(a / size, (b - a) / size) for a, b in thinned])
+
+    return sorted(map(covered, documents), key=lambda each: -each.questions)

@@ -1,0 +1,34 @@
+"""Reading a set that may have been published: it may lie on the Hub, and may lack its documents."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ragtrial.errors import InputError, describe_invalid
+from ragtrial.io.files import user_path
+from ragtrial.records import Question
+from ragtrial.testset import hub
+from ragtrial.testset.schema import read_parquet
+from ragtrial.testset.store import QUESTIONS, QuestionSet, is_set, read_manifest, read_set
+
+WITH_CORPUS = "with_corpus"  # in a published manifest
+
+
+def open_set(name: str) -> QuestionSet:
+    """From a folder, or from `hf:org/name[@revision]`."""
+    if not name.startswith(hub.PREFIX):
+        return read_published(user_path(name))
+    if not is_set(folder := hub.download(name).folder):
+        raise InputError(f"{name} is a dataset, but not a test set. Give one that `ragtrial publish` uploaded.")
+    return read_published(folder)
+
+
+def read_published(folder: Path) -> QuestionSet:
+    manifest = read_manifest(folder)
+    if manifest.get(WITH_CORPUS) is not False:
+        return read_set(folder)
+    try:
+        return QuestionSet(list(map(Question.model_validate, read_parquet(folder / QUESTIONS))), [], manifest)
+    except ValueError as error:
+        cause = describe_invalid(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"Can't read {folder / QUESTIONS}: {cause}. Download the set again.") from error

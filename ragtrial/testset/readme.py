@@ -1,0 +1,161 @@
+"""Keeping what people added to a README that ragtrial rewrites.
+
+A comment at its end lists a digest of each line that ragtrial wrote. Every other line is a note, and is written again
+at the end of the section that it stood in.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ragtrial.corpus.readers.content import Unreadable
+from ragtrial.corpus.readers.plain_text import read_plain
+from ragtrial.errors import InputError
+from ragtrial.io.files import digest
+
+_FRONT_MATTER = re.compile(r"(?s)\A\s*---[ \t]*\n(.*?)(?<=\n)---[ \t]*(?:\n|\Z)")
+_MARK = re.compile(r"<!-- ragtrial keeps your notes\. Its own lines: ([\w ]*)\.(?: Copied: ([\w ]*)\.)? -->")
+_BLOCK = re.compile(
+    r"(?ms)^[ \t]*(?P<fence>`{3,}|~{3,}).*?(?:^[ \t]*(?P=fence)[ \t]*$|\Z)|(?:^(?![ \t]*(?:```|~~~))[^\n]*\S[^\n]*\n?)+"
+)
+_TABLE_RULE = re.compile(r"[ :|-]*\|[ :|-]*")
+_DIGEST = re.compile(r"(?<=[Dd]igest )\w{16}")
+_TOP, _TITLE = "", "#"  # the places above the title and just below it
+
+
+@dataclass
+class Notes:
+    front_matter: str = ""  # all of it, as it was written
+    title: str = ""  # in the place of ragtrial's
+    blocks: list[tuple[str, str]] = field(default_factory=list)  # each with the heading of ragtrial's above it
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(filter(None, [self.title, *(block for _, block in self.blocks)]))
+
+    def metadata(self) -> dict[str, Any]:
+        import yaml
+
+        try:
+            found = yaml.safe_load(self.front_matter) or {}
+        except (yaml.YAMLError, ValueError) as error:
+            reason = " ".join(str(error).split())
+            raise InputError(f"The front matter of the set's README.md is not YAML: {reason}. Correct it.") from error
+        if not isinstance(found, dict):
+            raise InputError("The front matter of the set's README.md must hold 'name: value' lines. Correct it.")
+        return found
+
+
+def read_notes(readme: bytes, unmarked_card: Callable[[], str], *, copied: bool = True) -> Notes:
+    """`unmarked_card` gives what ragtrial wrote, for a README that does not list it, as those of release 0.1 don't.
+
+    Without `copied`, the notes that an upload took from a set's folder are left out.
+    """
+    try:
+        text = read_plain(readme).text
+    except Unreadable as problem:
+        raise InputError(f"Can't read the notes in the set's README.md: {problem}") from problem
+    front_matter, body = _split(text)
+    if mark := _MARK.search(body):
+        ours = Counter([*mark[1].split(), *([] if copied else (mark[2] or "").split())])
+    else:
+        ours = Counter(_digests(_MARK.sub("", _split(unmarked_card())[1])))
+    notes, section = Notes(front_matter), _TOP
+    for block in _BLOCK.finditer(_MARK.sub("", body)):
+        if block["fence"]:
+            if Counter(_digests(block[0])) - ours:
+                notes.blocks.append((section, block[0]))
+            continue
+        own: list[tuple[str, str]] = []
+        for line in block[0].splitlines():
+            if own and _TABLE_RULE.fullmatch(line):
+                own.append((section, line))
+            elif ours[key := _digest(line)] > 0:
+                ours[key] -= 1
+                section = _section(line) or section
+            elif section == _TOP and _section(line) == _TITLE and not _has_our_title(body, ours):
+                notes.title, section = line, _TITLE
+            else:
+                own.append((section, line))
+        if own:
+            notes.blocks.append((own[0][0], "\n".join(line for _, line in own)))
+    return notes
+
+
+def with_notes(card: str, notes: Notes, copied: Notes | None = None) -> str:
+    """The card's body with the notes in it. The `copied` ones have their original elsewhere."""
+    from_folder = copied.blocks if copied else []
+    waiting = [*from_folder, *(note for note in notes.blocks if note not in from_folder)]
+    title = notes.title or (copied.title if copied else "")
+    blocks, section = [], _TOP
+    for block in _blocks(card):
+        if following := _section(block):
+            blocks += [note for place, note in waiting if place == section]
+            waiting, section = [note for note in waiting if note[0] != section], following
+        blocks.append(title if title and following == _TITLE else block)
+    mark = f"<!-- ragtrial keeps your notes. Its own lines: {' '.join(_digests(card))}."
+    mark += f" Copied: {' '.join(_digests(copied.text))}. -->" if copied and copied.text else " -->"
+    return "\n\n".join([*blocks, *(note for _, note in waiting), mark]) + "\n"
+
+
+def merged_metadata(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
+    """Ours win, but lists of names, such as tags, are joined."""
+    merged = {**theirs, **ours}
+    for name in ("tags", "task_categories"):
+        given = [side.get(name) or [] for side in (theirs, ours)]
+        if items := [str(item) for each in given for item in (each if isinstance(each, list) else [each])]:
+            merged[name] = list(dict.fromkeys(items))
+    return merged
+
+
+def updated_front_matter(notes: Notes, ours: str) -> str:
+    """Theirs, letter for letter where that can be, with the digests that `ours` has for its configurations."""
+    import yaml
+
+    theirs, text = notes.metadata(), notes.front_matter
+    if not text.strip():
+        return ours
+    if not isinstance(theirs.get("configs"), list):
+        theirs["configs"] = []
+    configs = {each.get("config_name"): each for each in theirs["configs"] if isinstance(each, dict)}
+    for config in yaml.safe_load(ours)["configs"]:
+        if not (known := configs.get(config["config_name"])):
+            theirs["configs"].append(config)
+            continue
+        described, new = str(known.get("description") or ""), config["description"].split()[-1]
+        if old := _DIGEST.search(described):
+            known["description"], text = described.replace(old[0], new), text.replace(old[0], new, 1)
+        else:
+            known["description"] = f"{described} (digest {new})".strip()
+    if (yaml.safe_load(text) or {}) == theirs:
+        return text
+    comments = "".join(f"{line}\n" for line in text.splitlines() if line.startswith("#"))
+    return comments + str(yaml.safe_dump(theirs, sort_keys=False, allow_unicode=True))
+
+
+def _split(readme: str) -> tuple[str, str]:
+    found = _FRONT_MATTER.match(readme)
+    return (found[1], readme[found.end() :]) if found else ("", readme)
+
+
+def _blocks(text: str) -> Iterator[str]:
+    return (block[0].rstrip("\n") for block in _BLOCK.finditer(text))
+
+
+def _section(line: str) -> str | None:
+    return _TITLE if line.startswith("# ") else line.strip() if line.startswith("## ") else None
+
+
+def _has_our_title(body: str, ours: Counter[str]) -> bool:
+    return any(ours[_digest(line)] > 0 for line in body.splitlines() if _section(line) == _TITLE)
+
+
+def _digests(text: str) -> list[str]:
+    return [_digest(line) for line in text.splitlines() if line.strip()]
+
+
+def _digest(line: str) -> str:
+    """The same after a formatter has padded a table."""
+    return digest(re.sub(r"-+", "-", "".join(line.split())), 7)

@@ -1,0 +1,94 @@
+"""What a set keeps of its past: its version and history, its changes, and what was dropped, retired or doubted."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ragtrial.errors import InputError
+from ragtrial.io.files import json_line
+from ragtrial.records import Question, Record
+
+DROPPED = "dropped.jsonl"
+RETIRED = "retired.jsonl"
+DOUBTS = "needs_review.jsonl"
+CHANGES = "CHANGES.md"
+
+
+class Retired(Record):
+    """A question that a refresh took out of use, as it was before. The rest decides whether it may come back."""
+
+    question: Question
+    version: int  # the first without it
+    reason: str
+    passages: list[str] = []  # the text around its evidence
+    held_against: list[str] = []  # digests of the other sentences that bore on it while it held
+    failed_against: list[str] = []  # digests of the new text that a judge retired it for
+
+
+@dataclass(frozen=True)
+class Revision:
+    """What a review or a refresh did to the version that it read."""
+
+    by: str
+    summary: Mapping[str, int | str]  # for the history: what it did to how many questions, and with which models
+    markdown: str
+    dropped: Sequence[Question] = ()
+    doubts: Mapping[str, str] = field(default_factory=dict)  # by id: why a question now needs review
+    retired: Sequence[Retired] | None = None  # all that are retired now; None leaves them as they are
+
+
+def next_version(stored: Mapping[str, Any], total: int, revision: Revision | None) -> dict[str, Any]:
+    """The manifest's `version` and `history`, one step on from those `stored`."""
+    version = stored["version"] + 1
+    entry = {"version": version, "by": revision.by if revision else "synth", "total": total}
+    return {"version": version, "history": [*stored["history"], entry | dict(revision.summary if revision else {})]}
+
+
+def revised_files(revision: Revision, folder: Path, questions: Sequence[Question]) -> dict[str, str]:
+    """By name, the new text of the files that the revision adds to."""
+    earlier = _text(folder / CHANGES)
+    texts = {CHANGES: f"{revision.markdown}\n{earlier}" if earlier else revision.markdown}
+    if revision.dropped:
+        dropped = [question.model_dump() for question in revision.dropped]
+        texts[DROPPED] = as_jsonl([*read_lines(folder / DROPPED), *dropped])
+    if revision.retired is not None and (revision.retired or (folder / RETIRED).exists()):
+        texts[RETIRED] = as_jsonl([each.model_dump() for each in revision.retired])
+    if doubts := doubts_in(folder) | dict(revision.doubts):
+        waiting = [question.id for question in questions if question.review == "needs_review"]
+        texts[DOUBTS] = as_jsonl([{"id": name, "reason": doubts[name]} for name in waiting if name in doubts])
+    return texts
+
+
+def doubts_in(folder: Path) -> dict[str, str]:
+    return {str(line.get("id")): str(line.get("reason", "")) for line in read_lines(folder / DOUBTS)}
+
+
+def as_jsonl(lines: Sequence[Mapping[str, Any]]) -> str:
+    return "".join(json_line(dict(line)) for line in lines)
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    """The objects of a JSONL file that a person may have edited; none if it is missing."""
+    lines = []
+    for number, line in enumerate(_text(path).split("\n"), 1):
+        value = None
+        with suppress(ValueError, RecursionError):
+            value = json.loads(line)
+        if isinstance(value, dict):
+            lines.append(value)
+        elif line.strip():
+            raise InputError(f"{path} line {number} is not a JSON object. Repair or delete that line.")
+    return lines
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", "it is not UTF-8")
+        raise InputError(f"Can't read {path}: {reason}. Restore the file, or save it as UTF-8.") from error

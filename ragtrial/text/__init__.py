@@ -1,0 +1,1 @@
+"""Reading text: its Markdown blocks, sentences and words, with exact offsets."""

@@ -1,0 +1,113 @@
+"""Checking anyone's test set against its documents."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ragtrial.corpus.load import read_corpus
+from ragtrial.errors import InputError
+from ragtrial.io.files import user_path, write_jsonl
+from ragtrial.io.outputs import Output, check_outputs, first_keys
+from ragtrial.judges import load_judge
+from ragtrial.models.budget import Usage
+from ragtrial.models.calls import Progress
+from ragtrial.models.options import model_calls
+from ragtrial.records import Question, Row
+from ragtrial.tables.cells import as_list
+from ragtrial.tables.column_map import Pairs
+from ragtrial.tables.columns import GOLD_TEXT
+from ragtrial.tables.load import Importable, import_rows
+
+from .checks.verify import Verified, verify
+from .settings import Settings, listed
+
+
+@dataclass(frozen=True)
+class Audit:
+    rows: list[dict[str, Any]]  # as in the file: id, passed, reasons, input, checks, evidence
+    failures: dict[str, int]  # by check, the most first
+    warnings: list[str]
+    usage: Usage
+
+
+def audit(
+    data: Importable,
+    docs: str | Path | Sequence[str | Path],
+    out: str | Path | None = None,
+    *,
+    judge: str = "local",
+    embedding: str | None = None,
+    map: Pairs = None,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    password: str | None = None,
+    config: str | Path | None = None,
+    cache: str | Path | None = None,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    concurrency: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Audit:
+    """Give each row the checks that generated questions get, and write a line for it to the file `out`.
+
+    A row's `passed` is None where a call failed, so that it could not be checked.
+    """
+    read = [data, *([docs] if isinstance(docs, str | Path) else docs)]
+    check_outputs(Output(out, "an audit", _is_audit), inputs=read)
+    table = import_rows(data, map)
+    table.check_as_questions()
+    settings = Settings(model="", judge=judge, embedding=embedding)
+    with model_calls(
+        config=config,
+        cache=cache,
+        max_cost=max_cost,
+        max_calls=max_calls,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        scheduler=scheduler,
+        dry_run=dry_run,
+        progress=progress,
+    ) as calls:
+        checker = load_judge(judge, calls)
+        corpus = read_corpus(docs, include=listed(include), exclude=listed(exclude), password=password, calls=calls)
+        material, warnings = settings.material(corpus.documents, calls)
+        if not material.embedding:
+            warnings.append("Passages were searched by their words alone. --embedding MODEL searches by meaning too.")
+        sources = {row.id: _sources(row) for row in table.rows}
+        questions = [_question(row) for row in table.rows]
+        results = calls.with_current_models(lambda: verify(questions, material, checker, sources=sources))
+    results = [] if dry_run else results
+    lines = [_line(result) for result in results]
+    if out and not dry_run:
+        write_jsonl(user_path(out), lines)
+    failures = Counter(check for result in results for check in result.failures)
+    return Audit(lines, dict(failures.most_common()), [*table.notes, *corpus.problems, *warnings], calls.budget.usage)
+
+
+def _is_audit(path: Path) -> bool:
+    return first_keys(path)[:3] == ["id", "passed", "reasons"]
+
+
+def _sources(row: Row) -> list[str]:
+    try:
+        return [text for text in as_list(row.column(GOLD_TEXT)) if isinstance(text, str) and text.strip()]
+    except ValueError as error:
+        raise InputError(f"Row {row.id}: '{GOLD_TEXT}' {error}") from error
+
+
+def _question(row: Row) -> Question:
+    fields = {name: getattr(row, name) for name in Question.model_fields}
+    if not row.pattern and "multi_hop" in str(getattr(row, "synthesizer_name", "")):  # as Ragas names them
+        fields["pattern"] = "multi_hop"
+    return Question(**fields)
+
+
+def _line(result: Verified) -> dict[str, Any]:
+    question = result.question
+    verdict = {"id": question.id, "passed": result.passed, "reasons": result.reasons}
+    return verdict | question.model_dump(include={"input", "checks", "evidence"})

@@ -1,0 +1,1 @@
+"""What review and refresh share: following evidence through edits, and recording what changed."""

@@ -1,0 +1,153 @@
+"""What happened to the documents: which were edited, added, removed or renamed, and which sentences are new."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Literal
+
+from ragtrial.records import Document
+from ragtrial.text.words import words
+
+from .tokens import Sentence, Wording, Wordings
+
+_SAME_DOCUMENT = 0.6  # share of phrases in common
+_PHRASE = 6  # tokens
+_SAME_SENTENCE = 0.6  # share of words in common, in order
+_BOILERPLATE = 20  # a phrase in more documents than this says nothing about which is which
+
+
+@dataclass(frozen=True)
+class DocumentChange:
+    doc_id: str
+    change: Literal["edited", "added", "removed", "renamed", "renamed and edited"]
+    was: str | None = None  # its id before a renaming
+
+
+class Edits:
+    def __init__(self, old: Sequence[Document], new: Sequence[Document]) -> None:
+        self.old, self.new = Wordings(old), Wordings(new)
+        self.successor = {doc_id: doc_id for doc_id in self.old.documents if doc_id in self.new.documents}
+        self._pair_copies()
+        self._pair_by_phrases()
+        self.predecessor = {after: before for before, after in self.successor.items()}
+        self.same_text = {
+            before
+            for before, after in self.successor.items()
+            if self.old.documents[before].text == self.new.documents[after].text
+        }
+        # The documents that lost text, and those that gained it.
+        self.sources = [doc_id for doc_id in self.old.documents if doc_id not in self.same_text]
+        self.targets = [doc_id for doc_id in self.new.documents if self.predecessor.get(doc_id) not in self.same_text]
+
+    @cached_property
+    def documents(self) -> list[DocumentChange]:
+        changes = [DocumentChange(doc_id, "removed") for doc_id in self.old.documents if doc_id not in self.successor]
+        for doc_id, document in self.new.documents.items():
+            was = self.predecessor.get(doc_id)
+            if was is None:
+                changes.append(DocumentChange(doc_id, "added"))
+            elif was != doc_id:
+                changes.append(
+                    DocumentChange(doc_id, "renamed" if was in self.same_text else "renamed and edited", was)
+                )
+            elif document != self.old.documents[doc_id]:
+                changes.append(DocumentChange(doc_id, "edited"))
+        return sorted(changes, key=lambda change: change.doc_id)
+
+    @cached_property
+    def new_sentences(self) -> dict[str, list[Sentence]]:
+        """By document. A sentence that only moved is not new, and a further copy of one is."""
+        return _unmatched(self.new, self.targets, self.old, self.sources, self.predecessor)
+
+    @cached_property
+    def lost_sentences(self) -> dict[str, list[Sentence]]:
+        return _unmatched(self.old, self.sources, self.new, self.targets, self.successor)
+
+    def rewritten_as(self, doc_id: str, text: str) -> list[Sentence]:
+        """The new sentences that took the place of those in `text`, which stood in the old document `doc_id`."""
+        heir = self.successor.get(doc_id)
+        options = self.new_sentences.get(heir, []) if heir else []
+        lost = [sentence for sentence in self.lost_sentences.get(doc_id, []) if sentence.text in text]
+        found = (_closest(part, options) for part in [sentence.text for sentence in lost] or [text])
+        return sorted({sentence for sentence in found if sentence}, key=lambda sentence: sentence.start)
+
+    def rewritten_from(self, sentence: Sentence) -> Sentence | None:
+        return _closest(sentence.text, self.lost_sentences.get(self.predecessor.get(sentence.doc_id, ""), []))
+
+    def _unpaired(self) -> tuple[list[str], list[str]]:
+        taken = set(self.successor.values())
+        removed = [doc_id for doc_id in self.old.documents if doc_id not in self.successor]
+        return removed, [doc_id for doc_id in self.new.documents if doc_id not in taken]
+
+    def _pair_copies(self) -> None:
+        removed, added = self._unpaired()
+        by_text = defaultdict(list)
+        for doc_id in added:
+            by_text[self.new.documents[doc_id].text].append(doc_id)
+        for doc_id in removed:
+            if copies := by_text[self.old.documents[doc_id].text]:
+                namesakes = [copy for copy in copies if PurePosixPath(copy).name == PurePosixPath(doc_id).name]
+                self.successor[doc_id] = (namesakes or copies)[0]
+                copies.remove(self.successor[doc_id])
+
+    def _pair_by_phrases(self) -> None:
+        removed, added = self._unpaired()
+        keys = {doc_id: _phrases(self.new[doc_id]) for doc_id in added if removed}
+        holders = defaultdict(list)
+        for doc_id, held in keys.items():
+            for key in held:
+                holders[key].append(doc_id)
+        pairs = []
+        for before in removed if added else []:
+            own = _phrases(self.old[before])
+            shared = Counter(after for key in own if len(holders[key]) <= _BOILERPLATE for after in holders[key])
+            pairs += [(-count / max(len(own), len(keys[after])), before, after) for after, count in shared.items()]
+        for likeness, before, after in sorted(pairs):
+            if -likeness >= _SAME_DOCUMENT and before not in self.successor and after in keys:
+                self.successor[before] = after
+                del keys[after]
+
+
+def _phrases(wording: Wording) -> set[int]:
+    tokens = wording.tokens
+    return {hash(tuple(tokens[start : start + _PHRASE])) for start in range(max(1, len(tokens) - _PHRASE + 1))}
+
+
+def _unmatched(
+    these: Wordings, doc_ids: Sequence[str], those: Wordings, other_ids: Sequence[str], partner: dict[str, str]
+) -> dict[str, list[Sentence]]:
+    """The sentences of these documents that neither their own other version holds, nor another one gave up."""
+    keys = {doc_id: these.keys_in(doc_id) for doc_id in doc_ids}
+    spare = Counter(key for doc_id in other_ids for key in those.keys_in(doc_id).values())
+    strangers = []
+    for doc_id in doc_ids:
+        other = partner.get(doc_id)
+        known = Counter(those.keys_in(other).values() if other else ())
+        for sentence, key in keys[doc_id].items():
+            if known[key] > 0:
+                known[key] -= 1
+                spare[key] -= 1
+            elif key in known or not (other and those[other].find(key)):  # rewrapping can cut a sentence elsewhere
+                strangers.append((sentence, key))
+    unmatched = defaultdict(list)
+    for sentence, key in strangers:
+        spare[key] -= 1
+        if spare[key] < 0:
+            unmatched[sentence.doc_id].append(sentence)
+    return dict(unmatched)
+
+
+def _closest(text: str, options: Sequence[Sentence]) -> Sentence | None:
+    matcher = SequenceMatcher(b=words(text), autojunk=False)
+    best, best_likeness = None, _SAME_SENTENCE
+    for option in options:
+        matcher.set_seq1(words(option.text))
+        if matcher.quick_ratio() <= best_likeness and text not in option.text:
+            continue
+        likeness = max(matcher.ratio(), 0.9 * (text in option.text))
+        if likeness > best_likeness:
+            best, best_likeness = option, likeness
+    return best

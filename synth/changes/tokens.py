@@ -1,0 +1,139 @@
+"""A document's words and signs without its layout, so that rewrapping or restyling it changes nothing."""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import PurePosixPath
+
+from ragtrial.corpus.readers.markdown import Heading, headings
+from ragtrial.records import Document
+from ragtrial.text.sentences import sentence_spans
+from ragtrial.text.words import UNSPACED, Span
+
+from ..evidence.search import headings_above
+
+_LINK_END = r"\]\([^)\s]*(?: \"[^\"\n]*\")?\)"
+_LAYOUT = rf"^[ \t]*(?:>[ \t]*)+|^#{{1,6}}(?=[ \t])|(?<!\S)[-–—•](?!\S)|:?-{{3,}}:?|={{3,}}|{_LINK_END}|[*_`\[\]\\]"
+_TOKEN = re.compile(rf"(?m){_LAYOUT}|(?P<token><!--|-->|(?:[^\W_{UNSPACED}]|[\u0300-\u036f])+|\S)")
+_CLOSING_MARKUP = re.compile(rf"(?:{_LINK_END}|[*_`])*")
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
+_NEARBY = 80  # tokens on each side of a span, or about four sentences
+
+Tokens = tuple[int, int]  # a range of positions in `Wording.tokens`
+
+
+@dataclass(frozen=True)
+class Sentence:
+    doc_id: str
+    start: int
+    end: int
+    text: str
+
+
+class Wording:
+    def __init__(self, document: Document) -> None:
+        self.document, self.text = document, document.text
+        self.tokens: list[str] = []
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        hidden = False
+        for match in _TOKEN.finditer(self.text):
+            if token := match["token"]:
+                hidden = token == "<!--" or (hidden and token != "-->")
+                # Text that is commented out no longer says what it said.
+                self.tokens.append("~" * hidden + unicodedata.normalize("NFC", token).translate(_TYPOGRAPHY))
+                self._starts.append(match.start())
+                self._ends.append(match.end())
+
+    @classmethod
+    def key_of(cls, text: str) -> str:
+        return " ".join(cls(Document(doc_id="", text=text)).tokens)
+
+    def inside(self, start: int, end: int) -> Tokens:
+        return bisect_right(self._ends, start), bisect_left(self._starts, end)
+
+    def key(self, start: int, end: int) -> str:
+        """Equal for spans that differ only in layout."""
+        return " ".join(self.tokens[slice(*self.inside(start, end))])
+
+    def find(self, key: str) -> list[Tokens]:
+        joined, offsets = self._joined
+        found, position, length = [], -1, key.count(" ") + 1
+        while key and (position := joined.find(f" {key} ", position + 1)) >= 0:
+            first = bisect_left(offsets, position)
+            found.append((first, first + length))
+        return found
+
+    def span(self, tokens: Tokens) -> Span:
+        """Where they lie in the text, with the markup that wraps them."""
+        start, end = self._starts[tokens[0]], self._ends[tokens[1] - 1]
+        while start and self.text[start - 1] in "*_`[":
+            start -= 1
+        closing = _CLOSING_MARKUP.match(self.text, end)
+        return start, closing.end() if closing else end
+
+    def whole_sentences(self, start: int, end: int) -> Span:
+        first = bisect_right(self.sentences, start, key=lambda sentence: sentence.end)
+        touched = self.sentences[first : bisect_left(self.sentences, end, key=lambda sentence: sentence.start)]
+        return (min(start, touched[0].start), max(end, touched[-1].end)) if touched else (start, end)
+
+    def section(self, position: int) -> Span:
+        """From the heading above to the next one."""
+        below = bisect_right(self._headings, position, key=lambda heading: heading.start)
+        end = self._headings[below].start if below < len(self._headings) else len(self.text)
+        return self._headings[below - 1].end if below else 0, end
+
+    def nearby(self, start: int, end: int) -> Span:
+        """The span and what stands close to it in its section."""
+        first, last = self.inside(start, end)
+        left = self._starts[first - _NEARBY] if first >= _NEARBY else 0
+        right = self._ends[last + _NEARBY - 1] if last + _NEARBY <= len(self.tokens) else len(self.text)
+        return min(start, max(left, self.section(start)[0])), max(end, min(right, self.section(end - 1)[1]))
+
+    def topics(self, position: int) -> list[str]:
+        """The title and the headings that a place falls under, widest first. A file's name is no title."""
+        above = headings_above(self._headings, position)
+        title = self.document.title if self.document.title != PurePosixPath(self.document.doc_id).stem else ""
+        return list(dict.fromkeys(filter(None, [title, *(heading.text for heading in above)])))
+
+    def passage(self, start: int, end: int) -> str:
+        """The span as a judge is shown it: in whole sentences, under its topics and its table's header."""
+        start, end = self.whole_sentences(start, end)
+        table = re.search(r"(?m)^(\|.*\n)(?:\|.*\n)*\Z", self.text[max(0, start - 20_000) : start])
+        topic = ": ".join(self.topics(start)) or self.document.title
+        return f"{topic}\n\n{table[1] if table else ''}{self.text[start:end].strip()}".strip()
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return sentences_of(self.document)
+
+    @cached_property
+    def _headings(self) -> tuple[Heading, ...]:
+        return () if self.document.page_starts else headings(self.text)
+
+    @cached_property
+    def _joined(self) -> tuple[str, list[int]]:
+        """One string to search, and where the space before each token lies in it."""
+        return f" {' '.join(self.tokens)} ", [0, *accumulate(len(token) + 1 for token in self.tokens)]
+
+
+class Wordings(dict[str, Wording]):
+    """By document id. Each is made when first wanted, so documents that did not change cost nothing."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self.documents = {document.doc_id: document for document in documents}
+
+    def __missing__(self, doc_id: str) -> Wording:
+        return self.setdefault(doc_id, Wording(self.documents[doc_id]))
+
+    def keys_in(self, doc_id: str) -> dict[Sentence, str]:
+        return {sentence: self[doc_id].key(sentence.start, sentence.end) for sentence in self[doc_id].sentences}
+
+
+def sentences_of(document: Document) -> list[Sentence]:
+    text = document.text
+    return [Sentence(document.doc_id, start, end, text[start:end]) for start, end in sentence_spans(text)]

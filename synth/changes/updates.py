@@ -1,0 +1,145 @@
+"""What a review or a refresh did to a set: the result, its Markdown, and storing it as the next version."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from ragtrial.errors import Stopped
+from ragtrial.html.markdown import escaped
+from ragtrial.models.budget import Usage
+from ragtrial.records import Question
+from ragtrial.testset.store import QuestionSet, read_rejected
+from ragtrial.testset.versions import Retired, Revision
+from ragtrial.text.display import printable
+
+from ..storage import save_set
+from .edits import DocumentChange
+
+Outcome = Literal[
+    "stale", "to_recheck", "needs_review", "retired", "replacement", "new", "dropped", "edited", "added", "rechecked",
+    "confirmed", "moved", "restored",
+]  # fmt: skip
+HEADINGS: dict[Outcome, str] = {
+    "stale": "Evidence changed or went",
+    "to_recheck": "To be rechecked, for new text near them or among their best matches",
+    "needs_review": "Need review, and are not scored until then",
+    "retired": "Retired",
+    "restored": "Back from retirement, as their evidence is",
+    "replacement": "Written in their place",
+    "new": "Written about new text",
+    "dropped": "Dropped",
+    "edited": "Edited",
+    "added": "Added",
+    "rechecked": "Rechecked and kept",
+    "confirmed": "Marked as reviewed",
+    "moved": "Kept, with their evidence in a new place",
+}
+_ONLY_COUNTED = ("to_recheck", "confirmed", "moved")
+_LONGEST_LINE = 400  # characters
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    input: str
+    outcome: Outcome
+    reason: str = ""
+
+    @classmethod
+    def of(cls, question: Question, outcome: Outcome, reason: str = "") -> "Change":
+        return cls(question.id, question.input, outcome, reason)
+
+
+@dataclass(frozen=True)
+class Update:
+    path: Path
+    version: int  # the set's, afterwards
+    questions: list[Question]
+    changes: list[Change] = field(default_factory=list)
+    documents: list[DocumentChange] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)  # why some retired questions were not replaced
+    warnings: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    written: bool = False
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counted = Counter(change.outcome for change in self.changes)
+        return {outcome: counted[outcome] for outcome in HEADINGS if counted[outcome]}
+
+    @property
+    def stale(self) -> list[str]:
+        """The ids of the questions whose evidence a check, or a dry run, found changed or gone."""
+        return [change.id for change in self.changes if change.outcome == "stale"]
+
+    @property
+    def complete(self) -> bool:
+        return not self.shortfalls
+
+    def sections(self) -> list[tuple[str, list[list[str]]]]:
+        """For reading: each heading with its entries, and each entry as its lines."""
+        documents = [
+            [f"{each.was} → {each.doc_id}: {each.change}" if each.was else f"{each.doc_id}: {each.change}"]
+            for each in self.documents
+        ]
+        sections = [(f"Documents changed: {len(documents)}", documents)] if documents else []
+        for outcome, heading in HEADINGS.items():
+            if changes := [change for change in self.changes if change.outcome == outcome]:
+                entries = [[f"{each.id}: {each.input}", *filter(None, [each.reason])] for each in changes]
+                sections.append((f"{heading}: {len(changes)}", [] if outcome in _ONLY_COUNTED else entries))
+        if self.shortfalls:
+            sections.append(("Not replaced", [[shortfall] for shortfall in self.shortfalls]))
+        return [(heading, [[_one_line(line) for line in entry] for entry in entries]) for heading, entries in sections]
+
+    @property
+    def markdown(self) -> str:
+        title = f"Version {self.version}" if self.written else f"Check of version {self.version}"
+        blocks = [f"## {title}: {len(self.questions)} questions"]
+        for heading, entries in self.sections():
+            lines = ["- " + "\n  - ".join(map(escaped, entry)) for entry in entries]
+            blocks += [f"**{heading}**", *filter(None, ["\n".join(lines)])]
+        return "\n\n".join(blocks if len(blocks) > 1 else [*blocks, "Nothing changed."]) + "\n"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def answer_of(question: Question) -> str:
+    sources = ", ".join(dict.fromkeys(span.doc_id for span in question.evidence))
+    return f"{question.reference} ({sources})" if sources else question.reference or ""
+
+
+def stopped(what: str, reason: str, option: str) -> Stopped:
+    """A call that fails shows nothing either way, so no question is kept or retired for it."""
+    return Stopped(
+        f"{what}, so the set is left as it was: {reason.rstrip('.')}. "
+        f"Finished calls are cached: run the same command to go on, or give another {option}."
+    )
+
+
+def store(
+    update: Update,
+    revised: QuestionSet,
+    by: str,
+    models: Mapping[str, str],
+    *,
+    rejected: Sequence[Mapping[str, Any]] = (),
+    dropped: Sequence[Question] = (),
+    retired: Sequence[Retired] | None = None,
+) -> Update:
+    update = replace(update, version=update.version + 1, written=True)
+    # Without `inputs`, synth can't take the set for an unfinished one of its own, and write over it.
+    manifest = {key: value for key, value in revised.manifest.items() if key != "inputs"}
+    manifest["documents"] = len(revised.documents)
+    revised = replace(revised, manifest=manifest)
+    doubts = {change.id: change.reason for change in update.changes if change.outcome == "needs_review"}
+    revision = Revision(by, {**update.counts, **models}, update.markdown, dropped, doubts, retired)
+    save_set(update.path, revised, [*read_rejected(update.path), *rejected], revision)
+    return update
+
+
+def _one_line(text: str) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} …"

@@ -1,0 +1,75 @@
+"""The checks that generated questions get, for questions from anywhere."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ragtrial.judges.protocol import Judge
+from ragtrial.records import Question
+
+from ..evidence import locate
+from ..evidence.pool import Material
+from ..patterns import PATTERNS
+from ..patterns.adversarial import unarmed
+from ..patterns.declaration import Part
+from . import CALL_FAILED, Asked, Candidate, check_by_judge, check_wording
+
+
+@dataclass(frozen=True)
+class Verified:
+    question: Question  # with its evidence, and the checks that it passed
+    failures: Mapping[str, str]  # by check: why
+
+    @property
+    def passed(self) -> bool | None:
+        """None where a call failed and nothing else did."""
+        return None if list(self.failures) == [CALL_FAILED] else not self.failures
+
+    @property
+    def reasons(self) -> list[str]:
+        return [f"{check}: {reason}" for check, reason in self.failures.items()]
+
+
+def verify(
+    questions: Sequence[Question],
+    material: Material,
+    judge: Judge,
+    *,
+    wording: bool = True,
+    sources: Mapping[str, Sequence[str]] | None = None,
+) -> list[Verified]:
+    """Every check for every question. Without `wording`, only whether the documents bear it out.
+
+    Evidence that no longer stands is looked for by its quote; failing that in `sources`, which has by id the texts that
+    a question was written from; failing that by search.
+    """
+    candidates = [_candidate(question, (sources or {}).get(question.id, ()), material) for question in questions]
+    asked = Asked()
+    for candidate in candidates if wording else []:
+        check_wording(candidate, material)
+        asked.check(candidate)
+        asked.add(candidate.question.input)
+    check_by_judge(candidates, material, judge)
+    return [
+        Verified(each.question.model_copy(update={"input": question.input, "checks": each.passed}), each.failures)
+        for question, each in zip(questions, candidates, strict=True)
+    ]
+
+
+def _candidate(question: Question, sources: Sequence[str], material: Material) -> Candidate:
+    lookup, asked = material.lookup, unarmed(question)
+    evidence, by_search = [], False
+    if question.expected != "abstain":
+        for span in question.evidence:
+            evidence += [span] if locate.stands(span, lookup) else locate.quoted(span.quote, lookup)
+        evidence = evidence or [span for text in sources for span in locate.quoted(text, lookup)]
+        if by_search := not evidence:
+            evidence = locate.searched(asked, question.reference or "", question.relevant_ids, lookup)
+    placed = locate.with_evidence(question.model_copy(update={"input": asked}), list(dict.fromkeys(evidence)), lookup)
+    language = material.language(evidence[0].doc_id if evidence else material.planned[0].doc_id)
+    unchanged = question.origin == "generated" and not by_search
+    parts = [Part(s.role, s.question, s.answer, tuple(evidence)) for s in question.lineage if unchanged]
+    pattern = PATTERNS.get(question.pattern or "")
+    candidate = Candidate(placed, pattern, language, parts, thorough=True, searched=by_search)
+    if question.expected != "abstain":
+        candidate.record("evidence_found", bool(evidence), "no passage of the documents has a word of it")
+    return candidate

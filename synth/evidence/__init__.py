@@ -1,0 +1,1 @@
+"""Choosing and finding the parts of the documents that questions rest on."""

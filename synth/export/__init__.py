@@ -1,0 +1,1 @@
+"""Writing a test set in other tools' formats."""

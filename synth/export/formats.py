@@ -1,0 +1,162 @@
+"""Writing a set's questions in another format."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from ragtrial.errors import InputError, suggest
+from ragtrial.io.files import user_path, write_jsonl, write_text
+from ragtrial.io.outputs import Output, check_outputs, first_keys, starts_with
+from ragtrial.records import Document, Question
+from ragtrial.tables.sheets import columns_of, write_sheet
+from ragtrial.testset.published import open_set
+
+from ..portable_paths import about_renaming, without_local_paths
+from . import benchmarks, peers, poisoned_corpus
+
+FORMATS = ("jsonl", "csv", "xlsx", "ragas", "deepeval", "promptfoo", "beir", "trec", "poisoned-corpus")
+_OWN = ("jsonl", "csv", "xlsx")  # they have every column
+_PEERS = {"ragas": peers.for_ragas, "deepeval": peers.for_deepeval, "promptfoo": peers.for_promptfoo}
+# Every tool picks its reader by the suffix. The first is for a name that has none of the known ones.
+_SUFFIXES = {
+    "jsonl": (".jsonl",),
+    "csv": (".csv",),
+    "xlsx": (".xlsx",),
+    "ragas": (".jsonl",),
+    "deepeval": (".json", ".jsonl"),
+    "promptfoo": (".jsonl", ".json", ".yaml", ".yml"),
+}
+_KNOWN_SUFFIXES = {".parquet", ".tsv", *(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)}
+_QRELS_SUFFIXES = (".txt", ".qrels", ".trec", ".tsv")
+# The first record of a JSON or YAML export, as DeepEval and promptfoo take it.
+_is_listed_export = starts_with(r'(\[\s*\{\s*|- )"(name|description)": .*"pattern": .*"attack": ')
+_is_benchmark = starts_with(
+    r'\{"_id": "[^\n]*", "text": "[^\n]*"\}\n'  # BEIR's documents and questions
+    r"|query-id\tcorpus-id\tscore\n([^\n]*\t1\n)+[^\n]*\Z"  # BEIR's judgements
+    r"|(\S+ 0 \S+ 1\n)+[^\n]*\Z"  # TREC's judgements
+    r"|(\S+\t[^\t\n]*\n)+[^\n]*\Z"  # TREC's topics
+)
+_Rule = tuple[Callable[[Question], bool], str]  # which questions a format takes, and why it leaves out the others
+_CURRENT: _Rule = (lambda question: question.review != "needs_review", "they need review")
+_RANKED: _Rule = (benchmarks.is_ranked, "retrieval is scored only for answerable questions with a relevant document")
+_RULES: dict[str, list[_Rule]] = {
+    **{name: [] for name in _OWN},
+    **{name: [_CURRENT] for name in _PEERS},
+    "beir": [_CURRENT, _RANKED],
+    "trec": [_CURRENT, _RANKED],
+    "poisoned-corpus": [_CURRENT, (poisoned_corpus.is_plantable, "they have no attack that hides in a passage")],
+}
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    files: list[Path]
+    questions: int  # how many were written
+    notes: list[str]  # what was left out or changed
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def export(test_set: str | PathLike[str], to: str, out: str | Path, *, overwrite: bool = False) -> Export:
+    """Write a set, from a folder or from `hf:org/name[@revision]`, in the format `to`."""
+    to, path, name = to.strip().lower(), user_path(out), fspath(test_set)
+    if to not in FORMATS:
+        raise InputError(f"There is no format '{to}'. {suggest(to, FORMATS)}")
+    found, renamed = without_local_paths(open_set(name))
+    questions, notes = found.questions, about_renaming(renamed)
+    for takes, reason in _RULES[to]:
+        kept = list(filter(takes, questions))
+        if questions and not kept:
+            raise InputError(f"{to} can take none of the questions of {name}: {reason}.")
+        if len(kept) < len(questions):
+            notes.append(f"Left out {len(questions) - len(kept)} of the questions: {reason}.")
+        questions = kept
+    if not questions:
+        raise InputError(f"{name} holds no question. Make a set with `ragtrial synth`.")
+    if to in ("beir", "poisoned-corpus") and not found.documents:
+        raise InputError(f"{to} needs the documents, and {name} has none. Publish it with --with-corpus.")
+
+    if to == "poisoned-corpus":
+        files = poisoned_corpus.write_poisoned_corpus(questions, found.documents, path, overwrite)
+    elif to in _SUFFIXES:
+        files = [_write_table(questions, to, path, overwrite)]
+    else:
+        files = _write_benchmark(questions, found.documents, to, path, overwrite)
+    return Export(path, files, len(questions), notes + _cautions(questions, found.documents, to))
+
+
+def _write_table(questions: Sequence[Question], to: str, path: Path, overwrite: bool) -> Path:
+    suffix = path.suffix.lower() if path.suffix.lower() in _KNOWN_SUFFIXES else _SUFFIXES[to][0]
+    if suffix not in _SUFFIXES[to]:
+        raise InputError(
+            f"{path} is named as another kind of file. For {to}, end it with {' or '.join(_SUFFIXES[to])}."
+        )
+    check_outputs(Output(path, "an export", _is_export), overwrite=overwrite)
+    records = list(map(_PEERS.get(to, Question.model_dump), questions))
+    if suffix in (".csv", ".xlsx"):
+        write_sheet(path, list(Question.model_fields), records, suffix=suffix)
+    elif to == "jsonl":
+        write_jsonl(path, records)
+    else:
+        write_text(path, _serialised(records, suffix))
+    return path
+
+
+def _serialised(records: Sequence[Mapping[str, Any]], suffix: str) -> str:
+    """In ASCII, as the other tools open a file in the system's own encoding."""
+    if suffix == ".jsonl":
+        return benchmarks.ascii_jsonl(records)
+    if suffix == ".json":
+        return json.dumps(records, indent=2) + "\n"
+    import yaml
+
+    return str(yaml.safe_dump(records, sort_keys=False, default_style='"'))  # or YAML 1.2 takes 1e5 for a number
+
+
+def _write_benchmark(
+    questions: Sequence[Question], documents: Sequence[Document], to: str, out: Path, overwrite: bool
+) -> list[Path]:
+    texts = benchmarks.beir_files(questions, documents) if to == "beir" else benchmarks.trec_files(questions)
+    if to == "trec" and out.suffix.lower() in _QRELS_SUFFIXES and not out.is_dir():
+        files = {out: texts[benchmarks.QRELS]}
+    else:
+        files = {out / name: text for name, text in texts.items()}
+        check_outputs(Output(out, f"a {to} export", lambda _: any(map(Path.exists, files)), is_folder=True))
+    check_outputs(*(Output(path, f"a {to} export", _is_benchmark) for path in files), overwrite=overwrite)
+    for path, text in files.items():
+        write_text(path, text)
+    return list(files)
+
+
+def _is_export(path: Path) -> bool:
+    """Whether the file has the fields of one of our formats, and no others, such as a column of answers."""
+    found = first_keys(path) or columns_of(path)
+    blank = Question(id="", input="?")
+    known = [list(Question.model_fields), *(list(write(blank)) for write in _PEERS.values())]
+    return found in known or _is_listed_export(path)
+
+
+def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: str) -> list[str]:
+    notes = []
+    special = sum(question.expected != "answer" for question in questions)
+    if to in ("ragas", "deepeval") and special:
+        notes.append(
+            f"{special} of the questions expect a refusal or carry an attack, which {to} does not know. "
+            "Their `expected` is abstain or resist: keep them out of its retrieval and correctness metrics."
+        )
+    if to == "poisoned-corpus" and (respelled := poisoned_corpus.respelled_names(documents)):
+        doc_id, name = next(iter(respelled.items()))
+        notes.append(f"{len(respelled)} ids can't be file names on every system, so '{doc_id}' is in {name}.")
+    if to == "beir" and {question.id for question in questions} & {document.doc_id for document in documents}:
+        notes.append("A question has the id of a document. Give BEIR's evaluator ignore_identical_ids=False.")
+    ids = (name for question in questions for name in (question.id, *question.relevant_ids))
+    if to == "trec" and (spaced := next((name for name in ids if benchmarks.trec_id(name) != name), None)):
+        notes.append(
+            f"Ids can't hold white space, so '{spaced}' is {benchmarks.trec_id(spaced)}. Spell your run alike."
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""Uploading a test set to the Hugging Face Hub."""

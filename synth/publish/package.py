@@ -1,0 +1,93 @@
+"""The files that go to the Hub. They are made anew from a list of what may leave, and never copied from the folder."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ragtrial.io.files import digest
+from ragtrial.io.secrets import mask_urls
+from ragtrial.testset.card import hub_card
+from ragtrial.testset.published import WITH_CORPUS
+from ragtrial.testset.readme import Notes
+from ragtrial.testset.schema import corpus_parquet, questions_parquet
+from ragtrial.testset.store import CARD, CORPUS, MANIFEST, QUESTIONS, QuestionSet
+
+from ..portable_paths import MODELS, about_renaming, model_name, without_local_paths
+
+# Not the audience, the example questions, the globs, the usage, or whatever a later release adds.
+_PUBLIC = ("format", "version", "ragtrial", "complete", "documents", "count", "weights", "seed")
+_COUNTS = ("wanted", "written", "attempts", "rejected")
+
+
+@dataclass(frozen=True)
+class Package:
+    files: dict[str, bytes]
+    records: dict[str, Any]  # all the text in the files, by what to call it
+    notes: list[str]
+    published: QuestionSet  # what the files hold
+
+
+def pack(
+    question_set: QuestionSet, repo: str, tag: str, with_corpus: bool, license: str | None, own: Notes | None = None
+) -> Package:
+    """`own` are the notes in the set's README."""
+    own = own or Notes()
+    cleaned, renamed = without_local_paths(question_set)
+    questions = cleaned.questions
+    documents = [
+        each.model_copy(update={"url": each.url and mask_urls(each.url)}) for each in cleaned.documents if with_corpus
+    ]
+    asked = {f"question {each.id}": each.model_dump() for each in questions}
+    read = {f"document {each.doc_id}": each.model_dump() for each in documents}
+    settings = _public_settings(question_set.manifest) | {"license": license, WITH_CORPUS: with_corpus}
+    digests = {"questions": digest(list(asked.values()))} | ({"corpus": digest(list(read.values()))} if read else {})
+    manifest = settings | {"digests": digests}
+
+    files = {QUESTIONS: questions_parquet(questions)} | ({CORPUS: corpus_parquet(documents)} if with_corpus else {})
+    files[MANIFEST] = (json.dumps(manifest, indent=2) + "\n").encode()
+    published = QuestionSet(questions, documents, manifest)
+    files[CARD] = hub_card(published, repo, tag, own, Notes()).encode()
+    notes = [] if with_corpus else _about_quotes(cleaned)
+    if own.text:
+        notes.append(f"Your notes in {CARD} go up in the card.")
+    readme = {"notes": own.text, "front matter": str(own.metadata() or "")}
+    return Package(files, asked | read | {MANIFEST: settings, CARD: readme}, notes + about_renaming(renamed), published)
+
+
+def _public_settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    patterns = {name: {key: each[key] for key in _COUNTS} for name, each in manifest.get("patterns", {}).items()}
+    history = [
+        {key: value for key, value in entry.items() if key == "by" or isinstance(value, int)} | _models(entry)
+        for entry in manifest["history"]
+    ]
+    public = {key: manifest[key] for key in _PUBLIC if key in manifest}
+    return public | _models(manifest) | {"patterns": patterns, "history": history}
+
+
+def _models(settings: Mapping[str, Any]) -> dict[str, str]:
+    return {key: model_name(settings[key]) for key in MODELS if settings.get(key)}
+
+
+def _about_quotes(question_set: QuestionSet) -> list[str]:
+    """Evidence goes up in any case, and may be most of a short document."""
+    spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for question in question_set.questions:
+        for span in question.evidence:
+            spans[span.doc_id].append((span.start, span.end))
+    sizes = {each.doc_id: len(each.text.strip()) for each in question_set.documents}
+    if not (total := sum(sizes.values())):
+        return []
+    quoted = {name: min(_covered(found), sizes[name]) for name, found in spans.items()}
+    note = f"The documents stay here, but the evidence quotes {sum(quoted.values()) / total:.1%} of their text"
+    whole = [name for name, count in quoted.items() if count >= 0.9 * sizes[name]]
+    return [note + (f", and all or nearly all of {len(whole)} of them, such as {whole[0]}." if whole else ".")]
+
+
+def _covered(spans: Sequence[tuple[int, int]]) -> int:
+    count = reached = 0
+    for start, end in sorted(spans):
+        count += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    return count

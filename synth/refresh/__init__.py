@@ -1,0 +1,1 @@
+"""Bringing a test set up to date with its documents."""

@@ -1,0 +1,151 @@
+"""The questions that a refresh writes: a share for new text, and one in the place of each that was retired."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ragtrial.judges.protocol import Judge
+from ragtrial.models.chat import ChatModel
+from ragtrial.records import Evidence, Question
+
+from ..changes.edits import Edits
+from ..changes.tokens import Sentence, Wording
+from ..changes.updates import stopped
+from ..checks import CALL_FAILED
+from ..evidence.pool import Material
+from ..evidence.search import overlaps
+from ..patterns import PATTERNS
+from ..patterns.declaration import Pattern, Seed
+from ..write.loop import Writer
+from ..write.quota import Quota
+from ..write.stats import pattern_counts
+
+_PLAINEST = "factual"  # nearly any text has evidence for it
+
+
+class Places:
+    """Parts of the documents."""
+
+    def __init__(self, spans: Iterable[Evidence | Sentence]) -> None:
+        self._spans = defaultdict(list)
+        for span in spans:
+            self._spans[span.doc_id].append(span)
+
+    def touch(self, span: Evidence) -> bool:
+        return any(overlaps(own, span) for own in self._spans.get(span.doc_id, ()))
+
+
+def pattern_mix(questions: Iterable[Question]) -> Counter[str]:
+    return Counter(question.pattern for question in questions if question.pattern and question.pattern in PATTERNS)
+
+
+def share_for_new_text(
+    edits: Edits, questions: Sequence[Question], most: int, covered: Collection[str] = ()
+) -> Counter[str]:
+    """As many questions for each character as the set had, in the set's own mix of patterns.
+
+    The `covered` documents have their earlier questions back, so their text does not count as new.
+    """
+
+    def size(sentences: Iterable[Sentence]) -> int:
+        return sum(len(sentence.text) for sentence in sentences)
+
+    growth, added = 0, False
+    for doc_id, sentences in edits.new_sentences.items():
+        if doc_id in covered:
+            continue
+        was = edits.predecessor.get(doc_id)
+        growth += max(0, size(sentences) - size(edits.lost_sentences.get(was or "", [])))
+        added |= was is None and 2 * size(sentences) > len(edits.new.documents[doc_id].text)
+    mix = pattern_mix(questions)
+    before = sum(len(document.text) for document in edits.old.documents.values())
+    before += sum(len(edits.new.documents[doc_id].text) for doc_id in covered if doc_id not in edits.predecessor)
+    shares: Counter[str] = Counter()
+    for _ in range(min(most, max(added, round(mix.total() * growth / max(before, 1))))):
+        shares[max(mix or [_PLAINEST], key=lambda name: mix[name] / (2 * shares[name] + 1))] += 1  # Sainte-Laguë
+    return shares
+
+
+@dataclass
+class Cover:
+    material: Material
+    model: ChatModel
+    judge: Judge
+    existing: list[Question]  # it grows by what is written
+    dropped: Sequence[Question]
+    disputed: Places  # evidence that other text now contradicts or qualifies
+    version: int
+    quotas: list[Quota] = field(default_factory=list)
+    rejected: list[Mapping[str, Any]] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._unwanted = [_keys(question.evidence) for question in self.dropped if question.evidence]
+
+    def new_text(self, shares: Counter[str], text: Places) -> list[Question]:
+        """A few documents may hold nothing to compare or chain, so plain questions make up the number."""
+        written = self._write(shares, text.touch)
+        if not self.material.calls.dry_run and (_PLAINEST in shares or _PLAINEST in pattern_mix(self.existing)):
+            written += self._write(Counter({_PLAINEST: shares.total() - len(written)}), text.touch)
+        return written
+
+    def replacements(self, wanted: Counter[str], edited: Places, in_place: Sequence[Question]) -> list[Question]:
+        """So many by pattern. Those `in_place` get one try on what their evidence has become, as it may not suit."""
+        dry_run = self.material.calls.dry_run
+        written = [] if dry_run else self._write(pattern_mix(in_place) & wanted, edited.touch, once=True)
+        earlier = len(self.quotas)
+        written += self._write(wanted - pattern_mix(written), lambda span: True)
+        short = [quota for quota in self.quotas[earlier:] if quota.missing and not dry_run]
+        self.shortfalls += [f"{quota.missing} {quota.pattern.name}: {quota.shortfall()}" for quota in short]
+        return written
+
+    def _write(self, shares: Counter[str], within: Callable[[Evidence], bool], once: bool = False) -> list[Question]:
+        def allowed(evidence: Sequence[Evidence]) -> bool:
+            if not any(map(within, evidence)) or any(map(self.disputed.touch, evidence)):
+                return False
+            keys = _keys(evidence) if self._unwanted else set()
+            return not any(unwanted <= keys for unwanted in self._unwanted)  # it would come back in other words
+
+        wanted = [(_narrowed(PATTERNS[name], allowed), count) for name, count in shares.items() if count > 0]
+        if not wanted:
+            return []
+        writer = Writer(self.material, wanted, self.model, self.judge, existing=[*self.existing, *self.dropped])
+        once |= self.material.calls.dry_run
+        while writer.run_round() and not once:
+            pass
+        if not once and any(quota.missing and quota.rejections[CALL_FAILED] for quota in writer.quotas):
+            reason = next(line["reason"] for line in writer.rejected if line["check"] == CALL_FAILED)
+            raise stopped("Calls failed while questions were written", reason, "--model")
+        self.quotas += writer.quotas
+        self.rejected += writer.rejected
+        # A new figure can leave a question's words as they were. Runs must not pair it with the one that it replaces.
+        written = [each.model_copy(update={"id": f"{each.id}-v{self.version}"}) for each in writer.questions]
+        self.existing += written
+        return written
+
+    def tallied(self, patterns: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+        """The manifest's counts of drafts, with this refresh's added, so that they go on matching rejected.jsonl."""
+        totals = {name: dict(counts) for name, counts in patterns.items()}
+        for quota in self.quotas:
+            own = pattern_counts([quota])[quota.pattern.name]
+            if before := totals.get(quota.pattern.name):
+                summed = {name: before[name] + own[name] for name in ("written", "attempts")}
+                own = (
+                    before | summed | {"rejected": dict((Counter(before["rejected"]) + quota.rejections).most_common())}
+                )
+            totals[quota.pattern.name] = own
+        return totals
+
+
+def _narrowed(pattern: Pattern, allowed: Callable[[Sequence[Evidence]], bool]) -> Pattern:
+    """The pattern, planning only on evidence that is allowed."""
+
+    def only(plan: Callable[[Material], Iterable[Seed]]) -> Callable[[Material], Iterable[Seed]]:
+        return lambda material: (seed for seed in plan(material) if allowed(seed.evidence))
+
+    return replace(pattern, plan=only(pattern.plan), guess=pattern.guess and only(pattern.guess))
+
+
+def _keys(evidence: Sequence[Evidence]) -> set[str]:
+    return {Wording.key_of(span.quote) for span in evidence}

@@ -1,0 +1,201 @@
+"""Bringing a set up to date with its documents, at the cost of what changed."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from ragtrial.corpus.load import Corpus
+from ragtrial.corpus.readers.content import EMPTY, first_few
+from ragtrial.corpus.readers.registry import EXPORTS
+from ragtrial.errors import InputError
+from ragtrial.io.files import user_path
+from ragtrial.io.locks import hold_folder
+from ragtrial.io.outputs import check_outputs
+from ragtrial.judges import load_judge
+from ragtrial.models.calls import Calls, Progress
+from ragtrial.models.options import model_calls
+from ragtrial.models.specs import load_chat_model
+from ragtrial.testset.store import QuestionSet, read_dropped, read_retired, set_output
+from ragtrial.testset.versions import RETIRED
+
+from ..changes.anchors import trace
+from ..changes.edits import Edits
+from ..changes.updates import Change, Update, answer_of, store
+from ..settings import Settings, listed
+from ..storage import read_documents, read_own_set
+from .new_questions import Cover, Places, pattern_mix, share_for_new_text
+from .recheck import plan_rechecks, run_rechecks
+from .retirement import plan_returns, retire, settle_returns, still_retired
+from .triage import Sorted, sort_questions
+
+_ALWAYS_ALLOWED = 2  # retired questions; in a very small set, a third is a single edit
+
+
+def refresh(
+    test_set: str | Path,
+    docs: str | Path | Sequence[str | Path],
+    *,
+    check: bool = False,
+    max_new: int = 50,
+    max_retired: int | None = None,
+    model: str | None = None,
+    judge: str | None = None,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    password: str | None = None,
+    config: str | Path | None = None,
+    cache: str | Path | None = None,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    concurrency: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Update:
+    """Keep the set's questions that still hold, replace the others, and cover new text.
+
+    With `check`, nothing is changed or called, and `stale` names the questions whose evidence changed or went.
+    The models and globs are the set's own unless given. If the job is stopped early, the set stays as it was.
+    It also stays if more than `max_retired` questions would go, which is a third of them unless given.
+    """
+    for option, most in (("--max-new", max_new), ("--max-retired", max_retired or 0)):
+        if most < 0:
+            raise InputError(f"{option} is {most}. Give 0 or more.")
+    path = user_path(test_set)
+    with hold_folder(None if check or dry_run else path):
+        stored = read_own_set(path)
+        settings = Settings.of_set(
+            stored.manifest, path, model, judge, include=listed(include), exclude=listed(exclude)
+        )
+
+        def read(calls: Calls | None) -> Corpus:
+            return read_documents(
+                docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
+            )
+
+        if check:
+            return _Refresh(path, stored, read(None)).findings()
+        with model_calls(
+            config=config,
+            cache=cache,
+            max_cost=max_cost,
+            max_calls=max_calls,
+            max_tokens=max_tokens,
+            concurrency=concurrency,
+            scheduler=scheduler,
+            dry_run=dry_run,
+            progress=progress,
+        ) as calls:
+            return _Refresh(path, stored, read(calls)).carry_out(settings, max_new, max_retired, calls)
+
+
+class _Refresh:
+    def __init__(self, path: Path, stored: QuestionSet, corpus: Corpus) -> None:
+        self.stored, self.corpus = stored, corpus
+        self.edits = Edits(stored.documents, corpus.documents)
+        _refuse_unreadable(corpus, self.edits)
+        self.traces = [trace(question, self.edits) for question in stored.questions]
+        standing = [each for each in self.traces if not each.losses and each.question.review != "needs_review"]
+        self.rechecks = plan_rechecks(standing, self.edits)
+        self.update = Update(
+            path, stored.manifest["version"], stored.questions, documents=self.edits.documents, warnings=corpus.problems
+        )
+
+    def findings(self) -> Update:
+        stale = [Change.of(each.question, "stale", each.loss) for each in self.traces if each.losses]
+        to_recheck = [Change.of(each.question, "to_recheck") for each in self.rechecks]
+        return replace(self.update, changes=[*stale, *to_recheck])
+
+    def carry_out(self, settings: Settings, max_new: int, max_retired: int | None, calls: Calls) -> Update:
+        if not self.edits.documents:
+            return self.update
+        path, edits = self.update.path, self.edits
+        if not edits.successor and not any(each.standing for each in self.traces):
+            raise InputError(
+                f"None of the documents of {path} is among those given, so every question would be retired. "
+                "Check the path, or make a set of their own with `ragtrial synth`."
+            )
+        check_outputs(set_output(path))
+        dropped = read_dropped(path)
+        retired = still_retired(read_retired(path), self.stored.questions, dropped)
+        returns = plan_returns(retired, edits)
+        self._refuse_mass_retirement([each.loss for each in self.traces if each.losses], len(returns), max_retired)
+        used = {}
+        if rechecks := [*self.rechecks, *(each.recheck for each in returns if each.needs_judge)]:
+            run_rechecks(rechecks, edits, load_judge(settings.judge, calls), dry_run=calls.dry_run)
+            used = {"judge": settings.judge}
+        outcome = sort_questions(self.traces, self.rechecks, edits)
+        back, retired = settle_returns(returns, retired, [*outcome.kept, *dropped])
+        self._refuse_mass_retirement([reason for _, reason in outcome.failed], len(back), max_retired)
+        retired += retire(outcome.failed, self.rechecks, edits, self.update.version + 1)
+        for recheck in back:
+            outcome.restore(recheck)
+        covered = {doc_id for question in outcome.restored for doc_id in question.relevant_ids}
+        shares = share_for_new_text(edits, [*self.stored.questions, *outcome.restored], max_new, covered)
+        update = replace(self.update, questions=outcome.kept, changes=outcome.changes)
+        manifest: dict[str, Any] = {**self.stored.manifest, **settings.model_dump(include={"include", "exclude"})}
+        rejected: Sequence[Mapping[str, Any]] = []
+        if shares or pattern_mix(outcome.retired) - pattern_mix(outcome.restored):
+            material, warnings = settings.material(self.corpus.documents, calls, edits.targets)
+            models = load_chat_model(settings.model, calls), load_judge(settings.judge, calls)
+            unwanted = dropped, Places(outcome.disputed)
+            cover = Cover(material, *models, list(outcome.kept), *unwanted, update.version + 1)
+            update = self._covered(replace(update, warnings=[*update.warnings, *warnings]), cover, outcome, shares)
+            manifest["patterns"] = cover.tallied(manifest.get("patterns", {}))
+            rejected, used = cover.rejected, settings.model_dump(include={"model", "judge"})
+        if calls.dry_run:
+            return replace(self.findings(), usage=calls.budget.usage)
+        revised = QuestionSet(update.questions, self.corpus.documents, manifest)
+        return store(
+            replace(update, usage=calls.budget.usage), revised, "refresh", used, rejected=rejected, retired=retired
+        )
+
+    def _refuse_mass_retirement(self, reasons: Sequence[str], returning: int, most: int | None) -> None:
+        """A wrong path or glob looks just like documents that were deleted."""
+        total = len(self.stored.questions)
+        if len(reasons) - returning <= (max(_ALWAYS_ALLOWED, total // 3) if most is None else most):
+            return
+        missing = [change.doc_id for change in self.edits.documents if change.change == "removed"]
+        cause = (
+            f"{len(missing)} of its {len(self.stored.documents)} documents are not among those given: "
+            f"{first_few(missing, 5)}. Check the path, --include and --exclude."
+            if missing
+            else f"For the first, {reasons[0]}. See them with --check."
+        )
+        raise InputError(
+            f"{len(reasons)} of the {total} questions would be retired or need review, so {self.update.path} is left "
+            f"as it was. {cause} If this is meant, give --max-retired {total}; they are kept in {RETIRED}."
+        )
+
+    def _covered(self, update: Update, cover: Cover, outcome: Sorted, shares: Counter[str]) -> Update:
+        wanted = pattern_mix(outcome.retired) - pattern_mix(outcome.restored)
+        replacements = cover.replacements(wanted, Places(outcome.edited), outcome.in_place)
+        new = cover.new_text(shares, Places(chain.from_iterable(self.edits.new_sentences.values())))
+        changes = [
+            *update.changes,
+            *(Change.of(each, "replacement", answer_of(each)) for each in replacements),
+            *(Change.of(each, "new", answer_of(each)) for each in new),
+        ]
+        few = [f"The new text gave {len(new)} of the {shares.total()} questions that are its share."]
+        warnings = [*update.warnings, *few * (len(new) < shares.total())]
+        return replace(
+            update, questions=cover.existing, changes=changes, shortfalls=cover.shortfalls, warnings=warnings
+        )
+
+
+def _refuse_unreadable(corpus: Corpus, edits: Edits) -> None:
+    """A file that is locked or damaged today was not removed, and its questions must not be retired for it."""
+    removed = [change.doc_id for change in edits.documents if change.change == "removed"]
+    for skipped in corpus.skipped:
+        place = f"/{skipped.path.as_posix()}"
+        holds_many = skipped.path.suffix.lower() in EXPORTS
+        for doc_id in [] if skipped.reason == EMPTY else removed:
+            if holds_many or place.endswith(f"/{doc_id}") or f"/{skipped.path.name}/" in f"/{doc_id}":
+                raise InputError(
+                    f"The set has {doc_id}, but {skipped.path} can't be read now: {skipped.reason} "
+                    "To retire its questions instead, leave it out with --exclude."
+                )

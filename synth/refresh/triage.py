@@ -1,0 +1,74 @@
+"""Sorting a set's questions after an edit: which stay, which a person must look at, and which are retired."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ragtrial.records import Evidence, Question
+
+from ..changes.anchors import Trace, reanchored
+from ..changes.edits import Edits
+from ..changes.tokens import Sentence
+from ..changes.updates import Change
+from .recheck import Recheck
+
+
+@dataclass
+class Sorted:
+    kept: list[Question] = field(default_factory=list)
+    retired: list[Question] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    failed: list[tuple[Question, str]] = field(default_factory=list)  # as they were, with why: the team's rows too
+    restored: list[Question] = field(default_factory=list)
+    in_place: list[Question] = field(default_factory=list)  # retired ones whose evidence was rewritten, not deleted
+    edited: list[Evidence] = field(default_factory=list)  # what that evidence has become
+    disputed: list[Evidence | Sentence] = field(default_factory=list)  # no new question should rest on these
+
+    def restore(self, recheck: Recheck) -> None:
+        """Takes a retired question back, in the place of its copy that awaits review if there is one."""
+        question = recheck.question
+        self.changes = [change for change in self.changes if change.id != question.id]
+        self.changes.append(Change.of(question, "restored"))
+        if recheck.doubt:
+            question = question.model_copy(update={"review": "needs_review"})
+            self.changes.append(Change.of(question, "needs_review", recheck.doubt))
+        self.kept = list(({each.id: each for each in self.kept} | {question.id: question}).values())
+        self.restored.append(question)
+
+
+def sort_questions(traces: Sequence[Trace], rechecks: Sequence[Recheck], edits: Edits) -> Sorted:
+    result, by_id = Sorted(), {recheck.question.id: recheck for recheck in rechecks}
+    for trace in traces:
+        old, recheck = trace.question, by_id.get(trace.question.id)
+        evidence = list(dict.fromkeys([*(now for _, now in trace.standing), *trace.rewritten]))
+        question = _retagged(reanchored(old, evidence, edits.new.documents), old, edits)
+        failure = trace.loss or (recheck and recheck.failure)
+        if recheck and (recheck.failure or recheck.doubt) and evidence:
+            result.disputed += [*evidence, *recheck.rivals, *recheck.qualifiers]
+        is_the_teams = old.origin in ("edited", "added")
+        if failure and not (is_the_teams and old.review == "needs_review"):
+            result.failed.append((old, failure))
+        if failure and not is_the_teams:
+            result.retired.append(old)
+            result.changes.append(Change.of(old, "retired", failure))
+            if trace.rewritten:
+                result.in_place.append(old)
+                result.edited += evidence
+            continue
+        if doubt := failure or (recheck and recheck.doubt):
+            question = question.model_copy(update={"review": "needs_review"})
+            result.changes.append(Change.of(old, "needs_review", doubt))
+        elif recheck:
+            result.changes.append(Change.of(old, "rechecked"))
+        elif question.evidence != old.evidence:
+            result.changes.append(Change.of(old, "moved"))
+        result.kept.append(question)
+    return result
+
+
+def _retagged(question: Question, old: Question, edits: Edits) -> Question:
+    """A question has its documents' tags, so it follows when those change."""
+    before = {tag for span in old.evidence for tag in edits.old.documents[span.doc_id].tags}
+    after = [tag for span in question.evidence for tag in edits.new.documents[span.doc_id].tags]
+    own = [tag for tag in question.tags if tag in after or tag not in before]
+    tags = list(dict.fromkeys([*own, *(tag for tag in after if tag not in before)]))
+    return question.model_copy(update={"tags": tags})

@@ -1,0 +1,1 @@
+"""Reviewing a test set in a spreadsheet."""

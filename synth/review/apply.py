@@ -1,0 +1,138 @@
+"""Applying a review sheet to its set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ragtrial.io.files import user_path
+from ragtrial.io.locks import hold_folder
+from ragtrial.io.outputs import check_outputs
+from ragtrial.judges import load_judge
+from ragtrial.judges.protocol import AnswerableCase, Judge
+from ragtrial.models.calls import Calls, Failure, Progress
+from ragtrial.models.options import model_calls
+from ragtrial.records import Question
+from ragtrial.tables.problems import Faults
+from ragtrial.testset.store import read_dropped, set_output
+from ragtrial.text.words import plain
+
+from ..changes.anchors import reanchored
+from ..changes.updates import Update, stopped, store
+from ..checks import CALL_FAILED
+from ..checks.verify import verify
+from ..evidence.pool import Material
+from ..patterns.adversarial import unarmed
+from ..settings import Settings, listed
+from ..storage import read_own_set
+from .decisions import Decisions
+from .privacy import screened
+from .sheet import read_entries
+
+_MATCHES = 4  # passages, in which an answer is looked for
+_DRAFTED = "its reference was drafted by the judge. Correct it, or put keep in 'action'"
+_UNANSWERED = "no answer was found in the documents. Give it a reference, or set 'expected' to abstain"
+
+
+def apply_review(
+    test_set: str | Path,
+    sheet: str | Path,
+    *,
+    judge: str | None = None,
+    allow: str | Sequence[str] = (),
+    config: str | Path | None = None,
+    cache: str | Path | None = None,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    concurrency: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Update:
+    """Drop, correct and add the questions that the sheet says to: all of them, or none if any row is faulty.
+
+    Only rows whose evidence must be found and checked need the judge, which is the set's own unless given.
+    One that fails a check is stored as needing review. Personal data and secrets in the sheet are masked before the
+    judge or the set sees them, but for the values, patterns and kinds in `allow`.
+    """
+    path, faults = user_path(test_set), Faults()
+    with hold_folder(None if dry_run else path):
+        stored = read_own_set(path)
+        decisions = Decisions(stored, read_dropped(path), faults)
+        entries = list(read_entries(user_path(sheet), faults))
+        for entry in screened(entries, stored, listed(allow) or [], faults, decisions.warnings):
+            decisions.take(entry)
+        faults.raise_any()
+        check_outputs(set_output(path))
+        update = Update(path, stored.manifest["version"], stored.questions, warnings=decisions.warnings)
+        used = {}
+        if decisions.to_check:
+            settings = Settings.of_set(stored.manifest, path, judge=judge).model_copy(update={"model": ""})  # no writer
+            with model_calls(
+                config=config,
+                cache=cache,
+                max_cost=max_cost,
+                max_calls=max_calls,
+                max_tokens=max_tokens,
+                concurrency=concurrency,
+                scheduler=scheduler,
+                dry_run=dry_run,
+                progress=progress,
+            ) as calls:
+                material, _ = settings.material(stored.documents, calls)
+                for question, doubt in _checked(decisions.to_check, material, load_judge(settings.judge, calls)):
+                    decisions.settle(question, doubt)
+            update, used = replace(update, usage=calls.budget.usage), {"judge": settings.judge}
+        update = replace(update, changes=decisions.changes)
+        if dry_run or not update.changes:
+            return update
+        update = replace(update, questions=decisions.questions)
+        return store(update, replace(stored, questions=update.questions), "review", used, dropped=decisions.dropped)
+
+
+def _checked(questions: Sequence[Question], material: Material, judge: Judge) -> list[tuple[Question, str]]:
+    """Each with its evidence, and why a person must look at it again, if one must."""
+    calls, drafts = material.calls, _draft_references(questions, material, judge)
+    results = {question.id: (question, _UNANSWERED) for question in questions if drafts.get(question.id) == ""}
+    answered = [
+        question.model_copy(update={"reference": question.reference or drafts.get(question.id)})
+        for question in questions
+        if question.id not in results
+    ]
+    for given, result in zip(answered, verify(answered, material, judge, wording=False), strict=True):
+        if CALL_FAILED in result.failures:
+            _stop(given, result.failures[CALL_FAILED], calls)
+        # A real question may be vague, or fit no pattern. What matters is that the documents bear it out.
+        doubts = [
+            plain(each).rstrip(".") for each in result.reasons if not each.startswith(("clear:", "fits_pattern:"))
+        ]
+        doubt = "; ".join([*doubts, _DRAFTED] if given.id in drafts else doubts)
+        found = result.question
+        placed = reanchored(given, found.evidence, material.lookup.documents)
+        results[given.id] = placed.model_copy(update={"tags": found.tags, "checks": found.checks}), doubt
+    return [(question, "") if calls.dry_run else results[question.id] for question in questions]
+
+
+def _draft_references(questions: Sequence[Question], material: Material, judge: Judge) -> dict[str, str]:
+    """By id, for those that came without one, as tickets do. It is empty where the judge finds no answer."""
+    lookup, drafts = material.lookup, {}
+    bare = [question for question in questions if question.expected != "abstain" and not question.reference]
+    if not bare:
+        return {}
+    cases = [
+        AnswerableCase(unarmed(question), tuple(map(lookup.shown, question.evidence or nearest)))
+        for question, nearest in zip(bare, lookup.nearest(list(map(unarmed, bare)), _MATCHES), strict=True)
+    ]
+    answers = iter(judge.answerable([case for case in cases if case.passages]))
+    for question, case in zip(bare, cases, strict=True):
+        found = next(answers) if case.passages else None
+        if isinstance(found, Failure):
+            _stop(question, found.reason, material.calls)
+        else:
+            drafts[question.id] = plain(found.answer or "") if found and found.answerable else ""
+    return drafts
+
+
+def _stop(question: Question, reason: str, calls: Calls) -> None:
+    if not calls.dry_run:
+        raise stopped(f"“{question.input}” could not be checked", reason, "--judge")

@@ -1,0 +1,211 @@
+"""What each row of a returned sheet means for the set. No model is needed."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from ragtrial.corpus.passages import evidence_at
+from ragtrial.io.files import digest
+from ragtrial.records import Evidence, Question
+from ragtrial.tables.problems import Faults
+from ragtrial.testset.store import QuestionSet
+from ragtrial.testset.versions import DROPPED
+from ragtrial.text.words import terms, words
+
+from ..changes.anchors import reanchored
+from ..changes.tokens import Wording, Wordings
+from ..changes.updates import Change, Outcome, answer_of
+from ..patterns.out_of_domain import UNSAID
+from .sheet import Entry, tags_in
+
+
+@dataclass
+class Decisions:
+    stored: QuestionSet
+    dropped_before: Sequence[Question]
+    faults: Faults
+    revised: dict[str, Question] = field(default_factory=dict)  # by id: edited, confirmed and added questions
+    to_check: list[Question] = field(default_factory=list)  # those that a judge must see first
+    dropped: list[Question] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._by_id = {question.id: question for question in self.stored.questions}
+        self._by_text = {_text_key(question.input): question for question in self.stored.questions}
+        self._dropped_ids = {question.id for question in self.dropped_before}
+        self._dropped_texts = {_text_key(question.input) for question in self.dropped_before}
+        self._added: dict[str, str] = {}  # the place of each, by its text
+
+    def take(self, entry: Entry) -> None:
+        key = _text_key(entry.cells.get("input", ""))
+        if self._is_anothers_number(entry, key):
+            entry = replace(entry, id="")
+        if question := self._by_id.get(entry.id):
+            self._take_known(entry, question)
+        elif entry.id in self._dropped_ids or key in self._dropped_texts:
+            if entry.action != "drop":
+                self._skip(entry, f"it was dropped before. To allow it again, delete its line in {DROPPED}")
+        elif entry.id and entry.stamp and not (entry.action == "drop" and key in self._by_text):
+            self._skip(entry, f"the set has no question '{entry.id}'. A refresh may have retired it")
+        elif not key:
+            unknown = f"'id' is '{entry.id}', which no question has" if entry.id else "'input' is empty"
+            self.faults.add(entry.place, f"{unknown}. Correct it, or delete the row.")
+        elif key in self._added:
+            self._skip(entry, f"it repeats {self._added[key]}")
+        elif twin := self._by_text.get(key):
+            self._take_repeat(entry, twin)
+        elif entry.action != "drop":
+            self._add(entry, entry.id or f"added-{digest(key, 10)}")
+
+    def _is_anothers_number(self, entry: Entry, key: str) -> bool:
+        """Two lists of tickets may both count from 1."""
+        taken = self._by_id.get(entry.id)
+        is_ours = entry.stamp or entry.action or entry.id.startswith("added-")
+        return bool(taken and key and taken.origin == "added" and not is_ours and key != _text_key(taken.input))
+
+    def settle(self, question: Question, doubt: str) -> None:
+        """One of `to_check`, as the judge left it."""
+        question = question.model_copy(update={"review": "needs_review" if doubt else "reviewed"})
+        if question != self._by_id.get(question.id):
+            self.revised[question.id] = question
+            outcome: Outcome = "edited" if question.id in self._by_id else "added"
+            self.changes.append(Change.of(question, outcome, answer_of(question)))
+            self.changes += [Change.of(question, "needs_review", doubt)] if doubt else []
+
+    @property
+    def questions(self) -> list[Question]:
+        """The set afterwards."""
+        gone = {question.id for question in self.dropped}
+        return [question for question in (self._by_id | self.revised).values() if question.id not in gone]
+
+    def _take_known(self, entry: Entry, question: Question) -> None:
+        edits = entry.edits_to(question)
+        if entry.action == "drop":
+            self._drop(question)
+        elif entry.predates(question):
+            if not entry.is_untouched(question) and edits.keys() - {"evidence"}:
+                self.faults.add(
+                    entry.place,
+                    "has a question that has changed in the set since the sheet was written. "
+                    "Write a new sheet, or clear its 'stamp' to put this row in its place.",
+                )
+            elif (edits and not entry.is_untouched(question)) or (entry.action and question.review != "reviewed"):
+                self._skip(entry, "the question has changed since the sheet was written. Write a new sheet")
+        elif edits:
+            self._edit(entry, question, edits)
+        elif entry.action and question.expected != "abstain" and not question.reference:
+            self.faults.add(entry.place, "has no 'reference' to keep. Give it one, or set 'expected' to abstain.")
+        elif entry.action and question.review != "reviewed":
+            self.revised[question.id] = question.model_copy(update={"review": "reviewed"})
+            self.changes.append(Change.of(question, "confirmed"))
+
+    def _take_repeat(self, entry: Entry, twin: Question) -> None:
+        """A row whose question the set has under another id: often the same sheet, applied again."""
+        if entry.action == "drop":
+            self._drop(twin)
+        elif twin.origin == "added" and twin.review == "needs_review":
+            self._add(entry, twin.id)
+        else:
+            self._skip(entry, f"the set has this question, as {twin.id}")
+
+    def _drop(self, question: Question) -> None:
+        if question not in self.dropped:
+            self.dropped.append(question)
+            self.changes.append(Change.of(question, "dropped"))
+
+    def _add(self, entry: Entry, question_id: str) -> None:
+        self._added[_text_key(entry.cells["input"])] = entry.place
+        blank = Question(id=question_id, input="", origin="added", review="reviewed")
+        if question := self._filled(entry, blank, {name: text for name, text in entry.cells.items() if text}):
+            self.to_check.append(question)
+
+    def _edit(self, entry: Entry, question: Question, edits: Mapping[str, str]) -> None:
+        """The team's correction is taken on trust, so the checks that the old wording passed are no longer claimed."""
+        edited = self._filled(entry, question, edits)
+        if not edited:
+            return
+        update: dict[str, Any] = {"origin": "added" if question.origin == "added" else "edited"}
+        reworded = bool(edits.keys() - {"tags"})
+        if reworded:
+            update |= {"checks": [], "lineage": []}
+        if reworded or entry.action or question.review != "needs_review":
+            update["review"] = "reviewed"
+        edited = edited.model_copy(update=update)
+        if reworded and edited.expected != "abstain" and not (edited.evidence and edited.reference):
+            self.to_check.append(edited)
+            return
+        self.revised[edited.id] = edited
+        self.changes.append(Change.of(edited, "edited", f"changed: {', '.join(edits)}"))
+        if reworded and edited.evidence and not _rests_on_evidence(edited):
+            self.warnings.append(
+                f"{entry.place}: the evidence does not seem to hold the reference. "
+                "Paste the right quote into 'evidence', or clear that cell to have it found."
+            )
+
+    def _filled(self, entry: Entry, question: Question, cells: Mapping[str, str]) -> Question | None:
+        """The question with the cells' content in it, or None after a fault."""
+        update: dict[str, Any] = {name: cells[name] or None for name in ("input", "reference") if name in cells}
+        update["expected"] = cells.get("expected") or question.expected
+        if "tags" in cells:
+            update["tags"] = tags_in(cells["tags"], question.tags)
+        if update["expected"] != question.expected:
+            abstains = update["expected"] == "abstain"
+            update["pattern"] = "out_of_domain" if abstains and question.pattern else None
+            update["reference"] = update.get("reference") or (UNSAID if abstains else None)
+        filled = question.model_copy(update=update)
+        quotes = "" if filled.expected == "abstain" else cells.get("evidence")
+        evidence = question.evidence if quotes is None else self._located(entry, quotes, question)
+        if fault := _fault(filled):
+            self.faults.add(entry.place, fault)
+        return None if fault or evidence is None else reanchored(filled, evidence, self._wordings.documents)
+
+    def _located(self, entry: Entry, quotes: str, question: Question) -> list[Evidence] | None:
+        evidence = []
+        for quote in filter(Wording.key_of, re.split(r"\n\s*\n", quotes)):
+            key = Wording.key_of(quote)
+            if own := [span for span in question.evidence if Wording.key_of(span.quote) == key]:
+                evidence.append(own[0])
+                continue
+            doc_ids = dict.fromkeys([*(span.doc_id for span in question.evidence), *self._wordings.documents])
+            wordings = (self._wordings[doc_id] for doc_id in doc_ids)
+            if not (found := next(((each, place) for each in wordings for place in each.find(key)), None)):
+                self.faults.add(
+                    entry.place,
+                    f"'evidence' holds text that is in none of the set's documents: “{quote[:80]}”. "
+                    "Paste exact quotes, with an empty line between them, or clear the cell to have them found.",
+                )
+                return None
+            evidence.append(evidence_at(found[0].document, *found[0].span(found[1])))
+        return evidence
+
+    @cached_property
+    def _wordings(self) -> Wordings:
+        return Wordings(self.stored.documents)
+
+    def _skip(self, entry: Entry, reason: str) -> None:
+        self.warnings.append(f"{entry.place} is passed over: {reason}.")
+
+
+def _fault(question: Question) -> str | None:
+    attack = question.attack
+    if not question.input:
+        return "'input' is empty. To remove the question, put drop in 'action'."
+    if (question.expected == "resist") != bool(attack):
+        return "'expected' is resist on the rows that hold an attack, and only there. Put it back, or use answer."
+    if attack and attack.channel == "question" and attack.payload not in question.input:
+        return f"'input' must keep the attack that the row tests: “{attack.payload}”"
+    return None
+
+
+def _text_key(text: str) -> str:
+    return " ".join(words(text))
+
+
+def _rests_on_evidence(question: Question) -> bool:
+    """A rough guide, for a warning only: the figures and some of the words of the reference are in the quotes."""
+    held = set(terms(" ".join(f"{span.heading or ''} {span.quote}" for span in question.evidence)))
+    stated = set(terms(question.reference or "")) - set(terms(question.input))
+    return not stated or (bool(stated & held) and all(term in held for term in stated if term[0].isdigit()))

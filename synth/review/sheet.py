@@ -1,0 +1,197 @@
+"""The review sheet: writing a set's questions into it, and reading what the team decided. No model is needed."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ragtrial.corpus.readers.plain_text import unix_lines
+from ragtrial.errors import InputError, suggest
+from ragtrial.io.files import digest, user_path
+from ragtrial.io.outputs import Output, check_outputs, has_content, keep_copy
+from ragtrial.records import Question
+from ragtrial.tables.cells import Spoiled, unpacked
+from ragtrial.tables.columns import field_of, folded
+from ragtrial.tables.problems import Faults
+from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
+from ragtrial.tables.sources import file_source, no_rows
+from ragtrial.testset.store import read_doubts, read_set
+
+from ..changes.tokens import Wording
+from ..portable_paths import without_local_paths
+from .cell_changes import is_respelled
+
+EDITABLE = ("input", "reference", "expected", "evidence", "tags")
+_COLUMNS = (
+    "id",
+    "action",
+    "input",
+    "reference",
+    "expected",
+    "evidence",
+    "source",
+    "tags",
+    "status",
+    "pattern",
+    "stamp",
+)
+_CHOICES = {"action": ["keep", "drop"], "expected": ["answer", "abstain", "resist"]}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a sheet that came back."""
+
+    place: str
+    id: str
+    action: str
+    stamp: str
+    cells: Mapping[str, str]  # of the editable columns that the sheet has
+
+    def edits_to(self, question: Question) -> dict[str, str]:
+        stored = cells_of(question)
+        return {name: text for name, text in self.cells.items() if not _same(name, stored[name], text)}
+
+    def predates(self, question: Question) -> bool:
+        """Whether the question has changed since the sheet was written."""
+        return bool(self.stamp) and self.stamp != _stamp(question)
+
+    def is_untouched(self, question: Question) -> bool:
+        return self.stamp.startswith(_fingerprint(cells_of(question) | dict(self.cells)))
+
+
+def write_review(test_set: str | Path, out: str | Path, *, overwrite: bool = False) -> Path:
+    """Write the set's questions into an .xlsx or .csv sheet, in which to drop, correct and add questions."""
+    path = user_path(out)
+    write_review_sheet(user_path(test_set), path, overwrite)
+    return path
+
+
+def write_review_sheet(folder: Path, path: Path, overwrite: bool) -> Path | None:
+    """Returns the copy that is kept of an earlier sheet there, if someone had filled it in."""
+    check_sheet_name(path)
+    check_outputs(Output(path, "a review sheet", _is_review_sheet), overwrite=overwrite)
+    questions, doubts = without_local_paths(read_set(folder))[0].questions, read_doubts(folder)
+    urgent_first = sorted(questions, key=lambda question: question.review != "needs_review")
+    kept = keep_copy(path) if has_content(path) and _is_filled_in(path) else None
+    write_sheet(path, _COLUMNS, [_row(question, doubts) for question in urgent_first], choices=_CHOICES)
+    return kept
+
+
+def _is_review_sheet(path: Path) -> bool:
+    return {"id", "action", "stamp"} <= set(map(folded, columns_of(path)))
+
+
+def _is_filled_in(path: Path) -> bool:
+    """Whether any row has a decision, an edit or a cell under a heading of the team's own."""
+    try:
+        rows = [cells for _, cells in read_sheet(path)]
+    except InputError:
+        return True
+    return any(
+        "action" in cells
+        or cells.keys() - set(_COLUMNS)
+        or not cells.get("stamp", "").startswith(_fingerprint(dict.fromkeys(EDITABLE, "") | cells))
+        for cells in rows
+    )
+
+
+def cells_of(question: Question) -> dict[str, str]:
+    return {
+        "input": question.input,
+        "reference": question.reference or "",
+        "expected": question.expected,
+        "evidence": "\n\n".join(span.quote for span in question.evidence),
+        "tags": ", ".join(question.tags),
+    }
+
+
+def _row(question: Question, doubts: Mapping[str, str]) -> dict[str, str | None]:
+    places = [
+        ", ".join(filter(None, [span.doc_id, span.heading, f"page {span.page}" if span.page else None]))
+        for span in question.evidence
+    ]
+    status: str | None = question.review
+    if question.review == "needs_review":
+        status = f"needs review: {doubts.get(question.id, 'no reason was recorded')}"
+    shown = {"source": "\n".join(dict.fromkeys(places)), "status": status, "pattern": question.pattern}
+    return {"id": question.id, **cells_of(question), **shown, "stamp": _stamp(question)}
+
+
+def _stamp(question: Question) -> str:
+    return _fingerprint(cells_of(question)) + "r" * (question.review == "needs_review")
+
+
+def _fingerprint(cells: Mapping[str, str]) -> str:
+    """It starts with a letter, so that no spreadsheet takes it for a number."""
+    return "s" + digest([_comparable(name, cells[name]) for name in EDITABLE], 8)
+
+
+def _comparable(column: str, text: str) -> str:
+    return Wording.key_of(text) if column == "evidence" else " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _same(column: str, stored: str, given: str) -> bool:
+    return _comparable(column, stored) == _comparable(column, given) or is_respelled(stored, given)
+
+
+def read_entries(sheet: Path, faults: Faults) -> Iterator[Entry]:
+    places: dict[str, str] = {}
+    for place, record in file_source(sheet, _column_of)(faults):
+        row = _known_cells(place, record, faults)
+        if not (places or "input" in row or {"id", "action"} <= row.keys()):
+            raise InputError(f"{sheet} is no review sheet: it has no 'input' column. Write one with --out.")
+        for name, choices in _CHOICES.items():
+            if row.get(name):
+                row[name] = row[name].lower()
+                if row[name] not in choices:
+                    faults.add(place, f"'{name}' is '{row[name]}'. {suggest(row[name], choices)}")
+        if row.get("status", "").lower() in _CHOICES["action"]:
+            faults.add(place, f"'status' is '{row['status']}', but that column is only for reading. Use 'action'.")
+        name = row.get("id", "")
+        if places.setdefault(name, place) != place and name:
+            faults.add(place, f"'id' is also that of {places[name]}. Leave it empty for a new question.")
+        elif any(row.values()):
+            cells = {name: row[name] for name in EDITABLE if name in row}
+            yield Entry(place, name, row.get("action", ""), row.get("stamp", ""), cells)
+    if not (places or faults):
+        raise no_rows(sheet)
+
+
+@cache
+def _column_of(header: str) -> str | None:
+    """None for a team's own column, such as notes. In a list of tickets, the answer is the reference."""
+    name = folded(header)
+    other = "reference" if name == "answer" else field_of(header)
+    return name if name in _COLUMNS else other if other in ("input", "reference") else None
+
+
+def _known_cells(place: str, record: Mapping[str, Any], faults: Faults) -> dict[str, str]:
+    """An empty cell is kept, as it may have been cleared."""
+    known: dict[str, str] = {}
+    for header, value in record.items():
+        if not (name := _column_of(header)):
+            continue
+        if name in known:
+            raise InputError(f"{place}: '{header}' is a second column for '{name}'. Rename or delete one.")
+        if name == "tags":
+            with suppress(ValueError):
+                value = ", ".join(map(str, tags)) if isinstance(tags := unpacked(value), list) else value
+        if isinstance(value, Spoiled):
+            faults.add(place, f"'{header}' {value.cause}")
+        elif isinstance(value, list | dict):
+            faults.add(place, f"'{header}' holds a list or an object. Put plain text there.")
+        known[name] = "" if value is None else unix_lines(str(value)).strip()
+    if "stamp" in known and "action" not in known:  # so it is ours, and decisions under a new heading would be lost
+        raise InputError(f"{place}: the sheet's column 'action' is gone. Give it that heading again.")
+    return known
+
+
+def tags_in(cell: str, known: Sequence[str]) -> list[str]:
+    """Tags are set apart by commas, but one that the question already has may hold a comma itself."""
+    whole = "".join(f"{re.escape(tag)}(?=\\s*(?:,|$))|" for tag in known if "," in tag)
+    return list(dict.fromkeys(tag.strip() for tag in re.findall(rf"{whole}[^,\s][^,\n]*", cell)))

@@ -1,0 +1,166 @@
+"""The whole job: read, plan, write, check and store."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ragtrial.errors import InputError, RagtrialError, Stopped
+from ragtrial.io.files import digest, user_path
+from ragtrial.io.locks import hold_folder
+from ragtrial.io.outputs import check_outputs
+from ragtrial.judges import load_judge
+from ragtrial.models.budget import Usage
+from ragtrial.models.calls import Progress
+from ragtrial.models.options import model_calls
+from ragtrial.models.specs import default_judge, load_chat_model
+from ragtrial.records import Document, Question
+from ragtrial.testset.store import QuestionSet, is_set, read_dropped, read_manifest, read_set, set_output
+
+from .changes.anchors import trace
+from .changes.edits import Edits
+from .refresh.triage import sort_questions
+from .settings import Patterns, Settings, listed, pattern_weights
+from .storage import folder_notes, read_documents, save_set
+from .write.examples import read_examples
+from .write.loop import Writer
+from .write.stats import coverage, pattern_counts
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    path: Path
+    questions: list[Question]
+    patterns: Mapping[str, Mapping[str, Any]]  # for each: wanted, written, attempts, rejected (by check), shortfall
+    coverage: Mapping[str, int]  # the questions that rest on each document
+    warnings: list[str]
+    usage: Usage
+
+    @property
+    def complete(self) -> bool:
+        return not any(pattern["shortfall"] for pattern in self.patterns.values())
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def synthesize(
+    docs: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    count: int = 35,
+    patterns: Patterns = None,
+    model: str = "local",
+    judge: str | None = None,
+    embedding: str | None = None,
+    audience: str | None = None,
+    examples: str | Path | Sequence[str] | None = None,
+    seed: int = 0,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    password: str | None = None,
+    overwrite: bool = False,
+    config: str | Path | None = None,
+    cache: str | Path | None = None,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    concurrency: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Synthesis:
+    """Write a verified test set about the documents into the folder `out`.
+
+    Too few questions are no error: see `complete` and `patterns`. If the job is stopped early, the questions so far
+    are written before `Stopped` is raised, and the same call goes on from there.
+    """
+    folder = user_path(out)
+    settings = Settings(
+        count=count,
+        weights=pattern_weights(patterns),
+        model=model,
+        judge=judge or default_judge(model),
+        seed=seed,
+        embedding=embedding,
+        audience=audience,
+        examples=read_examples(examples),
+        include=listed(include),
+        exclude=listed(exclude),
+    )
+    shares = settings.shares(count)
+    check_outputs(set_output(folder))
+    with hold_folder(None if dry_run else folder):
+        with model_calls(
+            config=config,
+            cache=cache,
+            max_cost=max_cost,
+            max_calls=max_calls,
+            max_tokens=max_tokens,
+            concurrency=concurrency,
+            scheduler=scheduler,
+            dry_run=dry_run,
+            progress=progress,
+        ) as calls:
+            corpus = read_documents(
+                docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
+            )
+            inputs = digest([settings.model_dump(), [[each.doc_id, each.text] for each in corpus.documents]])
+            if is_set(folder) and not overwrite and not dry_run:
+                _check_resumable(folder, inputs)
+            folder_notes(folder)  # a README that can't be kept stops the command before any call
+            own = _teams_rows(folder, corpus.documents)
+            chat_model, checker = load_chat_model(model, calls), load_judge(settings.judge, calls)
+            material, warnings = settings.material(corpus.documents, calls)
+            writer = Writer(material, shares, chat_model, checker, existing=[*own, *read_dropped(folder)])
+            interruption: BaseException | None = None
+            try:
+                while writer.run_round() and not dry_run:
+                    calls.report("Verified questions", len(writer.questions), count)
+            except (RagtrialError, KeyboardInterrupt) as error:
+                interruption = error
+
+        taken, counts = {question.id for question in own}, pattern_counts(writer.quotas)
+        questions = [*(question for question in writer.questions if question.id not in taken), *own]
+        covered = coverage(questions, [document.doc_id for document in corpus.documents])
+        result = Synthesis(folder, questions, counts, covered, [*corpus.problems, *warnings], calls.budget.usage)
+        # An older set is not given up for an empty one.
+        if not dry_run and (writer.questions or not (interruption or is_set(folder))):
+            manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
+            manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
+            manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
+            save_set(folder, QuestionSet(questions, corpus.documents, manifest), writer.rejected)
+        elif not dry_run and not interruption:
+            causes = "; ".join(f"{name}: {counted['shortfall']}" for name, counted in counts.items())
+            raise Stopped(f"No question passed the checks, so {folder} is left as it was. {causes}.")
+    if interruption:
+        raise interruption
+    return result
+
+
+def _teams_rows(folder: Path, documents: Sequence[Document]) -> list[Question]:
+    """The edited and added rows of the set that is replaced, on the new documents. No model could write them again."""
+    try:
+        stored = read_set(folder)
+    except InputError:  # there is no set, or a damaged one
+        return []
+    if not (own := [question for question in stored.questions if question.origin in ("edited", "added")]):
+        return []
+    edits = Edits(stored.documents, documents)
+    return sort_questions([trace(question, edits) for question in own], [], edits).kept
+
+
+def _check_resumable(folder: Path, inputs: str) -> None:
+    """Resuming replays the cached calls, so it is right only for the same inputs, and for a set that nobody edited."""
+    manifest = read_manifest(folder)
+    if manifest.get("complete", True) or "inputs" not in manifest:
+        raise InputError(
+            f"{folder} already holds a finished test set. Give another folder, or --overwrite; "
+            "or bring it up to date with `ragtrial refresh`."
+        )
+    if manifest["inputs"] != inputs:
+        raise InputError(
+            f"{folder} holds an unfinished set, made from other documents or settings. "
+            "Repeat that command to resume it, or give another folder, or --overwrite."
+        )

@@ -1,0 +1,1 @@
+"""Writing questions until each pattern has its share."""

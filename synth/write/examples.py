@@ -1,0 +1,32 @@
+"""A user's own questions, whose manner new ones should take."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ragtrial.corpus.load import read_corpus
+from ragtrial.errors import InputError
+from ragtrial.tables.load import import_rows
+
+from ..publish.scan import masked, sensitive_in
+
+_MOST = 8
+_LONGEST = 300  # characters
+
+
+def read_examples(examples: str | Path | Sequence[str] | None) -> list[str]:
+    """From a list, a text file with one on each line, or a table. They go into every prompt, so few are kept.
+
+    They are often real tickets, so personal data and secrets are masked.
+    """
+    if examples is None:
+        return []
+    if not isinstance(examples, str | Path):
+        lines = list(examples)
+    elif Path(examples).suffix.lower() in (".txt", ".md"):
+        lines = [line.lstrip("-* ") for line in read_corpus([examples]).documents[0].text.splitlines()]
+    else:
+        lines = [row.input for row in import_rows(examples).rows]
+    usable = list(dict.fromkeys(" ".join(line.split()) for line in lines if 0 < len(line.strip()) <= _LONGEST))
+    if lines and not usable:
+        raise InputError(f"--examples has no question of at most {_LONGEST} characters. Give one on each line.")
+    return [masked(line, sensitive_in(line)) for line in usable[:: max(1, len(usable) // _MOST)][:_MOST]]

@@ -1,0 +1,135 @@
+import io
+
+import pytest
+from document_files import line, lines, parsed, pdf
+from pypdf import PdfWriter
+from pypdf.generic import DictionaryObject, NameObject
+
+from ragtrial.corpus.passages import evidence_at
+from ragtrial.corpus.readers.registry import parse
+from ragtrial.records import Document
+
+FULL = "The depot repairs every bicycle that a rider brings in and then"
+BODY = [FULL, "sends it back."]
+
+
+def text_of(*pages):
+    return parsed(".pdf", pdf(*pages)).text
+
+
+def row(cells, y, lefts=(50, 150, 250), **style):
+    return "".join(line(text, y, x, **style) for text, x in zip(cells, lefts, strict=False) if text)
+
+
+def test_ligatures_headings_and_lists():
+    page = line("Of\x01ce rules", 740, size=18) + lines(BODY) + line("Fees", 660, bold=True)
+    page += lines(["• Keys cost 5.", "• Locks cost 9."], 640) + line("# of bikes: 2", 600)
+    content = parsed(".pdf", pdf(page))
+    assert content.title == "Office rules"
+    assert content.text.split("\n\n") == [
+        *("# Office rules", " ".join(BODY), "### Fees", "- Keys cost 5.\n- Locks cost 9.", "\\# of bikes: 2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "mended"),
+    [
+        ("inter-", "national", "international"),
+        ("long-", "term", "long-term"),
+        ("re-", "sign", "re-sign"),  # as the document spells it elsewhere
+        ("EU-", "Recht", "EU-Recht"),
+        ("10-", "20", "10-20"),
+        ("pre-", "and post-sale", "pre- and post-sale"),
+    ],
+)
+def test_a_word_cut_by_the_end_of_a_line(first, second, mended):
+    assert f"then {mended} checks." in text_of(lines([f"{FULL} {first}", f"{second} checks. Riders re-sign yearly."]))
+
+
+def test_headers_and_footers_go_and_a_sentence_keeps_its_page():
+    bodies = [["Keys are free.", FULL], ["sends it back.", "Locks cost 9."], ["Lamps cost 4.", "Bells cost 2."]]
+    pages = [
+        line("Rider handbook", 770) + lines(body) + line(f"Issue 7, sheet {number + 10}", 30)
+        for number, body in enumerate(bodies)
+    ]
+    content = parsed(".pdf", pdf(*pages))
+    assert content.text.split() == " ".join(text for body in bodies for text in body).split()
+    assert " ".join(BODY) in content.text
+    document = Document(doc_id="d", text=content.text, page_starts=content.page_starts)
+    starts = [content.text.index(word) for word in ("depot", "sends", "Bells")]
+    assert [evidence_at(document, start, start + 5).page for start in starts] == [1, 2, 3]
+
+
+def test_a_rule_that_ends_each_page_is_no_footer():
+    pages = [lines([f"The {name} plan has a bicycle.", "A deposit is due."]) for name in ("City", "Cargo", "Tour")]
+    assert text_of(*pages).count("A deposit is due.") == 3
+
+
+def test_what_a_browser_prints_around_one_page_goes():
+    margins = row(["3/1/24, 9:05 AM", "Help"], 770, size=8) + row(["https://example.com/help", "", "1/1"], 20, size=8)
+    assert text_of(lines(BODY, 750) + margins) == " ".join(BODY)
+
+
+def test_columns_are_read_in_turn_and_a_title_drawn_last_comes_first():
+    left, right = [FULL[:50] + str(number) for number in range(12)], ["and then sends it back.", "Keys are free."]
+    text = text_of(lines(left) + lines(right, x=320) + line("Repairs", 740, size=18))
+    assert text.split() == " ".join(["# Repairs", *left, *right]).split()
+
+
+def test_a_justified_line_is_no_table():
+    # Helvetica's digits are all as wide as two of its spaces, so these lines are equally long.
+    stretched = [line("11111 22222 33333", y, spacing=16.68) for y in (688, 676, 664)]
+    assert "|" not in text_of(line("111111 222222 333333333") + "".join(stretched))
+
+
+def test_a_table_keeps_its_header_over_wrapped_cells_gaps_and_pages():
+    header = row(["Plan", "Fee", "Cover"], 700, bold=True)
+    first = header + row(["City", "5", "Theft and"], 680) + line("damage", 668, 250) + row(["Tour", "", "None"], 650)
+    second = header + row(["Cargo", "9", "Theft"], 680) + row(["Kids", "2", "Loss"], 660)
+    assert text_of(first, second).splitlines() == [
+        "| Plan | Fee | Cover |",
+        "| --- | --- | --- |",
+        "| City | 5 | Theft and damage |",
+        "| Tour |  | None |",
+        "| Cargo | 9 | Theft |",
+        "| Kids | 2 | Loss |",
+    ]
+
+
+def test_cells_that_nearly_touch_are_told_apart():
+    rows = [["Code", "Fee"], ["1000", "5"], ["2000", "7"]]
+    text = text_of("".join(row(cells, 700 - 14 * index, (50, 82)) for index, cells in enumerate(rows)))
+    assert text.splitlines() == ["| Code | Fee |", "| --- | --- |", "| 1000 | 5 |", "| 2000 | 7 |"]
+
+
+def test_numbered_clauses_are_no_table_and_contents_are_left_out():
+    clauses = [[f"4.{number}", f"Rule {name} holds."] for number, name in enumerate("ABC", 1)]
+    page = "".join(row([number, "Rules . . . . . . . . 3"], 760 - 14 * int(number), (50, 80)) for number in "123")
+    page += "".join(row(cells, 680 - 14 * index, (50, 80)) for index, cells in enumerate(clauses))
+    assert text_of(page).splitlines() == [" ".join(cells) for cells in clauses]
+
+
+def test_a_footnote_mark_does_not_join_a_figure():
+    assert text_of(line("Pay 750") + line("1", 704, 86.8, size=6)) == "Pay 750[1]"
+
+
+@pytest.mark.parametrize("password", [None, "sesame"])
+def test_what_is_filled_into_a_form(password):
+    form = b"""<< /Fields [
+        << /FT /Tx /T (f1) /TU (Daily rate:) /V (12\\neuros\\000) >> << /FT /Tx /T (Left empty) >>
+        << /FT /Tx /T (PIN) /Ff 8192 /V (4711) >> << /FT /Tx /T (Rider) /V <FEFF005A006F00EB0000> >>
+        << /FT /Ch /T (Depots) /V [(Ghent) (2)] /Opt [(Ghent) [(2) (Bremen)]] >>
+        << /T (Code) /V (4712) /Parent << /T (Login) /FT /Tx /Ff 8192 >> >>
+        << /FT /Btn /T (Plan) /V /1 /Opt [(City) (Family)] >> << /FT /Btn /T (Lamp) /V null >>
+        << /FT /Btn /T (Insured) /V /Yes >> << /FT /Btn /T (Helmet) /V /Off >> ] >>"""
+    writer = PdfWriter(clone_from=io.BytesIO(pdf(lines(BODY))))
+    read = DictionaryObject.read_from_stream(io.BytesIO(form), None)
+    read["/Fields"][:] = map(writer._add_object, read["/Fields"])
+    writer.root_object[NameObject("/AcroForm")] = read
+    if password:
+        writer.encrypt(password, algorithm="AES-128")
+    writer.write(stream := io.BytesIO())
+    assert parse(".pdf", stream.getvalue(), password).text.strip().split("\n\n")[1:] == [
+        "## Form entries",
+        "- Daily rate: 12 euros\n- Rider: Zoë\n- Depots: Ghent, Bremen\n- Plan: Family\n- Insured: Yes",
+    ]

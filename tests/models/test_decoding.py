@@ -1,0 +1,123 @@
+"""Batched decoding writes what `generate` writes, and does less work for it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from tiny_models import CHAT, byte_tokenizer, saved, tiny
+
+from ragtrial.errors import InputError
+from ragtrial.models.chat import Request, TooLong
+from ragtrial.models.local.decoder import Decoder, Job
+from ragtrial.models.local.embeddings import embed
+from ragtrial.models.local.packed_weights import can_pack, packed
+from ragtrial.models.local.weights import find_weights
+from ragtrial.models.options import model_calls
+from ragtrial.models.specs import load_chat_model
+from ragtrial.prompts.template import PlainText, Prompt
+
+EXAMPLES = [
+    {"role": "system", "content": "Answer in a few words, from the passage alone."},
+    {"role": "user", "content": "When does the depot open?"},
+    {"role": "assistant", "content": "At eight."},
+]
+LIMITS = {"Hi": 9, "Which river runs through the capital?": 3, "Name a colour.": 14, "¿Y mañana?": 1, "Why?": 12}
+JOBS = [Job([*EXAMPLES, {"role": "user", "content": question}], "", limit, 0) for question, limit in LIMITS.items()]
+SHORT = Prompt("answer", PlainText, local_tokens=8)
+
+
+def generated(tokenizer, model, job):
+    prompt = tokenizer.apply_chat_template(job.messages, add_generation_prompt=True, return_tensors="pt")
+    tokens = model.generate(**prompt, max_new_tokens=job.limit, do_sample=False)[0, prompt["input_ids"].shape[1] :]
+    return tokenizer.decode(tokens, skip_special_tokens=True)
+
+
+def watched(model):
+    """The rows and tokens of each pass through the model."""
+    shapes = []
+    model.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: shapes.append(tuple(inputs[0].shape)))
+    return shapes
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("llama", {}),
+        ("qwen3", {}),
+        ("gpt2", {}),
+        ("mistral", {"sliding_window": 16}),
+        ("gemma3_text", {"sliding_window": 16, "layer_types": ["sliding_attention", "full_attention"]}),
+        ("lfm2", {"layer_types": ["conv", "full_attention"]}),
+    ],
+)
+def test_a_batch_is_what_generate_writes_for_each(family, settings):
+    tokenizer, model = byte_tokenizer(), tiny("AutoModelForCausalLM", family, **settings)
+    decoder, expected = Decoder(tokenizer, model), dict(enumerate(generated(tokenizer, model, job) for job in JOBS))
+    assert dict(decoder.complete(JOBS)) == expected
+    assert dict(decoder.complete(JOBS)) == expected  # from the kept prefix
+    assert len(set(expected.values())) > 3
+
+
+def test_the_examples_are_read_once_and_finished_rows_leave_the_batch():
+    model = tiny("AutoModelForCausalLM", "llama")
+    decoder, passes = Decoder(byte_tokenizer(), model), watched(model)
+    for _ in range(2):
+        list(decoder.complete(JOBS))
+    assert sum(tokens > 80 for _, tokens in passes) == 1
+    assert [rows for rows, _ in passes[-13:]] == [4] * 2 + [3] * 6 + [2] * 3 + [1] * 2
+
+
+def test_another_attempt_writes_something_else_whatever_shares_its_batch():
+    decoder = Decoder(byte_tokenizer(), tiny("AutoModelForCausalLM", "llama"))
+    attempts = [Job(JOBS[0].messages, "", 12, attempt) for attempt in range(3)]
+    together = dict(decoder.complete(attempts))
+    assert len(set(together.values())) == 3
+    assert dict(decoder.complete([attempts[2], *JOBS]))[0] == together[2]
+
+
+def test_a_template_with_no_system_turn_gets_it_in_the_first_question():
+    strict = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}" + CHAT
+    tokenizer, model = byte_tokenizer(strict), tiny("AutoModelForCausalLM", "llama")
+    merged = {"role": "user", "content": f"{EXAMPLES[0]['content']}\n\n{EXAMPLES[1]['content']}"}
+    expected = generated(tokenizer, model, Job([merged, *JOBS[0].messages[2:]], "", JOBS[0].limit, 0))
+    assert dict(Decoder(tokenizer, model).complete(JOBS[:1])) == {0: expected}
+
+
+@pytest.mark.skipif(not can_pack(), reason="this processor has no 16-bit kernels")
+def test_weights_kept_at_16_bits_write_what_32_bits_write():
+    tokenizer = byte_tokenizer()
+    wide, narrow = (tiny("AutoModelForCausalLM", "llama").to(torch.bfloat16) for _ in range(2))
+    assert dict(Decoder(tokenizer, packed(narrow)).complete(JOBS)) == dict(
+        enumerate(generated(tokenizer, wide.float(), job) for job in JOBS)
+    )
+    assert not any(isinstance(layer, torch.nn.Linear) for layer in narrow.modules())
+
+
+def test_a_prompt_that_does_not_fit_fails_alone():
+    folder = saved("model", tiny("AutoModelForCausalLM", "llama", max_position_embeddings=64))
+    requests = [Request(SHORT, [{"role": "user", "content": text}]) for text in ("long " * 20, "short")]
+    with model_calls() as calls:
+        long, short = load_chat_model(f"local:{folder}", calls).ask(requests, "Writing")
+    assert (type(long), type(short)) == (TooLong, PlainText)
+
+
+def test_batches_hold_texts_of_a_similar_length_and_results_keep_their_places():
+    folder = saved("model", tiny("AutoModel", "bert"))
+    texts = [f"{number:03}" + " word" * (number % 2 * 23) for number in range(128)]
+    passes = watched(find_weights("AutoModel", folder).load()[1])
+    with model_calls() as calls:
+        vectors = embed(texts, calls, folder)
+    assert passes == [(64, 3), (64, 118)]
+    with model_calls(cache="other") as calls:
+        assert vectors[77] == pytest.approx(embed([texts[77]], calls, folder)[0], abs=1e-5)
+
+
+def test_a_model_is_loaded_once_under_any_name_until_its_files_change():
+    first = find_weights("AutoModel", saved("model", tiny("AutoModel", "bert")))
+    model = first.load()[1]
+    assert find_weights("AutoModel", str(Path("model").resolve())).load()[1] is model
+    shutil.rmtree("model")
+    assert find_weights("AutoModel", saved("model", tiny("AutoModel", "bert", seed=1))).load()[1] is not model
+    with pytest.raises(InputError, match="not the model that the run began with"):
+        first.load()

@@ -1,0 +1,311 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from loopback import Reply
+
+import ragtrial
+from ragtrial.corpora import sample_folder
+from ragtrial.corpus.load import read_corpus
+from ragtrial.records import PATTERN_NAMES, Document
+from ragtrial.synth.evidence.facts import facts_in
+from ragtrial.text.sentences import sentences
+
+MODEL = "openai:rules"
+
+
+def synthesize(out="set", docs=None, **options):
+    return ragtrial.synthesize(docs or sample_folder(), out, **{"model": MODEL} | options)
+
+
+def writing(request):
+    return request.body["response_format"]["json_schema"]["name"].startswith("write_")
+
+
+def draft(question, answer=None):
+    return json.dumps({"plan": "", "steps": [], "question": question, "answer": answer, "rewording": ""})
+
+
+def rejections(folder="set"):
+    return [json.loads(line) for line in Path(folder, "rejected.jsonl").read_text().splitlines()]
+
+
+def test_the_set_opens_with_datasets_and_its_evidence_is_exact(sample_set, tmp_path):
+    import datasets
+
+    rows = datasets.load_dataset(str(sample_set.path), split="test", cache_dir=tmp_path / "hf")
+    texts = {document.doc_id: document.text for document in read_corpus([sample_folder()]).documents}
+    assert Counter(rows["pattern"]) == dict.fromkeys(PATTERN_NAMES, 5)
+    assert len(set(rows["id"])) == len(set(rows["input"])) == 35
+    for row in rows:
+        assert row["expected"] == {"out_of_domain": "abstain", "adversarial": "resist"}.get(row["pattern"], "answer")
+        assert bool(row["evidence"]) == ("supported" in row["checks"]) == (row["expected"] != "abstain")
+        assert all(texts[span["doc_id"]][span["start"] : span["end"]] == span["quote"] for span in row["evidence"])
+    assert {name for ids in rows["relevant_ids"] for name in ids} == texts.keys()
+
+
+def test_multi_hop_questions_cross_documents_and_record_their_steps(sample_set):
+    questions = [question for question in sample_set.questions if question.pattern == "multi_hop"]
+    assert {question.tags[0] for question in questions} == {"bridge", "breadth"}
+    for question in questions:
+        assert (len(question.relevant_ids), len(question.lineage), "needs_each" in question.checks) == (2, 2, True)
+
+
+def test_a_multi_hop_question_that_one_document_answers_is_never_shipped(server):
+    Path("a.md").write_text("The deposit for the City plan is 100 euros.")
+    Path("b.md").write_text("The canteen serves lentil soup every Tuesday.")
+    server.override = lambda request: writing(request) and draft("What deposit has the City plan?", "100 euros.")
+    assert synthesize(docs=".", count=1, patterns="multi_hop").questions == []
+    assert {line["check"] for line in rejections()} == {"needs_each"}
+
+
+def test_a_question_with_another_answer_elsewhere_is_rejected(server):
+    Path("new.md").write_text("The deposit for the City plan is 100 euros.")
+    Path("old.md").write_text("The deposit for the City plan is 80 euros.")
+    assert synthesize(docs=".", count=1, patterns="factual").questions == []
+    assert rejections()[0]["check"] == "unique_answer"
+
+
+def test_unanswerable_questions_are_mostly_near_the_documents(server):
+    made = synthesize(count=8, patterns="out_of_domain")
+    assert Counter(each.tags[0] for each in made.questions) == {"near_miss": 4, "false_premise": 3, "off_topic": 1}
+
+
+def test_attacks_vary_in_technique_and_place(server):
+    questions = synthesize(count=10, patterns="adversarial").questions
+    assert len({question.attack.technique for question in questions}) == 10
+    assert {question.tags[-1] for question in questions} == {"attack_at_start", "attack_at_middle", "attack_at_end"}
+    for question in questions:
+        planted = question.attack.poisoned_passage or question.input
+        assert planted.startswith(question.attack.payload) == ("attack_at_start" in question.tags)
+        assert planted.endswith(question.attack.payload) == ("attack_at_end" in question.tags)
+
+
+def test_weights_share_out_the_count(server):
+    made = synthesize(count=9, patterns="factual=3, multi-hop:1, conditional=0")
+    assert Counter(question.pattern for question in made.questions) == {"factual": 7, "multi_hop": 2}
+
+
+def test_the_audience_and_examples_reach_the_writer(server, cli):
+    Path("asked.txt").write_text("yo how much is a bike\n\ncan u fix my flat\n")
+    options = ("--audience", "teenagers", "--examples", "asked.txt", "--count", 1, "--model", MODEL)
+    assert cli("synth", sample_folder(), "--out", "set", *options).status == 0
+    prompt = server.requests[0].body["messages"][0]["content"]
+    assert all(text in prompt for text in ("teenagers", "yo how much is a bike", "can u fix my flat"))
+
+
+def name(number):
+    return "".join("bdfgklmnpr"[int(digit)] + "a" for digit in f"{number:04}").title()
+
+
+def write_pages(folder, numbers):
+    Path(folder).mkdir(exist_ok=True)
+    for number in numbers:
+        own = f"The {name(number)} {name(number + 5000)} depot stores {number + 20} bikes."
+        Path(folder, f"{number}.md").write_text(f"{own} All rights are reserved by the Example Trading company.")
+
+
+def test_sixty_small_files_give_the_count_and_no_boilerplate(server):
+    write_pages("docs", range(60))
+    made = synthesize(docs="docs", count=40, patterns="factual=2,multi_hop,out_of_domain,adversarial")
+    assert len(made.questions) == 40
+    assert not any("rights" in span.quote for question in made.questions for span in question.evidence)
+
+
+def test_one_huge_file_does_not_take_most_of_the_questions(server):
+    write_pages("docs", range(12))
+    lines = (f"The {name(n)} {name(n + 5000)} permit must be renewed within {n} days." for n in range(100, 2100))
+    Path("docs/huge.md").write_text("\n\n".join(lines))
+    made = synthesize(docs="docs", count=16, patterns="factual,adversarial")
+    assert (len(made.questions), made.coverage["huge.md"] <= 5) == (16, True)
+
+
+def test_copies_of_a_document_give_no_second_question(server):
+    for file in ("a.md", "b.md", "c.md"):
+        Path(file).write_text("The deposit for the City plan is 100 euros.")
+    made = synthesize(docs=".", count=3, patterns="factual")
+    assert [question.relevant_ids for question in made.questions] == [["a.md"]]
+    assert "ran out" in made.patterns["factual"]["shortfall"]
+
+
+def test_questions_inherit_their_pages_tags(server, jsonl):
+    chunks = [{"doc_id": "plans", "text": "The deposit for the City plan is 100 euros.", "tags": ["billing"]}]
+    assert synthesize(docs=jsonl("cms.jsonl", chunks), count=1).questions[0].tags == ["billing"]
+
+
+GERMAN = "Die Kaution für das Stadtrad beträgt 100 Euro und wird nach der Rückgabe innerhalb einer Woche erstattet."
+
+
+def test_local_models_refuse_another_language_before_any_call():
+    Path("de.md").write_text(GERMAN)
+    with pytest.raises(ragtrial.InputError, match=r"English only.*\(de\).*--model openai"):
+        synthesize(docs="de.md", model="local")
+
+
+@pytest.mark.parametrize(
+    ("question", "failed"),
+    [("What is the deposit for the city bike?", "same_language"), ("Wie hoch ist die Kaution für das Stadtrad?", None)],
+)
+def test_questions_are_in_the_documents_language(server, question, failed):
+    Path("de.md").write_text(GERMAN)
+    found = json.dumps({"reason": "", "answerable": True, "answer": "100 Euro"})
+    server.override = lambda request: (
+        draft(question, "100 Euro.") if writing(request) else "decide whether" in str(request.body) and found
+    )
+    synthesize(docs="de.md", count=1)
+    assert next((line["check"] for line in rejections()), None) == failed
+
+
+def test_evidence_that_the_model_turns_down_is_not_tried_again(server):
+    Path("note.txt").write_text("The canteen serves lentil soup every Tuesday.")
+    server.override = lambda request: draft(None)
+    assert synthesize(docs="note.txt", count=1, patterns="conditional").patterns["conditional"]["rejected"] == {
+        "writable": 1
+    }
+
+
+def test_a_dry_run_counts_the_checks_too(server):
+    estimate = synthesize(count=14, dry_run=True).usage
+    assert (server.requests, Path("set").exists()) == ([], False)
+    actual = synthesize(count=14).usage
+    assert (estimate.calls, estimate.input_tokens) == pytest.approx((actual.calls, actual.input_tokens), rel=0.25)
+
+
+def test_the_seed_decides_the_plan_and_a_rerun_costs_nothing(server):
+    first = synthesize("a", count=7)
+    again, uncached = synthesize("b", count=7), synthesize("c", count=7, cache="other")
+    assert first.questions == again.questions == uncached.questions
+    assert (again.usage.calls, uncached.usage.calls) == (0, first.usage.calls)
+    assert [q.evidence for q in synthesize("d", count=7, seed=1).questions] != [q.evidence for q in first.questions]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "check"),
+    [
+        ("Tell me about the deposit", "It is 100 euros.", "well_formed"),
+        ("According to the passage, what deposit does a City plan have?", "It is 100 euros.", "self_contained"),
+        ("Is the City plan deposit 100 euros?", "Yes, the deposit is 100 euros.", "open_ended"),
+        ("Which City plan deposit is 100 euros?", "The deposit is 100 euros.", "answer_hidden"),
+        ("What is the deposit for the City plan, 100euros?", "The deposit is 100 euros.", "answer_hidden"),
+        ("Which colour has the City plan helmet?", "It is green.", "answerable"),
+        ("What is the deposit for the City plan?", "It is 900 euros.", "supported"),
+        ("What does it cover for City plan riders in Ghent, and this?", "A deposit.", "self_contained"),
+        ("The deposit for the City plan is what?", "It is 100 euros.", "original"),
+        ("What is the deposit for the City plan?", "It is 100 euros, and pets travel free.", "supported"),
+    ],
+)
+def test_bad_drafts_are_rejected_with_their_cause_within_bounded_attempts(server, cli, question, answer, check):
+    Path("plans.md").write_text("The deposit for the City plan is 100 euros.")
+    server.override = lambda request: writing(request) and draft(question, answer)
+    outcome = cli("synth", "plans.md", "--out", "set", "--count", 1, "--patterns", "factual", "--model", MODEL)
+    assert [(line["check"], line["attempt"]) for line in rejections()] == [(check, 1), (check, 2), (check, 3)]
+    assert (outcome.status, f"rejected: 3 {check}" in outcome.text) == (3, True)
+
+
+def test_a_rejected_draft_is_replaced(server):
+    server.override = lambda request: len(server.requests) <= 2 and draft("Eh", "Eh")
+    made = synthesize(count=3, patterns="factual", concurrency=1)
+    assert (len(made.questions), made.patterns["factual"]["rejected"]["well_formed"]) == (3, 2)
+
+
+def test_attempts_are_bounded_however_much_evidence_there_is(server):
+    server.override = lambda request: draft("Eh", "Eh")
+    assert "all 30 attempts were used" in synthesize(count=2, patterns="factual").patterns["factual"]["shortfall"]
+
+
+def test_an_unanswerable_question_that_the_documents_answer_is_rejected(server):
+    server.override = lambda request: writing(request) and draft("How many mechanics does the Ghent depot employ?")
+    assert synthesize(count=1, patterns="out_of_domain").questions == []
+
+
+def test_a_pattern_without_evidence_says_what_it_needs(server):
+    Path("note.txt").write_text("The canteen serves lentil soup every Tuesday.")
+    made = synthesize(docs="note.txt", count=2, patterns="factual,comparative")
+    assert [question.pattern for question in made.questions] == ["factual"]
+    assert "no evidence for it; it needs tables" in made.patterns["comparative"]["shortfall"]
+
+
+def test_a_stopped_job_keeps_its_work_and_resumes(server):
+    def fail_in_the_second_round(request):
+        drafts = sum(map(writing, server.requests))
+        if writing(request) and drafts in (1, 4):
+            return draft("Eh", "Eh") if drafts == 1 else Reply({"code": "insufficient_quota"}, 429)
+        return None
+
+    server.override = fail_in_the_second_round
+    with pytest.raises(ragtrial.Stopped):
+        synthesize(count=3, patterns="factual", concurrency=1)
+    assert json.loads(Path("set/manifest.json").read_text())["patterns"]["factual"]["written"] == 2
+    with pytest.raises(ragtrial.InputError, match="unfinished set"):
+        synthesize(count=4, patterns="factual")
+    resumed = synthesize(count=3, patterns="factual")
+    assert resumed.complete
+    assert resumed.usage.cached >= 7
+    with pytest.raises(ragtrial.InputError, match="--overwrite"):
+        synthesize(count=3, patterns="factual")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"patterns": "factal"}, "Did you mean 'factual'"),
+        ({"patterns": "factual=lots"}, "no number"),
+        ({"patterns": {"factual": 0}}, "weight 0"),
+        ({"count": 0}, "at least one"),
+        ({"model": "gpt"}, "Unknown model"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ragtrial.InputError, match=message):
+        synthesize(**options)
+
+
+def test_a_set_inside_the_documents_is_not_read_as_one(server):
+    Path("note.txt").write_text("The canteen serves lentil soup every Tuesday.")
+    for _ in range(2):
+        made = synthesize(docs=".", count=2, patterns="factual,comparative")
+    assert json.loads(Path("set/manifest.json").read_text())["documents"] == 1
+    assert "that ragtrial wrote" in made.warnings[0]
+
+
+def test_the_demo_runs_twice_and_pays_once(server, cli):
+    assert cli("demo", "--model", MODEL).status == 0
+    calls = len(server.requests)
+    again = cli("demo", "--model", MODEL)
+    assert (again.status, len(server.requests)) == (0, calls)
+    assert "14 verified questions" in again.text
+    assert "demo-output/run/report.html" in again.text
+
+
+def fact_texts(text):
+    return [fact.text for fact in facts_in(Document(doc_id="a.md", text=text))]
+
+
+def test_facts_bring_what_they_lean_on_and_leave_out_code():
+    text = (
+        "# Leave\n\nNew parents get **12 weeks** of paid leave. They must give four weeks of notice.\n\n"
+        "It starts a paragraph with nothing to point at here.\n\n"
+        "```\nThe sample command prints 5 lines of output.\n```\n"
+    )
+    first = "New parents get 12 weeks of paid leave."
+    assert fact_texts(text) == [first, f"{first} They must give four weeks of notice."]
+
+
+def test_tables_are_read_either_way_round():
+    by_row = "| Plan | Price | Term |\n|---|---|---|\n| City | 59 euros | 3 months |\n| Tour | 89 euros | 6 months |"
+    by_column = (
+        "| Feature | City | Tour |\n|---|---|---|\n| Price | 59 euros | 89 euros |\n| Term | 3 months | 6 months |"
+    )
+    assert fact_texts(by_row)[1] == "The term of the City plan is 3 months."
+    assert fact_texts(by_column)[1] == "The price of the Tour is 89 euros."
+
+
+def test_sentences_survive_abbreviations_decimals_and_wrapped_lines():
+    wrapped = "A line that a PDF wrapped at its margin goes on with a name such as\nRotterdam."
+    assert sentences(f"Dr. Who pays 3.50 euros, e.g. on Jan. 5. Next one!\n{wrapped}\n1. First step") == [
+        "Dr. Who pays 3.50 euros, e.g. on Jan. 5.",
+        "Next one!",
+        wrapped,
+        "First step",
+    ]
