@@ -49,8 +49,8 @@ def test_the_scorecard_fits_the_terminal_and_ends_with_the_verdict_and_the_next_
 def test_json_is_all_that_is_on_standard_output(streams, jsonl):
     data = jsonl("rows.jsonl", rows(20))
     printed = json.loads(streams("evaluate", data, "--out", "b", "--metrics", "mrr", "--gate", "mrr>=1", "--json").out)
-    assert printed.pop("headline") == {"tone": "bad", "text": "Fail: 1 of 1 gate failed"}
-    assert printed == json.loads(Path("b/summary.json").read_bytes()) | {"passed": False, "path": "b"}
+    about = {"passed": False, "path": "b", "headline": {"tone": "bad", "text": "Fail: 1 of 1 gate failed"}}
+    assert printed == json.loads(Path("b/summary.json").read_bytes()) | about
     assert json.loads(streams("report", "b", "--json").out) == printed
     ragtrial.score(rows(0), "a", metrics="mrr")
     compared = json.loads(streams("compare", "a", "b", "--json").out)
@@ -122,7 +122,7 @@ def test_an_incomplete_run_says_why_and_what_would_complete_it(cli, jsonl, serve
         raise OSError("no route")
 
     ragtrial.score(rows(0, 2), "asked", metrics="mrr", target=unreachable)
-    assert re.search(r"Incomplete: 2 of 2 rows failed.* no route.*tries the failed rows", cli("report", "asked").text)
+    assert re.search(r"Incomplete: 2 of 2 rows failed.* no route.*--resume.*failed rows", cli("report", "asked").text)
     data = jsonl("rows.jsonl", [{"input": f"q{n}", "reference": "a", "output": "a" if n else None} for n in range(2)])
     outcome = cli("evaluate", data, "--out", "recorded", "--judge", "openai:rules")
     assert (outcome.status, "has no output" in outcome.text, "Next: fill in" in outcome.text) == (3, True, True)
