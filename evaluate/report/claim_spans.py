@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ragtrial.text.sentences import LIST_MARKER, sentence_spans
+from ragtrial.text.blocks import LIST_MARKER
+from ragtrial.text.sentences import sentence_spans
 from ragtrial.text.term_index import TermIndex
 from ragtrial.text.words import Span, terms, words
 

@@ -103,5 +103,5 @@ def _readers_version() -> str:
     """Any change to a reader may change the text."""
     folder = Path(__file__).parent
     sources = [file.read_bytes() for file in sorted([*folder.rglob("*.py"), *folder.parent.glob("text/*.py")])]
-    libraries = [version(name).encode() for name in ("pypdfium2", "pypdf", "lxml", "python-docx")]
+    libraries = [version(name).encode() for name in ("pypdfium2", "pypdf", "lxml", "markdown-it-py", "python-docx")]
     return hashlib.sha256(b"\0".join(sources + libraries)).hexdigest()[:16]

@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from ragtrial.corpus.readers.markdown import Heading, headings
 from ragtrial.errors import InputError
 from ragtrial.records import Document, Evidence
+from ragtrial.text.blocks import Heading, headings
 from ragtrial.text.words import UNSPACED, Span
 
 # Best cut first. Sentence ends come before line ends, as the lines of a PDF end mid-sentence.

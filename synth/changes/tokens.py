@@ -9,8 +9,8 @@ from functools import cached_property
 from itertools import accumulate
 from pathlib import PurePosixPath
 
-from ragtrial.corpus.readers.markdown import Heading, headings
 from ragtrial.records import Document
+from ragtrial.text.blocks import Heading, headings
 from ragtrial.text.sentences import sentence_spans
 from ragtrial.text.words import UNSPACED, Span
 

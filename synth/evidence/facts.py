@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Document, Evidence
-from ragtrial.text.sentences import LIST_MARKER, sentence_spans
+from ragtrial.text.blocks import LIST_MARKER
+from ragtrial.text.sentences import sentence_spans
 from ragtrial.text.words import Span, plain, terms, words
 
 from .search import topic_of

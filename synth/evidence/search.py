@@ -7,10 +7,10 @@ from itertools import chain, zip_longest
 from typing import Protocol
 
 from ragtrial.corpus.passages import Passage, split
-from ragtrial.corpus.readers.markdown import Heading
 from ragtrial.corpus.search import Search
 from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Evidence
+from ragtrial.text.blocks import Heading
 from ragtrial.text.words import plain
 
 # Embedding more than this takes minutes on a CPU. In a larger corpus, meaning only reorders the best matches by word.

@@ -2,7 +2,7 @@
 
 import re
 
-from ragtrial.corpus.readers.markdown import headings
+from ragtrial.text.blocks import headings
 from ragtrial.text.words import plain, terms, words
 
 from ..evidence.facts import Fact

@@ -12,7 +12,7 @@ from ragtrial.corpus.readers.pdf.margins import without_margins
 from ragtrial.corpus.readers.pdf.order import in_reading_order
 from ragtrial.corpus.readers.pdf.tables import Table, lines_up, with_tables
 from ragtrial.corpus.readers.pdf.text_runs import Piece
-from ragtrial.text.sentences import LIST_MARKER
+from ragtrial.text.blocks import LIST_MARKER
 
 _ENDS_SENTENCE = re.compile(r"""[.!?:。！？：]["'”’)]?(?:\[\d+\])?$""")
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5}\s?\d{1,4}$")
