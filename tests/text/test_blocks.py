@@ -65,7 +65,7 @@ def test_an_indented_comment_and_a_paragraph_above_a_rule_are_no_headings():
     "expected",
     [
         ["We ship to the U.S.", "It takes 3 days."],
-        ["Choose Plan B.", "Ask Dr. Lee about item No. 5 first."],
+        ["Choose Plan B.", "It suits Dr. Lee and item No. 5 best."],
         ["**Returns are free.**", "*Repairs* are not.[1]", "Ask us."],
         ["Add 2 tsp. of oil under the EU-U.S. Framework.", "Stir."],
         ["Open /search?q=bike now.", "A lone \ud800 does no harm."],
