@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ragtrial.corpus.readers import registry
-from ragtrial.corpus.readers.content import Content
-from ragtrial.corpus.sandbox import parse_apart, stop_idle
+from ragtrial.corpus.readers.content import Collection, Content
+from ragtrial.corpus.sandbox import parse_in_sandbox, stop_idle
 from ragtrial.forking import cores
 from ragtrial.io import limits
 from ragtrial.io.threads import as_finished
@@ -22,17 +22,18 @@ if TYPE_CHECKING:
 _STEP = "Reading documents"
 _MOST_PROCESSES = 8
 
+Outcome = Content | Collection | str  # What a file holds, or the reason why it can't be read.
 Loaded = tuple[str, bytes] | str  # a file's suffix and bytes, or the reason that it has none
-Parsed = tuple[Content | str, str | None]  # with its key in the cache, if it may be kept there
+Parsed = tuple[Outcome, str | None]  # with its key in the cache, if it may be kept there
 
 
-def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") -> dict[Path, Content | str]:
+def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") -> dict[Path, Outcome]:
     """For each file, its content or the reason that it has none."""
     store = calls.cache if calls else None
-    outcomes: dict[Path, Content | str] = {}
+    outcomes: dict[Path, Outcome] = {}
     waiting = []
 
-    def finish(path: Path, outcome: Content | str) -> None:
+    def finish(path: Path, outcome: Outcome) -> None:
         outcomes[path] = outcome
         if calls:
             calls.report(_STEP, len(outcomes), len(paths))
@@ -40,7 +41,7 @@ def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") 
     for path in paths:
         if isinstance(loaded := load(path), str):
             finish(path, loaded)
-        elif not registry.is_slow(*loaded):
+        elif len(loaded[1]) <= registry.BY_SUFFIX[loaded[0]].sandbox_above:
             finish(path, registry.parse(*loaded))
         elif store and (kept := store.get([_key(*loaded)])):
             finish(path, Content(**kept.popitem()[1]))
@@ -56,13 +57,13 @@ def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") 
 
 def load(path: Path) -> Loaded:
     suffix = path.suffix.lower()
-    if suffix not in registry.READERS and suffix not in registry.EXPORTS:
+    if suffix not in registry.BY_SUFFIX:
         kind = f"{suffix} files" if suffix else "files with no extension"
         return f"{kind} are not read, only {registry.NAMES}."
     try:
         if not path.is_file():
             return "it is a broken link or no ordinary file. Put the document itself there."
-        limits.check_size(path.stat().st_size, registry.size_limit(suffix))
+        limits.check_size(path.stat().st_size, registry.BY_SUFFIX[suffix].max_bytes)
         data = path.read_bytes()
     except OSError as error:
         return f"it can't be opened ({error.strerror}). Check its permissions."
@@ -89,7 +90,7 @@ def _parsed(
 def _parse(loaded: Loaded, password: str | None) -> Parsed:
     if isinstance(loaded, str):
         return loaded, None
-    outcome = parse_apart(*loaded, password)
+    outcome = parse_in_sandbox(*loaded, password)
     # The cache would give a locked file's text to anyone, so that is parsed every time.
     return outcome, _key(*loaded) if isinstance(outcome, Content) and not outcome.locked else None
 
@@ -103,5 +104,6 @@ def _readers_version() -> str:
     """Any change to a reader may change the text."""
     folder = Path(__file__).parent
     sources = [file.read_bytes() for file in sorted([*folder.rglob("*.py"), *folder.parent.glob("text/*.py")])]
-    libraries = [version(name).encode() for name in ("pypdfium2", "pypdf", "lxml", "markdown-it-py", "python-docx")]
+    names = ["lxml", "markdown-it-py", *(name for reader in registry.READERS for name in reader.libraries)]
+    libraries = [version(name).encode() for name in names]
     return hashlib.sha256(b"\0".join(sources + libraries)).hexdigest()[:16]

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ragtrial.corpus.discovery import File, Finder, Skipped, distinct_names, numbered
-from ragtrial.corpus.extraction import extract, load
-from ragtrial.corpus.readers.content import Content, Unreadable, first_few
-from ragtrial.corpus.readers.jsonl import Part, assembled, read_export
-from ragtrial.corpus.readers.registry import EXPORTS, NAMES, READERS
+from ragtrial.corpus.extraction import extract
+from ragtrial.corpus.readers.content import Content, Part, first_few
+from ragtrial.corpus.readers.jsonl import assembled
+from ragtrial.corpus.readers.registry import BY_SUFFIX, NAMES
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
 from ragtrial.records import Document
@@ -51,20 +51,20 @@ def read_corpus(
     password = password or os.environ.get("RAGTRIAL_PASSWORD")
     finder = Finder(include, exclude, without)
     files = finder.files([_existing(path) for path in given])
-    outcomes = extract([file.path for file in files if file.path.suffix.lower() not in EXPORTS], password, calls)
+    outcomes = extract([file.path for file in files], password, calls)
     corpus = Corpus([], finder.skipped, finder.unused_globs())
     contents: dict[File, Content] = {}
     exports: dict[File, dict[str, list[Part]]] = {}
     for file in files:
-        outcome = outcomes.get(file.path) or _export(file.path)
+        outcome = outcomes[file.path]
         if isinstance(outcome, str):
             corpus.skipped.append(Skipped(file.path, outcome))
-        elif isinstance(outcome, Content):
+            continue
+        corpus.warnings.extend(f"{file.path}: {warning}" for warning in outcome.warnings)
+        if isinstance(outcome, Content):
             contents[file] = outcome
-            corpus.warnings.extend(f"{file.path}: {warning}" for warning in outcome.warnings)
         else:
-            exports[file] = outcome[0]
-            corpus.warnings.extend(f"{file.path}: {warning}" for warning in outcome[1])
+            exports[file] = outcome.parts
     if not contents and not exports:
         raise InputError(_nothing_readable(given, corpus))
     corpus.documents.extend(_file_documents(contents, corpus.warnings))
@@ -78,14 +78,6 @@ def _existing(path: str | Path) -> Path:
         remedy = "For a pattern, give its folder and --include." if "*" in str(path) else "Check the path."
         raise InputError(f"There is no file or folder '{path}'. {remedy}")
     return user_path(path)
-
-
-def _export(path: Path) -> tuple[dict[str, list[Part]], list[str]] | str:
-    loaded = load(path)
-    try:
-        return loaded if isinstance(loaded, str) else read_export(loaded[1])
-    except Unreadable as problem:
-        return str(problem)
 
 
 def _file_documents(contents: dict[File, Content], warnings: list[str]) -> list[Document]:
@@ -149,7 +141,7 @@ def _skipped_lines(skipped: Sequence[Skipped]) -> Iterator[str]:
     """A line for each document, and after them one for each kind of other file, such as a site's pictures."""
     others: defaultdict[str, list[str]] = defaultdict(list)
     for file in skipped:
-        if file.path.suffix.lower() in (*READERS, *EXPORTS):
+        if file.path.suffix.lower() in BY_SUFFIX:
             yield f"{file.path}: {file.reason}"
         else:
             others[file.reason].append(str(file.path))

@@ -12,7 +12,7 @@ import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from ragtrial.corpus.readers.content import Content
+from ragtrial.corpus.readers.content import Collection, Content
 from ragtrial.corpus.readers.registry import parse
 from ragtrial.io import limits
 
@@ -21,7 +21,7 @@ _REMEDY = "Export it again from its source, or split it."
 _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 
-def parse_apart(suffix: str, data: bytes, password: str | None) -> Content | str:
+def parse_in_sandbox(suffix: str, data: bytes, password: str | None) -> Content | Collection | str:
     """As `parse`. The process is kept for the next file, until `stop_idle` or the end of this one."""
     process = _take()
     assert process.stdin and process.stdout
@@ -34,7 +34,7 @@ def parse_apart(suffix: str, data: bytes, password: str | None) -> Content | str
     timer = threading.Timer(limits.PARSING_SECONDS, expire)
     timer.daemon = True
     timer.start()
-    outcome: Content | str | None = None
+    outcome: Content | Collection | str | None = None
     try:
         with suppress(OSError, EOFError, pickle.UnpicklingError):  # the process has ended
             pickle.dump((suffix, data, password), process.stdin)

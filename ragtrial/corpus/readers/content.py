@@ -1,25 +1,47 @@
-"""What the reader of a format hands back."""
+"""What a reader returns: the content of one document, or a collection of many."""
 
 from dataclasses import dataclass, field
+
+from ragtrial.records import Document
 
 EMPTY = "it holds no text."
 
 
 class Unreadable(Exception):
-    """A file gave no text. The message says why and what to do, and leaves naming the file to the caller."""
+    """A file can't be read. The message says why and what to do; the caller adds the file's name."""
 
 
 @dataclass(frozen=True)
 class Content:
-    text: str  # headings, lists and tables are written as in Markdown
+    """The text and metadata of a file that holds one document."""
+
+    text: str  # Headings, lists and tables are written as Markdown.
     title: str = ""
     url: str | None = None
     tags: list[str] = field(default_factory=list)
-    page_starts: list[int] = field(default_factory=list)
+    page_starts: list[int] = field(default_factory=list)  # The offset in `text` of each page or slide.
     warnings: list[str] = field(default_factory=list)
-    locked: bool = False  # it took a password to open
+    locked: bool = False  # True if the file needed a password. Such text is never cached.
+
+
+@dataclass(frozen=True)
+class Part:
+    """A whole document of a collection, or one chunk of a document."""
+
+    document: Document
+    chunk_id: str | None = None
+    position: int | None = None  # The chunk's order within its document.
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The documents of a file that holds many, such as an export from a help centre."""
+
+    parts: dict[str, list[Part]]  # By document id.
+    warnings: list[str] = field(default_factory=list)
 
 
 def first_few(items: list[str] | list[int], shown: int = 10) -> str:
+    """List the first items for a message, and count the rest: "a, b and 3 more"."""
     more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
     return ", ".join(map(str, items[:shown])) + more

@@ -4,14 +4,13 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
-from ragtrial.corpus.readers.content import EMPTY, Unreadable, first_few
+from ragtrial.corpus.readers.content import EMPTY, Collection, Part, Unreadable, first_few
+from ragtrial.corpus.readers.html import read_html
 from ragtrial.corpus.readers.plain_text import read_plain, unix_lines
-from ragtrial.corpus.readers.registry import parse
 from ragtrial.io import limits
 from ragtrial.records import Document, OwnChunk
 
@@ -21,17 +20,8 @@ _SURE_OVERLAP = 16  # characters; a shorter one between two chunks may be chance
 _LONGEST_OVERLAP = 2000
 
 
-@dataclass(frozen=True)
-class Part:
-    """One line: a whole document, or a chunk of one."""
-
-    document: Document
-    chunk_id: str | None
-    position: int | None
-
-
-def read_export(data: bytes) -> tuple[dict[str, list[Part]], list[str]]:
-    """The parts of each document by its id, and warnings. A bad line is left out and named."""
+def read_jsonl(data: bytes) -> Collection:
+    """Read a document or a chunk from each line. A faulty line is left out, with a warning."""
     decoded = read_plain(data)
     parts: defaultdict[str, list[Part]] = defaultdict(list)
     chunks: dict[tuple[str, str | None, str | None], str] = {}
@@ -53,7 +43,7 @@ def read_export(data: bytes) -> tuple[dict[str, list[Part]], list[str]]:
         raise Unreadable("it is one JSON array. Write an object on each line, as `jq -c '.[]'` does.")
     if not parts:
         raise Unreadable(problems[0] if problems else EMPTY)
-    return parts, [*decoded.warnings, *(f"left out {problem}" for problem in problems)]
+    return Collection(dict(parts), [*decoded.warnings, *(f"left out {problem}" for problem in problems)])
 
 
 def assembled(parts: Sequence[Part]) -> Document:
@@ -150,8 +140,9 @@ def _text(record: Mapping[str, Any]) -> tuple[str, str]:
         raise Unreadable("it has no 'text'. Give each line a 'doc_id' and its 'text', as a string.")
     if not (_HTML.match(text) and text.rstrip().endswith(">")):
         return text, ""
-    if isinstance(content := parse(".html", text.encode()), str):
-        raise Unreadable(content)
+    content = read_html(text.encode())
+    if not content.text.strip():
+        raise Unreadable(EMPTY)
     return content.text, content.title
 
 

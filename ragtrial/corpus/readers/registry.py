@@ -1,42 +1,57 @@
-"""Which reader takes which file."""
+"""The document formats that can be read. To add one, write its reader and add a record to `READERS`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
-from ragtrial.corpus.readers.content import EMPTY, Content, Unreadable
+from ragtrial.corpus.readers.content import EMPTY, Collection, Content, Unreadable
 from ragtrial.corpus.readers.html import read_html
+from ragtrial.corpus.readers.jsonl import read_jsonl
 from ragtrial.corpus.readers.markdown import read_markdown
 from ragtrial.corpus.readers.pdf.document import read_pdf
 from ragtrial.corpus.readers.plain_text import read_plain
 from ragtrial.corpus.readers.word.document import read_docx
-from ragtrial.io import limits
-
-NAMES = "Markdown, text, HTML, PDF, DOCX or JSONL"
-READERS: dict[str, Callable[[bytes], Content]] = {
-    **dict.fromkeys([".md", ".markdown", ".mdx"], read_markdown),
-    **dict.fromkeys([".txt", ".text", ".rst"], read_plain),
-    **dict.fromkeys([".html", ".htm", ".xhtml"], read_html),
-    ".pdf": read_pdf,
-    ".docx": read_docx,
-}
-EXPORTS = (".jsonl", ".ndjson")  # hold many documents each
+from ragtrial.io.limits import DOCUMENT_BYTES, MB, TEXT_BYTES, OverLimit, check_text
 
 
-def is_slow(suffix: str, data: bytes) -> bool:
-    """Whether it is worth a process of its own and a place in the cache."""
-    reader = READERS.get(suffix)
-    return reader in (read_pdf, read_docx, read_html) or (reader is read_markdown and len(data) > limits.MB // 4)
+@dataclass(frozen=True)
+class Reader:
+    """A document format, and how its files are read."""
+
+    name: str  # As messages show it.
+    suffixes: tuple[str, ...]  # In lower case, with the dot.
+    read: Callable[..., Content | Collection]  # Takes the file's bytes. Raises `Unreadable` with the reason.
+    max_bytes: int = TEXT_BYTES
+    sandbox_above: int = 0  # A larger file is parsed in a subprocess with limited time and memory, and is cached.
+    libraries: tuple[str, ...] = ()  # Installed packages whose upgrade makes the cached text out of date.
+    takes_password: bool = False  # If true, `read` gets the password as its second argument.
+    many_documents: bool = False  # If true, `read` returns a `Collection`.
 
 
-def size_limit(suffix: str) -> int:
-    return limits.DOCUMENT_BYTES if suffix in (".pdf", ".docx", *EXPORTS) else limits.TEXT_BYTES
+READERS = (
+    Reader("Markdown", (".md", ".markdown", ".mdx"), read_markdown, sandbox_above=MB // 4),
+    Reader("text", (".txt", ".text", ".rst"), read_plain, sandbox_above=TEXT_BYTES),
+    Reader("HTML", (".html", ".htm", ".xhtml"), read_html),
+    Reader("PDF", (".pdf",), read_pdf, DOCUMENT_BYTES, libraries=("pypdf", "pypdfium2"), takes_password=True),
+    Reader("DOCX", (".docx",), read_docx, DOCUMENT_BYTES, libraries=("python-docx",)),
+    Reader(
+        "JSONL", (".jsonl", ".ndjson"), read_jsonl, DOCUMENT_BYTES, sandbox_above=DOCUMENT_BYTES, many_documents=True
+    ),
+)
+
+BY_SUFFIX = {suffix: reader for reader in READERS for suffix in reader.suffixes}
+EXPORTS = tuple(suffix for suffix, reader in BY_SUFFIX.items() if reader.many_documents)
+NAMES = f"{', '.join(reader.name for reader in READERS[:-1])} or {READERS[-1].name}"
 
 
-def parse(suffix: str, data: bytes, password: str | None = None) -> Content | str:
-    """The file's content, or the reason that it has none."""
+def parse(suffix: str, data: bytes, password: str | None = None) -> Content | Collection | str:
+    """Return what the file holds, or the reason why it can't be read."""
+    reader = BY_SUFFIX[suffix]
     try:
-        content = read_pdf(data, password) if suffix == ".pdf" else READERS[suffix](data)
-        limits.check_text(len(content.text))
-    except (Unreadable, limits.OverLimit) as problem:
+        content = reader.read(data, password) if reader.takes_password else reader.read(data)
+        if isinstance(content, Collection):
+            return content if content.parts else EMPTY
+        check_text(len(content.text))
+    except (Unreadable, OverLimit) as problem:
         return str(problem)
     except ImportError as error:
         return f"it needs a library that can't be loaded ({error}). Install ragtrial again."
