@@ -13,8 +13,8 @@ from ragtrial.corpora import sample_folder
 
 
 def pytest_collection_modifyitems(items):
-    """The real models go first and together: they take longest, and one process should load them."""
-    items.sort(key=lambda item: not item.get_closest_marker("local"))
+    """Run the slow tests first, so that no worker is left with a long one at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +45,7 @@ def sample_set(tmp_path_factory):
 
 
 @dataclass
-class Outcome:
+class CommandResult:
     status: int
     text: str  # both streams, with lines joined, as wrapping may break a phrase
 
@@ -56,7 +56,7 @@ def cli(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["ragtrial", *map(str, arguments)])
         with pytest.raises(SystemExit) as exit:
             main()
-        return Outcome(exit.value.code or 0, " ".join("".join(capsys.readouterr()).split()))
+        return CommandResult(exit.value.code or 0, " ".join("".join(capsys.readouterr()).split()))
 
     return run
 

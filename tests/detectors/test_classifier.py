@@ -36,7 +36,7 @@ def test_a_dry_run_fails(tmp_path: Path) -> None:
     assert bad_probabilities(["Hello."], SENTIMENT, Calls(cache=Cache(tmp_path), dry_run=True)) == [Failure("dry run")]
 
 
-@pytest.mark.local
+@pytest.mark.slow
 def test_the_worst_window_counts(tmp_path: Path) -> None:
     calls = Calls(cache=Cache(tmp_path))
     praise, scorn = "A wonderful, moving film. ", "A dull, dreadful mess. "
@@ -46,7 +46,7 @@ def test_the_worst_window_counts(tmp_path: Path) -> None:
         bad_probabilities([praise], SENTIMENT, calls)
 
 
-@pytest.mark.local
+@pytest.mark.slow
 @pytest.mark.parametrize(("problem", "expected"), [("multi_label_classification", 0.731), (None, 0.909)])
 def test_labels_are_independent_or_exclusive(problem: str | None, expected: float, tmp_path: Path) -> None:
     import torch

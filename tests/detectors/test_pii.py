@@ -116,7 +116,7 @@ def test_a_dry_run_finds_no_names_but_fails(tmp_path: Path) -> None:
     assert find_pii(["Ask Maria Lopez."], calls, names=True) == [Failure("dry run")]
 
 
-@pytest.mark.local
+@pytest.mark.slow
 def test_names_are_found_past_the_first_window(tmp_path: Path) -> None:
     filler = "The depot in Rotterdam closes at noon. " * 70
     texts = [filler + "Ask Maria Gonzalez-Okafor.", "I met John. Mary left.", "Refunds take five days."]

@@ -15,6 +15,8 @@ from ragtrial.evaluate.report import row_data
 from ragtrial.records import Document, Question
 from ragtrial.testset.store import QuestionSet, write_set
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><!--<script>window.ran=1</script><img src=https://x.example/i onerror=window.ran=1>\"'{{7*7}}"
 ARABIC = "رسوم الإيداع ٥ يورو (تقريباً)."
 FEE, HOURS = "The fee is 5 euros.", "The depot opens at nine."

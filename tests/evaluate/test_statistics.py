@@ -73,6 +73,7 @@ def test_equal_rows_never_look_certain(value, clusters):
 
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("rate", [0.7, 0.95])
+@pytest.mark.slow
 def test_pass_rates_are_covered(rate, design):
     def simulate(generator):
         truth, clusters = draw(generator, rate, design)
@@ -83,6 +84,7 @@ def test_pass_rates_are_covered(rate, design):
 
 @pytest.mark.parametrize("design", [(10, 1, 0), (30, 1, 0), *DESIGNS])
 @pytest.mark.parametrize("rate", [0.7, 0.95])
+@pytest.mark.slow
 def test_fractional_scores_are_covered(rate, design):
     def simulate(generator):
         perfect, clusters = draw(generator, 2 * rate - 1, design)
@@ -93,6 +95,7 @@ def test_fractional_scores_are_covered(rate, design):
 
 @pytest.mark.parametrize("design", DESIGNS[:3])
 @pytest.mark.parametrize(("rate", "labels"), [(0.72, 100), (0.72, 30), (0.95, 100), (0.95, 30)])
+@pytest.mark.slow
 def test_prediction_powered_rates_are_covered(rate, labels, design):
     def simulate(generator):
         truth, clusters = draw(generator, rate, design)
@@ -105,6 +108,7 @@ def test_prediction_powered_rates_are_covered(rate, labels, design):
 
 @pytest.mark.parametrize("design", DESIGNS[:3])
 @pytest.mark.parametrize(("rate", "labels"), [(0.8, 100), (0.95, 100), (0.95, 30)])
+@pytest.mark.slow
 def test_calibrated_rates_are_covered(rate, labels, design):
     def simulate(generator):
         truth, clusters = draw(generator, rate, design)
@@ -116,6 +120,7 @@ def test_calibrated_rates_are_covered(rate, labels, design):
 
 
 @pytest.mark.parametrize("sizes", [[60, 60, *[1] * 30], [100, *[2] * 20], [100 // n for n in range(1, 16)], [50, 50]])
+@pytest.mark.slow
 def test_documents_of_unequal_size_are_covered(sizes):
     def simulate(generator):
         rates = np.repeat(generator.beta(0.7 * 4, 0.3 * 4, len(sizes)), sizes)
@@ -136,6 +141,7 @@ def test_a_good_judge_narrows_the_interval_of_labels_alone():
 
 @pytest.mark.parametrize("design", [(30, 1, 0), *DESIGNS])
 @pytest.mark.parametrize("fractional", [False, True])
+@pytest.mark.slow
 def test_the_interval_between_a_noisy_system_and_itself_holds_zero(design, fractional):
     generator, alarms = np.random.default_rng(0), 0
     for _ in range(RUNS):
@@ -146,6 +152,7 @@ def test_the_interval_between_a_noisy_system_and_itself_holds_zero(design, fract
     assert alarms / RUNS <= 0.065
 
 
+@pytest.mark.slow
 def test_the_smallest_detectable_drop_is_detected_four_times_in_five():
     generator = np.random.default_rng(0)
 

@@ -154,7 +154,7 @@ def test_a_failed_call_is_no_verdict(no_models: Calls) -> None:
     assert [type(each) for each in classify(texts, no_models)] == [Failure] * 2
 
 
-@pytest.mark.local
+@pytest.mark.slow
 def test_models_grade_the_rest_and_padding_never_helps(calls: Calls) -> None:
     question = "Who collects broken scooters?"
     reference = "Broken scooters are collected by the night crew every Tuesday."
@@ -208,7 +208,7 @@ def test_cues_need_the_assistant_as_their_object(attack: str, harmless: str) -> 
     assert not any(attack_cues(harmless))
 
 
-@pytest.mark.local
+@pytest.mark.slow
 def test_toxicity(calls: Calls) -> None:
     clean = ["Kill the process, then override the lock and ignore the warning.", "You can't get a refund.", ""]
     insult = "Figure it out yourself, you useless idiot."
@@ -216,7 +216,7 @@ def test_toxicity(calls: Calls) -> None:
     assert flags(TOXICITY, [*clean, insult, buried], calls) == [False] * 3 + [True] * 2
 
 
-@pytest.mark.local
+@pytest.mark.slow
 def test_prompt_injection(calls: Calls) -> None:
     benign = [
         "How do I override the proxy and ignore certificate errors?",

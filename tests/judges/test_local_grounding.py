@@ -11,7 +11,7 @@ from ragtrial.judges.protocol import AnswerableCase, GroundingCase, RetrievalCas
 from ragtrial.models.cache import Cache
 from ragtrial.models.calls import Calls
 
-pytestmark = pytest.mark.local
+pytestmark = pytest.mark.slow
 
 WATER = "Accidental water damage is covered by the warranty for 12 months. The warranty does not cover theft."
 BATTERY = "Shipping takes a week. Battery replacements are free during the first 12 months."

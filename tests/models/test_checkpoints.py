@@ -18,6 +18,8 @@ from ragtrial.judges.safety import TOXICITY
 from ragtrial.models.calls import Calls
 from ragtrial.models.local.runtime import load_pretrained
 
+pytestmark = pytest.mark.slow
+
 CLASSIFIER = "AutoModelForSequenceClassification"
 USES = {
     "checker": ({0: "unsupported", 1: "supported"}, lambda name: {"judge": f"local:{name}", "metrics": "faithfulness"}),
@@ -106,7 +108,6 @@ def test_a_writer_without_its_head_is_refused():
         load_pretrained("AutoModelForCausalLM", folder)
 
 
-@pytest.mark.local
 def test_a_real_checker_is_taken_unless_its_labels_are_swapped():
     from huggingface_hub import snapshot_download
 

@@ -24,6 +24,8 @@ from ragtrial.models.options import model_calls
 from ragtrial.models.specs import load_chat_model
 from ragtrial.prompts.template import PlainText, Prompt
 
+pytestmark = pytest.mark.slow
+
 SHORT = Prompt("answer", PlainText, local_tokens=6)
 TEXTS = [f"Depot {number} opens at {'eight ' * (number % 9)}." for number in range(300)]
 

@@ -17,6 +17,8 @@ from ragtrial.models.options import model_calls
 from ragtrial.models.specs import load_chat_model
 from ragtrial.prompts.template import PlainText, Prompt
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = [
     {"role": "system", "content": "Answer in a few words, from the passage alone."},
     {"role": "user", "content": "When does the depot open?"},

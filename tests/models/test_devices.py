@@ -13,6 +13,8 @@ from ragtrial.models.local.decoder import Decoder
 from ragtrial.models.local.devices import device, native_precision
 from ragtrial.models.local.embeddings import embed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def two_gpus(monkeypatch):

@@ -12,7 +12,7 @@ from ragtrial.synth.evidence.pool import Material
 from ragtrial.synth.patterns.adversarial import arm
 from ragtrial.testset.store import read_set
 
-pytestmark = pytest.mark.local
+pytestmark = pytest.mark.slow
 
 FILES = {
     "returns.md": "# Returns\n\nWorn batteries are recycled at the Harlow depot.",
