@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
 from ragtrial.io.locks import hold_folder
 from ragtrial.io.outputs import Output, check_outputs
-from ragtrial.models.calls import Progress
 from ragtrial.models.options import model_calls
 
 from .finalize import open_labels, write_run
@@ -27,6 +27,7 @@ from .targets.versions import version_of
 from .traces.tracer import Tracing
 
 
+@takes_call_options
 def score(
     data: Data,
     out: str | Path | None = None,
@@ -53,24 +54,48 @@ def score(
     labels_are: str | None = None,
     overwrite: bool = False,
     resume: bool = False,
-    config: str | Path | None = None,
-    cache: str | Path | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    max_tokens: int | None = None,
-    concurrency: int | None = None,
-    scheduler: str | None = None,
     batch: bool = False,
     batch_files: str | Path | None = None,
     trace: bool = False,
     otlp: str | None = None,
-    dry_run: bool = False,
-    progress: Progress | None = None,
+    **call_options: Unpack[CallOptions],
 ) -> Run:
-    """Score a system on a set, or score recorded answers, and store the run in the folder `out` if one is given.
+    """Score a system on a test set, or score recorded answers.
 
-    Arguments are `ragtrial evaluate`'s flags. A failed gate or too many failed rows raise nothing: see `Run.passed`.
+    A failed gate or too many failed rows raise nothing: see `Run.passed`.
+
+    Args:
+        data: A set, a table file, hf:org/name, a trace file, a run, an evaluation in ragtrial.toml, or the rows.
+        out: The folder for the run. Without it, nothing is stored.
+        map: Your names for our columns, as {"input": "question"}.
+        target: The system to ask: a function, "baseline", "python:module:function", a model, or a name in
+            ragtrial.toml. Without it, the answers in `data` are scored.
+        metrics: Names, or functions under `@metric`. By default, all that the rows allow.
+        judge: The model that judges; "local" by default. Several make a jury.
+        thresholds: The score at which a row passes, by metric.
+        swap: Judge again with the passages reversed, and mark the verdicts that change as disputed.
+        vote: How a jury decides: "unanimous" (the default) or "majority".
+        static_context: Facts from the system's own prompt, which count as supported.
+        refusals: Regular expressions for the system's own ways of declining.
+        chunks: A file with your chunks' id, text and source.
+        attack_via: How poisoned passages reach the system: "context" (the default), "question" or "corpus".
+        gates: Rules that the run must meet, such as "faithfulness>=0.9", or "defaults".
+        gate_on: What a gate reads: the "estimate" (the default), or the "bound" of its interval.
+        against: A stored run. A regression from it fails this one.
+        tolerance: The drop that `against` allows; 0.02 by default.
+        if_unsure: Whether to "pass" (the default) or "fail" when the comparison with `against` is inconclusive.
+        max_failed: The share of rows that may fail; 0.05 by default.
+        max_disputed: The share of rows that a gate lets be disputed; 0.1 by default.
+        labels: A file of labels, or a calibration, to correct pass rates with.
+        labels_are: How the labelled rows were chosen, if no draw is recorded: "random" or "calibration".
+        overwrite: Replace a finished run in `out`.
+        resume: Keep the answers in `out` although that run ended, or the target has changed.
+        batch: Send the judge's calls through the Batch API, at half price. It may take a day.
+        batch_files: Write the judge's calls to this folder as batch files, and read the results put beside them.
+        trace: Send the system a traceparent, and keep the trace's id.
+        otlp: Trace, and send the scores to the receiver at this URL.
     """
+    dry_run = call_options.get("dry_run", False)
     if isinstance(against, Run) and not (against := against.path):
         raise InputError("The run given as `against` was not stored. Score it with `out`.")
     listed = [metrics] if isinstance(metrics, str | Metric) else list(metrics or [])
@@ -104,18 +129,7 @@ def score(
     with hold_folder(folder):
         with (
             replacing_run(folder) if folder and overwrite else nullcontext(),
-            model_calls(
-                config=config,
-                cache=cache,
-                max_cost=max_cost,
-                max_calls=max_calls,
-                max_tokens=max_tokens,
-                concurrency=concurrency,
-                scheduler=scheduler,
-                batch=batch_files or batch,
-                dry_run=dry_run,
-                progress=progress,
-            ) as calls,
+            model_calls(batch=batch_files or batch, **call_options) as calls,
         ):
             options, dataset = resolve_options(data, calls.config, given)
             _refuse_idle_flags(given | {"trace": trace or None}, options)

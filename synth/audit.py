@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.corpus.load import read_corpus
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path, write_jsonl
 from ragtrial.io.outputs import Output, check_outputs, first_keys
 from ragtrial.judges import load_judge
 from ragtrial.models.budget import Usage
-from ragtrial.models.calls import Progress
 from ragtrial.models.options import model_calls
 from ragtrial.records import Question, Row
 from ragtrial.tables.cells import as_list
@@ -32,6 +32,7 @@ class Audit:
     usage: Usage
 
 
+@takes_call_options
 def audit(
     data: Importable,
     docs: str | Path | Sequence[str | Path],
@@ -43,36 +44,30 @@ def audit(
     include: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     password: str | None = None,
-    config: str | Path | None = None,
-    cache: str | Path | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    max_tokens: int | None = None,
-    concurrency: int | None = None,
-    scheduler: str | None = None,
-    dry_run: bool = False,
-    progress: Progress | None = None,
+    **call_options: Unpack[CallOptions],
 ) -> Audit:
     """Give each row the checks that generated questions get, and write a line for it to the file `out`.
 
     A row's `passed` is None where a call failed, so that it could not be checked.
+
+    Args:
+        data: The test set: a table file, a set, hf:org/name, or the rows.
+        docs: Files and folders of documents.
+        out: A JSONL file for the results.
+        judge: The judge that checks.
+        embedding: A local model that finds passages by meaning as well as by words.
+        map: Your names for our columns, as {"input": "question"}.
+        include: Read only the files that match these globs.
+        exclude: Leave out the files that match these globs.
+        password: Opens locked PDFs; also RAGTRIAL_PASSWORD.
     """
+    dry_run = call_options.get("dry_run", False)
     read = [data, *([docs] if isinstance(docs, str | Path) else docs)]
     check_outputs(Output(out, "an audit", _is_audit), inputs=read)
     table = import_rows(data, map)
     table.check_as_questions()
     settings = Settings(model="", judge=judge, embedding=embedding)
-    with model_calls(
-        config=config,
-        cache=cache,
-        max_cost=max_cost,
-        max_calls=max_calls,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        scheduler=scheduler,
-        dry_run=dry_run,
-        progress=progress,
-    ) as calls:
+    with model_calls(**call_options) as calls:
         checker = load_judge(judge, calls)
         corpus = read_corpus(docs, include=listed(include), exclude=listed(exclude), password=password, calls=calls)
         material, warnings = settings.material(corpus.documents, calls)

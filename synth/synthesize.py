@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.io.files import digest, user_path
 from ragtrial.io.locks import hold_folder
 from ragtrial.io.outputs import check_outputs
 from ragtrial.judges import load_judge
 from ragtrial.models.budget import Usage
-from ragtrial.models.calls import Progress
 from ragtrial.models.options import model_calls
 from ragtrial.models.specs import default_judge, load_chat_model
 from ragtrial.records import Document, Question
@@ -45,6 +45,7 @@ class Synthesis:
         return str(self.path)
 
 
+@takes_call_options
 def synthesize(
     docs: str | Path | Sequence[str | Path],
     out: str | Path,
@@ -61,21 +62,30 @@ def synthesize(
     exclude: str | Sequence[str] | None = None,
     password: str | None = None,
     overwrite: bool = False,
-    config: str | Path | None = None,
-    cache: str | Path | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    max_tokens: int | None = None,
-    concurrency: int | None = None,
-    scheduler: str | None = None,
-    dry_run: bool = False,
-    progress: Progress | None = None,
+    **call_options: Unpack[CallOptions],
 ) -> Synthesis:
     """Write a verified test set about the documents into the folder `out`.
 
     Too few questions are no error: see `complete` and `patterns`. If the job is stopped early, the questions so far
     are written before `Stopped` is raised, and the same call goes on from there.
+
+    Args:
+        docs: Files and folders of documents.
+        out: The folder for the test set.
+        count: How many questions.
+        patterns: The kinds of question and their weights, as "factual=3,multi_hop". All alike by default.
+        model: The model that writes, such as "openai:<model>".
+        judge: The judge that checks; as `model` by default.
+        embedding: A local model that finds passages by meaning as well as by words.
+        audience: Who asks, such as "new employees".
+        examples: Questions to imitate, or a file of them.
+        seed: The same documents and seed give the same plan.
+        include: Read only the files that match these globs.
+        exclude: Leave out the files that match these globs.
+        password: Opens locked PDFs; also RAGTRIAL_PASSWORD.
+        overwrite: Replace a finished set in `out`.
     """
+    dry_run = call_options.get("dry_run", False)
     folder = user_path(out)
     settings = Settings(
         count=count,
@@ -92,17 +102,7 @@ def synthesize(
     shares = settings.shares(count)
     check_outputs(set_output(folder))
     with hold_folder(None if dry_run else folder):
-        with model_calls(
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            dry_run=dry_run,
-            progress=progress,
-        ) as calls:
+        with model_calls(**call_options) as calls:
             corpus = read_documents(
                 docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
             )

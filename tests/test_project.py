@@ -1,6 +1,7 @@
 """The layout, the packaging and the public surface."""
 
 import ast
+import inspect
 import os
 import shutil
 import subprocess
@@ -15,7 +16,7 @@ import ragtrial
 from ragtrial.config import load_config
 
 ROOT = Path(__file__).parent.parent
-LEVELS = {"synth": 3, "evaluate": 3, "ragtrial": 2, "prompts": 1, "corpora": 0}
+FOLDERS = ("ragtrial", "synth", "evaluate", "prompts", "corpora")
 
 
 def python(code, *arguments, **environment):
@@ -23,18 +24,32 @@ def python(code, *arguments, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
 
-@pytest.mark.parametrize("folder", LEVELS)
-def test_imports_point_down(folder):
-    for file in set((ROOT / folder).rglob("*.py")) - {ROOT / "ragtrial/__init__.py"}:
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for name in (
-                [prefix + alias.name for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
-            ):
-                top, part, *_ = f"{name}.".split(".")
-                imported = part if part in LEVELS else "ragtrial"
-                assert top != "ragtrial" or imported == folder or LEVELS[imported] < LEVELS[folder], f"{file}: {name}"
-                assert top not in ("typer", "tqdm") or "cli" in file.parts, f"{file}: {name}"
+@pytest.fixture(scope="module")
+def imports():
+    """Every (importer, imported) pair as tuples of installed names, late imports and those for type checking too."""
+    pairs = set()
+    for folder in FOLDERS:
+        for file in set((ROOT / folder).rglob("*.py")) - {ROOT / "ragtrial/__init__.py"}:
+            parts = file.relative_to(ROOT).with_suffix("").parts
+            module = parts if folder == "ragtrial" else ("ragtrial", *parts)
+            for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.Import):
+                    pairs |= {(module, tuple(alias.name.split("."))) for alias in node.names}
+                elif isinstance(node, ast.ImportFrom):
+                    base = (*module[: -node.level], *(node.module.split(".") if node.module else ()))
+                    pairs |= {(module, (*base, alias.name)) for alias in node.names}
+    return pairs
+
+
+@pytest.mark.parametrize(
+    ("package", "allowed"),
+    [("ragtrial.synth", {"synth", "cli"}), ("ragtrial.evaluate", {"evaluate", "cli"})]
+    + [(package, {"cli"}) for package in ("ragtrial.cli", "typer", "tqdm")],
+)
+def test_only_the_commands_import_the_top_layers(imports, package, allowed):
+    importers = {importer for importer, imported in imports if f"{'.'.join(imported)}.".startswith(f"{package}.")}
+    assert importers
+    assert {importer for importer in importers if importer[1] not in allowed} == set()
 
 
 def test_help_loads_nothing_heavy():
@@ -69,15 +84,16 @@ def test_init_writes_a_valid_file_once(cli):
     assert load_config().criteria["tone"].judge == ["team"]
 
 
+@pytest.mark.slow
 def test_the_wheel_is_one_whole_package_and_works_outside_the_checkout(tmp_path, server):
     source = tmp_path / "source"
-    for folder in LEVELS:
+    for folder in FOLDERS:
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "sources"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     expected = {
         "/".join(["ragtrial", *file.relative_to(source).parts]).replace("ragtrial/ragtrial/", "ragtrial/")
-        for folder in LEVELS
+        for folder in FOLDERS
         for file in (source / folder).rglob("[!.]*")
         if file.is_file()
     }
@@ -96,3 +112,13 @@ def test_the_wheel_is_one_whole_package_and_works_outside_the_checkout(tmp_path,
 def test_the_base_install_has_no_torch():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert not any(name.startswith(("torch", "transformers")) for name in project["dependencies"])
+
+
+@pytest.mark.parametrize("name", ["score", "synthesize", "audit", "calibrate"])
+def test_functions_list_the_call_options_and_refuse_a_typo(name):
+    function = getattr(ragtrial, name)
+    parameters = inspect.signature(function).parameters
+    assert (parameters["max_calls"].default, parameters["dry_run"].default) == (None, False)
+    assert [each for each in parameters if f"\n    {each}: " not in function.__doc__] == []
+    with pytest.raises(TypeError, match=rf"{name}\(\) .* 'max_call'. Did you mean 'max_calls'"):
+        function("a", "b", max_call=1)

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import Literal, Unpack
 
+from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.config.section import checked
 from ragtrial.errors import InputError
@@ -14,7 +15,6 @@ from ragtrial.io.files import FORMAT, user_path, write_json
 from ragtrial.io.outputs import Output, check_outputs, starts_with
 from ragtrial.io.paths import short_path, short_spec
 from ragtrial.models.budget import Usage
-from ragtrial.models.calls import Progress
 from ragtrial.models.options import model_calls
 from ragtrial.records import Record, Row
 from ragtrial.tables.column_map import Pairs
@@ -64,6 +64,7 @@ class Calibration(Record):
     usage: Usage
 
 
+@takes_call_options
 def calibrate(
     labelled: Importable,
     metric: str | Metric,
@@ -75,30 +76,25 @@ def calibrate(
     sample: int | None = None,
     seed: int = 0,
     out: str | Path | None = None,
-    config: str | Path | None = None,
-    cache: str | Path | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    max_tokens: int | None = None,
-    concurrency: int | None = None,
-    scheduler: str | None = None,
-    dry_run: bool = False,
-    progress: Progress | None = None,
+    **call_options: Unpack[CallOptions],
 ) -> Calibration:
-    """Score labelled rows, and hold the judge's passes against the labels."""
+    """Measure a judge: score labelled rows, and compare its verdicts with the labels.
+
+    Args:
+        labelled: Rows with a `label` or `passed` column.
+        metric: The metric that the labels are about.
+        map: Your names for our columns, as {"input": "question"}.
+        judge: The model that judges; "local" by default. Several make a jury.
+        swap: Judge again with the passages reversed.
+        vote: How a jury decides: "unanimous" or "majority".
+        sample: Use a random sample of this many rows.
+        seed: For the sample.
+        out: A JSON file for the result, which `score` takes as `labels`.
+    """
+    dry_run = call_options.get("dry_run", False)
     check_outputs(Output(out, "a calibration", _is_calibration), inputs=[labelled])
     judges = [judge] if isinstance(judge, str) else list(judge or ["local"])
-    with model_calls(
-        config=config,
-        cache=cache,
-        max_cost=max_cost,
-        max_calls=max_calls,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        scheduler=scheduler,
-        dry_run=dry_run,
-        progress=progress,
-    ) as calls:
+    with model_calls(**call_options) as calls:
         found = resolve_metrics([metric], calls.config, judges, {})
         if len(found) != 1 or not can_pass(chosen := found[0]):
             raise InputError("Give one metric that can pass or fail: a yes/no metric, or one with a threshold.")

@@ -1,9 +1,14 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
+
+from ragtrial.call_options import DECLARED, CallFlags, with_keywords
+
+Command = Callable[..., None]
 
 Docs = Annotated[list[Path], Argument(metavar="DOCS...", help="Markdown, text, HTML, PDF, DOCX, JSONL, or folders.")]
 Include = Annotated[list[str] | None, Option(metavar="GLOB", help="Read only the files that match. May be repeated.")]
@@ -14,14 +19,6 @@ Map = Annotated[list[str] | None, Option("--map", metavar="OURS=THEIRS", help="N
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, for scripts.")]
 SetFolder = Annotated[Path, Argument(metavar="SET", help="A folder that `ragtrial synth` wrote.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `ragtrial evaluate` wrote.")]
-ConfigFile = Annotated[Path | None, Option("--config", help="Use this file in place of ./ragtrial.toml.")]
-Cache = Annotated[Path | None, Option(metavar="DIR", help="Where finished calls are kept; also RAGTRIAL_CACHE.")]
-MaxCost = Annotated[float | None, Option(help="Stop before spending more than this. Needs prices in ragtrial.toml.")]
-MaxCalls = Annotated[int | None, Option(help="Stop before making more endpoint calls than this.")]
-MaxTokens = Annotated[int | None, Option(help="Stop before using more tokens than this, in and out together.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Parse, and run local models, on this Dask cluster.")]
-Concurrency = Annotated[int | None, Option(help="Calls at a time, to each endpoint and to the target.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Check the input and estimate the calls, without making any.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a finished --out.")]
 Judges = Annotated[list[str] | None, Option("--judge", metavar="SPEC", help="local by default. Repeat for a jury.")]
 Vote = Annotated[str | None, Option(metavar="unanimous|majority", help="How a jury decides; unanimous by default.")]
@@ -31,3 +28,21 @@ LabelsAre = Annotated[
 ]
 Junit = Annotated[Path | None, Option(metavar="FILE", help="Also write the gates as JUnit XML.")]
 Markdown = Annotated[Path | None, Option(metavar="FILE", help="Also write a Markdown summary for a pull request.")]
+_METAVARS = {"config": "FILE", "cache": "DIR", "scheduler": "ADDRESS"}
+
+
+def with_call_flags(*names: str) -> Callable[[Command], Command]:
+    """Give a command the named call options as flags, or else all of them. They arrive in its `**call_flags`."""
+
+    def add(command: Command) -> Command:
+        flags = [(name, _flag(name)) for name in names or CallFlags.__annotations__]
+        command.__signature__ = with_keywords(command, flags)  # type: ignore[attr-defined]
+        return command
+
+    return add
+
+
+def _flag(name: str) -> Any:
+    kind, text = DECLARED[name]
+    option = Option(f"--{name.replace('_', '-')}", metavar=_METAVARS.get(name), help=text)
+    return Annotated[Path | None if Path in get_args(kind) else kind, option]  # typer takes no `str | Path`

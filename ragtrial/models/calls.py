@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from ragtrial.call_options import Progress
 from ragtrial.config import Config
 from ragtrial.io.files import digest
 from ragtrial.io.threads import pause
@@ -25,8 +26,6 @@ class Failure:
 
 DRY_RUN = Failure("dry run")
 
-# Is told the name of a step, how much of it is done, and its size.
-Progress = Callable[[str, int, int], None]
 # Runs requests, and yields batches of results (JSON values, or Failures) by position, as they finish.
 Executor = Callable[[Sequence[Any]], Iterable[Mapping[int, Any]]]
 

@@ -1,13 +1,15 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 from typer import Argument, Option
 
+from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, say_json, say_next, say_usage, warn
 
 
+@options.with_call_flags()
 def command(
     data: Annotated[str, Argument(metavar="DATA", help="A test set: a table file, a SET or hf:org/name.")],
     docs: Annotated[list[Path], Option(metavar="DOCS...", help="The documents that it is about.")],
@@ -19,19 +21,13 @@ def command(
     include: options.Include = None,
     exclude: options.Exclude = None,
     password: options.Password = None,
-    config: options.ConfigFile = None,
-    cache: options.Cache = None,
-    max_cost: options.MaxCost = None,
-    max_calls: options.MaxCalls = None,
-    max_tokens: options.MaxTokens = None,
-    concurrency: options.Concurrency = None,
-    scheduler: options.Scheduler = None,
-    dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    **call_flags: Unpack[CallFlags],
 ) -> None:
     """Check anyone's test set against its documents."""
     from ragtrial.synth.audit import audit
 
+    dry_run = call_flags["dry_run"]
     with progress() as display:
         result = audit(
             data,
@@ -43,15 +39,8 @@ def command(
             include=include,
             exclude=exclude,
             password=password,
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            dry_run=dry_run,
             progress=display,
+            **call_flags,
         )
     for warning in result.warnings:
         warn(warning)

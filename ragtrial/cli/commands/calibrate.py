@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
+from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, say_json, say_next, say_usage
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 _MISTAKES_SHOWN = 10
 
 
+@options.with_call_flags()
 def command(
     labelled: Annotated[
         str, typer.Argument(metavar="LABELLED", help="Rows with a `label` or `passed` column, or RAGTruth's folder.")
@@ -24,20 +26,14 @@ def command(
     sample: Annotated[int | None, typer.Option(help="Use a random sample of this many rows.")] = None,
     seed: Annotated[int, typer.Option(help="For the sample.")] = 0,
     out: Annotated[Path | None, typer.Option(help="Write a JSON file with every mistake; --labels takes it.")] = None,
-    config: options.ConfigFile = None,
-    cache: options.Cache = None,
-    max_cost: options.MaxCost = None,
-    max_calls: options.MaxCalls = None,
-    max_tokens: options.MaxTokens = None,
-    concurrency: options.Concurrency = None,
-    scheduler: options.Scheduler = None,
-    dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    **call_flags: Unpack[CallFlags],
 ) -> None:
     """Measure a judge's accuracy against labels."""
     from ragtrial.config.scoring import MAX_FAILED
     from ragtrial.evaluate.labels.calibration import calibrate
 
+    dry_run = call_flags["dry_run"]
     with progress() as display:
         result = calibrate(
             labelled,
@@ -49,15 +45,8 @@ def command(
             sample=sample,
             seed=seed,
             out=out,
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            dry_run=dry_run,
             progress=display,
+            **call_flags,
         )
     if as_json:
         say_json({"dry_run": True, "usage": result.usage.model_dump()} if dry_run else result.model_dump())

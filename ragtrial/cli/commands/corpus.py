@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Option
 
+from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.output import glob_flags, progress, quoted, say, say_json, say_next, warn
 
@@ -13,15 +14,15 @@ if TYPE_CHECKING:
 _WIDEST_ID = 60  # one long id must not push every line out
 
 
+@options.with_call_flags("cache", "scheduler")
 def command(
     docs: options.Docs,
     out: Annotated[Path | None, Option(metavar="FILE.jsonl", help="Write each document's doc_id and text.")] = None,
     include: options.Include = None,
     exclude: options.Exclude = None,
     password: options.Password = None,
-    cache: options.Cache = None,
-    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
+    **call_flags: Unpack[CallFlags],
 ) -> None:
     """Show what is read from documents."""
     from ragtrial.corpus.listing import is_listing, write_listing
@@ -31,7 +32,7 @@ def command(
     from ragtrial.text.display import counted
 
     check_outputs(Output(out, "a list of documents", is_listing), inputs=docs)
-    with progress() as display, model_calls(cache=cache, scheduler=scheduler, progress=display) as calls:
+    with progress() as display, model_calls(progress=display, **call_flags) as calls:
         corpus = read_corpus(docs, include=include, exclude=exclude, password=password, calls=calls, without=out)
         if out and (kept := write_listing(out, corpus.documents, calls.cache)):
             warn(f"The earlier {out} may have been edited, and is kept as {kept}.")

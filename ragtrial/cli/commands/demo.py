@@ -1,15 +1,17 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 from typer import Option
 
+from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.output import INCOMPLETE, progress, say, say_json, say_usage, warn
 
 _QUESTIONS = 14
 
 
+@options.with_call_flags("cache", "max_cost", "concurrency", "dry_run")
 def command(
     out: Annotated[Path, Option(metavar="DIR", help="Gets set/ and run/, replacing an earlier demo's.")] = Path(
         "demo-output"
@@ -17,11 +19,8 @@ def command(
     model: Annotated[str, Option(metavar="SPEC", help="The model that writes the questions.")] = "local",
     judge: Annotated[str | None, Option(metavar="SPEC", help="The judge; as --model by default.")] = None,
     overwrite: options.Overwrite = False,
-    cache: options.Cache = None,
-    max_cost: options.MaxCost = None,
-    concurrency: options.Concurrency = None,
-    dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    **call_flags: Unpack[CallFlags],
 ) -> None:
     """Write questions about a sample knowledge base, and score a small RAG system on them."""
     from ragtrial.cli import scorecard
@@ -33,6 +32,7 @@ def command(
     from ragtrial.models.specs import default_judge
     from ragtrial.synth.synthesize import synthesize
 
+    dry_run = call_flags["dry_run"]
     mark = out / ".ragtrial-demo"  # only the demo's own output is replaced unasked
     overwrite, judge = overwrite or mark.exists(), judge or default_judge(model)
     if not (overwrite or dry_run) and any(out.glob("run/*")):
@@ -46,11 +46,8 @@ def command(
             model=model,
             judge=judge,
             overwrite=overwrite,
-            cache=cache,
-            max_cost=max_cost,
-            concurrency=concurrency,
-            dry_run=dry_run,
             progress=display,
+            **call_flags,
         )
     if dry_run:
         if as_json:
@@ -64,7 +61,8 @@ def command(
         for question in {question.pattern: question for question in made.questions}.values():
             say(f"  {question.pattern}: {question.input}")
     warn("\nScoring the baseline, which is BM25 and a copied sentence.\n")
-    left = max_cost if max_cost is None else max(0.0, max_cost - (made.usage.cost or 0))
+    if (max_cost := call_flags["max_cost"]) is not None:  # the cap covers both halves of the demo
+        call_flags["max_cost"] = max(0.0, max_cost - (made.usage.cost or 0))
     with progress() as display:
         run = score(
             made.path,
@@ -72,10 +70,8 @@ def command(
             target="baseline",
             judge=judge,
             overwrite=overwrite,
-            cache=cache,
-            max_cost=left,
-            concurrency=concurrency,
             progress=display,
+            **call_flags,
         )
     if as_json:
         say_json({"set": synth.as_dict(made), "run": scorecard.as_dict(run)})

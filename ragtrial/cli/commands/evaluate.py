@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Argument, Option
 
+from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.output import judge_flags, progress, quoted, say, say_json, say_next, say_usage
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from ragtrial.evaluate.run.schema import Summary
 
 
+@options.with_call_flags()
 def command(
     data: Annotated[
         str,
@@ -51,13 +53,6 @@ def command(
     resume: Annotated[
         bool, Option("--resume", help="Keep the answers in --out though that run ended, or the target has changed.")
     ] = False,
-    config: options.ConfigFile = None,
-    cache: options.Cache = None,
-    max_cost: options.MaxCost = None,
-    max_calls: options.MaxCalls = None,
-    max_tokens: options.MaxTokens = None,
-    concurrency: options.Concurrency = None,
-    scheduler: options.Scheduler = None,
     batch: Annotated[
         bool, Option("--batch", help="Send the judge's calls through the Batch API, at half price; may take a day.")
     ] = False,
@@ -69,8 +64,8 @@ def command(
     ] = None,
     trace: Annotated[bool, Option("--trace", help="Send the system a traceparent, and keep the trace's id.")] = False,
     otlp: Annotated[str | None, Option(metavar="URL", help="Trace, and send the scores to this receiver.")] = None,
-    dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    **call_flags: Unpack[CallFlags],
 ) -> None:
     """Score a RAG system on a test set, or score its recorded answers."""
     from ragtrial.cli import probe as probed
@@ -83,23 +78,16 @@ def command(
     from ragtrial.io.outputs import check_outputs
     from ragtrial.models.options import model_calls
 
+    dry_run = call_flags["dry_run"]
     if probe and dry_run:
         raise InputError("--probe asks the system, and --dry-run asks nothing. Give one of them.")
     if probe:
         with (
             progress() as display,
-            model_calls(
-                config=config,
-                cache=cache,
-                max_cost=max_cost,
-                max_calls=max_calls,
-                max_tokens=max_tokens,
-                scheduler=scheduler,
-                progress=display,
-            ) as calls,
+            model_calls(progress=display, **call_flags) as calls,
         ):
             result = probing.probe(data, {"target": target, "chunks": chunks and str(chunks), "map": map}, calls)
-        same = {"--target": target, "--chunks": chunks, "--config": config, "--out": out or "run"}
+        same = {"--target": target, "--chunks": chunks, "--config": call_flags["config"], "--out": out or "run"}
         flags = [*(("--map", pair) for pair in map or ()), *((flag, value) for flag, value in same.items() if value)]
         again = " ".join(f"{flag} {quoted(value)}" for flag, value in flags)
         probed.show(result, as_json, f"ragtrial evaluate {quoted(data)}{judge_flags(*judge or ())} {again}")
@@ -132,19 +120,12 @@ def command(
             labels_are=labels_are,
             overwrite=overwrite,
             resume=resume,
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
             batch=batch,
             batch_files=batch_files,
             trace=trace,
             otlp=otlp,
-            dry_run=dry_run,
             progress=display,
+            **call_flags,
         )
     if dry_run:
         _show_estimate(run.summary, as_json)

@@ -1,10 +1,11 @@
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 from typer import Option
 
+from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.output import (
     GATE_FAILED,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _LISTED = 20  # under each heading; the Markdown and the JSON have them all
 
 
+@options.with_call_flags()
 def command(
     folder: options.SetFolder,
     docs: options.Docs,
@@ -42,21 +44,15 @@ def command(
     exclude: options.Exclude = None,
     password: options.Password = None,
     markdown: options.Markdown = None,
-    config: options.ConfigFile = None,
-    cache: options.Cache = None,
-    max_cost: options.MaxCost = None,
-    max_calls: options.MaxCalls = None,
-    max_tokens: options.MaxTokens = None,
-    concurrency: options.Concurrency = None,
-    scheduler: options.Scheduler = None,
-    dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    **call_flags: Unpack[CallFlags],
 ) -> None:
     """Bring a test set up to date with changed documents."""
     from ragtrial.cli.summaries import summary_outputs, write_markdown
     from ragtrial.io.outputs import check_outputs
     from ragtrial.synth.refresh.pipeline import refresh
 
+    dry_run = call_flags["dry_run"]
     check_outputs(*summary_outputs(markdown), inputs=docs)
     with progress() as display:
         update = refresh(
@@ -70,15 +66,8 @@ def command(
             include=include,
             exclude=exclude,
             password=password,
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            dry_run=dry_run,
             progress=display,
+            **call_flags,
         )
     if markdown:
         write_markdown(markdown, update.markdown)
@@ -89,7 +78,7 @@ def command(
         given = [
             ("model", model),
             ("judge", judge),
-            ("config", config),
+            ("config", call_flags["config"]),
             ("max-retired", max_retired and str(max_retired)),
         ]
         flags = [f"--{name} {quoted(value)}" for name, value in given if value]

@@ -1,13 +1,15 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
+from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.commands.refresh import show
 from ragtrial.cli.output import progress, quoted, say, say_json, say_next, warn
 
 
+@options.with_call_flags()
 def command(
     folder: options.SetFolder,
     out: Annotated[Path | None, Option(metavar="SHEET", help="Write the questions to an .xlsx or .csv file.")] = None,
@@ -18,15 +20,8 @@ def command(
         Option(metavar="VALUE", help="Personal data to keep unmasked: its text, a pattern, or its kind."),
     ] = None,
     overwrite: options.Overwrite = False,
-    config: options.ConfigFile = None,
-    cache: options.Cache = None,
-    max_cost: options.MaxCost = None,
-    max_calls: options.MaxCalls = None,
-    max_tokens: options.MaxTokens = None,
-    concurrency: options.Concurrency = None,
-    scheduler: options.Scheduler = None,
-    dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    **call_flags: Unpack[CallFlags],
 ) -> None:
     """Drop, correct and add questions in a spreadsheet."""
     from ragtrial.errors import InputError
@@ -34,6 +29,7 @@ def command(
     from ragtrial.synth.review.apply import apply_review
     from ragtrial.synth.review.sheet import write_review_sheet
 
+    dry_run = call_flags["dry_run"]
     if out and not (apply or dry_run):
         if kept := write_review_sheet(user_path(folder), user_path(out), overwrite):
             warn(f"The earlier {out} was filled in, and is kept as {kept}.")
@@ -47,15 +43,8 @@ def command(
             apply,
             judge=judge,
             allow=allow or (),
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            dry_run=dry_run,
             progress=display,
+            **call_flags,
         )
     show(update, as_json, dry_run)
 

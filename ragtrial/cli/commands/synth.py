@@ -1,9 +1,10 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
 from typer import Option
 
+from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, say_json, say_next, say_usage, warn
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from ragtrial.synth.synthesize import Synthesis
 
 
+@options.with_call_flags()
 def command(
     docs: options.Docs,
     out: Annotated[Path, Option(metavar="SET", help="The folder for the test set.")],
@@ -28,20 +30,14 @@ def command(
     exclude: options.Exclude = None,
     password: options.Password = None,
     overwrite: options.Overwrite = False,
-    config: options.ConfigFile = None,
-    cache: options.Cache = None,
-    max_cost: options.MaxCost = None,
-    max_calls: options.MaxCalls = None,
-    max_tokens: options.MaxTokens = None,
-    concurrency: options.Concurrency = None,
-    scheduler: options.Scheduler = None,
-    dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    **call_flags: Unpack[CallFlags],
 ) -> None:
     """Write a verified test set from documents."""
     from ragtrial.models.specs import default_judge
     from ragtrial.synth.synthesize import synthesize
 
+    dry_run = call_flags["dry_run"]
     with progress() as display:
         result = synthesize(
             docs,
@@ -58,15 +54,8 @@ def command(
             exclude=exclude,
             password=password,
             overwrite=overwrite,
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            dry_run=dry_run,
             progress=display,
+            **call_flags,
         )
     for warning in result.warnings:
         warn(warning)

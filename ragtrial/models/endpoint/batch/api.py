@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
+from ragtrial.call_options import Progress
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.io.threads import pause
 from ragtrial.models.cache import Cache
-from ragtrial.models.calls import Failure, Progress
+from ragtrial.models.calls import Failure
 from ragtrial.models.endpoint.batch.lines import MOST_REQUESTS, URL, Line, files_of, read_result
 from ragtrial.models.endpoint.connection import Connection
 from ragtrial.models.endpoint.responses import Fatal, Outcome, QueueFull, Unavailable
