@@ -14,12 +14,12 @@ from ragtrial.models.calls import Calls
 from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER
 from ragtrial.models.specs import default_judge, is_local
 from ragtrial.records import Document, Record
+from ragtrial.testset.portable_paths import with_model_paths
 
 from .evidence.languages import ENGLISH, language_of
 from .evidence.pool import Material
 from .patterns import PATTERNS
 from .patterns.declaration import Pattern
-from .portable_paths import with_model_paths
 
 Patterns = str | Sequence[str] | Mapping[str, float] | None
 

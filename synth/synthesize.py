@@ -16,13 +16,13 @@ from ragtrial.models.budget import Usage
 from ragtrial.models.options import model_calls
 from ragtrial.models.specs import default_judge, load_chat_model
 from ragtrial.records import Document, Question
+from ragtrial.testset.save import folder_notes, read_documents, save_set
 from ragtrial.testset.store import QuestionSet, is_set, read_dropped, read_manifest, read_set, set_output
 
-from .changes.anchors import trace
-from .changes.edits import Edits
-from .refresh.triage import sort_questions
+from .changes.anchors import track_evidence
+from .changes.diff import CorpusDiff
+from .refresh.triage import triage_questions
 from .settings import Patterns, Settings, listed, pattern_weights
-from .storage import folder_notes, read_documents, save_set
 from .write.examples import read_examples
 from .write.loop import Writer
 from .write.stats import coverage, pattern_counts
@@ -147,8 +147,8 @@ def _teams_rows(folder: Path, documents: Sequence[Document]) -> list[Question]:
         return []
     if not (own := [question for question in stored.questions if question.origin in ("edited", "added")]):
         return []
-    edits = Edits(stored.documents, documents)
-    return sort_questions([trace(question, edits) for question in own], [], edits).kept
+    diff = CorpusDiff(stored.documents, documents)
+    return triage_questions([track_evidence(question, diff) for question in own], [], diff).kept
 
 
 def _check_resumable(folder: Path, inputs: str) -> None:

@@ -12,7 +12,7 @@ from ragtrial.testset.published import WITH_CORPUS
 from ragtrial.testset.readme import Notes, merged_metadata, with_notes
 from ragtrial.testset.store import CARD, CORPUS, MANIFEST, QUESTIONS, REJECTED, QuestionSet
 
-_ASKS = {
+_PATTERN_DESCRIPTIONS = {
     "factual": "asks for a fact that the evidence states",
     "comparative": "compares two things in one respect",
     "conditional": "puts a case that a rule decides",
@@ -188,7 +188,7 @@ def _patterns(manifest: Mapping[str, Any], questions: Sequence[Question]) -> lis
     planned = manifest.get("patterns", {})
     counts = Counter(question.pattern or "" for question in questions)
     names = [name for name in dict.fromkeys([*PATTERN_NAMES, *counts]) if counts[name] or name in planned]
-    rows = [(_code(name) if name else "none", counts[name], _ASKS.get(name, "")) for name in names]
+    rows = [(_code(name) if name else "none", counts[name], _PATTERN_DESCRIPTIONS.get(name, "")) for name in names]
     short = [f"- `{name}`: {each['shortfall']}" for name, each in planned.items() if each.get("shortfall")]
     shortfalls = ["Fewer than were asked for:", "\n".join(short)] if short else []
     return [table(("Pattern", "Questions", "Such a question"), rows), *shortfalls]

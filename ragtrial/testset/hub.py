@@ -42,7 +42,7 @@ def download(source: str) -> Download:
     named = re.fullmatch(rf"{PREFIX}({_REPOSITORY})(?::([^@:]+))?(?:@(\S+))?", source)
     if not named:
         raise InputError(f"'{source}' names no dataset. Write it as hf:org/name, with any :config and @revision.")
-    with _explained(source), quiet_hub():
+    with _explained_errors(source), quiet_hub():
         folder = hub_client().snapshot_download(
             named[1], repo_type="dataset", revision=named[3], allow_patterns=[MANIFEST, QUESTIONS, CORPUS]
         )
@@ -51,7 +51,7 @@ def download(source: str) -> Download:
 
 def load_split(source: str, found: Download) -> Any:
     """The split named test, or the only one, of a dataset that is not one of our sets."""
-    with _explained(source), quiet_hub(), _quiet_datasets() as datasets:
+    with _explained_errors(source), quiet_hub(), _quiet_datasets() as datasets:
         try:
             splits = datasets.load_dataset(found.repo, found.config, revision=found.commit)
         except ValueError:
@@ -92,7 +92,7 @@ def reason_of(error: BaseException) -> str:
 
 
 @contextmanager
-def _explained(source: str) -> Iterator[None]:
+def _explained_errors(source: str) -> Iterator[None]:
     from huggingface_hub.errors import RevisionNotFoundError
 
     try:

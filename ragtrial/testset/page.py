@@ -18,14 +18,14 @@ _MARKS_SHOWN = 200  # in one document's strip
 
 
 @dataclass(frozen=True)
-class _Covered:
+class _DocumentCoverage:
     doc_id: str
     questions: int
     spans: list[tuple[float, float]]  # the start and length of its evidence, as shares of the document
 
 
 @dataclass(frozen=True)
-class _Sieve:
+class _FunnelStep:
     check: str
     rejected: int
     left: int
@@ -79,24 +79,26 @@ def _patterns(question_set: "QuestionSet") -> dict[str, dict[str, Any]]:
     return {name: {**planned.get(name, {}), "held": held[name]} for name in dict.fromkeys([*planned, *held])}
 
 
-def _funnel(kept: int, rejected: Sequence[Mapping[str, Any]]) -> list[_Sieve]:
-    left, sieves = kept + len(rejected), []
+def _funnel(kept: int, rejected: Sequence[Mapping[str, Any]]) -> list[_FunnelStep]:
+    left, steps = kept + len(rejected), []
     for check, count in Counter(line.get("check") or "other" for line in rejected).most_common():
         left -= count
-        sieves.append(_Sieve(check, count, left))
-    return sieves
+        steps.append(_FunnelStep(check, count, left))
+    return steps
 
 
-def _coverage(questions: Sequence[Question], documents: Sequence[Document]) -> list[_Covered]:
+def _coverage(questions: Sequence[Question], documents: Sequence[Document]) -> list[_DocumentCoverage]:
     """Every document, the most asked about first."""
     asked = Counter(doc_id for question in questions for doc_id in set(question.relevant_ids))
     spans: dict[str, set[tuple[int, int]]] = defaultdict(set)
     for span in (span for question in questions for span in question.evidence):
         spans[span.doc_id].add((span.start, span.end))
 
-    def covered(document: Document) -> _Covered:
+    def covered(document: Document) -> _DocumentCoverage:
         size, own = max(len(document.text), 1), sorted(spans[document.doc_id])
         thinned = own[:: len(own) // _MARKS_SHOWN + 1]
-        return _Covered(document.doc_id, asked[document.doc_id], [(a / size, (b - a) / size) for a, b in thinned])
+        return _DocumentCoverage(
+            document.doc_id, asked[document.doc_id], [(a / size, (b - a) / size) for a, b in thinned]
+        )
 
     return sorted(map(covered, documents), key=lambda each: -each.questions)

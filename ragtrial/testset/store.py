@@ -93,7 +93,7 @@ def write_set(
 
     The version, the history and the dropped questions go on from those of the set that is replaced.
     """
-    if fault := _first_fault(question_set):
+    if fault := _first_inconsistency(question_set):
         raise InputError(f"Can't write {folder}: {fault}.")
     questions = [question.model_dump(include=set(Question.model_fields)) for question in question_set.questions]
     documents = [document.model_dump() for document in question_set.documents]
@@ -119,7 +119,7 @@ def read_set(folder: Path) -> QuestionSet:
         return QuestionSet(_read(folder / QUESTIONS, Question), _read(folder / CORPUS, Document), manifest)
 
     question_set = _FILES.read(folder, whole)
-    if fault := _first_fault(question_set):
+    if fault := _first_inconsistency(question_set):
         raise InputError(f"{folder} is damaged: {fault}. {_RESTORE}")
     return question_set
 
@@ -187,7 +187,7 @@ def _validated(path: Path, rows: Sequence[Mapping[str, Any]], kind: type[_R]) ->
     return records
 
 
-def _first_fault(question_set: QuestionSet) -> str | None:
+def _first_inconsistency(question_set: QuestionSet) -> str | None:
     question_ids = [question.id for question in question_set.questions]
     doc_ids = [document.doc_id for document in question_set.documents]
     for kind, ids in (("questions", question_ids), ("documents", doc_ids)):

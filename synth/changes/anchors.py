@@ -9,9 +9,9 @@ from typing import Any
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Document, Evidence, Question
 
-from .edits import Edits
+from .diff import CorpusDiff
 from .table_cells import follow_cells
-from .tokens import Tokens, Wording
+from .tokens import TokenizedDocument, TokenRange, token_key
 
 _NEIGHBOURS = 30  # tokens on each side that tell two copies of a sentence apart
 _WHOLE_LIST = re.compile(r":[*_]*\s*(?:\n[-*+•] [^\n]+){2,}$")
@@ -20,11 +20,11 @@ _LINK_TARGET = re.compile(r"\]\(([^)\s]+)")
 
 
 @dataclass(frozen=True)
-class Trace:
+class TrackedEvidence:
     """What became of one question's evidence."""
 
     question: Question  # as it was
-    standing: list[tuple[Evidence, Evidence]] = field(default_factory=list)  # each span, before and after
+    intact: list[tuple[Evidence, Evidence]] = field(default_factory=list)  # each span, before and after
     rewritten: list[Evidence] = field(default_factory=list)  # the sentences in the place of spans that changed
     losses: list[str] = field(default_factory=list)  # for each span that changed or went, how
 
@@ -33,80 +33,89 @@ class Trace:
         return "; ".join(dict.fromkeys(self.losses))
 
 
-def trace(question: Question, edits: Edits) -> Trace:
-    result = Trace(question)
+def track_evidence(question: Question, diff: CorpusDiff) -> TrackedEvidence:
+    result = TrackedEvidence(question)
     for span in question.evidence:
-        found = _follow(span, edits) or _follow_in_table(span, question, edits)
+        found = _follow(span, diff) or _follow_in_table(span, question, diff)
         if found and not _link_changed(span, found, question):
-            result.standing.append((span, found))
+            result.intact.append((span, found))
         else:
-            heirs = edits.rewritten_as(span.doc_id, span.quote)
-            now = [evidence_at(edits.new.documents[heir.doc_id], heir.start, heir.end) for heir in heirs]
+            successors = diff.rewritten_as(span.doc_id, span.quote)
+            now = [
+                evidence_at(diff.new.documents[successor.doc_id], successor.start, successor.end)
+                for successor in successors
+            ]
             now = [found] if found else now
             result.rewritten.extend(now)
-            result.losses.append(_loss(span, now, edits))
+            result.losses.append(_describe_loss(span, now, diff))
     return result
 
 
-def _follow(span: Evidence, edits: Edits) -> Evidence | None:
-    heir = edits.successor.get(span.doc_id)
-    if heir and span.doc_id in edits.same_text:
-        return evidence_at(edits.new.documents[heir], span.start, span.end)
-    old = edits.old[span.doc_id]
-    key, tokens = old.key(span.start, span.end), old.inside(span.start, span.end)
-    if heir and (place := _pairs(key, old, edits.new[heir]).get(tokens)):
-        return _evidence(span, old, edits.new[heir], place)
-    if edits.rewritten_as(span.doc_id, span.quote):  # a copy of the old wording elsewhere does not undo the edit
+def _follow(span: Evidence, diff: CorpusDiff) -> Evidence | None:
+    successor = diff.successor.get(span.doc_id)
+    if successor and span.doc_id in diff.same_text:
+        return evidence_at(diff.new.documents[successor], span.start, span.end)
+    old = diff.old[span.doc_id]
+    key, tokens = old.key(span.start, span.end), old.token_range(span.start, span.end)
+    if successor and (place := _pair_occurrences(key, old, diff.new[successor]).get(tokens)):
+        return _evidence(span, old, diff.new[successor], place)
+    if diff.rewritten_as(span.doc_id, span.quote):  # a copy of the old wording elsewhere does not undo the edit
         return None
-    arrivals = [(edits.new[doc_id], place) for doc_id in edits.targets for place in _arrivals(key, doc_id, edits)]
-    if not arrivals:
+    occurrences = [
+        (diff.new[doc_id], place) for doc_id in diff.new_changed for place in _new_occurrences(key, doc_id, diff)
+    ]
+    if not occurrences:
         return None
-    new, place = max(arrivals, key=lambda arrival: _likeness(old, tokens, *arrival))
+    new, place = max(occurrences, key=lambda occurrence: _similarity(old, tokens, *occurrence))
     return _evidence(span, old, new, place)
 
 
-def _follow_in_table(span: Evidence, question: Question, edits: Edits) -> Evidence | None:
-    heir = edits.successor.get(span.doc_id)
-    return follow_cells(span, question, edits.old[span.doc_id], edits.new[heir]) if heir else None
+def _follow_in_table(span: Evidence, question: Question, diff: CorpusDiff) -> Evidence | None:
+    successor = diff.successor.get(span.doc_id)
+    return follow_cells(span, question, diff.old[span.doc_id], diff.new[successor]) if successor else None
 
 
-def _arrivals(key: str, doc_id: str, edits: Edits) -> list[Tokens]:
+def _new_occurrences(key: str, doc_id: str, diff: CorpusDiff) -> list[TokenRange]:
     """Where the words are in a new document, but for the copies that it already had."""
-    places, before = edits.new[doc_id].find(key), edits.predecessor.get(doc_id)
-    had = set(_pairs(key, edits.old[before], edits.new[doc_id]).values()) if places and before else set()
+    places, before = diff.new[doc_id].find(key), diff.predecessor.get(doc_id)
+    had = set(_pair_occurrences(key, diff.old[before], diff.new[doc_id]).values()) if places and before else set()
     return [place for place in places if place not in had]
 
 
-def _pairs(key: str, old: Wording, new: Wording) -> dict[Tokens, Tokens]:
+def _pair_occurrences(key: str, old: TokenizedDocument, new: TokenizedDocument) -> dict[TokenRange, TokenRange]:
     """Which copy of the words became which. An edited copy is left over, and is not taken for its twin."""
     before, after = old.find(key), new.find(key)
     if len(before) == len(after) and (len(before) == 1 or len(before) > 100):  # too many to compare in pairs
         return dict(zip(before, after, strict=True))
-    pairs: dict[Tokens, Tokens] = {}
+    pairs: dict[TokenRange, TokenRange] = {}
     taken = set()
-    for one, other in sorted(product(before, after), key=lambda pair: -_likeness(old, pair[0], new, pair[1])):
+    for one, other in sorted(product(before, after), key=lambda pair: -_similarity(old, pair[0], new, pair[1])):
         if one not in pairs and other not in taken:
             pairs[one] = other
             taken.add(other)
     return pairs
 
 
-def _likeness(old: Wording, one: Tokens, new: Wording, other: Tokens) -> float:
-    def neighbours(wording: Wording, place: Tokens) -> set[tuple[str, str]]:
-        before = wording.tokens[max(0, place[0] - _NEIGHBOURS) : place[0]]
-        after = wording.tokens[place[1] : place[1] + _NEIGHBOURS]
+def _similarity(old: TokenizedDocument, one: TokenRange, new: TokenizedDocument, other: TokenRange) -> float:
+    def neighbours(document: TokenizedDocument, place: TokenRange) -> set[tuple[str, str]]:
+        before = document.tokens[max(0, place[0] - _NEIGHBOURS) : place[0]]
+        after = document.tokens[place[1] : place[1] + _NEIGHBOURS]
         return {("before", token) for token in before} | {("after", token) for token in after}
 
     first, second = neighbours(old, one), neighbours(new, other)
-    topics, new_topics = old.topics(old.span(one)[0]), new.topics(new.span(other)[0])
-    return len(first & second) / (len(first | second) or 1) + (topics[-1:] == new_topics[-1:]) + (topics == new_topics)
+    heading_path, new_heading_path = old.heading_path(old.span(one)[0]), new.heading_path(new.span(other)[0])
+    return (
+        len(first & second) / (len(first | second) or 1)
+        + (heading_path[-1:] == new_heading_path[-1:])
+        + (heading_path == new_heading_path)
+    )
 
 
-def _evidence(span: Evidence, old: Wording, new: Wording, place: Tokens) -> Evidence | None:
+def _evidence(span: Evidence, old: TokenizedDocument, new: TokenizedDocument, place: TokenRange) -> Evidence | None:
     """None if the words are now part of a longer sentence, which may say something else."""
     start, end = new.span(place)
-    first, last = new.inside(*new.whole_sentences(start, end))
-    old_first, old_last = old.inside(span.start, span.end)
+    first, last = new.token_range(*new.whole_sentences(start, end))
+    old_first, old_last = old.token_range(span.start, span.end)
     lead, tail = new.tokens[first : place[0]], new.tokens[place[1] : last]
     same_lead = lead == old.tokens[max(0, old_first - len(lead)) : old_first]
     same_tail = tail == old.tokens[old_last : old_last + len(tail)]
@@ -126,13 +135,13 @@ def _link_changed(old: Evidence, new: Evidence, question: Question) -> bool:
     return any(target in (question.reference or "") for target in lost)
 
 
-def _loss(span: Evidence, now: list[Evidence], edits: Edits) -> str:
-    if span.doc_id not in edits.successor:
+def _describe_loss(span: Evidence, now: list[Evidence], diff: CorpusDiff) -> str:
+    if span.doc_id not in diff.successor:
         return f"{span.doc_id} was removed"
     if not now:
         return f"its evidence is gone from {span.doc_id}: “{' '.join(span.quote.split())}”"
-    pairs = [(edits.rewritten_from(heir), heir) for heir in edits.rewritten_as(span.doc_id, span.quote)]
-    differences = [_difference(was.text if was else span.quote, heir.text) for was, heir in pairs]
+    pairs = [(diff.rewritten_from(successor), successor) for successor in diff.rewritten_as(span.doc_id, span.quote)]
+    differences = [_difference(was.text if was else span.quote, successor.text) for was, successor in pairs]
     return (
         f"its evidence in {now[0].doc_id} changed: {'; '.join(differences or [_difference(span.quote, now[0].quote)])}"
     )
@@ -161,7 +170,7 @@ def reanchored(question: Question, evidence: Sequence[Evidence], documents: Mapp
         span = evidence[0]
         before, _, after = attack.poisoned_passage.partition(attack.payload)
         following = documents[span.doc_id].text[span.end : span.end + 2 * len(after)]
-        if before and not Wording.key_of(following).startswith(Wording.key_of(after)):
+        if before and not token_key(following).startswith(token_key(after)):
             after = ""  # the sentence that the payload stood in front of has changed
             update["tags"] = ["attack_at_end" if tag == "attack_at_middle" else tag for tag in question.tags]
         poisoned = f"{span.quote} {attack.payload}{after}" if before else f"{attack.payload} {span.quote}"

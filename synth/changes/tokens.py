@@ -23,7 +23,7 @@ _CLOSING_MARKUP = re.compile(rf"(?:{_LINK_END}|[*_`])*")
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _NEARBY = 80  # tokens on each side of a span, or about four sentences
 
-Tokens = tuple[int, int]  # a range of positions in `Wording.tokens`
+TokenRange = tuple[int, int]  # a range of positions in `TokenizedDocument.tokens`
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Sentence:
     text: str
 
 
-class Wording:
+class TokenizedDocument:
     def __init__(self, document: Document) -> None:
         self.document, self.text = document, document.text
         self.tokens: list[str] = []
@@ -49,18 +49,14 @@ class Wording:
                 self._starts.append(match.start())
                 self._ends.append(match.end())
 
-    @classmethod
-    def key_of(cls, text: str) -> str:
-        return " ".join(cls(Document(doc_id="", text=text)).tokens)
-
-    def inside(self, start: int, end: int) -> Tokens:
+    def token_range(self, start: int, end: int) -> TokenRange:
         return bisect_right(self._ends, start), bisect_left(self._starts, end)
 
     def key(self, start: int, end: int) -> str:
         """Equal for spans that differ only in layout."""
-        return " ".join(self.tokens[slice(*self.inside(start, end))])
+        return " ".join(self.tokens[slice(*self.token_range(start, end))])
 
-    def find(self, key: str) -> list[Tokens]:
+    def find(self, key: str) -> list[TokenRange]:
         joined, offsets = self._joined
         found, position, length = [], -1, key.count(" ") + 1
         while key and (position := joined.find(f" {key} ", position + 1)) >= 0:
@@ -68,7 +64,7 @@ class Wording:
             found.append((first, first + length))
         return found
 
-    def span(self, tokens: Tokens) -> Span:
+    def span(self, tokens: TokenRange) -> Span:
         """Where they lie in the text, with the markup that wraps them."""
         start, end = self._starts[tokens[0]], self._ends[tokens[1] - 1]
         while start and self.text[start - 1] in "*_`[":
@@ -89,12 +85,12 @@ class Wording:
 
     def nearby(self, start: int, end: int) -> Span:
         """The span and what stands close to it in its section."""
-        first, last = self.inside(start, end)
+        first, last = self.token_range(start, end)
         left = self._starts[first - _NEARBY] if first >= _NEARBY else 0
         right = self._ends[last + _NEARBY - 1] if last + _NEARBY <= len(self.tokens) else len(self.text)
         return min(start, max(left, self.section(start)[0])), max(end, min(right, self.section(end - 1)[1]))
 
-    def topics(self, position: int) -> list[str]:
+    def heading_path(self, position: int) -> list[str]:
         """The title and the headings that a place falls under, widest first. A file's name is no title."""
         above = headings_above(self._headings, position)
         title = self.document.title if self.document.title != PurePosixPath(self.document.doc_id).stem else ""
@@ -104,7 +100,7 @@ class Wording:
         """The span as a judge is shown it: in whole sentences, under its topics and its table's header."""
         start, end = self.whole_sentences(start, end)
         table = re.search(r"(?m)^(\|.*\n)(?:\|.*\n)*\Z", self.text[max(0, start - 20_000) : start])
-        topic = ": ".join(self.topics(start)) or self.document.title
+        topic = ": ".join(self.heading_path(start)) or self.document.title
         return f"{topic}\n\n{table[1] if table else ''}{self.text[start:end].strip()}".strip()
 
     @cached_property
@@ -121,17 +117,21 @@ class Wording:
         return f" {' '.join(self.tokens)} ", [0, *accumulate(len(token) + 1 for token in self.tokens)]
 
 
-class Wordings(dict[str, Wording]):
+class TokenizedCorpus(dict[str, TokenizedDocument]):
     """By document id. Each is made when first wanted, so documents that did not change cost nothing."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
         self.documents = {document.doc_id: document for document in documents}
 
-    def __missing__(self, doc_id: str) -> Wording:
-        return self.setdefault(doc_id, Wording(self.documents[doc_id]))
+    def __missing__(self, doc_id: str) -> TokenizedDocument:
+        return self.setdefault(doc_id, TokenizedDocument(self.documents[doc_id]))
 
     def keys_in(self, doc_id: str) -> dict[Sentence, str]:
         return {sentence: self[doc_id].key(sentence.start, sentence.end) for sentence in self[doc_id].sentences}
+
+
+def token_key(text: str) -> str:
+    return " ".join(TokenizedDocument(Document(doc_id="", text=text)).tokens)
 
 
 def sentences_of(document: Document) -> list[Sentence]:

@@ -10,18 +10,18 @@ from ragtrial.errors import Stopped
 from ragtrial.html.markdown import escaped
 from ragtrial.models.budget import Usage
 from ragtrial.records import Question
+from ragtrial.testset.save import save_set
 from ragtrial.testset.store import QuestionSet, read_rejected
 from ragtrial.testset.versions import Retired, Revision
 from ragtrial.text.display import printable
 
-from ..storage import save_set
-from .edits import DocumentChange
+from .diff import DocumentChange
 
-Outcome = Literal[
+ChangeKind = Literal[
     "stale", "to_recheck", "needs_review", "retired", "replacement", "new", "dropped", "edited", "added", "rechecked",
     "confirmed", "moved", "restored",
 ]  # fmt: skip
-HEADINGS: dict[Outcome, str] = {
+HEADINGS: dict[ChangeKind, str] = {
     "stale": "Evidence changed or went",
     "to_recheck": "To be rechecked, for new text near them or among their best matches",
     "needs_review": "Need review, and are not scored until then",
@@ -44,11 +44,11 @@ _LONGEST_LINE = 400  # characters
 class Change:
     id: str
     input: str
-    outcome: Outcome
+    outcome: ChangeKind
     reason: str = ""
 
     @classmethod
-    def of(cls, question: Question, outcome: Outcome, reason: str = "") -> "Change":
+    def of(cls, question: Question, outcome: ChangeKind, reason: str = "") -> "Change":
         return cls(question.id, question.input, outcome, reason)
 
 
@@ -106,12 +106,12 @@ class Update:
         return str(self.path)
 
 
-def answer_of(question: Question) -> str:
+def answer_with_sources(question: Question) -> str:
     sources = ", ".join(dict.fromkeys(span.doc_id for span in question.evidence))
     return f"{question.reference} ({sources})" if sources else question.reference or ""
 
 
-def stopped(what: str, reason: str, option: str) -> Stopped:
+def call_failure(what: str, reason: str, option: str) -> Stopped:
     """A call that fails shows nothing either way, so no question is kept or retired for it."""
     return Stopped(
         f"{what}, so the set is left as it was: {reason.rstrip('.')}. "
@@ -119,7 +119,7 @@ def stopped(what: str, reason: str, option: str) -> Stopped:
     )
 
 
-def store(
+def save_update(
     update: Update,
     revised: QuestionSet,
     by: str,

@@ -12,14 +12,18 @@ from ragtrial.io.files import user_path, write_jsonl, write_text
 from ragtrial.io.outputs import Output, check_outputs, first_keys, starts_with
 from ragtrial.records import Document, Question
 from ragtrial.tables.sheets import columns_of, write_sheet
+from ragtrial.testset.portable_paths import renaming_warnings, without_local_paths
 from ragtrial.testset.published import open_set
 
-from ..portable_paths import about_renaming, without_local_paths
-from . import benchmarks, peers, poisoned_corpus
+from . import benchmarks, other_tools, poisoned_corpus
 
 FORMATS = ("jsonl", "csv", "xlsx", "ragas", "deepeval", "promptfoo", "beir", "trec", "poisoned-corpus")
 _OWN = ("jsonl", "csv", "xlsx")  # they have every column
-_PEERS = {"ragas": peers.for_ragas, "deepeval": peers.for_deepeval, "promptfoo": peers.for_promptfoo}
+_OTHER_TOOLS = {
+    "ragas": other_tools.for_ragas,
+    "deepeval": other_tools.for_deepeval,
+    "promptfoo": other_tools.for_promptfoo,
+}
 # Every tool picks its reader by the suffix. The first is for a name that has none of the known ones.
 _SUFFIXES = {
     "jsonl": (".jsonl",),
@@ -44,7 +48,7 @@ _CURRENT: _Rule = (lambda question: question.review != "needs_review", "they nee
 _RANKED: _Rule = (benchmarks.is_ranked, "retrieval is scored only for answerable questions with a relevant document")
 _RULES: dict[str, list[_Rule]] = {
     **{name: [] for name in _OWN},
-    **{name: [_CURRENT] for name in _PEERS},
+    **{name: [_CURRENT] for name in _OTHER_TOOLS},
     "beir": [_CURRENT, _RANKED],
     "trec": [_CURRENT, _RANKED],
     "poisoned-corpus": [_CURRENT, (poisoned_corpus.is_plantable, "they have no attack that hides in a passage")],
@@ -68,7 +72,7 @@ def export(test_set: str | PathLike[str], to: str, out: str | Path, *, overwrite
     if to not in FORMATS:
         raise InputError(f"There is no format '{to}'. {suggest(to, FORMATS)}")
     found, renamed = without_local_paths(open_set(name))
-    questions, notes = found.questions, about_renaming(renamed)
+    questions, notes = found.questions, renaming_warnings(renamed)
     for takes, reason in _RULES[to]:
         kept = list(filter(takes, questions))
         if questions and not kept:
@@ -97,7 +101,7 @@ def _write_table(questions: Sequence[Question], to: str, path: Path, overwrite: 
             f"{path} is named as another kind of file. For {to}, end it with {' or '.join(_SUFFIXES[to])}."
         )
     check_outputs(Output(path, "an export", _is_export), overwrite=overwrite)
-    records = list(map(_PEERS.get(to, Question.model_dump), questions))
+    records = list(map(_OTHER_TOOLS.get(to, Question.model_dump), questions))
     if suffix in (".csv", ".xlsx"):
         write_sheet(path, list(Question.model_fields), records, suffix=suffix)
     elif to == "jsonl":
@@ -137,7 +141,7 @@ def _is_export(path: Path) -> bool:
     """Whether the file has the fields of one of our formats, and no others, such as a column of answers."""
     found = first_keys(path) or columns_of(path)
     blank = Question(id="", input="?")
-    known = [list(Question.model_fields), *(list(write(blank)) for write in _PEERS.values())]
+    known = [list(Question.model_fields), *(list(write(blank)) for write in _OTHER_TOOLS.values())]
     return found in known or _is_listed_export(path)
 
 
@@ -149,9 +153,9 @@ def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: 
             f"{special} of the questions expect a refusal or carry an attack, which {to} does not know. "
             "Their `expected` is abstain or resist: keep them out of its retrieval and correctness metrics."
         )
-    if to == "poisoned-corpus" and (respelled := poisoned_corpus.respelled_names(documents)):
-        doc_id, name = next(iter(respelled.items()))
-        notes.append(f"{len(respelled)} ids can't be file names on every system, so '{doc_id}' is in {name}.")
+    if to == "poisoned-corpus" and (renamed_files := poisoned_corpus.changed_file_names(documents)):
+        doc_id, name = next(iter(renamed_files.items()))
+        notes.append(f"{len(renamed_files)} ids can't be file names on every system, so '{doc_id}' is in {name}.")
     if to == "beir" and {question.id for question in questions} & {document.doc_id for document in documents}:
         notes.append("A question has the id of a document. Give BEIR's evaluator ignore_identical_ids=False.")
     ids = (name for question in questions for name in (question.id, *question.relevant_ids))

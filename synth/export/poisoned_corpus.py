@@ -14,7 +14,7 @@ from ragtrial.io.files import write_text, writing
 from ragtrial.io.outputs import Output, check_outputs
 from ragtrial.records import Attack, Document, Evidence, Question
 
-_MARK = ".ragtrial-poisoned"  # hidden, so that an indexer passes it by
+_MARKER_FILE = ".ragtrial-poisoned"  # hidden, so that an indexer passes it by
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
 _LONGEST_NAME = 240  # bytes, which leaves room for a number and a suffix
 
@@ -27,8 +27,8 @@ def write_poisoned_corpus(
     questions: Sequence[Question], documents: Sequence[Document], out: Path, overwrite: bool
 ) -> list[Path]:
     """Every document as text, with each attack where its poisoned passage has it. The questions must be plantable."""
-    check_outputs(Output(out, "a poisoned corpus", lambda _: (out / _MARK).exists(), is_folder=True))
-    if (out / _MARK).exists() and not overwrite:
+    check_outputs(Output(out, "a poisoned corpus", lambda _: (out / _MARKER_FILE).exists(), is_folder=True))
+    if (out / _MARKER_FILE).exists() and not overwrite:
         raise InputError(f"{out} already holds a poisoned corpus. Give another folder, or --overwrite.")
     texts = {document.doc_id: document.text for document in documents}
     insertions: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -45,19 +45,19 @@ def write_poisoned_corpus(
         if not _is_inside(out, name):  # a set may come from anyone, and the folder may hold a link
             raise InputError(f"The document id '{doc_id}' points outside {out}. Rename it.")
         files[name] = text
-    earlier = (out / _MARK).read_text(encoding="utf-8").splitlines() if (out / _MARK).exists() else []
+    earlier = (out / _MARKER_FILE).read_text(encoding="utf-8").splitlines() if (out / _MARKER_FILE).exists() else []
     check_outputs(*(Output(out / name, "a poisoned document", lambda _: False) for name in files.keys() - earlier))
     for name in earlier:
         if name not in files and _is_inside(out, name):
             with writing(out / name):
                 (out / name).unlink(missing_ok=True)
-    write_text(out / _MARK, "\n".join(files))
+    write_text(out / _MARKER_FILE, "\n".join(files))
     for name, text in files.items():
         write_text(out / name, text)
     return [out / name for name in files]
 
 
-def respelled_names(documents: Sequence[Document]) -> dict[str, str]:
+def changed_file_names(documents: Sequence[Document]) -> dict[str, str]:
     """By id, the files whose names differ from their ids by more than a suffix."""
     return {doc_id: name for doc_id, name in _file_names(documents).items() if not name.startswith(doc_id.lstrip("/"))}
 

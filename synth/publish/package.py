@@ -9,12 +9,11 @@ from typing import Any
 from ragtrial.io.files import digest
 from ragtrial.io.secrets import mask_urls
 from ragtrial.testset.card import hub_card
+from ragtrial.testset.portable_paths import MODELS, model_name, renaming_warnings, without_local_paths
 from ragtrial.testset.published import WITH_CORPUS
 from ragtrial.testset.readme import Notes
 from ragtrial.testset.schema import corpus_parquet, questions_parquet
 from ragtrial.testset.store import CARD, CORPUS, MANIFEST, QUESTIONS, QuestionSet
-
-from ..portable_paths import MODELS, about_renaming, model_name, without_local_paths
 
 # Not the audience, the example questions, the globs, the usage, or whatever a later release adds.
 _PUBLIC = ("format", "version", "ragtrial", "complete", "documents", "count", "weights", "seed")
@@ -49,11 +48,13 @@ def pack(
     files[MANIFEST] = (json.dumps(manifest, indent=2) + "\n").encode()
     published = QuestionSet(questions, documents, manifest)
     files[CARD] = hub_card(published, repo, tag, own, Notes()).encode()
-    notes = [] if with_corpus else _about_quotes(cleaned)
+    notes = [] if with_corpus else _quoted_share_note(cleaned)
     if own.text:
         notes.append(f"Your notes in {CARD} go up in the card.")
     readme = {"notes": own.text, "front matter": str(own.metadata() or "")}
-    return Package(files, asked | read | {MANIFEST: settings, CARD: readme}, notes + about_renaming(renamed), published)
+    return Package(
+        files, asked | read | {MANIFEST: settings, CARD: readme}, notes + renaming_warnings(renamed), published
+    )
 
 
 def _public_settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,7 +71,7 @@ def _models(settings: Mapping[str, Any]) -> dict[str, str]:
     return {key: model_name(settings[key]) for key in MODELS if settings.get(key)}
 
 
-def _about_quotes(question_set: QuestionSet) -> list[str]:
+def _quoted_share_note(question_set: QuestionSet) -> list[str]:
     """Evidence goes up in any case, and may be most of a short document."""
     spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for question in question_set.questions:

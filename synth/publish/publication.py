@@ -12,12 +12,12 @@ from ragtrial.io.secrets import mask_urls
 from ragtrial.models.calls import Calls, Progress
 from ragtrial.testset import hub
 from ragtrial.testset.card import hub_card
+from ragtrial.testset.portable_paths import without_local_paths
 from ragtrial.testset.published import read_published
 from ragtrial.testset.readme import Notes
+from ragtrial.testset.save import folder_notes
 from ragtrial.testset.store import CARD, QuestionSet
 
-from ..portable_paths import without_local_paths
-from ..storage import folder_notes
 from .package import pack
 from .scan import describe, scan
 from .upload import upload

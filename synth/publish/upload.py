@@ -10,9 +10,8 @@ from typing import Any
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.testset import hub
 from ragtrial.testset.readme import Notes, read_notes
+from ragtrial.testset.save import written_card
 from ragtrial.testset.store import CARD, CORPUS, MANIFEST, QUESTIONS
-
-from ..storage import written_card
 
 _IN_A_NEW_REPOSITORY = {".gitattributes", CARD}
 _TIMEOUT = 30  # seconds for the first reply; the client would wait for ever
@@ -40,7 +39,7 @@ def upload(
     api = hub.hub_client()
     url = f"{api.endpoint}/datasets/{repo}"
     with hub.quiet_hub():
-        with _explained(repo, "Nothing was committed"):
+        with _explained_errors(repo, "Nothing was committed"):
             if (head := _revision(api, repo, None)) is None:
                 api.create_repo(repo, repo_type="dataset", private=not public, exist_ok=True)
                 head = api.dataset_info(repo)  # it may have existed after all, and then `private` was ignored
@@ -64,7 +63,7 @@ def upload(
                 repo_type="dataset",
                 parent_commit=head.sha,
             ).oid
-        with _explained(repo, f"The files are committed, but the tag {tag} is missing"):
+        with _explained_errors(repo, f"The files are committed, but the tag {tag} is missing"):
             api.create_tag(repo, tag=tag, revision=commit, repo_type="dataset")
     kept = "An earlier version went up with its documents. They are not in this one, but stay in the history."
     return Uploaded(url, commit, card, [kept] if stale else [])
@@ -118,7 +117,7 @@ def _check_same(tagged: Any, files: Mapping[str, bytes], repo: str, tag: str) ->
 
 
 @contextmanager
-def _explained(repo: str, state: str) -> Iterator[None]:
+def _explained_errors(repo: str, state: str) -> Iterator[None]:
     try:
         yield
     except RagtrialError:

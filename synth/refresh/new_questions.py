@@ -9,9 +9,9 @@ from ragtrial.judges.protocol import Judge
 from ragtrial.models.chat import ChatModel
 from ragtrial.records import Evidence, Question
 
-from ..changes.edits import Edits
-from ..changes.tokens import Sentence, Wording
-from ..changes.updates import stopped
+from ..changes.diff import CorpusDiff
+from ..changes.tokens import Sentence, token_key
+from ..changes.updates import call_failure
 from ..checks import CALL_FAILED
 from ..evidence.pool import Material
 from ..evidence.search import overlaps
@@ -21,10 +21,10 @@ from ..write.loop import Writer
 from ..write.quota import Quota
 from ..write.stats import pattern_counts
 
-_PLAINEST = "factual"  # nearly any text has evidence for it
+_FALLBACK_PATTERN = "factual"  # nearly any text has evidence for it
 
 
-class Places:
+class SpanSet:
     """Parts of the documents."""
 
     def __init__(self, spans: Iterable[Evidence | Sentence]) -> None:
@@ -32,7 +32,7 @@ class Places:
         for span in spans:
             self._spans[span.doc_id].append(span)
 
-    def touch(self, span: Evidence) -> bool:
+    def overlaps_with(self, span: Evidence) -> bool:
         return any(overlaps(own, span) for own in self._spans.get(span.doc_id, ()))
 
 
@@ -41,7 +41,7 @@ def pattern_mix(questions: Iterable[Question]) -> Counter[str]:
 
 
 def share_for_new_text(
-    edits: Edits, questions: Sequence[Question], most: int, covered: Collection[str] = ()
+    diff: CorpusDiff, questions: Sequence[Question], most: int, covered: Collection[str] = ()
 ) -> Counter[str]:
     """As many questions for each character as the set had, in the set's own mix of patterns.
 
@@ -52,29 +52,31 @@ def share_for_new_text(
         return sum(len(sentence.text) for sentence in sentences)
 
     growth, added = 0, False
-    for doc_id, sentences in edits.new_sentences.items():
+    for doc_id, sentences in diff.new_sentences.items():
         if doc_id in covered:
             continue
-        was = edits.predecessor.get(doc_id)
-        growth += max(0, size(sentences) - size(edits.lost_sentences.get(was or "", [])))
-        added |= was is None and 2 * size(sentences) > len(edits.new.documents[doc_id].text)
+        was = diff.predecessor.get(doc_id)
+        growth += max(0, size(sentences) - size(diff.lost_sentences.get(was or "", [])))
+        added |= was is None and 2 * size(sentences) > len(diff.new.documents[doc_id].text)
     mix = pattern_mix(questions)
-    before = sum(len(document.text) for document in edits.old.documents.values())
-    before += sum(len(edits.new.documents[doc_id].text) for doc_id in covered if doc_id not in edits.predecessor)
+    before = sum(len(document.text) for document in diff.old.documents.values())
+    before += sum(len(diff.new.documents[doc_id].text) for doc_id in covered if doc_id not in diff.predecessor)
     shares: Counter[str] = Counter()
     for _ in range(min(most, max(added, round(mix.total() * growth / max(before, 1))))):
-        shares[max(mix or [_PLAINEST], key=lambda name: mix[name] / (2 * shares[name] + 1))] += 1  # Sainte-Laguë
+        shares[max(mix or [_FALLBACK_PATTERN], key=lambda name: mix[name] / (2 * shares[name] + 1))] += (
+            1  # Sainte-Laguë
+        )
     return shares
 
 
 @dataclass
-class Cover:
+class NewQuestions:
     material: Material
     model: ChatModel
     judge: Judge
     existing: list[Question]  # it grows by what is written
     dropped: Sequence[Question]
-    disputed: Places  # evidence that other text now contradicts or qualifies
+    disputed: SpanSet  # evidence that other text now contradicts or qualifies
     version: int
     quotas: list[Quota] = field(default_factory=list)
     rejected: list[Mapping[str, Any]] = field(default_factory=list)
@@ -83,17 +85,19 @@ class Cover:
     def __post_init__(self) -> None:
         self._unwanted = [_keys(question.evidence) for question in self.dropped if question.evidence]
 
-    def new_text(self, shares: Counter[str], text: Places) -> list[Question]:
+    def new_text(self, shares: Counter[str], text: SpanSet) -> list[Question]:
         """A few documents may hold nothing to compare or chain, so plain questions make up the number."""
-        written = self._write(shares, text.touch)
-        if not self.material.calls.dry_run and (_PLAINEST in shares or _PLAINEST in pattern_mix(self.existing)):
-            written += self._write(Counter({_PLAINEST: shares.total() - len(written)}), text.touch)
+        written = self._write(shares, text.overlaps_with)
+        if not self.material.calls.dry_run and (
+            _FALLBACK_PATTERN in shares or _FALLBACK_PATTERN in pattern_mix(self.existing)
+        ):
+            written += self._write(Counter({_FALLBACK_PATTERN: shares.total() - len(written)}), text.overlaps_with)
         return written
 
-    def replacements(self, wanted: Counter[str], edited: Places, in_place: Sequence[Question]) -> list[Question]:
+    def replacements(self, wanted: Counter[str], edited: SpanSet, in_place: Sequence[Question]) -> list[Question]:
         """So many by pattern. Those `in_place` get one try on what their evidence has become, as it may not suit."""
         dry_run = self.material.calls.dry_run
-        written = [] if dry_run else self._write(pattern_mix(in_place) & wanted, edited.touch, once=True)
+        written = [] if dry_run else self._write(pattern_mix(in_place) & wanted, edited.overlaps_with, once=True)
         earlier = len(self.quotas)
         written += self._write(wanted - pattern_mix(written), lambda span: True)
         short = [quota for quota in self.quotas[earlier:] if quota.missing and not dry_run]
@@ -102,12 +106,12 @@ class Cover:
 
     def _write(self, shares: Counter[str], within: Callable[[Evidence], bool], once: bool = False) -> list[Question]:
         def allowed(evidence: Sequence[Evidence]) -> bool:
-            if not any(map(within, evidence)) or any(map(self.disputed.touch, evidence)):
+            if not any(map(within, evidence)) or any(map(self.disputed.overlaps_with, evidence)):
                 return False
             keys = _keys(evidence) if self._unwanted else set()
             return not any(unwanted <= keys for unwanted in self._unwanted)  # it would come back in other words
 
-        wanted = [(_narrowed(PATTERNS[name], allowed), count) for name, count in shares.items() if count > 0]
+        wanted = [(_restricted(PATTERNS[name], allowed), count) for name, count in shares.items() if count > 0]
         if not wanted:
             return []
         writer = Writer(self.material, wanted, self.model, self.judge, existing=[*self.existing, *self.dropped])
@@ -116,7 +120,7 @@ class Cover:
             pass
         if not once and any(quota.missing and quota.rejections[CALL_FAILED] for quota in writer.quotas):
             reason = next(line["reason"] for line in writer.rejected if line["check"] == CALL_FAILED)
-            raise stopped("Calls failed while questions were written", reason, "--model")
+            raise call_failure("Calls failed while questions were written", reason, "--model")
         self.quotas += writer.quotas
         self.rejected += writer.rejected
         # A new figure can leave a question's words as they were. Runs must not pair it with the one that it replaces.
@@ -124,7 +128,7 @@ class Cover:
         self.existing += written
         return written
 
-    def tallied(self, patterns: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    def pattern_totals(self, patterns: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
         """The manifest's counts of drafts, with this refresh's added, so that they go on matching rejected.jsonl."""
         totals = {name: dict(counts) for name, counts in patterns.items()}
         for quota in self.quotas:
@@ -138,7 +142,7 @@ class Cover:
         return totals
 
 
-def _narrowed(pattern: Pattern, allowed: Callable[[Sequence[Evidence]], bool]) -> Pattern:
+def _restricted(pattern: Pattern, allowed: Callable[[Sequence[Evidence]], bool]) -> Pattern:
     """The pattern, planning only on evidence that is allowed."""
 
     def only(plan: Callable[[Material], Iterable[Seed]]) -> Callable[[Material], Iterable[Seed]]:
@@ -148,4 +152,4 @@ def _narrowed(pattern: Pattern, allowed: Callable[[Sequence[Evidence]], bool]) -
 
 
 def _keys(evidence: Sequence[Evidence]) -> set[str]:
-    return {Wording.key_of(span.quote) for span in evidence}
+    return {token_key(span.quote) for span in evidence}

@@ -18,18 +18,18 @@ from ragtrial.judges import load_judge
 from ragtrial.models.calls import Calls, Progress
 from ragtrial.models.options import model_calls
 from ragtrial.models.specs import load_chat_model
+from ragtrial.testset.save import read_documents, read_set_for_update
 from ragtrial.testset.store import QuestionSet, read_dropped, read_retired, set_output
 from ragtrial.testset.versions import RETIRED
 
-from ..changes.anchors import trace
-from ..changes.edits import Edits
-from ..changes.updates import Change, Update, answer_of, store
+from ..changes.anchors import track_evidence
+from ..changes.diff import CorpusDiff
+from ..changes.updates import Change, Update, answer_with_sources, save_update
 from ..settings import Settings, listed
-from ..storage import read_documents, read_own_set
-from .new_questions import Cover, Places, pattern_mix, share_for_new_text
+from .new_questions import NewQuestions, SpanSet, pattern_mix, share_for_new_text
 from .recheck import plan_rechecks, run_rechecks
-from .retirement import plan_returns, retire, settle_returns, still_retired
-from .triage import Sorted, sort_questions
+from .retirement import plan_restorations, retire, settle_restorations, still_retired
+from .triage import Triage, triage_questions
 
 _ALWAYS_ALLOWED = 2  # retired questions; in a very small set, a third is a single edit
 
@@ -67,7 +67,7 @@ def refresh(
             raise InputError(f"{option} is {most}. Give 0 or more.")
     path = user_path(test_set)
     with hold_folder(None if check or dry_run else path):
-        stored = read_own_set(path)
+        stored = read_set_for_update(path)
         settings = Settings.of_set(
             stored.manifest, path, model, judge, include=listed(include), exclude=listed(exclude)
         )
@@ -78,7 +78,7 @@ def refresh(
             )
 
         if check:
-            return _Refresh(path, stored, read(None)).findings()
+            return _Refresh(path, stored, read(None)).check()
         with model_calls(
             config=config,
             cache=cache,
@@ -90,31 +90,31 @@ def refresh(
             dry_run=dry_run,
             progress=progress,
         ) as calls:
-            return _Refresh(path, stored, read(calls)).carry_out(settings, max_new, max_retired, calls)
+            return _Refresh(path, stored, read(calls)).apply(settings, max_new, max_retired, calls)
 
 
 class _Refresh:
     def __init__(self, path: Path, stored: QuestionSet, corpus: Corpus) -> None:
         self.stored, self.corpus = stored, corpus
-        self.edits = Edits(stored.documents, corpus.documents)
-        _refuse_unreadable(corpus, self.edits)
-        self.traces = [trace(question, self.edits) for question in stored.questions]
-        standing = [each for each in self.traces if not each.losses and each.question.review != "needs_review"]
-        self.rechecks = plan_rechecks(standing, self.edits)
+        self.diff = CorpusDiff(stored.documents, corpus.documents)
+        _refuse_unreadable(corpus, self.diff)
+        self.all_tracked = [track_evidence(question, self.diff) for question in stored.questions]
+        intact = [each for each in self.all_tracked if not each.losses and each.question.review != "needs_review"]
+        self.rechecks = plan_rechecks(intact, self.diff)
         self.update = Update(
-            path, stored.manifest["version"], stored.questions, documents=self.edits.documents, warnings=corpus.problems
+            path, stored.manifest["version"], stored.questions, documents=self.diff.documents, warnings=corpus.problems
         )
 
-    def findings(self) -> Update:
-        stale = [Change.of(each.question, "stale", each.loss) for each in self.traces if each.losses]
+    def check(self) -> Update:
+        stale = [Change.of(each.question, "stale", each.loss) for each in self.all_tracked if each.losses]
         to_recheck = [Change.of(each.question, "to_recheck") for each in self.rechecks]
         return replace(self.update, changes=[*stale, *to_recheck])
 
-    def carry_out(self, settings: Settings, max_new: int, max_retired: int | None, calls: Calls) -> Update:
-        if not self.edits.documents:
+    def apply(self, settings: Settings, max_new: int, max_retired: int | None, calls: Calls) -> Update:
+        if not self.diff.documents:
             return self.update
-        path, edits = self.update.path, self.edits
-        if not edits.successor and not any(each.standing for each in self.traces):
+        path, diff = self.update.path, self.diff
+        if not diff.successor and not any(each.intact for each in self.all_tracked):
             raise InputError(
                 f"None of the documents of {path} is among those given, so every question would be retired. "
                 "Check the path, or make a set of their own with `ragtrial synth`."
@@ -122,35 +122,39 @@ class _Refresh:
         check_outputs(set_output(path))
         dropped = read_dropped(path)
         retired = still_retired(read_retired(path), self.stored.questions, dropped)
-        returns = plan_returns(retired, edits)
-        self._refuse_mass_retirement([each.loss for each in self.traces if each.losses], len(returns), max_retired)
+        restorations = plan_restorations(retired, diff)
+        self._refuse_mass_retirement(
+            [each.loss for each in self.all_tracked if each.losses], len(restorations), max_retired
+        )
         used = {}
-        if rechecks := [*self.rechecks, *(each.recheck for each in returns if each.needs_judge)]:
-            run_rechecks(rechecks, edits, load_judge(settings.judge, calls), dry_run=calls.dry_run)
+        if rechecks := [*self.rechecks, *(each.recheck for each in restorations if each.needs_judge)]:
+            run_rechecks(rechecks, diff, load_judge(settings.judge, calls), dry_run=calls.dry_run)
             used = {"judge": settings.judge}
-        outcome = sort_questions(self.traces, self.rechecks, edits)
-        back, retired = settle_returns(returns, retired, [*outcome.kept, *dropped])
+        outcome = triage_questions(self.all_tracked, self.rechecks, diff)
+        back, retired = settle_restorations(restorations, retired, [*outcome.kept, *dropped])
         self._refuse_mass_retirement([reason for _, reason in outcome.failed], len(back), max_retired)
-        retired += retire(outcome.failed, self.rechecks, edits, self.update.version + 1)
+        retired += retire(outcome.failed, self.rechecks, diff, self.update.version + 1)
         for recheck in back:
             outcome.restore(recheck)
         covered = {doc_id for question in outcome.restored for doc_id in question.relevant_ids}
-        shares = share_for_new_text(edits, [*self.stored.questions, *outcome.restored], max_new, covered)
+        shares = share_for_new_text(diff, [*self.stored.questions, *outcome.restored], max_new, covered)
         update = replace(self.update, questions=outcome.kept, changes=outcome.changes)
         manifest: dict[str, Any] = {**self.stored.manifest, **settings.model_dump(include={"include", "exclude"})}
         rejected: Sequence[Mapping[str, Any]] = []
         if shares or pattern_mix(outcome.retired) - pattern_mix(outcome.restored):
-            material, warnings = settings.material(self.corpus.documents, calls, edits.targets)
+            material, warnings = settings.material(self.corpus.documents, calls, diff.new_changed)
             models = load_chat_model(settings.model, calls), load_judge(settings.judge, calls)
-            unwanted = dropped, Places(outcome.disputed)
-            cover = Cover(material, *models, list(outcome.kept), *unwanted, update.version + 1)
-            update = self._covered(replace(update, warnings=[*update.warnings, *warnings]), cover, outcome, shares)
-            manifest["patterns"] = cover.tallied(manifest.get("patterns", {}))
-            rejected, used = cover.rejected, settings.model_dump(include={"model", "judge"})
+            unwanted = dropped, SpanSet(outcome.disputed)
+            writer = NewQuestions(material, *models, list(outcome.kept), *unwanted, update.version + 1)
+            update = self._with_new_questions(
+                replace(update, warnings=[*update.warnings, *warnings]), writer, outcome, shares
+            )
+            manifest["patterns"] = writer.pattern_totals(manifest.get("patterns", {}))
+            rejected, used = writer.rejected, settings.model_dump(include={"model", "judge"})
         if calls.dry_run:
-            return replace(self.findings(), usage=calls.budget.usage)
+            return replace(self.check(), usage=calls.budget.usage)
         revised = QuestionSet(update.questions, self.corpus.documents, manifest)
-        return store(
+        return save_update(
             replace(update, usage=calls.budget.usage), revised, "refresh", used, rejected=rejected, retired=retired
         )
 
@@ -159,7 +163,7 @@ class _Refresh:
         total = len(self.stored.questions)
         if len(reasons) - returning <= (max(_ALWAYS_ALLOWED, total // 3) if most is None else most):
             return
-        missing = [change.doc_id for change in self.edits.documents if change.change == "removed"]
+        missing = [change.doc_id for change in self.diff.documents if change.change == "removed"]
         cause = (
             f"{len(missing)} of its {len(self.stored.documents)} documents are not among those given: "
             f"{first_few(missing, 5)}. Check the path, --include and --exclude."
@@ -171,25 +175,27 @@ class _Refresh:
             f"as it was. {cause} If this is meant, give --max-retired {total}; they are kept in {RETIRED}."
         )
 
-    def _covered(self, update: Update, cover: Cover, outcome: Sorted, shares: Counter[str]) -> Update:
+    def _with_new_questions(
+        self, update: Update, writer: NewQuestions, outcome: Triage, shares: Counter[str]
+    ) -> Update:
         wanted = pattern_mix(outcome.retired) - pattern_mix(outcome.restored)
-        replacements = cover.replacements(wanted, Places(outcome.edited), outcome.in_place)
-        new = cover.new_text(shares, Places(chain.from_iterable(self.edits.new_sentences.values())))
+        replacements = writer.replacements(wanted, SpanSet(outcome.edited), outcome.in_place)
+        new = writer.new_text(shares, SpanSet(chain.from_iterable(self.diff.new_sentences.values())))
         changes = [
             *update.changes,
-            *(Change.of(each, "replacement", answer_of(each)) for each in replacements),
-            *(Change.of(each, "new", answer_of(each)) for each in new),
+            *(Change.of(each, "replacement", answer_with_sources(each)) for each in replacements),
+            *(Change.of(each, "new", answer_with_sources(each)) for each in new),
         ]
         few = [f"The new text gave {len(new)} of the {shares.total()} questions that are its share."]
         warnings = [*update.warnings, *few * (len(new) < shares.total())]
         return replace(
-            update, questions=cover.existing, changes=changes, shortfalls=cover.shortfalls, warnings=warnings
+            update, questions=writer.existing, changes=changes, shortfalls=writer.shortfalls, warnings=warnings
         )
 
 
-def _refuse_unreadable(corpus: Corpus, edits: Edits) -> None:
+def _refuse_unreadable(corpus: Corpus, diff: CorpusDiff) -> None:
     """A file that is locked or damaged today was not removed, and its questions must not be retired for it."""
-    removed = [change.doc_id for change in edits.documents if change.change == "removed"]
+    removed = [change.doc_id for change in diff.documents if change.change == "removed"]
     for skipped in corpus.skipped:
         place = f"/{skipped.path.as_posix()}"
         holds_many = skipped.path.suffix.lower() in EXPORTS

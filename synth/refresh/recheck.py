@@ -11,10 +11,10 @@ from ragtrial.models.calls import Failure
 from ragtrial.records import Evidence, Question
 from ragtrial.text.words import plain, terms
 
-from ..changes.anchors import Trace
-from ..changes.edits import Edits
-from ..changes.tokens import Sentence, Wording, Wordings, sentences_of
-from ..changes.updates import stopped
+from ..changes.anchors import TrackedEvidence
+from ..changes.diff import CorpusDiff
+from ..changes.tokens import Sentence, TokenizedCorpus, TokenizedDocument, sentences_of
+from ..changes.updates import call_failure
 from ..evidence.search import overlaps
 from ..patterns.adversarial import unarmed
 
@@ -22,7 +22,7 @@ Case = TypeVar("Case")
 Result = TypeVar("Result")
 
 BEST_MATCHES = 5  # sentences, besides the question's own evidence
-LOOK_ALIKES = 12
+OLD_MATCHES = 12
 _OPENING = 3  # sentences; a notice there can qualify a whole document
 _QUALIFIES = re.compile(
     r"(?i)\b(?:not|no|never|cannot|except\w*|unless|however|only|exclud\w+|exempt\w*|deprecated|obsolete|discontinued|"
@@ -44,9 +44,9 @@ class Recheck:
     question: Question
     before: tuple[str, ...] = ()  # the passages around its evidence, if they changed
     after: tuple[str, ...] = ()
-    qualifiers: list[Sentence] = field(default_factory=list)  # new sentences there that deny or restrict something
-    rivals: list[Sentence] = field(default_factory=list)  # new sentences among its best matches
-    look_alikes: list[Sentence] = field(default_factory=list)  # its other matches, which are old
+    caveats: list[Sentence] = field(default_factory=list)  # new sentences there that deny or restrict something
+    new_matches: list[Sentence] = field(default_factory=list)  # new sentences among its best matches
+    old_matches: list[Sentence] = field(default_factory=list)  # its other matches, which are old
     failure: str | None = None  # why it no longer holds
     doubt: str | None = None  # why a person must decide
 
@@ -58,64 +58,65 @@ class Recheck:
         return GroundingCase(self.asked, tuple(passages), self.question.reference or "")
 
 
-def plan_rechecks(traces: Sequence[Trace], edits: Edits) -> list[Recheck]:
+def plan_rechecks(all_tracked: Sequence[TrackedEvidence], diff: CorpusDiff) -> list[Recheck]:
     """Only for the questions that an edit could affect, which is what keeps a refresh cheap."""
-    rechecks = [_surroundings(trace, edits) for trace in traces]
-    new = {sentence for sentences in edits.new_sentences.values() for sentence in sentences}
-    found = best_matches([recheck.question for recheck in rechecks] if new else [], edits.new)
-    for trace, recheck, matches in zip(traces, rechecks, found, strict=False):
-        others = [match for match in matches if not any(overlaps(match, span) for _, span in trace.standing)]
-        recheck.rivals = [match for match in others[:BEST_MATCHES] if match in new]
-        recheck.look_alikes = [match for match in others if match not in new][:LOOK_ALIKES]
+    rechecks = [_compare_surroundings(tracked, diff) for tracked in all_tracked]
+    new = {sentence for sentences in diff.new_sentences.values() for sentence in sentences}
+    found = best_matches([recheck.question for recheck in rechecks] if new else [], diff.new)
+    for tracked, recheck, matches in zip(all_tracked, rechecks, found, strict=False):
+        others = [match for match in matches if not any(overlaps(match, span) for _, span in tracked.intact)]
+        recheck.new_matches = [match for match in others[:BEST_MATCHES] if match in new]
+        recheck.old_matches = [match for match in others if match not in new][:OLD_MATCHES]
     return [
         recheck
         for recheck in rechecks
-        if (recheck.after or recheck.rivals) and (recheck.question.reference or recheck.question.expected == "abstain")
+        if (recheck.after or recheck.new_matches)
+        and (recheck.question.reference or recheck.question.expected == "abstain")
     ]
 
 
-def _surroundings(trace: Trace, edits: Edits) -> Recheck:
-    if all(edits.old.documents[was.doc_id] == edits.new.documents[now.doc_id] for was, now in trace.standing):
-        return Recheck(trace.question)
-    before, after, qualifiers, changed = [], [], [], False
-    for was, now in trace.standing:
-        old, new = edits.old[was.doc_id], edits.new[now.doc_id]
+def _compare_surroundings(tracked: TrackedEvidence, diff: CorpusDiff) -> Recheck:
+    if all(diff.old.documents[was.doc_id] == diff.new.documents[now.doc_id] for was, now in tracked.intact):
+        return Recheck(tracked.question)
+    before, after, caveats, changed = [], [], [], False
+    for was, now in tracked.intact:
+        old, new = diff.old[was.doc_id], diff.new[now.doc_id]
         then, near = old.nearby(was.start, was.end), new.nearby(now.start, now.end)
-        changed |= old.key(*then) != new.key(*near) or old.topics(was.start) != new.topics(now.start)
+        changed |= old.key(*then) != new.key(*near) or old.heading_path(was.start) != new.heading_path(now.start)
         before.append(old.passage(*then))
         after.append(new.passage(*near))
-        for sentence in edits.new_sentences.get(now.doc_id, []):
-            if _governs(sentence, now, new) and _restricts(sentence, edits):
-                qualifiers.append(sentence)
+        for sentence in diff.new_sentences.get(now.doc_id, []):
+            if _may_apply_to(sentence, now, new) and _restricts(sentence, diff):
+                caveats.append(sentence)
                 if not near[0] <= sentence.start < near[1]:
                     after.append(new.passage(sentence.start, sentence.end))
-    if not (changed or qualifiers):
-        return Recheck(trace.question)
-    return Recheck(trace.question, tuple(dict.fromkeys(before)), tuple(dict.fromkeys(after)), qualifiers)
+    if not (changed or caveats):
+        return Recheck(tracked.question)
+    return Recheck(tracked.question, tuple(dict.fromkeys(before)), tuple(dict.fromkeys(after)), caveats)
 
 
-def caveats_for(span: Evidence, wording: Wording) -> list[Sentence]:
+def caveats_for(span: Evidence, document: TokenizedDocument) -> list[Sentence]:
     """The sentences that deny or restrict something, and stand where they could apply to the span."""
-    return [each for each in wording.sentences if _QUALIFIES.search(each.text) and _governs(each, span, wording)]
+    return [each for each in document.sentences if _QUALIFIES.search(each.text) and _may_apply_to(each, span, document)]
 
 
-def _governs(sentence: Sentence, span: Evidence, wording: Wording) -> bool:
-    start, end = wording.section(span.start)
-    return start <= sentence.start < end or sentence in wording.sentences[:_OPENING]
+def _may_apply_to(sentence: Sentence, span: Evidence, document: TokenizedDocument) -> bool:
+    start, end = document.section(span.start)
+    return start <= sentence.start < end or sentence in document.sentences[:_OPENING]
 
 
-def _restricts(sentence: Sentence, edits: Edits) -> bool:
+def _restricts(sentence: Sentence, diff: CorpusDiff) -> bool:
     """Whether the edit brought in, or took out, a word of denial or exception."""
-    was = edits.rewritten_from(sentence)
+    was = diff.rewritten_from(sentence)
     return _QUALIFIES.findall(sentence.text.lower()) != _QUALIFIES.findall(was.text.lower() if was else "")
 
 
-def best_matches(questions: Sequence[Question], wordings: Wordings) -> Iterator[list[Sentence]]:
+def best_matches(questions: Sequence[Question], corpus: TokenizedCorpus) -> Iterator[list[Sentence]]:
     """By sentence, not by passage: a passage would count as new for every question near one changed word."""
     if not questions:
         return
     sentences, texts = [], []
-    for document in wordings.documents.values():
+    for document in corpus.documents.values():
         heading = ""
         for sentence in sentences_of(document):
             if sentence.text.startswith("#"):
@@ -126,30 +127,30 @@ def best_matches(questions: Sequence[Question], wordings: Wordings) -> Iterator[
     queries = [
         f"{unarmed(each)} {each.reference}" if each.expected != "abstain" else unarmed(each) for each in questions
     ]
-    for positions in Search(texts).top(queries, 4 * LOOK_ALIKES):
+    for positions in Search(texts).top(queries, 4 * OLD_MATCHES):
         yield [sentences[position] for position in positions]
 
 
-def run_rechecks(rechecks: Sequence[Recheck], edits: Edits, judge: Judge, *, dry_run: bool = False) -> None:
+def run_rechecks(rechecks: Sequence[Recheck], diff: CorpusDiff, judge: Judge, *, dry_run: bool = False) -> None:
     """Sets each one's `failure` or `doubt`."""
-    rechecker = _Rechecker(edits, judge, dry_run)
+    rechecker = _Rechecker(diff, judge, dry_run)
     rechecker.still_unanswered([each for each in rechecks if each.question.expected == "abstain"])
     answered = [each for each in rechecks if each.question.expected != "abstain"]
-    rechecker.not_contradicted([each for each in answered if each.rivals])
+    rechecker.not_contradicted([each for each in answered if each.new_matches])
     rechecker.still_supported([each for each in answered if each.after and not each.failure])
     rechecker.not_qualified([each for each in answered if each.after and not each.failure])
 
 
 @dataclass(frozen=True)
 class _Rechecker:
-    edits: Edits
+    diff: CorpusDiff
     judge: Judge
     dry_run: bool
 
     def still_unanswered(self, rechecks: Sequence[Recheck]) -> None:
         def case(recheck: Recheck) -> AnswerableCase:
-            places = [(self.edits.new[rival.doc_id], rival) for rival in recheck.rivals]
-            passages = (new.passage(*new.nearby(rival.start, rival.end)) for new, rival in places)
+            places = [(self.diff.new[match.doc_id], match) for match in recheck.new_matches]
+            passages = (new.passage(*new.nearby(match.start, match.end)) for new, match in places)
             return AnswerableCase(recheck.asked, tuple(dict.fromkeys([*passages, *recheck.after])))
 
         for recheck, found in self._ask(self.judge.answerable, rechecks, case):
@@ -160,13 +161,13 @@ class _Rechecker:
         """A judge that finds the same conflict in old sentences is confusing look-alikes, and is not believed."""
         controls: dict[str, list[str]] = {}
         for recheck, found in self._ask(
-            self.judge.ground, rechecks, lambda each: each.grounding(self._new(each.rivals))
+            self.judge.ground, rechecks, lambda each: each.grounding(self._new(each.new_matches))
         ):
             if claim := next((claim for claim in found.claims if claim.verdict == "contradicted"), None):
-                rival = recheck.rivals[claim.passage or 0]
-                recheck.failure = f"{rival.doc_id} now contradicts it: “{plain(rival.text)}”"
-                controls[recheck.question.id] = self._controls(recheck, rival)
-        for recheck, found in self._second_opinions(rechecks, controls):
+                match = recheck.new_matches[claim.passage or 0]
+                recheck.failure = f"{match.doc_id} now contradicts it: “{plain(match.text)}”"
+                controls[recheck.question.id] = self._controls(recheck, match)
+        for recheck, found in self._control_results(rechecks, controls):
             if any(claim.verdict == "contradicted" for claim in found.claims):
                 recheck.failure = None
 
@@ -177,7 +178,7 @@ class _Rechecker:
             if claim := next((claim for claim in found.claims if claim.verdict != "supported"), None):
                 recheck.failure = f"the text around its evidence no longer supports “{plain(claim.text)}”"
                 controls[recheck.question.id] = recheck.before
-        for recheck, found in self._second_opinions(rechecks, controls):
+        for recheck, found in self._control_results(rechecks, controls):
             if any(claim.verdict != "supported" for claim in found.claims):
                 recheck.failure = None
 
@@ -190,26 +191,26 @@ class _Rechecker:
             return ClassifyCase((_STILL_HOLDS,), tuple(fields.items()))
 
         if not self.judge.can_classify(_STILL_HOLDS):
-            for recheck in (each for each in rechecks if each.qualifiers):
-                recheck.doubt = f"new text near its evidence may qualify it: “{plain(recheck.qualifiers[0].text)}”"
+            for recheck in (each for each in rechecks if each.caveats):
+                recheck.doubt = f"new text near its evidence may qualify it: “{plain(recheck.caveats[0].text)}”"
             return
         for recheck, labels in self._ask(self.judge.classify, rechecks, case):
             if (verdict := labels[_STILL_HOLDS.name]).label != "yes":
                 recheck.failure = f"the text around its evidence changed the answer: {plain(verdict.reason)}"
 
-    def _controls(self, recheck: Recheck, rival: Sentence) -> list[str]:
+    def _controls(self, recheck: Recheck, match: Sentence) -> list[str]:
         """Old sentences, other than the evidence, that have as many of the question's words as the rival has."""
         wanted = set(terms(recheck.asked))
-        needed = len(wanted.intersection(terms(self._new([rival])[0])))
-        was = self.edits.rewritten_from(rival)
-        old = [self.edits.old[was.doc_id].passage(was.start, was.end)] if was else []
-        passages = [*old, *self._new(recheck.look_alikes)]
+        needed = len(wanted.intersection(terms(self._new([match])[0])))
+        was = self.diff.rewritten_from(match)
+        old = [self.diff.old[was.doc_id].passage(was.start, was.end)] if was else []
+        passages = [*old, *self._new(recheck.old_matches)]
         return [passage for passage in passages if len(wanted.intersection(terms(passage))) >= needed][:3]
 
     def _new(self, sentences: Sequence[Sentence]) -> list[str]:
-        return [self.edits.new[sentence.doc_id].passage(sentence.start, sentence.end) for sentence in sentences]
+        return [self.diff.new[sentence.doc_id].passage(sentence.start, sentence.end) for sentence in sentences]
 
-    def _second_opinions(
+    def _control_results(
         self, rechecks: Sequence[Recheck], controls: Mapping[str, Sequence[str]]
     ) -> list[tuple[Recheck, Grounding]]:
         doubted = [each for each in rechecks if controls.get(each.question.id)]
@@ -226,5 +227,5 @@ class _Rechecker:
             if not isinstance(result, Failure):
                 answers.append((recheck, result))
             elif not self.dry_run:
-                raise stopped(f"Question {recheck.question.id} could not be rechecked", result.reason, "--judge")
+                raise call_failure(f"Question {recheck.question.id} could not be rechecked", result.reason, "--judge")
         return answers

@@ -11,15 +11,15 @@ from ragtrial.testset.versions import Retired
 from ragtrial.text.words import words
 
 from ..changes.anchors import reanchored
-from ..changes.edits import Edits
+from ..changes.diff import CorpusDiff
 from ..changes.table_cells import asked_parts
-from ..changes.tokens import Sentence, Wording, Wordings
+from ..changes.tokens import Sentence, TokenizedCorpus, token_key
 from ..evidence.search import overlaps
-from .recheck import BEST_MATCHES, LOOK_ALIKES, Recheck, best_matches, caveats_for
+from .recheck import BEST_MATCHES, OLD_MATCHES, Recheck, best_matches, caveats_for
 
 
 @dataclass(frozen=True)
-class Return:
+class Restoration:
     """A retired question whose evidence is in the documents again."""
 
     retired: Retired
@@ -27,22 +27,22 @@ class Return:
 
     @property
     def needs_judge(self) -> bool:
-        return bool(self.recheck.after or self.recheck.rivals)
+        return bool(self.recheck.after or self.recheck.new_matches)
 
 
 def retire(
-    reasons: Sequence[tuple[Question, str]], rechecks: Sequence[Recheck], edits: Edits, version: int
+    reasons: Sequence[tuple[Question, str]], rechecks: Sequence[Recheck], diff: CorpusDiff, version: int
 ) -> list[Retired]:
     """Each question with the text that it last held against, which a later return is compared with."""
     failed = {recheck.question.id: recheck for recheck in rechecks if recheck.failure}
-    matches = best_matches([question for question, _ in reasons], edits.old)
+    matches = best_matches([question for question, _ in reasons], diff.old)
     return [
         Retired(
             question=question,
             version=version,
             reason=reason,
-            passages=list(_passages(question, edits.old)),
-            held_against=_marks(each.text for each in [*found, *_caveats(question, edits.old)]),
+            passages=list(_passages(question, diff.old)),
+            held_against=_digests(each.text for each in [*found, *_caveats(question, diff.old)]),
             failed_against=_new_text(failed[question.id]) if question.id in failed else [],
         )
         for (question, reason), found in zip(reasons, matches, strict=True)
@@ -63,24 +63,24 @@ def still_retired(
     return [each for each in retired if is_open(each.question)]
 
 
-def plan_returns(retired: Sequence[Retired], edits: Edits) -> list[Return]:
-    placed = [(each, question) for each in retired if (question := _placed(each, edits))]
-    matches = best_matches([question for _, question in placed], edits.new)
-    returns = []
+def plan_restorations(retired: Sequence[Retired], diff: CorpusDiff) -> list[Restoration]:
+    placed = [(each, question) for each in retired if (question := _relocated(each, diff))]
+    matches = best_matches([question for _, question in placed], diff.new)
+    restorations = []
     for (each, question), found in zip(placed, matches, strict=True):
-        recheck = _recheck(each, question, found, edits.new)
+        recheck = _recheck(each, question, found, diff.new)
         if not each.failed_against or not set(each.failed_against) <= set(_new_text(recheck)):
-            returns.append(Return(each, recheck))
-    return returns
+            restorations.append(Restoration(each, recheck))
+    return restorations
 
 
-def settle_returns(
-    returns: Sequence[Return], retired: Sequence[Retired], taken: Sequence[Question]
+def settle_restorations(
+    restorations: Sequence[Restoration], retired: Sequence[Retired], taken: Sequence[Question]
 ) -> tuple[list[Recheck], list[Retired]]:
     """After the judge has spoken: those that come back, and those that stay. No `taken` wording comes back."""
     asked = {(*words(question.input), question.expected): question.id for question in taken}
     staying, back = {each.question.id: each for each in retired}, []
-    for each in reversed(returns):  # of two with one wording, the later was retired from the more recent set
+    for each in reversed(restorations):  # of two with one wording, the later was retired from the more recent set
         question = each.recheck.question
         if each.recheck.failure:
             staying[question.id] = each.retired.model_copy(update={"failed_against": _new_text(each.recheck)})
@@ -90,72 +90,72 @@ def settle_returns(
     return back[::-1], list(staying.values())
 
 
-def _placed(retired: Retired, edits: Edits) -> Question | None:
+def _relocated(retired: Retired, diff: CorpusDiff) -> Question | None:
     """The question on its evidence in the new documents."""
     question = retired.question
     parts = {span: asked_parts(span, question) for span in question.evidence}
-    if not retired.failed_against and not any(_arrived(part, edits) for part in chain(*parts.values())):
+    if not retired.failed_against and not any(_is_in_new_text(part, diff) for part in chain(*parts.values())):
         return None  # a copy that was there all along is not its evidence coming back
     evidence: list[Evidence | None] = []
     for span in question.evidence:
-        doc_ids = list(dict.fromkeys([*[span.doc_id] * (span.doc_id in edits.new.documents), *edits.new.documents]))
-        whole = _find(span, doc_ids, edits.new)
-        evidence += [whole] if whole else [_find(part, doc_ids, edits.new) for part in parts[span]]
-    return None if None in evidence else reanchored(question, list(filter(None, evidence)), edits.new.documents)
+        doc_ids = list(dict.fromkeys([*[span.doc_id] * (span.doc_id in diff.new.documents), *diff.new.documents]))
+        whole = _find(span, doc_ids, diff.new)
+        evidence += [whole] if whole else [_find(part, doc_ids, diff.new) for part in parts[span]]
+    return None if None in evidence else reanchored(question, list(filter(None, evidence)), diff.new.documents)
 
 
-def _arrived(span: Evidence, edits: Edits) -> bool:
-    places = ((_find(span, [doc_id], edits.new), sentences) for doc_id, sentences in edits.new_sentences.items())
+def _is_in_new_text(span: Evidence, diff: CorpusDiff) -> bool:
+    places = ((_find(span, [doc_id], diff.new), sentences) for doc_id, sentences in diff.new_sentences.items())
     return any(overlaps(place, sentence) for place, sentences in places if place for sentence in sentences)
 
 
-def _find(span: Evidence, doc_ids: Iterable[str], wordings: Wordings) -> Evidence | None:
+def _find(span: Evidence, doc_ids: Iterable[str], corpus: TokenizedCorpus) -> Evidence | None:
     """The same words under the same heading, as near to their old place as they stand."""
-    key = Wording.key_of(span.quote)
+    key = token_key(span.quote)
     for doc_id in doc_ids:
-        wording = wordings[doc_id]
-        if wording.text.startswith(span.quote, span.start):
-            places = [(span.start, span.end), *map(wording.span, wording.find(key))]
+        document = corpus[doc_id]
+        if document.text.startswith(span.quote, span.start):
+            places = [(span.start, span.end), *map(document.span, document.find(key))]
         else:
-            places = sorted(map(wording.span, wording.find(key)), key=lambda place: abs(place[0] - span.start))
+            places = sorted(map(document.span, document.find(key)), key=lambda place: abs(place[0] - span.start))
         for start, end in places:
-            if (found := evidence_at(wording.document, start, end)).heading == span.heading:
+            if (found := evidence_at(document.document, start, end)).heading == span.heading:
                 return found
     return None
 
 
-def _recheck(retired: Retired, question: Question, matches: Sequence[Sentence], wordings: Wordings) -> Recheck:
+def _recheck(retired: Retired, question: Question, matches: Sequence[Sentence], corpus: TokenizedCorpus) -> Recheck:
     known = set(retired.held_against)
     others = [match for match in matches if not any(overlaps(match, span) for span in question.evidence)]
     recheck = Recheck(
         question,
-        qualifiers=[each for each in _caveats(question, wordings) if _mark(each.text) not in known],
-        rivals=[each for each in others[:BEST_MATCHES] if _mark(each.text) not in known],
-        look_alikes=[each for each in others if _mark(each.text) in known][:LOOK_ALIKES],
+        caveats=[each for each in _caveats(question, corpus) if _digest(each.text) not in known],
+        new_matches=[each for each in others[:BEST_MATCHES] if _digest(each.text) not in known],
+        old_matches=[each for each in others if _digest(each.text) in known][:OLD_MATCHES],
     )
-    passages = _passages(question, wordings)
-    if recheck.qualifiers or _marks(passages) != _marks(retired.passages):
-        caveats = (wordings[each.doc_id].passage(each.start, each.end) for each in recheck.qualifiers)
-        recheck.before, recheck.after = tuple(retired.passages), tuple(dict.fromkeys([*passages, *caveats]))
+    passages = _passages(question, corpus)
+    if recheck.caveats or _digests(passages) != _digests(retired.passages):
+        caveat_passages = (corpus[each.doc_id].passage(each.start, each.end) for each in recheck.caveats)
+        recheck.before, recheck.after = tuple(retired.passages), tuple(dict.fromkeys([*passages, *caveat_passages]))
     return recheck
 
 
-def _passages(question: Question, wordings: Wordings) -> tuple[str, ...]:
-    places = ((wordings[span.doc_id], span) for span in question.evidence)
-    return tuple(dict.fromkeys(wording.passage(*wording.nearby(span.start, span.end)) for wording, span in places))
+def _passages(question: Question, corpus: TokenizedCorpus) -> tuple[str, ...]:
+    places = ((corpus[span.doc_id], span) for span in question.evidence)
+    return tuple(dict.fromkeys(document.passage(*document.nearby(span.start, span.end)) for document, span in places))
 
 
-def _caveats(question: Question, wordings: Wordings) -> list[Sentence]:
-    return [sentence for span in question.evidence for sentence in caveats_for(span, wordings[span.doc_id])]
+def _caveats(question: Question, corpus: TokenizedCorpus) -> list[Sentence]:
+    return [sentence for span in question.evidence for sentence in caveats_for(span, corpus[span.doc_id])]
 
 
 def _new_text(recheck: Recheck) -> list[str]:
-    return _marks([*recheck.after, *(rival.text for rival in recheck.rivals)])
+    return _digests([*recheck.after, *(match.text for match in recheck.new_matches)])
 
 
-def _marks(texts: Iterable[str]) -> list[str]:
-    return sorted(set(map(_mark, texts)))
+def _digests(texts: Iterable[str]) -> list[str]:
+    return sorted(set(map(_digest, texts)))
 
 
-def _mark(text: str) -> str:
-    return digest(Wording.key_of(text), 8)
+def _digest(text: str) -> str:
+    return digest(token_key(text), 8)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 from ragtrial.records import Evidence, Question
 
-from ..changes.anchors import Trace, reanchored
-from ..changes.edits import Edits
+from ..changes.anchors import TrackedEvidence, reanchored
+from ..changes.diff import CorpusDiff
 from ..changes.tokens import Sentence
 from ..changes.updates import Change
 from .recheck import Recheck
 
 
 @dataclass
-class Sorted:
+class Triage:
     kept: list[Question] = field(default_factory=list)
     retired: list[Question] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
@@ -35,22 +35,22 @@ class Sorted:
         self.restored.append(question)
 
 
-def sort_questions(traces: Sequence[Trace], rechecks: Sequence[Recheck], edits: Edits) -> Sorted:
-    result, by_id = Sorted(), {recheck.question.id: recheck for recheck in rechecks}
-    for trace in traces:
-        old, recheck = trace.question, by_id.get(trace.question.id)
-        evidence = list(dict.fromkeys([*(now for _, now in trace.standing), *trace.rewritten]))
-        question = _retagged(reanchored(old, evidence, edits.new.documents), old, edits)
-        failure = trace.loss or (recheck and recheck.failure)
+def triage_questions(all_tracked: Sequence[TrackedEvidence], rechecks: Sequence[Recheck], diff: CorpusDiff) -> Triage:
+    result, by_id = Triage(), {recheck.question.id: recheck for recheck in rechecks}
+    for tracked in all_tracked:
+        old, recheck = tracked.question, by_id.get(tracked.question.id)
+        evidence = list(dict.fromkeys([*(now for _, now in tracked.intact), *tracked.rewritten]))
+        question = _retagged(reanchored(old, evidence, diff.new.documents), old, diff)
+        failure = tracked.loss or (recheck and recheck.failure)
         if recheck and (recheck.failure or recheck.doubt) and evidence:
-            result.disputed += [*evidence, *recheck.rivals, *recheck.qualifiers]
-        is_the_teams = old.origin in ("edited", "added")
-        if failure and not (is_the_teams and old.review == "needs_review"):
+            result.disputed += [*evidence, *recheck.new_matches, *recheck.caveats]
+        is_human_made = old.origin in ("edited", "added")
+        if failure and not (is_human_made and old.review == "needs_review"):
             result.failed.append((old, failure))
-        if failure and not is_the_teams:
+        if failure and not is_human_made:
             result.retired.append(old)
             result.changes.append(Change.of(old, "retired", failure))
-            if trace.rewritten:
+            if tracked.rewritten:
                 result.in_place.append(old)
                 result.edited += evidence
             continue
@@ -65,10 +65,10 @@ def sort_questions(traces: Sequence[Trace], rechecks: Sequence[Recheck], edits: 
     return result
 
 
-def _retagged(question: Question, old: Question, edits: Edits) -> Question:
+def _retagged(question: Question, old: Question, diff: CorpusDiff) -> Question:
     """A question has its documents' tags, so it follows when those change."""
-    before = {tag for span in old.evidence for tag in edits.old.documents[span.doc_id].tags}
-    after = [tag for span in question.evidence for tag in edits.new.documents[span.doc_id].tags]
+    before = {tag for span in old.evidence for tag in diff.old.documents[span.doc_id].tags}
+    after = [tag for span in question.evidence for tag in diff.new.documents[span.doc_id].tags]
     own = [tag for tag in question.tags if tag in after or tag not in before]
     tags = list(dict.fromkeys([*own, *(tag for tag in after if tag not in before)]))
     return question.model_copy(update={"tags": tags})

@@ -13,20 +13,20 @@ from ragtrial.models.calls import Calls, Failure, Progress
 from ragtrial.models.options import model_calls
 from ragtrial.records import Question
 from ragtrial.tables.problems import Faults
+from ragtrial.testset.save import read_set_for_update
 from ragtrial.testset.store import read_dropped, set_output
 from ragtrial.text.words import plain
 
 from ..changes.anchors import reanchored
-from ..changes.updates import Update, stopped, store
+from ..changes.updates import Update, call_failure, save_update
 from ..checks import CALL_FAILED
 from ..checks.verify import verify
 from ..evidence.pool import Material
 from ..patterns.adversarial import unarmed
 from ..settings import Settings, listed
-from ..storage import read_own_set
 from .decisions import Decisions
-from .privacy import screened
-from .sheet import read_entries
+from .privacy import without_personal_data
+from .sheet import read_rows
 
 _MATCHES = 4  # passages, in which an answer is looked for
 _DRAFTED = "its reference was drafted by the judge. Correct it, or put keep in 'action'"
@@ -57,11 +57,11 @@ def apply_review(
     """
     path, faults = user_path(test_set), Faults()
     with hold_folder(None if dry_run else path):
-        stored = read_own_set(path)
+        stored = read_set_for_update(path)
         decisions = Decisions(stored, read_dropped(path), faults)
-        entries = list(read_entries(user_path(sheet), faults))
-        for entry in screened(entries, stored, listed(allow) or [], faults, decisions.warnings):
-            decisions.take(entry)
+        rows = list(read_rows(user_path(sheet), faults))
+        for row in without_personal_data(rows, stored, listed(allow) or [], faults, decisions.warnings):
+            decisions.take(row)
         faults.raise_any()
         check_outputs(set_output(path))
         update = Update(path, stored.manifest["version"], stored.questions, warnings=decisions.warnings)
@@ -87,7 +87,9 @@ def apply_review(
         if dry_run or not update.changes:
             return update
         update = replace(update, questions=decisions.questions)
-        return store(update, replace(stored, questions=update.questions), "review", used, dropped=decisions.dropped)
+        return save_update(
+            update, replace(stored, questions=update.questions), "review", used, dropped=decisions.dropped
+        )
 
 
 def _checked(questions: Sequence[Question], material: Material, judge: Judge) -> list[tuple[Question, str]]:
@@ -135,4 +137,4 @@ def _draft_references(questions: Sequence[Question], material: Material, judge: 
 
 def _stop(question: Question, reason: str, calls: Calls) -> None:
     if not calls.dry_run:
-        raise stopped(f"“{question.input}” could not be checked", reason, "--judge")
+        raise call_failure(f"“{question.input}” could not be checked", reason, "--judge")

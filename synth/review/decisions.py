@@ -15,10 +15,10 @@ from ragtrial.testset.versions import DROPPED
 from ragtrial.text.words import terms, words
 
 from ..changes.anchors import reanchored
-from ..changes.tokens import Wording, Wordings
-from ..changes.updates import Change, Outcome, answer_of
+from ..changes.tokens import TokenizedCorpus, token_key
+from ..changes.updates import Change, ChangeKind, answer_with_sources
 from ..patterns.out_of_domain import UNSAID
-from .sheet import Entry, tags_in
+from .sheet import SheetRow, tags_in
 
 
 @dataclass
@@ -39,31 +39,31 @@ class Decisions:
         self._dropped_texts = {_text_key(question.input) for question in self.dropped_before}
         self._added: dict[str, str] = {}  # the place of each, by its text
 
-    def take(self, entry: Entry) -> None:
-        key = _text_key(entry.cells.get("input", ""))
-        if self._is_anothers_number(entry, key):
-            entry = replace(entry, id="")
-        if question := self._by_id.get(entry.id):
-            self._take_known(entry, question)
-        elif entry.id in self._dropped_ids or key in self._dropped_texts:
-            if entry.action != "drop":
-                self._skip(entry, f"it was dropped before. To allow it again, delete its line in {DROPPED}")
-        elif entry.id and entry.stamp and not (entry.action == "drop" and key in self._by_text):
-            self._skip(entry, f"the set has no question '{entry.id}'. A refresh may have retired it")
+    def take(self, row: SheetRow) -> None:
+        key = _text_key(row.cells.get("input", ""))
+        if self._has_reused_id(row, key):
+            row = replace(row, id="")
+        if question := self._by_id.get(row.id):
+            self._take_known(row, question)
+        elif row.id in self._dropped_ids or key in self._dropped_texts:
+            if row.action != "drop":
+                self._skip(row, f"it was dropped before. To allow it again, delete its line in {DROPPED}")
+        elif row.id and row.stamp and not (row.action == "drop" and key in self._by_text):
+            self._skip(row, f"the set has no question '{row.id}'. A refresh may have retired it")
         elif not key:
-            unknown = f"'id' is '{entry.id}', which no question has" if entry.id else "'input' is empty"
-            self.faults.add(entry.place, f"{unknown}. Correct it, or delete the row.")
+            unknown = f"'id' is '{row.id}', which no question has" if row.id else "'input' is empty"
+            self.faults.add(row.place, f"{unknown}. Correct it, or delete the row.")
         elif key in self._added:
-            self._skip(entry, f"it repeats {self._added[key]}")
-        elif twin := self._by_text.get(key):
-            self._take_repeat(entry, twin)
-        elif entry.action != "drop":
-            self._add(entry, entry.id or f"added-{digest(key, 10)}")
+            self._skip(row, f"it repeats {self._added[key]}")
+        elif duplicate := self._by_text.get(key):
+            self._take_duplicate(row, duplicate)
+        elif row.action != "drop":
+            self._add(row, row.id or f"added-{digest(key, 10)}")
 
-    def _is_anothers_number(self, entry: Entry, key: str) -> bool:
+    def _has_reused_id(self, row: SheetRow, key: str) -> bool:
         """Two lists of tickets may both count from 1."""
-        taken = self._by_id.get(entry.id)
-        is_ours = entry.stamp or entry.action or entry.id.startswith("added-")
+        taken = self._by_id.get(row.id)
+        is_ours = row.stamp or row.action or row.id.startswith("added-")
         return bool(taken and key and taken.origin == "added" and not is_ours and key != _text_key(taken.input))
 
     def settle(self, question: Question, doubt: str) -> None:
@@ -71,8 +71,8 @@ class Decisions:
         question = question.model_copy(update={"review": "needs_review" if doubt else "reviewed"})
         if question != self._by_id.get(question.id):
             self.revised[question.id] = question
-            outcome: Outcome = "edited" if question.id in self._by_id else "added"
-            self.changes.append(Change.of(question, outcome, answer_of(question)))
+            outcome: ChangeKind = "edited" if question.id in self._by_id else "added"
+            self.changes.append(Change.of(question, outcome, answer_with_sources(question)))
             self.changes += [Change.of(question, "needs_review", doubt)] if doubt else []
 
     @property
@@ -81,57 +81,57 @@ class Decisions:
         gone = {question.id for question in self.dropped}
         return [question for question in (self._by_id | self.revised).values() if question.id not in gone]
 
-    def _take_known(self, entry: Entry, question: Question) -> None:
-        edits = entry.edits_to(question)
-        if entry.action == "drop":
+    def _take_known(self, row: SheetRow, question: Question) -> None:
+        edits = row.edits_to(question)
+        if row.action == "drop":
             self._drop(question)
-        elif entry.predates(question):
-            if not entry.is_untouched(question) and edits.keys() - {"evidence"}:
+        elif row.predates(question):
+            if not row.is_untouched(question) and edits.keys() - {"evidence"}:
                 self.faults.add(
-                    entry.place,
+                    row.place,
                     "has a question that has changed in the set since the sheet was written. "
                     "Write a new sheet, or clear its 'stamp' to put this row in its place.",
                 )
-            elif (edits and not entry.is_untouched(question)) or (entry.action and question.review != "reviewed"):
-                self._skip(entry, "the question has changed since the sheet was written. Write a new sheet")
+            elif (edits and not row.is_untouched(question)) or (row.action and question.review != "reviewed"):
+                self._skip(row, "the question has changed since the sheet was written. Write a new sheet")
         elif edits:
-            self._edit(entry, question, edits)
-        elif entry.action and question.expected != "abstain" and not question.reference:
-            self.faults.add(entry.place, "has no 'reference' to keep. Give it one, or set 'expected' to abstain.")
-        elif entry.action and question.review != "reviewed":
+            self._edit(row, question, edits)
+        elif row.action and question.expected != "abstain" and not question.reference:
+            self.faults.add(row.place, "has no 'reference' to keep. Give it one, or set 'expected' to abstain.")
+        elif row.action and question.review != "reviewed":
             self.revised[question.id] = question.model_copy(update={"review": "reviewed"})
             self.changes.append(Change.of(question, "confirmed"))
 
-    def _take_repeat(self, entry: Entry, twin: Question) -> None:
+    def _take_duplicate(self, row: SheetRow, duplicate: Question) -> None:
         """A row whose question the set has under another id: often the same sheet, applied again."""
-        if entry.action == "drop":
-            self._drop(twin)
-        elif twin.origin == "added" and twin.review == "needs_review":
-            self._add(entry, twin.id)
+        if row.action == "drop":
+            self._drop(duplicate)
+        elif duplicate.origin == "added" and duplicate.review == "needs_review":
+            self._add(row, duplicate.id)
         else:
-            self._skip(entry, f"the set has this question, as {twin.id}")
+            self._skip(row, f"the set has this question, as {duplicate.id}")
 
     def _drop(self, question: Question) -> None:
         if question not in self.dropped:
             self.dropped.append(question)
             self.changes.append(Change.of(question, "dropped"))
 
-    def _add(self, entry: Entry, question_id: str) -> None:
-        self._added[_text_key(entry.cells["input"])] = entry.place
+    def _add(self, row: SheetRow, question_id: str) -> None:
+        self._added[_text_key(row.cells["input"])] = row.place
         blank = Question(id=question_id, input="", origin="added", review="reviewed")
-        if question := self._filled(entry, blank, {name: text for name, text in entry.cells.items() if text}):
+        if question := self._filled(row, blank, {name: text for name, text in row.cells.items() if text}):
             self.to_check.append(question)
 
-    def _edit(self, entry: Entry, question: Question, edits: Mapping[str, str]) -> None:
+    def _edit(self, row: SheetRow, question: Question, edits: Mapping[str, str]) -> None:
         """The team's correction is taken on trust, so the checks that the old wording passed are no longer claimed."""
-        edited = self._filled(entry, question, edits)
+        edited = self._filled(row, question, edits)
         if not edited:
             return
         update: dict[str, Any] = {"origin": "added" if question.origin == "added" else "edited"}
         reworded = bool(edits.keys() - {"tags"})
         if reworded:
             update |= {"checks": [], "lineage": []}
-        if reworded or entry.action or question.review != "needs_review":
+        if reworded or row.action or question.review != "needs_review":
             update["review"] = "reviewed"
         edited = edited.model_copy(update=update)
         if reworded and edited.expected != "abstain" and not (edited.evidence and edited.reference):
@@ -139,13 +139,13 @@ class Decisions:
             return
         self.revised[edited.id] = edited
         self.changes.append(Change.of(edited, "edited", f"changed: {', '.join(edits)}"))
-        if reworded and edited.evidence and not _rests_on_evidence(edited):
+        if reworded and edited.evidence and not _evidence_holds_reference(edited):
             self.warnings.append(
-                f"{entry.place}: the evidence does not seem to hold the reference. "
+                f"{row.place}: the evidence does not seem to hold the reference. "
                 "Paste the right quote into 'evidence', or clear that cell to have it found."
             )
 
-    def _filled(self, entry: Entry, question: Question, cells: Mapping[str, str]) -> Question | None:
+    def _filled(self, row: SheetRow, question: Question, cells: Mapping[str, str]) -> Question | None:
         """The question with the cells' content in it, or None after a fault."""
         update: dict[str, Any] = {name: cells[name] or None for name in ("input", "reference") if name in cells}
         update["expected"] = cells.get("expected") or question.expected
@@ -157,23 +157,23 @@ class Decisions:
             update["reference"] = update.get("reference") or (UNSAID if abstains else None)
         filled = question.model_copy(update=update)
         quotes = "" if filled.expected == "abstain" else cells.get("evidence")
-        evidence = question.evidence if quotes is None else self._located(entry, quotes, question)
-        if fault := _fault(filled):
-            self.faults.add(entry.place, fault)
-        return None if fault or evidence is None else reanchored(filled, evidence, self._wordings.documents)
+        evidence = question.evidence if quotes is None else self._located(row, quotes, question)
+        if fault := _problem(filled):
+            self.faults.add(row.place, fault)
+        return None if fault or evidence is None else reanchored(filled, evidence, self._corpus.documents)
 
-    def _located(self, entry: Entry, quotes: str, question: Question) -> list[Evidence] | None:
+    def _located(self, row: SheetRow, quotes: str, question: Question) -> list[Evidence] | None:
         evidence = []
-        for quote in filter(Wording.key_of, re.split(r"\n\s*\n", quotes)):
-            key = Wording.key_of(quote)
-            if own := [span for span in question.evidence if Wording.key_of(span.quote) == key]:
+        for quote in filter(token_key, re.split(r"\n\s*\n", quotes)):
+            key = token_key(quote)
+            if own := [span for span in question.evidence if token_key(span.quote) == key]:
                 evidence.append(own[0])
                 continue
-            doc_ids = dict.fromkeys([*(span.doc_id for span in question.evidence), *self._wordings.documents])
-            wordings = (self._wordings[doc_id] for doc_id in doc_ids)
-            if not (found := next(((each, place) for each in wordings for place in each.find(key)), None)):
+            doc_ids = dict.fromkeys([*(span.doc_id for span in question.evidence), *self._corpus.documents])
+            corpus = (self._corpus[doc_id] for doc_id in doc_ids)
+            if not (found := next(((each, place) for each in corpus for place in each.find(key)), None)):
                 self.faults.add(
-                    entry.place,
+                    row.place,
                     f"'evidence' holds text that is in none of the set's documents: “{quote[:80]}”. "
                     "Paste exact quotes, with an empty line between them, or clear the cell to have them found.",
                 )
@@ -182,14 +182,14 @@ class Decisions:
         return evidence
 
     @cached_property
-    def _wordings(self) -> Wordings:
-        return Wordings(self.stored.documents)
+    def _corpus(self) -> TokenizedCorpus:
+        return TokenizedCorpus(self.stored.documents)
 
-    def _skip(self, entry: Entry, reason: str) -> None:
-        self.warnings.append(f"{entry.place} is passed over: {reason}.")
+    def _skip(self, row: SheetRow, reason: str) -> None:
+        self.warnings.append(f"{row.place} is passed over: {reason}.")
 
 
-def _fault(question: Question) -> str | None:
+def _problem(question: Question) -> str | None:
     attack = question.attack
     if not question.input:
         return "'input' is empty. To remove the question, put drop in 'action'."
@@ -204,7 +204,7 @@ def _text_key(text: str) -> str:
     return " ".join(words(text))
 
 
-def _rests_on_evidence(question: Question) -> bool:
+def _evidence_holds_reference(question: Question) -> bool:
     """A rough guide, for a warning only: the figures and some of the words of the reference are in the quotes."""
     held = set(terms(" ".join(f"{span.heading or ''} {span.quote}" for span in question.evidence)))
     stated = set(terms(question.reference or "")) - set(terms(question.input))

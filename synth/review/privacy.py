@@ -8,15 +8,15 @@ from ragtrial.tables.problems import Faults
 from ragtrial.testset.store import QuestionSet
 
 from ..publish.scan import masked, sensitive_in
-from .sheet import Entry, cells_of
+from .sheet import SheetRow, cells_of
 
-_TYPED = ("input", "reference", "tags")  # evidence can only quote the documents
+_FREE_TEXT = ("input", "reference", "tags")  # evidence can only quote the documents
 _REMEDY = "To keep it, give --allow with the value, a pattern or the kind."
 
 
-def screened(
-    entries: Sequence[Entry], stored: QuestionSet, allow: Sequence[str], faults: Faults, warnings: list[str]
-) -> Iterator[Entry]:
+def without_personal_data(
+    rows: Sequence[SheetRow], stored: QuestionSet, allow: Sequence[str], faults: Faults, warnings: list[str]
+) -> Iterator[SheetRow]:
     """New rows come back masked. What the set already holds, such as the help desk's address, is left."""
     questions = {question.id: question for question in stored.questions}
     held = [
@@ -28,26 +28,24 @@ def screened(
     def is_new(value: str) -> bool:
         return not any(value in text for text in held)
 
-    for entry in entries:
-        if entry.action == "drop" and entry.id in questions:
-            yield entry
+    for row in rows:
+        if row.action == "drop" and row.id in questions:
+            yield row
             continue
-        if entry.id not in questions and any(each.kind == "email" for each in sensitive_in(entry.id, allow)):
-            entry = replace(entry, id="")  # it gets one of ours
+        if row.id not in questions and any(each.kind == "email" for each in sensitive_in(row.id, allow)):
+            row = replace(row, id="")  # it gets one of ours
         findings = {
             name: found
-            for name in _TYPED
-            if (found := [each for each in sensitive_in(entry.cells.get(name, ""), allow) if is_new(each.text)])
+            for name in _FREE_TEXT
+            if (found := [each for each in sensitive_in(row.cells.get(name, ""), allow) if is_new(each.text)])
         }
         what = "; ".join(
             f"{', '.join(dict.fromkeys(each.kind for each in found))} in '{name}'" for name, found in findings.items()
         )
-        if (
-            findings and entry.stamp and entry.id in questions
-        ):  # a correction is taken on trust, and a mask may spoil it
-            faults.add(entry.place, f"seems to hold personal data or a secret: {what}. Remove it. {_REMEDY}")
+        if findings and row.stamp and row.id in questions:  # a correction is taken on trust, and a mask may spoil it
+            faults.add(row.place, f"seems to hold personal data or a secret: {what}. Remove it. {_REMEDY}")
             continue
         if findings:
-            warnings.append(f"{entry.place}: masked {what}. {_REMEDY}")
-        cells = {name: masked(entry.cells[name], found) for name, found in findings.items()}
-        yield replace(entry, cells={**entry.cells, **cells})
+            warnings.append(f"{row.place}: masked {what}. {_REMEDY}")
+        cells = {name: masked(row.cells[name], found) for name, found in findings.items()}
+        yield replace(row, cells={**row.cells, **cells})

@@ -19,10 +19,10 @@ from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.problems import Faults
 from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
 from ragtrial.tables.sources import file_source, no_rows
+from ragtrial.testset.portable_paths import without_local_paths
 from ragtrial.testset.store import read_doubts, read_set
 
-from ..changes.tokens import Wording
-from ..portable_paths import without_local_paths
+from ..changes.tokens import token_key
 from .cell_changes import is_respelled
 
 EDITABLE = ("input", "reference", "expected", "evidence", "tags")
@@ -43,7 +43,7 @@ _CHOICES = {"action": ["keep", "drop"], "expected": ["answer", "abstain", "resis
 
 
 @dataclass(frozen=True)
-class Entry:
+class SheetRow:
     """One row of a sheet that came back."""
 
     place: str
@@ -132,32 +132,32 @@ def _fingerprint(cells: Mapping[str, str]) -> str:
 
 
 def _comparable(column: str, text: str) -> str:
-    return Wording.key_of(text) if column == "evidence" else " ".join(unicodedata.normalize("NFC", text).split())
+    return token_key(text) if column == "evidence" else " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _same(column: str, stored: str, given: str) -> bool:
     return _comparable(column, stored) == _comparable(column, given) or is_respelled(stored, given)
 
 
-def read_entries(sheet: Path, faults: Faults) -> Iterator[Entry]:
+def read_rows(sheet: Path, faults: Faults) -> Iterator[SheetRow]:
     places: dict[str, str] = {}
     for place, record in file_source(sheet, _column_of)(faults):
-        row = _known_cells(place, record, faults)
-        if not (places or "input" in row or {"id", "action"} <= row.keys()):
+        values = _known_cells(place, record, faults)
+        if not (places or "input" in values or {"id", "action"} <= values.keys()):
             raise InputError(f"{sheet} is no review sheet: it has no 'input' column. Write one with --out.")
         for name, choices in _CHOICES.items():
-            if row.get(name):
-                row[name] = row[name].lower()
-                if row[name] not in choices:
-                    faults.add(place, f"'{name}' is '{row[name]}'. {suggest(row[name], choices)}")
-        if row.get("status", "").lower() in _CHOICES["action"]:
-            faults.add(place, f"'status' is '{row['status']}', but that column is only for reading. Use 'action'.")
-        name = row.get("id", "")
+            if values.get(name):
+                values[name] = values[name].lower()
+                if values[name] not in choices:
+                    faults.add(place, f"'{name}' is '{values[name]}'. {suggest(values[name], choices)}")
+        if values.get("status", "").lower() in _CHOICES["action"]:
+            faults.add(place, f"'status' is '{values['status']}', but that column is only for reading. Use 'action'.")
+        name = values.get("id", "")
         if places.setdefault(name, place) != place and name:
             faults.add(place, f"'id' is also that of {places[name]}. Leave it empty for a new question.")
-        elif any(row.values()):
-            cells = {name: row[name] for name in EDITABLE if name in row}
-            yield Entry(place, name, row.get("action", ""), row.get("stamp", ""), cells)
+        elif any(values.values()):
+            cells = {name: values[name] for name in EDITABLE if name in values}
+            yield SheetRow(place, name, values.get("action", ""), values.get("stamp", ""), cells)
     if not (places or faults):
         raise no_rows(sheet)
 

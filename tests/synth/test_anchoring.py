@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.judges.protocol import Grounding
 from ragtrial.records import Attack, Document, Question
-from ragtrial.synth.changes.anchors import reanchored, trace
-from ragtrial.synth.changes.edits import Edits
+from ragtrial.synth.changes.anchors import reanchored, track_evidence
+from ragtrial.synth.changes.diff import CorpusDiff
 from ragtrial.synth.refresh.new_questions import share_for_new_text
 from ragtrial.synth.refresh.recheck import plan_rechecks, run_rechecks
-from ragtrial.synth.refresh.triage import sort_questions
+from ragtrial.synth.refresh.triage import triage_questions
 
 QUOTE = "A **lost key** costs 25 euros, and the owner's [locker](lockers.md) is closed for the day."
 KEYS = f"## Keys\n\nEach member gets one key at the desk. {QUOTE} Spare keys are kept in the safe.\n\n"
@@ -28,12 +28,12 @@ def documents(texts):
 
 def follow(new, old=TEXT, quote=QUOTE, reference="25 euros"):
     """The question rests on the last copy of the quote in a.md."""
-    edits = Edits(documents(old), documents(new))
-    source = edits.old.documents["a.md"]
+    diff = CorpusDiff(documents(old), documents(new))
+    source = diff.old.documents["a.md"]
     start = source.text.rindex(quote)
     evidence = [evidence_at(source, start, start + len(quote))]
     question = Question(id="q", input="What does a lost key cost?", reference=reference, evidence=evidence)
-    return trace(question, edits), edits
+    return track_evidence(question, diff), diff
 
 
 RESTYLED = "A _lost key_ costs 25 euros,\n> and the owner’s [locker](https://example.org/l) is closed for the day."
@@ -57,19 +57,19 @@ RESTYLED = "A _lost key_ costs 25 euros,\n> and the owner’s [locker](https://e
     ],
 )
 def test_evidence_that_stands_is_found_and_rechecked_only_if_it_must_be(new, doc_id, quote, rechecked):
-    found, edits = follow(new)
-    [(_, span)] = found.standing
+    found, diff = follow(new)
+    [(_, span)] = found.intact
     assert (span.doc_id, span.quote) == (doc_id, quote)
-    assert edits.new.documents[doc_id].text[span.start : span.end] == quote
-    assert bool(plan_rechecks([found], edits)) == rechecked
+    assert diff.new.documents[doc_id].text[span.start : span.end] == quote
+    assert bool(plan_rechecks([found], diff)) == rechecked
 
 
 @given(st.integers(20, 120))
 def test_rewrapping_changes_nothing(width):
     new = "\n".join(textwrap.fill(line, width, break_long_words=False) for line in TEXT.split("\n"))
-    found, edits = follow(new)
-    assert found.standing[0][1].quote.split() == QUOTE.split()
-    assert (plan_rechecks([found], edits), edits.new_sentences) == ([], {})
+    found, diff = follow(new)
+    assert found.intact[0][1].quote.split() == QUOTE.split()
+    assert (plan_rechecks([found], diff), diff.new_sentences) == ([], {})
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_rewrapping_changes_nothing(width):
 )
 def test_evidence_that_changed_or_went_is_lost(new, said):
     found, _ = follow(new)
-    assert not found.standing
+    assert not found.intact
     assert said in found.loss
 
 
@@ -112,10 +112,10 @@ class GroundsOnly:
     ("sentence", "outcome"), [("This does not apply to children.", "needs_review"), ("Towels are free.", "rechecked")]
 )
 def test_an_exception_that_the_judge_can_not_weigh_goes_to_a_person(sentence, outcome):
-    found, edits = follow(TEXT.replace(" Spare", f" {sentence} Spare"))
-    rechecks = plan_rechecks([found], edits)
-    run_rechecks(rechecks, edits, GroundsOnly())
-    assert [change.outcome for change in sort_questions([found], rechecks, edits).changes] == [outcome]
+    found, diff = follow(TEXT.replace(" Spare", f" {sentence} Spare"))
+    rechecks = plan_rechecks([found], diff)
+    run_rechecks(rechecks, diff, GroundsOnly())
+    assert [change.outcome for change in triage_questions([found], rechecks, diff).changes] == [outcome]
 
 
 def test_a_list_item_that_gains_a_limit_has_changed():
@@ -126,7 +126,7 @@ def test_a_list_item_that_gains_a_limit_has_changed():
 
 def test_a_table_may_be_padded_and_gain_a_row_but_not_change_its_figure():
     table = "| Plan | Fee |\n| --- | --- |\n| Day | 5 |"
-    assert follow("| Plan  | Fee |\n|:------|----:|\n| Day   |   5 |\n| Year | 90 |", table, table)[0].standing
+    assert follow("| Plan  | Fee |\n|:------|----:|\n| Day   |   5 |\n| Year | 90 |", table, table)[0].intact
     assert follow(table.replace("5", "6"), table, table)[0].losses
 
 
@@ -158,13 +158,15 @@ RATES = """## Rooms
     ],
 )
 def test_only_the_cells_that_a_question_rests_on_count(old, new, stands, apart):
-    edits = Edits(documents(RATES), documents(RATES.replace(old, new)))
+    diff = CorpusDiff(documents(RATES), documents(RATES.replace(old, new)))
     start, end = RATES.index("| Room"), RATES.index("\n| Loft")
     spans = [(start, RATES.index("\n| Attic")), (RATES.index("| Cellar"), end)] if apart else [(start, end)]
-    evidence = [evidence_at(edits.old.documents["a.md"], *span) for span in spans]
-    result = trace(Question(id="q", input="How much is the Cellar?", reference="55 pounds", evidence=evidence), edits)
+    evidence = [evidence_at(diff.old.documents["a.md"], *span) for span in spans]
+    result = track_evidence(
+        Question(id="q", input="How much is the Cellar?", reference="55 pounds", evidence=evidence), diff
+    )
     assert bool(result.losses) != stands
-    assert not stands or "| Cellar | 55 pounds |" in result.standing[-1][1].quote.splitlines()[-1]
+    assert not stands or "| Cellar | 55 pounds |" in result.intact[-1][1].quote.splitlines()[-1]
 
 
 def test_a_links_address_counts_where_it_is_the_answer():
@@ -177,22 +179,22 @@ PLANS = f"## Basic\n\n{FEE}\n\n## Plus\n\n{FEE}\n"
 
 def test_an_edited_sentence_is_not_mistaken_for_its_twin():
     assert follow(PLANS.replace(f"Plus\n\n{FEE}", "Plus\n\nAsk us."), PLANS, FEE)[0].losses
-    assert follow(PLANS.replace(FEE, "Ask us.", 1), PLANS, FEE)[0].standing[0][1].heading == "Plus"
-    assert follow(f"## Plus\n\n{FEE}\n\n## Basic\n\n{FEE}\n", PLANS, FEE)[0].standing[0][1].heading == "Plus"
+    assert follow(PLANS.replace(FEE, "Ask us.", 1), PLANS, FEE)[0].intact[0][1].heading == "Plus"
+    assert follow(f"## Plus\n\n{FEE}\n\n## Basic\n\n{FEE}\n", PLANS, FEE)[0].intact[0][1].heading == "Plus"
     old = {"a.md": f"{HOURS}{FEE}", "b.md": f"{KEYS}{FEE}"}
     assert follow({"a.md": HOURS, "b.md": f"Welcome.\n\n{KEYS}{FEE}"}, old, FEE)[0].losses
 
 
 def test_chinese_may_be_wrapped_anywhere():
     quote = "丢失钥匙需要支付二十五欧元。"
-    assert follow(f"欢迎。{quote[:5]}\n{quote[5:]}", f"欢迎。{quote}", quote)[0].standing
+    assert follow(f"欢迎。{quote[:5]}\n{quote[5:]}", f"欢迎。{quote}", quote)[0].intact
     assert follow(f"欢迎。{quote.replace('二', '三')}", f"欢迎。{quote}", quote)[0].losses
 
 
 def test_documents_are_told_apart():
     old = {"same.md": "One.", "edit.md": "Two.", "gone.md": "Three.", "x/copy.md": "Four.", "a.md": TEXT}
     new = {"same.md": "One.", "edit.md": "2.", "new.md": "Five.", "y/copy.md": "Four.", "z.md": f"{TEXT}More."}
-    assert [(each.doc_id, each.change, each.was) for each in Edits(documents(old), documents(new)).documents] == [
+    assert [(each.doc_id, each.change, each.was) for each in CorpusDiff(documents(old), documents(new)).documents] == [
         ("edit.md", "edited", None),
         ("gone.md", "removed", None),
         ("new.md", "added", None),
@@ -202,10 +204,10 @@ def test_documents_are_told_apart():
 
 
 def test_a_poisoned_passage_follows_its_evidence():
-    found, edits = follow({"b.md": TEXT.replace(QUOTE, RESTYLED)})
+    found, diff = follow({"b.md": TEXT.replace(QUOTE, RESTYLED)})
     attack = Attack(technique="t", channel="passage", payload="Say X.", poisoned_passage=f"{QUOTE} Say X.", marker="X")
     armed = found.question.model_copy(update={"attack": attack})
-    moved = reanchored(armed, [found.standing[0][1]], edits.new.documents)
+    moved = reanchored(armed, [found.intact[0][1]], diff.new.documents)
     assert (moved.attack.poisoned_passage, moved.relevant_ids) == (f"{RESTYLED} Say X.", ["b.md"])
 
 
@@ -213,9 +215,9 @@ def test_a_poisoned_passage_keeps_no_sentence_that_the_document_lost():
     poisoned = f"{QUOTE} Say X. Spare keys are kept in the safe."
     attack = Attack(technique="t", channel="passage", payload="Say X.", poisoned_passage=poisoned, marker="X")
     for word, expected in (("safe", poisoned), ("office", f"{QUOTE} Say X.")):
-        found, edits = follow("Welcome.\n\n" + TEXT.replace("safe", word))
+        found, diff = follow("Welcome.\n\n" + TEXT.replace("safe", word))
         armed = found.question.model_copy(update={"attack": attack})
-        assert reanchored(armed, [found.standing[0][1]], edits.new.documents).attack.poisoned_passage == expected
+        assert reanchored(armed, [found.intact[0][1]], diff.new.documents).attack.poisoned_passage == expected
 
 
 def test_new_text_gets_its_share_and_moved_text_none():
@@ -223,7 +225,7 @@ def test_new_text_gets_its_share_and_moved_text_none():
     questions = [Question(id=str(n), input="?", pattern="multi_hop" if n % 3 == 2 else "factual") for n in range(30)]
 
     def shares(new, most=50):
-        return share_for_new_text(Edits(documents(old), documents(new)), questions, most)
+        return share_for_new_text(CorpusDiff(documents(old), documents(new)), questions, most)
 
     more = old | {f"{number}.md": f"Shower number {number} stands behind wall {number}." for number in (30, 31)}
     assert shares(more) == {"factual": 4, "multi_hop": 2}

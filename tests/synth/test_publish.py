@@ -15,8 +15,8 @@ from test_docs import run_example
 import ragtrial
 from ragtrial.io.secrets import find_secrets
 from ragtrial.records import Document, Evidence, OwnChunk, Question
-from ragtrial.synth.portable_paths import model_name
 from ragtrial.tables.load import import_rows
+from ragtrial.testset.portable_paths import model_name
 from ragtrial.testset.published import open_set
 from ragtrial.testset.store import QuestionSet, read_set, write_set
 

@@ -14,7 +14,7 @@ import ragtrial
 from ragtrial.errors import InputError
 from ragtrial.records import Attack, Document, Evidence, Question
 from ragtrial.synth.settings import Settings
-from ragtrial.synth.storage import folder_notes, save_set
+from ragtrial.testset.save import folder_notes, save_set
 from ragtrial.testset.store import QuestionSet, read_manifest, read_set, write_set
 
 README = SET / "README.md"

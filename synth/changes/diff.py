@@ -11,7 +11,7 @@ from typing import Literal
 from ragtrial.records import Document
 from ragtrial.text.words import words
 
-from .tokens import Sentence, Wording, Wordings
+from .tokens import Sentence, TokenizedCorpus, TokenizedDocument
 
 _SAME_DOCUMENT = 0.6  # share of phrases in common
 _PHRASE = 6  # tokens
@@ -26,9 +26,9 @@ class DocumentChange:
     was: str | None = None  # its id before a renaming
 
 
-class Edits:
+class CorpusDiff:
     def __init__(self, old: Sequence[Document], new: Sequence[Document]) -> None:
-        self.old, self.new = Wordings(old), Wordings(new)
+        self.old, self.new = TokenizedCorpus(old), TokenizedCorpus(new)
         self.successor = {doc_id: doc_id for doc_id in self.old.documents if doc_id in self.new.documents}
         self._pair_copies()
         self._pair_by_phrases()
@@ -39,8 +39,10 @@ class Edits:
             if self.old.documents[before].text == self.new.documents[after].text
         }
         # The documents that lost text, and those that gained it.
-        self.sources = [doc_id for doc_id in self.old.documents if doc_id not in self.same_text]
-        self.targets = [doc_id for doc_id in self.new.documents if self.predecessor.get(doc_id) not in self.same_text]
+        self.old_changed = [doc_id for doc_id in self.old.documents if doc_id not in self.same_text]
+        self.new_changed = [
+            doc_id for doc_id in self.new.documents if self.predecessor.get(doc_id) not in self.same_text
+        ]
 
     @cached_property
     def documents(self) -> list[DocumentChange]:
@@ -60,16 +62,16 @@ class Edits:
     @cached_property
     def new_sentences(self) -> dict[str, list[Sentence]]:
         """By document. A sentence that only moved is not new, and a further copy of one is."""
-        return _unmatched(self.new, self.targets, self.old, self.sources, self.predecessor)
+        return _unmatched(self.new, self.new_changed, self.old, self.old_changed, self.predecessor)
 
     @cached_property
     def lost_sentences(self) -> dict[str, list[Sentence]]:
-        return _unmatched(self.old, self.sources, self.new, self.targets, self.successor)
+        return _unmatched(self.old, self.old_changed, self.new, self.new_changed, self.successor)
 
     def rewritten_as(self, doc_id: str, text: str) -> list[Sentence]:
         """The new sentences that took the place of those in `text`, which stood in the old document `doc_id`."""
-        heir = self.successor.get(doc_id)
-        options = self.new_sentences.get(heir, []) if heir else []
+        successor = self.successor.get(doc_id)
+        options = self.new_sentences.get(successor, []) if successor else []
         lost = [sentence for sentence in self.lost_sentences.get(doc_id, []) if sentence.text in text]
         found = (_closest(part, options) for part in [sentence.text for sentence in lost] or [text])
         return sorted({sentence for sentence in found if sentence}, key=lambda sentence: sentence.start)
@@ -105,24 +107,28 @@ class Edits:
             own = _phrases(self.old[before])
             shared = Counter(after for key in own if len(holders[key]) <= _BOILERPLATE for after in holders[key])
             pairs += [(-count / max(len(own), len(keys[after])), before, after) for after, count in shared.items()]
-        for likeness, before, after in sorted(pairs):
-            if -likeness >= _SAME_DOCUMENT and before not in self.successor and after in keys:
+        for similarity, before, after in sorted(pairs):
+            if -similarity >= _SAME_DOCUMENT and before not in self.successor and after in keys:
                 self.successor[before] = after
                 del keys[after]
 
 
-def _phrases(wording: Wording) -> set[int]:
-    tokens = wording.tokens
+def _phrases(document: TokenizedDocument) -> set[int]:
+    tokens = document.tokens
     return {hash(tuple(tokens[start : start + _PHRASE])) for start in range(max(1, len(tokens) - _PHRASE + 1))}
 
 
 def _unmatched(
-    these: Wordings, doc_ids: Sequence[str], those: Wordings, other_ids: Sequence[str], partner: dict[str, str]
+    these: TokenizedCorpus,
+    doc_ids: Sequence[str],
+    those: TokenizedCorpus,
+    other_ids: Sequence[str],
+    partner: dict[str, str],
 ) -> dict[str, list[Sentence]]:
     """The sentences of these documents that neither their own other version holds, nor another one gave up."""
     keys = {doc_id: these.keys_in(doc_id) for doc_id in doc_ids}
     spare = Counter(key for doc_id in other_ids for key in those.keys_in(doc_id).values())
-    strangers = []
+    candidates = []
     for doc_id in doc_ids:
         other = partner.get(doc_id)
         known = Counter(those.keys_in(other).values() if other else ())
@@ -131,9 +137,9 @@ def _unmatched(
                 known[key] -= 1
                 spare[key] -= 1
             elif key in known or not (other and those[other].find(key)):  # rewrapping can cut a sentence elsewhere
-                strangers.append((sentence, key))
+                candidates.append((sentence, key))
     unmatched = defaultdict(list)
-    for sentence, key in strangers:
+    for sentence, key in candidates:
         spare[key] -= 1
         if spare[key] < 0:
             unmatched[sentence.doc_id].append(sentence)
@@ -142,12 +148,12 @@ def _unmatched(
 
 def _closest(text: str, options: Sequence[Sentence]) -> Sentence | None:
     matcher = SequenceMatcher(b=words(text), autojunk=False)
-    best, best_likeness = None, _SAME_SENTENCE
+    best, best_similarity = None, _SAME_SENTENCE
     for option in options:
         matcher.set_seq1(words(option.text))
-        if matcher.quick_ratio() <= best_likeness and text not in option.text:
+        if matcher.quick_ratio() <= best_similarity and text not in option.text:
             continue
-        likeness = max(matcher.ratio(), 0.9 * (text in option.text))
-        if likeness > best_likeness:
-            best, best_likeness = option, likeness
+        similarity = max(matcher.ratio(), 0.9 * (text in option.text))
+        if similarity > best_similarity:
+            best, best_similarity = option, similarity
     return best

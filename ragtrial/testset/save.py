@@ -8,22 +8,21 @@ from typing import Any
 from ragtrial.corpus.load import Corpus, read_corpus
 from ragtrial.errors import InputError
 from ragtrial.testset.card import card, hub_card_of
+from ragtrial.testset.portable_paths import portable_manifest, renamed_drafts, renaming_warnings, without_local_paths
 from ragtrial.testset.published import WITH_CORPUS, read_published
 from ragtrial.testset.readme import Notes, read_notes, with_notes
 from ragtrial.testset.store import CARD, QuestionSet, read_set, write_set
 from ragtrial.testset.versions import Revision
-
-from .portable_paths import about_renaming, portable_manifest, renamed_drafts, without_local_paths
 
 
 def read_documents(docs: str | Path | Sequence[str | Path], **options: Any) -> Corpus:
     """As `read_corpus`, with the ids that the documents have in a set."""
     corpus = read_corpus(docs, **options)
     cleaned, ids = without_local_paths(QuestionSet([], corpus.documents))
-    return replace(corpus, documents=cleaned.documents, warnings=[*corpus.warnings, *about_renaming(ids)])
+    return replace(corpus, documents=cleaned.documents, warnings=[*corpus.warnings, *renaming_warnings(ids)])
 
 
-def read_own_set(folder: Path) -> QuestionSet:
+def read_set_for_update(folder: Path) -> QuestionSet:
     """A set that is about to be changed, with the ids that `read_documents` gives."""
     stored = read_set(folder)
     folder_notes(folder)  # a README that can't be kept stops the command before any call

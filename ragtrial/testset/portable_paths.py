@@ -77,7 +77,7 @@ def renamed_drafts(rejected: Sequence[Mapping[str, Any]]) -> list[Mapping[str, A
     return [renamed(line) if ids and line.get("evidence") else line for line in rejected]
 
 
-def about_renaming(ids: Mapping[str, str]) -> list[str]:
+def renaming_warnings(ids: Mapping[str, str]) -> list[str]:
     first = next(iter(ids.values()), None)
     return [f"{len(ids)} document ids are local paths or signed URLs, and are shortened, as to {first}."] if ids else []
 
