@@ -23,6 +23,10 @@ class Stopped(RagtrialError):
     """The job stopped early; its finished work is kept and running it again resumes (exit status 3)."""
 
 
+class Unreadable(Exception):
+    """A file can't be read. The message says why and what to do; the caller adds the file's name."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or lists them all."""
     names = sorted(known)

@@ -1,17 +1,17 @@
 """Spans from an OTLP JSON file: one export request, a line for each, or an array of them."""
 
 import base64
-import codecs
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from ragtrial.errors import InputError
+from ragtrial.errors import InputError, Unreadable
+from ragtrial.io.json_lines import BadJson, is_json_lines, json_lines, json_values
 from ragtrial.io.limits import TABLE_BYTES, OverLimit, check_size
+from ragtrial.io.text import TextFile
 
 from . import conventions
 
@@ -45,10 +45,7 @@ class Span:
 
 def is_trace_file(path: Path) -> bool:
     try:
-        if not path.is_file():
-            return False
-        with _opened(path, errors="replace") as file:
-            return bool(_OPENING.match(file.read(4096)))
+        return path.is_file() and bool(_OPENING.match(TextFile.at(path).head))
     except OSError:
         return False
 
@@ -56,63 +53,29 @@ def is_trace_file(path: Path) -> bool:
 def read_spans(path: Path, notes: list[str]) -> Iterator[Span]:
     try:
         check_size(path.stat().st_size, TABLE_BYTES)
-        with _opened(path) as file:
-            for line, request in _requests(file, path.name, notes):
-                try:
-                    yield from map(_span, _spans_in(request))
-                except (AttributeError, KeyError, TypeError, ValueError) as error:
-                    problem = f"a span lacks {error}" if isinstance(error, KeyError) else error
-                    raise InputError(
-                        f"{path.name} line {line} is not OTLP JSON ({problem}). Export it again."
-                    ) from None
-    except OverLimit as error:
-        raise InputError(f"Can't read {path}: {error}") from error
+        for line, request in _requests(TextFile.at(path), path.name, notes):
+            try:
+                yield from map(_span, _spans_in(request))
+            except (AttributeError, KeyError, TypeError, ValueError) as error:
+                problem = f"a span lacks {error}" if isinstance(error, KeyError) else error
+                raise InputError(f"{path.name} line {line} is not OTLP JSON ({problem}). Export it again.") from None
     except RecursionError:
         raise InputError(f"Can't read {path}: it is nested too deeply. Export it again.") from None
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Can't read {path}: {error}. Export it again, as UTF-8.") from error
+    except (OSError, OverLimit, Unreadable) as error:
+        raise InputError(f"Can't read {path}: {error}") from error
 
 
-def _opened(path: Path, errors: str = "strict") -> TextIO:
-    with path.open("rb") as file:
-        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell saves it
-    return path.open(encoding="utf-16" if wide else "utf-8-sig", errors=errors)
-
-
-def _requests(file: TextIO, name: str, notes: list[str]) -> Iterator[tuple[int, Any]]:
-    """A line at a time, for as long as each is whole. Then the rest at once, as it may be indented."""
-    whole_lines = 0
-    for number, line in enumerate(file, 1):
-        try:
-            value = json.loads(line.lstrip("\ufeff").strip() or "[]")
-        except ValueError:
-            rest = file.read()
-            if whole_lines and not rest and not line.endswith("\n"):
-                notes.append(f"The last line of {name} is cut off, and was left out. Is the file still being written?")
-            else:
-                yield from _values(line + rest, number, name)
-            return
-        whole_lines += bool(value)
-        yield number, value
-
-
-def _values(text: str, first_line: int, name: str) -> Iterator[tuple[int, Any]]:
-    decoder, visible = json.JSONDecoder(), re.compile(r"[^\s\ufeff]")
-    line, start, end = first_line, 0, 0
-    while found := visible.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except ValueError as error:
-            problem = str(error)
-            if isinstance(error, json.JSONDecodeError):
-                # What was cut off at the end of a line is noticed only on the next.
-                line += text[start : error.pos].rstrip().count("\n")
-                problem = re.sub("( starting)? at$", "", error.msg)
-            raise InputError(
-                f"{name} line {line} is not valid JSON ({problem}). Correct it, or export it again."
-            ) from None
-        yield line, value
+def _requests(text: TextFile, name: str, notes: list[str]) -> Iterator[tuple[int, Any]]:
+    """Yield each export request with its line number."""
+    notes += [f"{name}: {warning}" for warning in text.warnings]
+    values = json_lines(text.lines(TABLE_BYTES)) if is_json_lines(text, TABLE_BYTES) else json_values(text.whole())
+    for position, (line, value) in enumerate(values):
+        if not isinstance(value, BadJson):
+            yield line, value
+        elif position and value.unfinished:
+            notes.append(f"The last line of {name} is cut off, and was left out. Is the file still being written?")
+        else:
+            raise InputError(f"{name} line {line} {value.problem}")
 
 
 def _spans_in(request: Any) -> Iterator[Any]:

@@ -5,7 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ragtrial.errors import InputError
+from ragtrial.errors import InputError, Unreadable
+from ragtrial.io.text import TextFile
 
 # What a line that can't be parsed often has. The line itself is not shown, as it may hold a secret.
 _HINTS = {
@@ -20,14 +21,11 @@ _HINTS = {
 
 
 def read_toml(file: Path) -> dict[str, Any]:
-    from ragtrial.corpus.readers.content import Unreadable
-    from ragtrial.corpus.readers.plain_text import decode, unix_lines
-
     try:
-        text, guessed = decode(file.read_bytes())
-        if guessed:  # a wrong guess would change a criterion or a refusal without a word
+        source = TextFile.of(file.read_bytes())
+        if source.is_guess:  # A wrong guess would silently change a criterion or a refusal.
             raise InputError(f"{file} is not UTF-8. Save it again as UTF-8.")
-        return tomllib.loads(text := unix_lines(text))
+        return tomllib.loads(text := source.whole())
     except OSError as error:
         raise InputError(f"Can't read {file}: {error.strerror}. `ragtrial init` writes one.") from error
     except Unreadable as error:

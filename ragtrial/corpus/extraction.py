@@ -104,6 +104,6 @@ def _readers_version() -> str:
     """Any change to a reader may change the text."""
     folder = Path(__file__).parent
     sources = [file.read_bytes() for file in sorted([*folder.rglob("*.py"), *folder.parent.glob("text/*.py")])]
-    names = ["lxml", "markdown-it-py", *(name for reader in registry.READERS for name in reader.libraries)]
+    names = ["chardet", "lxml", "markdown-it-py", *(name for reader in registry.READERS for name in reader.libraries)]
     libraries = [version(name).encode() for name in names]
     return hashlib.sha256(b"\0".join(sources + libraries)).hexdigest()[:16]

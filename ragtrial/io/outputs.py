@@ -3,7 +3,6 @@
 Each kind is recognised by its content, so a copied or checked-out file is known too, whichever release wrote it.
 """
 
-import json
 import os
 import re
 import shutil
@@ -15,6 +14,7 @@ from pathlib import Path
 from ragtrial.errors import InputError
 from ragtrial.io import limits
 from ragtrial.io.files import replacing, user_path
+from ragtrial.io.json_lines import json_lines
 
 _HEAD_BYTES = 2**18  # reaches past the styles at the top of a page
 
@@ -71,11 +71,8 @@ def starts_with(pattern: str) -> Callable[[Path], bool]:
 
 def first_keys(path: Path) -> list[str]:
     """The keys of a JSONL file's first line; none for any other file."""
-    with path.open("rb") as file:
-        try:
-            record = json.loads(file.readline(limits.DOCUMENT_BYTES))
-        except (ValueError, RecursionError):
-            return []
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        _, record = next(json_lines([file.readline(limits.DOCUMENT_BYTES)]), (0, None))
     return list(record) if isinstance(record, dict) else []
 
 

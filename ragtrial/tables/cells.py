@@ -34,10 +34,6 @@ class Spoiled(str):
         return cell
 
 
-class Storable(dict[str, Any]):
-    """A record that is known to hold only JSON's own types, whole characters, and no more nesting than is allowed."""
-
-
 def jsonable(value: Any) -> Any:
     """The same value in JSON's own types; NaN becomes None."""
     if isinstance(value, str):

@@ -85,7 +85,7 @@ def table_of(source: Source, name: str, columns: ColumnMap, into: Into = list) -
         f"'{kept}' and not used. If that cell is a slip, correct it."
         for place, column, kept in reader.set_aside
     ]
-    notes = [*_about_context(name, reader.columns), *notes]
+    notes = [*reader.notes, *_about_context(name, reader.columns), *notes]
     return Table(name, rows, list(reader.columns), notes=notes, renamed=reader.own)
 
 

@@ -13,6 +13,7 @@ class Faults:
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._further: list[str] = []
+        self.notes: list[str] = []  # Warnings that don't stop the reading.
 
     def add(self, place: str, cause: str) -> None:
         """`place` is such as "rows.csv row 7". A `cause` that starts with a small letter goes on from it."""

@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from ragtrial.errors import InputError
 from ragtrial.io import limits
 from ragtrial.io.files import digest
+from ragtrial.io.json_lines import StrictObject
 from ragtrial.records import Row
-from ragtrial.tables.cells import Spoiled, Storable, as_list, jsonable
+from ragtrial.tables.cells import Spoiled, as_list, jsonable
 from ragtrial.tables.column_map import ColumnMap
 from ragtrial.tables.columns import OWN_PREFIX, field_of, folded
 from ragtrial.tables.fields import MAYBE_FOREIGN, grades_of, ids_of_contexts, is_foreign, is_missing, read_field
@@ -36,6 +37,7 @@ class RowReader:
         self.own: dict[str, str] = {}  # new names for the user's columns that only share a name with ours
         self._given_ids: set[str] = set()  # those that look like ids of our making
         self._again = True
+        self.notes: list[str] = []
 
     def read(self, into: Into = list) -> Sequence[Row]:
         while self._again:
@@ -49,6 +51,7 @@ class RowReader:
                     "Name the question's column input or question, or give --map input=COLUMN."
                 )
         faults.raise_any()
+        self.notes = faults.notes
         if not rows:
             raise no_rows(self._name)
         return rows
@@ -87,7 +90,7 @@ class RowReader:
                 yield row or Row.model_validate(fields)
 
     def _cleaned(self, record: Mapping[Any, Any], problems: list[str]) -> dict[str, Any]:
-        if isinstance(record, Storable):
+        if isinstance(record, StrictObject):
             return record
         cleaned: dict[str, Any] = {}
         for column, value in record.items():

@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
 
-from ragtrial.corpus.readers.plain_text import unix_lines
 from ragtrial.errors import InputError
 from ragtrial.io import limits
 from ragtrial.io.files import replacing
+from ragtrial.io.text import unix_lines
 from ragtrial.tables.cells import Spoiled, as_text, jsonable
 from ragtrial.tables.formats.delimited import write_delimited
 from ragtrial.tables.problems import Faults

@@ -8,15 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ragtrial.corpus.readers.content import Unreadable
-from ragtrial.errors import InputError
+from ragtrial.errors import InputError, Unreadable
 from ragtrial.io import limits
 from ragtrial.io.files import user_path
+from ragtrial.io.text import Opener, TextFile, read_whole
 from ragtrial.tables.columns import field_of
 from ragtrial.tables.formats.delimited import read_delimited
 from ragtrial.tables.formats.grid import Naming, Placed
 from ragtrial.tables.formats.json_file import numbered, read_json
-from ragtrial.tables.formats.text_file import Opener, TextFile, read_whole
 from ragtrial.tables.formats.workbook import read_workbook, workbook_records
 from ragtrial.tables.problems import Faults
 
@@ -85,10 +84,17 @@ def _source(path: Path, naming: Naming) -> Source:
         raise Unreadable("it is packed with gzip. Unpack it.")
     text = TextFile(opener)
     if suffix in _JSON_SUFFIXES or re.match(r'\s*(?:\[\s*)?\{\s*"', text.head):
-        return partial(read_json, text, path.name, naming)
-    if suffix not in (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xls", ""):
+        read = partial(read_json, text, path.name, naming)
+    elif suffix in (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xls", ""):
+        read = partial(read_delimited, text, path.name, "\t" if suffix in (".tsv", ".tab") else ",", naming)
+    else:
         raise Unreadable(f"{suffix} files are not read as rows. Give a {_FORMATS} file.")
-    return partial(read_delimited, text, path.name, "\t" if suffix in (".tsv", ".tab") else ",", naming)
+
+    def with_warnings(faults: Faults) -> Iterator[Placed]:
+        faults.notes += [f"{path.name}: {warning}" for warning in text.warnings]
+        return read(faults)
+
+    return with_warnings
 
 
 def _opened(path: Path) -> BinaryIO:

@@ -56,7 +56,7 @@ def test_a_bad_line_is_named_and_the_rest_are_read(tmp_path):
     bad = ['{"doc_id": "b", "te', '{"text": "No id."}', '{"doc_id": "c"}', good.replace("Half", "Other"), "[" * 9999]
     corpus = read_corpus([put(tmp_path, {"a.jsonl": "\r\n".join([good, "", *bad, good]).encode("utf-16")})])
     assert [each.text for each in corpus.documents] == ["Half \ufffd."]
-    causes = ["no JSON object", "no 'doc_id'", "no 'text'", "same 'chunk_id'", "nested deeper"]
+    causes = ["not valid JSON", "no 'doc_id'", "no 'text'", "same 'chunk_id'", "nested deeper"]
     for number, (warning, cause) in enumerate(zip(corpus.warnings, causes, strict=True), 3):
         assert f"a.jsonl: left out line {number}: " in warning
         assert cause in warning

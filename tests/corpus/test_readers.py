@@ -1,3 +1,4 @@
+import codecs
 import os
 import subprocess
 import sys
@@ -77,7 +78,7 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
 def test_a_guessed_code_page_is_reported(tmp_path, encoding, text):
     corpus = read_corpus([put(tmp_path, {"a.txt": text.encode(encoding)})])
     assert corpus.documents[0].text == text
-    assert f"read as {encoding}" in corpus.warnings[0]
+    assert codecs.lookup(corpus.warnings[0].partition("read as ")[2].partition(".")[0]).name == encoding
 
 
 def test_pdf_pages_and_those_without_text(tmp_path):
@@ -100,7 +101,7 @@ def test_pdf_pages_and_those_without_text(tmp_path):
         ("locked.docx", lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "password"),
         ("blank.docx", lambda: word("<w:p/>"), "no text"),
         ("binary.txt", lambda: bytes(range(128)) * 4, "binary"),
-        ("mixed.md", lambda: "Größe\n".encode() + b"caf\xe9", "line 2"),
+        ("mixed.md", lambda: "Größe ".encode() * 20_000 + b"\ncaf\xe9 noir", "line 2"),
     ],
 )
 def test_an_unreadable_file_is_reported_and_the_rest_are_read(tmp_path, name, make, reason):

@@ -184,11 +184,11 @@ def test_what_cannot_be_scored_fairly_is_left_out_and_counted(traffic):
     [
         (lambda text: text[:-20], "line 1 is not valid JSON"),
         (lambda text: f"{text}\n{text[:-20]}\n{text}\n", "line 2 is not valid JSON"),
-        (lambda text: '{"resourceSpans": [\n{},\n{},\n]}', "line 3 is not valid JSON"),
+        (lambda text: '{"resourceSpans": [\n{},\n{},\n]}', "line 4 is not valid JSON .a comma after the last item"),
         (lambda text: text.replace("spanId", "id"), "line 1 is not OTLP JSON .a span lacks 'spanId'"),
         (lambda text: text.replace('traceId": "', 'traceId": "x'), "no id of 32 hex digits"),
         (lambda text: '{"resourceSpans": [7]}', "not OTLP JSON"),
-        (lambda text: '{"resourceSpans": ' + "[" * 100_000, "nested too deeply"),
+        (lambda text: '{"resourceSpans": ' + "[" * 100_000, "nested deeper"),
         (lambda text: re.sub("openinference|retrieval", "other", text), "has no OpenInference spans"),
         (lambda text: text.replace("input.value", "hidden"), "nothing to score.*no question was recorded"),
     ],

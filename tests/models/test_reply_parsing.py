@@ -77,7 +77,7 @@ def test_any_response_is_text_or_a_failure(status, value, depth):
     assert result.reason if isinstance(result, Failure) else (status, type(result)) == (200, str)
     for line in (value, {"custom_id": "a", "response": {"status_code": status, "body": body}}):
         with suppress(ValueError):
-            assert (found := read_result(json.dumps(line))) is None or isinstance(found[1].result, str | Failure)
+            assert (found := read_result(line)) is None or isinstance(found[1].result, str | Failure)
 
 
 @pytest.mark.parametrize(

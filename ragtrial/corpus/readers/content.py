@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from ragtrial.errors import Unreadable as Unreadable
 from ragtrial.records import Document
 
 EMPTY = "it holds no text."
-
-
-class Unreadable(Exception):
-    """A file can't be read. The message says why and what to do; the caller adds the file's name."""
 
 
 @dataclass(frozen=True)

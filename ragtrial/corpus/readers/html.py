@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ragtrial.corpus.readers.content import Content, Unreadable
+from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.html_elements import Element, parse_html, text_of
 from ragtrial.corpus.readers.markdown import title_of
 from ragtrial.corpus.readers.markdown_writer import one_line
 from ragtrial.corpus.readers.plain_text import read_plain
+from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 
 _MAIN = ("//*[@role='main']", "//main", "//*[@id='main-content' or @id='content' or @id='main']")
@@ -23,7 +24,7 @@ _FRAME_NAME = re.compile(r"(?:site[-_]?|page[-_]?|global[-_]?)?(?:header|footer|
 
 
 def read_html(data: bytes) -> Content:
-    decoded = read_plain(data, declared=_declared_encoding(data))
+    decoded = read_plain(data)
     limits.check_markup(data)
     page = parse_html(decoded.text)
     stated_title = one_line(page.findtext("head/title") or "")
@@ -40,11 +41,6 @@ def read_html(data: bytes) -> Content:
         raise Unreadable("it holds no text, but scripts that may draw some. Save the page from a browser.")
     url = str(addresses[0]).strip() if addresses else None
     return Content(text, title_of(text) or stated_title, url or None, warnings=decoded.warnings)
-
-
-def _declared_encoding(data: bytes) -> str | None:
-    declared = re.search(rb"""(?i)<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""", data[:4096])
-    return declared[1].decode() if declared else None
 
 
 def _main(page: Element) -> Element:

@@ -1,17 +1,18 @@
 """JSONL: a CMS export with a line for each page, or the user's own chunks with several."""
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
 
-from ragtrial.corpus.readers.content import EMPTY, Collection, Part, Unreadable, first_few
+from ragtrial.corpus.readers.content import EMPTY, Collection, Part, first_few
 from ragtrial.corpus.readers.html import read_html
-from ragtrial.corpus.readers.plain_text import read_plain, unix_lines
+from ragtrial.errors import Unreadable
 from ragtrial.io import limits
+from ragtrial.io.json_lines import BadJson, json_lines
+from ragtrial.io.text import TextFile, unix_lines
 from ragtrial.records import Document, OwnChunk
 
 _TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
@@ -22,13 +23,13 @@ _LONGEST_OVERLAP = 2000
 
 def read_jsonl(data: bytes) -> Collection:
     """Read a document or a chunk from each line. A faulty line is left out, with a warning."""
-    decoded = read_plain(data)
+    file = TextFile.of(data)
     parts: defaultdict[str, list[Part]] = defaultdict(list)
     chunks: dict[tuple[str, str | None, str | None], str] = {}
     bad: defaultdict[str, list[int]] = defaultdict(list)
-    for number, line in _lines(decoded.text):
+    for number, value in json_lines(file.lines(limits.DOCUMENT_BYTES)):
         try:
-            part = _part(_record(line))
+            part = _part(_record(value))
             doc_id, text = part.document.doc_id, part.document.text
             key = doc_id, part.chunk_id, text if part.chunk_id is None else None
             if key not in chunks:
@@ -39,11 +40,11 @@ def read_jsonl(data: bytes) -> Collection:
         except (Unreadable, limits.OverLimit) as problem:
             bad[str(problem)].append(number)
     problems = [f"line{'s' * (len(lines) > 1)} {first_few(lines)}: {reason}" for reason, lines in bad.items()]
-    if not parts and decoded.text.lstrip().startswith("["):
+    if not parts and file.head.lstrip().startswith("["):
         raise Unreadable("it is one JSON array. Write an object on each line, as `jq -c '.[]'` does.")
     if not parts:
         raise Unreadable(problems[0] if problems else EMPTY)
-    return Collection(dict(parts), [*decoded.warnings, *(f"left out {problem}" for problem in problems)])
+    return Collection(dict(parts), [*file.warnings, *(f"left out {problem}" for problem in problems)])
 
 
 def assembled(parts: Sequence[Part]) -> Document:
@@ -89,22 +90,12 @@ def _between(first: str, second: str) -> str:
     return "\n\n"
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    lines = (line.removeprefix("\ufeff") for line in text.split("\n"))  # files that were joined keep their marks
-    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-
-
-def _record(line: str) -> dict[str, Any]:
-    """LangChain and LlamaIndex keep all but the text under `metadata`."""
-    limits.check_text(len(line))
-    try:
-        record = json.loads(line, strict=False)
-    except RecursionError:
-        raise limits.too_deep() from None
-    except ValueError:
-        record = None
+def _record(record: object) -> dict[str, Any]:
+    """The non-empty fields under snake_case names, including LangChain's and LlamaIndex's `metadata`."""
+    if isinstance(record, BadJson):
+        raise Unreadable(f"it {record.problem}")
     if not isinstance(record, dict):
-        raise Unreadable("it is no JSON object. Write one whole object on each line.")
+        raise Unreadable("it is not a JSON object. Write one whole object on each line.")
     limits.check_nesting(record)
     layers = [record["metadata"], record] if isinstance(record.get("metadata"), dict) else [record]
     return {
@@ -136,6 +127,7 @@ def _text(record: Mapping[str, Any]) -> tuple[str, str]:
     """The text as given, unless it is HTML; and the title that HTML holds."""
     given = next((record[name] for name in _TEXT_FIELDS if name in record), None)
     text = _storable(unix_lines(given)) if isinstance(given, str) else ""
+    limits.check_text(len(text))
     if not text.strip():
         raise Unreadable("it has no 'text'. Give each line a 'doc_id' and its 'text', as a string.")
     if not (_HTML.match(text) and text.rstrip().endswith(">")):

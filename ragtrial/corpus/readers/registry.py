@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ragtrial.corpus.readers.content import EMPTY, Collection, Content, Unreadable
+from ragtrial.corpus.readers.content import EMPTY, Collection, Content
 from ragtrial.corpus.readers.html import read_html
 from ragtrial.corpus.readers.jsonl import read_jsonl
 from ragtrial.corpus.readers.markdown import read_markdown
 from ragtrial.corpus.readers.pdf.document import read_pdf
 from ragtrial.corpus.readers.plain_text import read_plain
 from ragtrial.corpus.readers.word.document import read_docx
+from ragtrial.errors import Unreadable
 from ragtrial.io.limits import DOCUMENT_BYTES, MB, TEXT_BYTES, OverLimit, check_text
 
 

@@ -9,8 +9,8 @@ from itertools import count, islice
 from pathlib import Path
 
 from ragtrial.io import limits
+from ragtrial.io.text import TextFile
 from ragtrial.tables.formats.grid import ROWS_TO_SNIFF, Naming, Placed, filled, grid_records, header_position, known
-from ragtrial.tables.formats.text_file import TextFile
 from ragtrial.tables.problems import Faults
 
 _DELIMITERS = ",;\t|"

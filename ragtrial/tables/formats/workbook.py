@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from datetime import date, datetime, time
 from typing import Any
 
-from ragtrial.corpus.readers.content import Unreadable
-from ragtrial.corpus.readers.plain_text import unix_lines
+from ragtrial.errors import Unreadable
 from ragtrial.io import limits
+from ragtrial.io.text import unix_lines
 from ragtrial.tables.cells import Spoiled, jsonable
 from ragtrial.tables.formats.grid import ROWS_TO_SNIFF, Naming, Placed, filled, grid_records, header_position, known
 from ragtrial.tables.problems import Faults

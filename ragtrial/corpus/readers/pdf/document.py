@@ -4,12 +4,13 @@ import re
 from contextlib import closing
 from typing import Any
 
-from ragtrial.corpus.readers.content import Content, Unreadable, first_few
+from ragtrial.corpus.readers.content import Content, first_few
 from ragtrial.corpus.readers.markdown import title_of
 from ragtrial.corpus.readers.markdown_writer import one_line
 from ragtrial.corpus.readers.pdf.forms import form_entries
 from ragtrial.corpus.readers.pdf.paragraphs import flowed
 from ragtrial.corpus.readers.pdf.text_runs import Piece, pieces_of
+from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 
 _STAMP_LENGTH = 40  # a scanner's stamp or a page number must not pass for the page's text

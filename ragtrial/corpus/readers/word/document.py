@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ragtrial.corpus.readers.content import Content, Unreadable
+from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.markdown import title_of
 from ragtrial.corpus.readers.markdown_writer import Cell, joined, not_a_heading, one_line, raised, table_blocks, visible
 from ragtrial.corpus.readers.word.list_numbers import Numbering
 from ragtrial.corpus.readers.word.package import Element, Package, W, value
+from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 
 _MATH_TEXT = "{http://schemas.openxmlformats.org/officeDocument/2006/math}t"

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from ragtrial.call_options import Progress
 from ragtrial.errors import InputError, RagtrialError, Stopped
+from ragtrial.io.json_lines import json_lines
+from ragtrial.io.text import TextFile
 from ragtrial.io.threads import pause
 from ragtrial.models.cache import Cache
 from ragtrial.models.calls import Failure
@@ -167,9 +169,9 @@ class BatchApi:
     def _read(self, file_id: str) -> Iterator[tuple[str, Outcome]]:
         content = self._connection.call(lambda client: client.files.content(file_id).content)
         if not isinstance(content, Fatal):  # result files are deleted after 30 days
-            for line in self._checked(content).splitlines():
+            for _, line in json_lines(TextFile.of(self._checked(content)).lines()):
                 with suppress(ValueError):
-                    yield from filter(None, [read_result(line.decode())])
+                    yield from filter(None, [read_result(line)])
 
     def _explain_failed(self, job: _Job, batch: Any) -> None:
         errors = getattr(batch.errors, "data", None) or []

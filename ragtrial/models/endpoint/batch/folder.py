@@ -1,13 +1,15 @@
 """Batches that the user runs: request files are written to a folder, and result files are read from it."""
 
-import codecs
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ragtrial.errors import InputError, Stopped
+from ragtrial.errors import InputError, Stopped, Unreadable
 from ragtrial.io.files import digest, replacing, writing
+from ragtrial.io.json_lines import BadJson, json_lines
+from ragtrial.io.limits import OverLimit
 from ragtrial.io.outputs import Output, check_outputs
+from ragtrial.io.text import TextFile
 from ragtrial.models.endpoint.batch.lines import Line, files_of, read_result
 from ragtrial.models.endpoint.responses import Outcome
 
@@ -82,18 +84,15 @@ def _holds_requests(path: Path) -> bool:
 
 def _results_in(path: Path) -> Iterator[tuple[str, Outcome]]:
     try:
-        with path.open("rb") as raw:
-            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell's > writes
-        with path.open(encoding="utf-16" if wide else "utf-8-sig") as file:
-            for number, text in enumerate(file, 1):
-                try:
-                    yield from filter(None, [read_result(text)])
-                except ValueError as error:
-                    if text.endswith("\n") or not text.startswith("{"):  # or else the runner was stopped mid-line
-                        raise InputError(
-                            f"{path}, line {number}, is no batch result: {error}. Mend it, or move the file away."
-                        ) from error
-    except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8. Save it again as UTF-8.") from error
+        for number, line in json_lines(TextFile.at(path).lines()):
+            try:
+                yield from filter(None, [read_result(line)])
+            except ValueError as error:
+                if not (isinstance(line, BadJson) and line.unfinished):  # The runner was stopped mid-line.
+                    raise InputError(
+                        f"{path}, line {number}, is no batch result: {error}. Mend it, or move the file away."
+                    ) from error
+    except (Unreadable, OverLimit) as error:
+        raise InputError(f"Can't read {path}: {error}") from error
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
+from ragtrial.io.json_lines import BadJson
 from ragtrial.models.budget import Charge
 from ragtrial.models.endpoint.responses import Fatal, Outcome, Unavailable, read_response
 
@@ -48,12 +49,10 @@ def files_of(lines: Iterable[Line], most_requests: int = MOST_REQUESTS) -> Itera
         yield group
 
 
-def read_result(text: str) -> tuple[str, Outcome] | None:
-    """A result's id and outcome; None for a request or a blank line. Raises ValueError for anything else."""
-    try:
-        line = json.loads(text) if text.strip() else {"body": None}
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+def read_result(line: object) -> tuple[str, Outcome] | None:
+    """The id and outcome in a parsed result line; None for a request. Raises ValueError for anything else."""
+    if isinstance(line, BadJson):
+        raise ValueError("it is not valid JSON")
     if isinstance(line, dict) and "body" in line:
         return None
     if not (isinstance(line, dict) and isinstance(line.get("custom_id"), str) and line.keys() & {"response", "error"}):

@@ -1,0 +1,121 @@
+"""Turning the bytes of a user's file into text. chardet names the encoding, and every line end becomes \\n."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from ragtrial.errors import Unreadable
+from ragtrial.io import limits
+
+Opener = Callable[[], BinaryIO]
+
+# What editors, spreadsheets and web servers write. Rarer candidates make chardet misread more short files.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)),
+    *("gb18030", "shift_jis", "euc-jp", "koi8-r", "iso-8859-1", "iso-8859-2", "iso-8859-15"),
+)
+_BLOCK_BYTES = 2**16
+_SAMPLE_BYTES = 100_000  # Less than two blocks, so chardet knows that the last character may be cut.
+_HEAD_LENGTH = 100_000
+
+
+class TextFile:
+    """A text file that can be read any number of times, either whole or line by line in little memory."""
+
+    def __init__(self, opener: Opener) -> None:
+        import chardet
+
+        self._open = opener
+        sample = _sample(opener)
+        found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, prefer_superset=True)
+        self.encoding = found["encoding"] or "utf-8"
+        is_declared = found["mime_type"] != "text/plain"  # As by a web page's <meta charset>.
+        self.is_guess = not (sample.isascii() or is_declared or self.encoding.lower().startswith("utf"))
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        return cls(lambda: path.open("rb"))
+
+    @classmethod
+    def of(cls, data: bytes) -> Self:
+        return cls(lambda: io.BytesIO(data))
+
+    @property
+    def warnings(self) -> list[str]:
+        message = f"not UTF-8, so it was read as {self.encoding}. If letters look wrong, save it as UTF-8."
+        return [message] if self.is_guess else []
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text, for recognising its format. Bytes that can't be decoded are replaced."""
+        with io.TextIOWrapper(self._open(), self.encoding, "replace", newline="\n") as file:
+            return unix_lines(file.read(_HEAD_LENGTH)).lstrip("\ufeff")
+
+    def whole(self) -> str:
+        with _naming_bad_line(lambda: 0):
+            return _normalized(read_whole(self._open).decode(self.encoding)).lstrip("\ufeff")
+
+    def lines(self, max_length: int | None = None) -> Iterator[str]:
+        """Yield each line with its line end."""
+        number, longest = 0, max_length or limits.TEXT_BYTES
+        with io.TextIOWrapper(self._open(), self.encoding, newline="\n") as file, _naming_bad_line(lambda: number):
+            for number, line in enumerate(iter(partial(file.readline, longest), ""), 1):
+                if len(line) == longest:
+                    raise limits.OverLimit(
+                        f"its line {number} is longer than the limit of {longest // limits.MB} MB. "
+                        "Put each row on a line of its own."
+                    )
+                if "\r" in line or line[-1] != "\n":
+                    yield from io.StringIO(_normalized(line))
+                else:
+                    yield line
+
+
+def unix_lines(text: str) -> str:
+    """Make every line end \\n, including the \\r\\r\\n of a file that Windows converted twice."""
+    return re.sub(r"\r(?:\r{0,2}\n)?", "\n", text)
+
+
+def read_whole(opener: Opener) -> bytes:
+    """Read all of a file or a pipe, unless it is too large to hold in memory."""
+    with opener() as file:
+        size = file.seek(0, io.SEEK_END) if file.seekable() else 0
+        if size <= limits.UNPACKED_BYTES:
+            if file.seekable():
+                file.seek(0)
+            data = file.read(size if file.seekable() else limits.UNPACKED_BYTES + 1)
+            if len(data) <= limits.UNPACKED_BYTES:
+                return data
+    raise limits.OverLimit(
+        f"it has to be read whole, and is larger than the limit of {limits.UNPACKED_BYTES // limits.MB} MB for that. "
+        "Save it as a JSONL, CSV or Parquet file."
+    )
+
+
+def _sample(opener: Opener) -> bytes:
+    """Two blocks to show to chardet. Plain ASCII reveals no encoding, so they start at the first block with more."""
+    with opener() as file:
+        first = block = file.read(_BLOCK_BYTES)
+        while block and block.isascii():
+            block = file.read(_BLOCK_BYTES)
+        return block + file.read(_BLOCK_BYTES) or first
+
+
+def _normalized(text: str) -> str:
+    return unix_lines(text).removesuffix("\x1a")  # Old Windows tools end a file with Ctrl-Z.
+
+
+@contextmanager
+def _naming_bad_line(lines_read: Callable[[], int]) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        line = lines_read() + error.object[: error.start].count(b"\n") + 1
+        raise Unreadable(
+            f"line {line} is damaged, mixes encodings or is not text. Correct it, and save the file as UTF-8."
+        ) from error
