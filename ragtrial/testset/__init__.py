@@ -1,1 +1,1 @@
-"""A test set's folder: its files, versions, card and page."""
+"""A test set's folder: reading and writing its files, versions, dataset card and HTML page."""

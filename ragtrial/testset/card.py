@@ -79,7 +79,7 @@ _COLUMNS = (
 
 
 def card(manifest: Mapping[str, Any], questions: Sequence[Question]) -> str:
-    """For the set's own folder."""
+    """Return the dataset card for the set's own folder, without front matter."""
     use = (
         "```python\nfrom datasets import load_dataset\n\n"
         'questions = load_dataset("path/to/this/folder", split="test")\n'
@@ -91,7 +91,7 @@ def card(manifest: Mapping[str, Any], questions: Sequence[Question]) -> str:
 
 
 def hub_card(published: QuestionSet, repo: str, tag: str, from_folder: Notes, on_hub: Notes) -> str:
-    """With its metadata, the notes in the set's own README, and those that people added on the Hub."""
+    """Return the card for the Hub, with front matter, the notes in the set's README and the notes added on the Hub."""
     import yaml
 
     theirs = merged_metadata(on_hub.metadata(), from_folder.metadata())
@@ -103,7 +103,7 @@ def hub_card(published: QuestionSet, repo: str, tag: str, from_folder: Notes, on
 
 
 def hub_card_of(published: QuestionSet, readme: str) -> str:
-    """What ragtrial wrote of a published README, which names the repository and the tag."""
+    """Rebuild the generated part of a published README. The repository and tag are read from the README itself."""
     named = re.search(r"ragtrial evaluate hf:(\S+)@(\S+)", readme)
     repo, tag = named.groups() if named else ("", "")
     return _hub_body(published, repo, tag, published.manifest.get("license"))
@@ -130,7 +130,7 @@ def _hub_metadata(published: QuestionSet, name: str) -> dict[str, Any]:
 
 
 def _hub_body(published: QuestionSet, repo: str, tag: str, license: object) -> str:
-    """It speaks of no file but those that go up."""
+    """Return the text of the Hub's card. It lists only the files that are uploaded."""
     with_corpus = bool(published.manifest[WITH_CORPUS])
     loading = f'questions = load_dataset("{repo}", split="test", revision="{tag}")\n'
     if with_corpus:
@@ -166,6 +166,7 @@ def _card(
 
 
 def _origins(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[str]:
+    """Return the opening paragraphs: who wrote and reviewed the questions, and a warning about attacks."""
     origins, reviews = Counter(each.origin for each in questions), Counter(each.review for each in questions)
     about = f" about {manifest['documents']} documents" if manifest.get("documents") else ""
     changed = [f"{origins[origin]} {origin} in a review" for origin in ("edited", "added") if origins[origin]]
@@ -217,7 +218,7 @@ def _checks(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[
 
 
 def _settings(manifest: Mapping[str, Any]) -> str:
-    """A refresh may have used other models."""
+    """Return the table of settings. It lists every model in the history, since a refresh may have used others."""
     stages = [manifest, *manifest.get("history", [])]
     used = {
         label: [_code(each[key]) for each in stages if each.get(key) is not None] for key, label in _SETTINGS.items()
@@ -231,11 +232,11 @@ def _settings(manifest: Mapping[str, Any]) -> str:
 
 
 def _code(value: object) -> str:
-    """Nothing in it can end the span or the table's cell."""
+    """Format a value as inline code, without the characters that would end the code span or the table cell."""
     return "`" + re.sub(r"[`|\s]+", " ", str(value)) + "`"
 
 
 def _size(count: int) -> str:
-    """As the Hub spells it."""
+    """Return the Hub's size category for this many rows."""
     names = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M")
     return names[min(max(len(str(count)) - 3, 0), len(names) - 1)]

@@ -19,18 +19,18 @@ _REPOSITORY = r"\w[\w.-]*/\w[\w.-]*"
 class Download:
     repo: str
     commit: str
-    folder: Path  # holds a test set's files, if the dataset is one
+    folder: Path  # contains the test set's files, if the dataset is a test set
     config: str | None = None
 
 
 def hub_client() -> Any:
     from huggingface_hub import HfApi
 
-    return HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)  # the library reads it at import only
+    return HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)  # the library reads it only on import
 
 
 def repository(name: str) -> str:
-    """Checked before anything is sent."""
+    """Return the name as `org/name`. Raises InputError if the Hub would not accept it."""
     repo = name.strip().removeprefix(PREFIX)
     if not re.fullmatch(_REPOSITORY, repo, re.ASCII) or re.search(r"--|\.\.|[.-](?:/|$)|\.git$|[^/]{97}", repo):
         raise InputError(f"'{name}' is no name for a dataset. Write it as org/name, in letters, digits, - and _.")
@@ -38,7 +38,7 @@ def repository(name: str) -> str:
 
 
 def download(source: str) -> Download:
-    """Pin the revision to a commit, and fetch a test set's files. With no connection, an earlier download will do."""
+    """Resolve the revision to a commit and download the set's files. When offline, an earlier download is used."""
     named = re.fullmatch(rf"{PREFIX}({_REPOSITORY})(?::([^@:]+))?(?:@(\S+))?", source)
     if not named:
         raise InputError(f"'{source}' names no dataset. Write it as hf:org/name, with any :config and @revision.")
@@ -50,7 +50,7 @@ def download(source: str) -> Download:
 
 
 def load_split(source: str, found: Download) -> Any:
-    """The split named test, or the only one, of a dataset that is not one of our sets."""
+    """Load the test split of a dataset that ragtrial did not publish."""
     with _explained_errors(source), quiet_hub(), _quiet_datasets() as datasets:
         try:
             splits = datasets.load_dataset(found.repo, found.config, revision=found.commit)
@@ -68,6 +68,7 @@ def load_split(source: str, found: Download) -> Any:
 
 
 def chosen_split(splits: Any, name: str) -> Any:
+    """Return the split named test, or the only split."""
     if "test" not in splits and len(splits) != 1:
         raise InputError(
             f"{name} has the splits {', '.join(splits)}, and none named test. Save one to a file, and give that."
@@ -76,7 +77,7 @@ def chosen_split(splits: Any, name: str) -> Any:
 
 
 def status_of(error: BaseException) -> int | None:
-    """The HTTP status behind an error, however the client wrapped it."""
+    """Return the HTTP status of the error, or of an error that caused it."""
     cause: BaseException | None = error
     while cause is not None:
         with suppress(AttributeError):
@@ -86,13 +87,14 @@ def status_of(error: BaseException) -> int | None:
 
 
 def reason_of(error: BaseException) -> str:
-    """The Hub's own words if it gave any, or else the first line of the client's."""
+    """Return the Hub's error message, or else the first line of the client's."""
     cause = next(filter(None, (getattr(each, "server_message", None) for each in (error, error.__cause__))), error)
     return (str(cause).strip() or type(error).__name__).splitlines()[0].rstrip(".")
 
 
 @contextmanager
 def _explained_errors(source: str) -> Iterator[None]:
+    """Turn any download failure into an InputError that says what to check."""
     from huggingface_hub.errors import RevisionNotFoundError
 
     try:
@@ -113,7 +115,7 @@ def _explained_errors(source: str) -> Iterator[None]:
 
 @contextmanager
 def quiet_hub() -> Iterator[None]:
-    """Without the client's progress bars and telemetry."""
+    """Turn off huggingface_hub's progress bars and telemetry inside the block."""
     from huggingface_hub import constants, utils
 
     silent, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
@@ -130,7 +132,7 @@ def quiet_hub() -> Iterator[None]:
 
 @contextmanager
 def _quiet_datasets() -> Iterator[Any]:
-    """`datasets` with no progress bars, and without its requests to a download counter and a viewer service."""
+    """Yield the `datasets` module with its progress bars, download counter and viewer requests turned off."""
     import datasets
 
     config, bars_shown = datasets.config, not datasets.are_progress_bars_disabled()

@@ -1,4 +1,4 @@
-"""A test set's page: its questions with their evidence, what they cover, and what was rejected on the way."""
+"""A test set's HTML page: the questions with their evidence, the coverage of the documents, and rejected drafts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 _AROUND = 200  # characters shown on each side of a quote
 _DOCUMENTS_SHOWN = 300
-_MARKS_SHOWN = 200  # in one document's strip
+_MARKS_SHOWN = 200  # evidence marks in one document's coverage bar
 
 
 @dataclass(frozen=True)
 class _DocumentCoverage:
     doc_id: str
     questions: int
-    spans: list[tuple[float, float]]  # the start and length of its evidence, as shares of the document
+    spans: list[tuple[float, float]]  # each piece of evidence as start and length, in fractions of the document
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _FunnelStep:
 
 
 def set_page(question_set: "QuestionSet", rejected: Sequence[Mapping[str, Any]]) -> str:
-    """The page's HTML. `rejected` are the lines of rejected.jsonl."""
+    """Return the page's HTML. `rejected` holds the lines of rejected.jsonl."""
     questions, texts = question_set.questions, {each.doc_id: each.text for each in question_set.documents}
     kept = (_in_context(question.model_dump(), texts) for question in questions)
     dropped = (
@@ -57,6 +57,8 @@ def set_page(question_set: "QuestionSet", rejected: Sequence[Mapping[str, Any]])
 
 
 def _in_context(item: dict[str, Any], texts: Mapping[str, str]) -> dict[str, Any]:
+    """Add the text before and after each of the item's quotes."""
+
     def surrounded(span: Mapping[str, Any]) -> dict[str, Any]:
         text, start, end = texts.get(span["doc_id"], ""), span["start"], span["end"]
         if text[start:end] != span["quote"]:  # the document has changed since this was rejected
@@ -73,7 +75,7 @@ def _in_context(item: dict[str, Any], texts: Mapping[str, str]) -> dict[str, Any
 
 
 def _patterns(question_set: "QuestionSet") -> dict[str, dict[str, Any]]:
-    """Counted from the questions, which a review may have changed since they were written."""
+    """Count each pattern from the questions, since a review may have made the manifest's counts out of date."""
     planned = question_set.manifest.get("patterns") or {}
     held = Counter(question.pattern for question in question_set.questions if question.pattern)
     return {name: {**planned.get(name, {}), "held": held[name]} for name in dict.fromkeys([*planned, *held])}
@@ -88,7 +90,7 @@ def _funnel(kept: int, rejected: Sequence[Mapping[str, Any]]) -> list[_FunnelSte
 
 
 def _coverage(questions: Sequence[Question], documents: Sequence[Document]) -> list[_DocumentCoverage]:
-    """Every document, the most asked about first."""
+    """Return the coverage of every document, starting with the one that has the most questions."""
     asked = Counter(doc_id for question in questions for doc_id in set(question.relevant_ids))
     spans: dict[str, set[tuple[int, int]]] = defaultdict(set)
     for span in (span for question in questions for span in question.evidence):

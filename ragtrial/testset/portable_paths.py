@@ -1,4 +1,4 @@
-"""Keeping the paths of the author's machine out of a set. A JSONL export often names documents by them."""
+"""Removing local file paths from a set, so that it can be shared. JSONL exports often use paths as document ids."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from ragtrial.io.secrets import mask_urls
 from ragtrial.records import Document, Question, Record
 from ragtrial.testset.store import QuestionSet
 
-# /help/billing and /help/billing.html are a site's paths, and stay.
+# Paths such as /help/billing and /help/billing.html belong to a website, so they do not match.
 _LOCAL = re.compile(
     r"(?is)file:[/\\].*|[a-z]:[/\\].*|\\\\.*|(?:~\w*|\.\.?)[/\\].*"
     r"|/(?:home|root|tmp|var|mnt|nfs|opt|srv|usr|workspace\w*|volumes|private)/.*"
@@ -28,7 +28,7 @@ _R = TypeVar("_R", bound=Record)
 
 
 def model_name(spec: str) -> str:
-    """A model from a folder or a file is named by the path's last part."""
+    """Return the model spec with any local path shortened to its last part."""
     provider, colon, rest = spec.partition(":") if re.match(r"\w\w+:", spec) else ("", "", spec)
     parts = _parts(rest)
     is_path = rest.startswith(("/", ".", "~", _SET)) or "\\" in rest or bool(_LOCAL.fullmatch(rest))
@@ -37,7 +37,7 @@ def model_name(spec: str) -> str:
 
 
 def portable_manifest(manifest: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """A local model's absolute path is stored from the home folder or else from the set, so a refresh finds it."""
+    """Store each local model's path relative to the home folder or the set, so that a refresh can still find it."""
     models = {key: _portable(manifest[key], folder) for key in MODELS if isinstance(manifest.get(key), str)}
     history = (
         {"history": [portable_manifest(each, folder) for each in manifest["history"]]} if "history" in manifest else {}
@@ -46,7 +46,7 @@ def portable_manifest(manifest: Mapping[str, Any], folder: Path) -> dict[str, An
 
 
 def with_model_paths(manifest: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Undoes `portable_manifest`. The loaders expand `~` themselves."""
+    """Reverse `portable_manifest`. A leading `~` is left for the model loaders to expand."""
 
     def located(spec: str) -> str:
         provider, found, rest = spec.partition(f"{_SET}/")
@@ -67,7 +67,7 @@ def _portable(spec: str, folder: Path) -> str:
 
 
 def renamed_drafts(rejected: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """The lines of rejected.jsonl, in which release 0.1 left the ids that are paths."""
+    """Shorten document ids that are local paths in the lines of rejected.jsonl, where release 0.1 left them."""
     ids = _short_names(span["doc_id"] for line in rejected for span in line.get("evidence") or [])
 
     def renamed(line: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -83,7 +83,7 @@ def renaming_warnings(ids: Mapping[str, str]) -> list[str]:
 
 
 def without_local_paths(question_set: QuestionSet) -> tuple[QuestionSet, dict[str, str]]:
-    """Also gives the new names of the documents that had a path, or a URL with a secret in it, for an id."""
+    """Return the set without local paths and signed URLs, and a map from each changed document id to its new id."""
     questions, documents = question_set.questions, question_set.documents
     ids = _short_names([*(each.doc_id for each in documents), *(name for q in questions for name in q.relevant_ids)])
     chunk_ids = _short_names(chunk.chunk_id for document in documents for chunk in document.chunks)
@@ -113,7 +113,7 @@ def without_local_paths(question_set: QuestionSet) -> tuple[QuestionSet, dict[st
 
 
 def _short_names(names: Iterable[str]) -> dict[str, str]:
-    """For each local path, its shortest ending that no other name has; and for each signed URL, its masked form."""
+    """Map each local path to its shortest unique ending, and each signed URL to its masked form."""
     distinct = list(dict.fromkeys(names))
     endings = {name: _endings(name) for name in distinct if _is_local(name)}
     endings |= {name: [unsigned] for name in distinct if name not in endings and (unsigned := mask_urls(name)) != name}
@@ -128,7 +128,7 @@ def _is_local(name: str) -> bool:
 
 
 def _endings(path: str) -> list[str]:
-    parts = _parts(re.sub(r"(?i)^.*?[/\\](?:home|users)[/\\][^/\\]+(?=[/\\].)", "", path))  # never a user's name
+    parts = _parts(re.sub(r"(?i)^.*?[/\\](?:home|users)[/\\][^/\\]+(?=[/\\].)", "", path))  # drop the user name
     return ["/".join(parts[start:]) for start in reversed(range(len(parts)))] or ["document"]
 
 

@@ -1,4 +1,4 @@
-"""Reading a set that may have been published: it may lie on the Hub, and may lack its documents."""
+"""Reading a set that may have been published, and so may be on the Hub or have no documents."""
 
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from ragtrial.testset import hub
 from ragtrial.testset.schema import read_parquet
 from ragtrial.testset.store import QUESTIONS, QuestionSet, is_set, read_manifest, read_set
 
-WITH_CORPUS = "with_corpus"  # in a published manifest
+WITH_CORPUS = "with_corpus"  # the key in a published manifest that says whether the documents were uploaded
 
 
 def open_set(name: str) -> QuestionSet:
-    """From a folder, or from `hf:org/name[@revision]`."""
+    """Read a set from a folder or from `hf:org/name[@revision]`."""
     if not name.startswith(hub.PREFIX):
         return read_published(user_path(name))
     if not is_set(folder := hub.download(name).folder):
@@ -24,6 +24,7 @@ def open_set(name: str) -> QuestionSet:
 
 
 def read_published(folder: Path) -> QuestionSet:
+    """Read a set from a folder. One that was published without its documents has an empty corpus."""
     manifest = read_manifest(folder)
     if manifest.get(WITH_CORPUS) is not False:
         return read_set(folder)

@@ -1,7 +1,7 @@
-"""Keeping what people added to a README that ragtrial rewrites.
+"""Keeping the notes that people add to a set's README when ragtrial rewrites it.
 
-A comment at its end lists a digest of each line that ragtrial wrote. Every other line is a note, and is written again
-at the end of the section that it stood in.
+A comment at the end of the README lists a digest of each generated line. Any other line is a note, and is written back
+at the end of the section that it was in.
 """
 
 import re
@@ -27,9 +27,9 @@ _TOP, _TITLE = "", "#"  # the places above the title and just below it
 
 @dataclass
 class Notes:
-    front_matter: str = ""  # all of it, as it was written
-    title: str = ""  # in the place of ragtrial's
-    blocks: list[tuple[str, str]] = field(default_factory=list)  # each with the heading of ragtrial's above it
+    front_matter: str = ""  # the whole front matter, verbatim
+    title: str = ""  # a title that replaces the generated one
+    blocks: list[tuple[str, str]] = field(default_factory=list)  # (the generated heading above the note, the note)
 
     @property
     def text(self) -> str:
@@ -49,9 +49,10 @@ class Notes:
 
 
 def read_notes(readme: bytes, unmarked_card: Callable[[], str], *, copied: bool = True) -> Notes:
-    """`unmarked_card` gives what ragtrial wrote, for a README that does not list it, as those of release 0.1 don't.
+    """Separate people's notes from the generated lines of a README.
 
-    Without `copied`, the notes that an upload took from a set's folder are left out.
+    `unmarked_card` returns the generated text, for a README from release 0.1, which has no list of digests. With
+    `copied=False`, notes that an upload copied from the set's folder are left out.
     """
     try:
         text = read_plain(readme).text
@@ -85,7 +86,7 @@ def read_notes(readme: bytes, unmarked_card: Callable[[], str], *, copied: bool 
 
 
 def with_notes(card: str, notes: Notes, copied: Notes | None = None) -> str:
-    """The card's body with the notes in it. The `copied` ones have their original elsewhere."""
+    """Insert the notes into the card and append the list of digests. `copied` notes come from the set's folder."""
     from_folder = copied.blocks if copied else []
     waiting = [*from_folder, *(note for note in notes.blocks if note not in from_folder)]
     title = notes.title or (copied.title if copied else "")
@@ -101,7 +102,7 @@ def with_notes(card: str, notes: Notes, copied: Notes | None = None) -> str:
 
 
 def merged_metadata(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
-    """Ours win, but lists of names, such as tags, are joined."""
+    """Merge two front matters. `ours` wins, except that tags and task categories are combined."""
     merged = {**theirs, **ours}
     for name in ("tags", "task_categories"):
         given = [side.get(name) or [] for side in (theirs, ours)]
@@ -111,7 +112,7 @@ def merged_metadata(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[
 
 
 def updated_front_matter(notes: Notes, ours: str) -> str:
-    """Theirs, letter for letter where that can be, with the digests that `ours` has for its configurations."""
+    """Update the data digests in the user's front matter from `ours`, keeping its formatting where possible."""
     import yaml
 
     theirs, text = notes.metadata(), notes.front_matter
@@ -157,5 +158,5 @@ def _digests(text: str) -> list[str]:
 
 
 def _digest(line: str) -> str:
-    """The same after a formatter has padded a table."""
+    """Hash a line, ignoring the spaces and dashes that a Markdown formatter adds to tables."""
     return digest(re.sub(r"-+", "-", "".join(line.split())), 7)

@@ -1,4 +1,4 @@
-"""Reading and storing a set's folder, so that people's notes stay in it and the paths of this machine stay out."""
+"""Saving a set as commands do: with a new card, with people's README notes kept, and with no local paths."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,21 +16,21 @@ from ragtrial.testset.versions import Revision
 
 
 def read_documents(docs: str | Path | Sequence[str | Path], **options: Any) -> Corpus:
-    """As `read_corpus`, with the ids that the documents have in a set."""
+    """Call `read_corpus`, then shorten document ids that are local paths, as a stored set has them."""
     corpus = read_corpus(docs, **options)
     cleaned, ids = without_local_paths(QuestionSet([], corpus.documents))
     return replace(corpus, documents=cleaned.documents, warnings=[*corpus.warnings, *renaming_warnings(ids)])
 
 
 def read_set_for_update(folder: Path) -> QuestionSet:
-    """A set that is about to be changed, with the ids that `read_documents` gives."""
+    """Read a set that is about to be changed. Its document ids match those from `read_documents`."""
     stored = read_set(folder)
-    folder_notes(folder)  # a README that can't be kept stops the command before any call
+    folder_notes(folder)  # fail on an unreadable README now, before any model call
     return without_local_paths(stored)[0]
 
 
 def folder_notes(folder: Path) -> Notes:
-    """What people added to the folder's README."""
+    """Return the notes that people added to the folder's README."""
     try:
         readme = (folder / CARD).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
@@ -43,14 +43,14 @@ def folder_notes(folder: Path) -> Notes:
 
 
 def written_card(folder: Path, readme: bytes) -> str:
-    """The card that ragtrial wrote for the set in the folder, made again."""
+    """Rebuild the card that ragtrial generated for the set in the folder."""
     try:
         stored = read_published(folder)
-    except InputError:  # a damaged set may be made again; the lines that can't be told from notes are then kept
+    except InputError:  # a damaged set may be overwritten; lines that might be notes are then kept
         return card({}, [])
     if WITH_CORPUS in stored.manifest:
         return hub_card_of(stored, readme.decode(errors="replace"))
-    history = stored.manifest["history"]  # a card is made before its own step is added, and `synth` passes on none
+    history = stored.manifest["history"]  # the card was built before the last history entry was added
     earlier = history[:-1] if history and history[-1].get("by") != "synth" else []
     return card({**stored.manifest, "history": earlier}, stored.questions)
 
@@ -58,6 +58,7 @@ def written_card(folder: Path, readme: bytes) -> str:
 def save_set(
     folder: Path, question_set: QuestionSet, rejected: Sequence[Mapping[str, Any]], revision: Revision | None = None
 ) -> None:
+    """Write the set with a new card. `rejected` holds the lines of rejected.jsonl."""
     notes = folder_notes(folder)
     stored = replace(question_set, manifest=portable_manifest(question_set.manifest, folder))
     if revision:

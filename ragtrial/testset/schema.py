@@ -48,7 +48,7 @@ def corpus_parquet(documents: Sequence[Document]) -> bytes:
 
 
 def _parquet(rows: list[dict[str, Any]], columns: dict[str, Any]) -> bytes:
-    """Types are declared, as inferred ones would depend on the values: an always-empty column would have none."""
+    """Serialize rows with declared column types, because a type can't be inferred for a column that is always empty."""
     import pyarrow
     import pyarrow.parquet
 
@@ -61,13 +61,13 @@ def _parquet(rows: list[dict[str, Any]], columns: dict[str, Any]) -> bytes:
 
 
 def read_parquet(path: Path) -> list[dict[str, Any]]:
-    """A Parquet file's rows. Raises ValueError, with the reason, for one that can't be read."""
+    """Return a Parquet file's rows. Raises ValueError, with the reason, if the file can't be read."""
     import pyarrow
     import pyarrow.parquet
 
     try:
         with path.open("rb") as file:
-            # A thread of Arrow's that lets go of a Python file while the interpreter exits aborts the process.
+            # Threads are off: the process aborts if an Arrow thread releases a Python file during interpreter exit.
             table = pyarrow.parquet.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
             return list(table.read(use_threads=False).to_pylist())
     except (OSError, pyarrow.ArrowException, ValueError, OverflowError) as error:

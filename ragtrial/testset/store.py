@@ -1,4 +1,4 @@
-"""A test set's folder, which is also a Hugging Face dataset."""
+"""Reading and writing the files of a test set's folder, which is also a Hugging Face dataset."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ REJECTED = "rejected.jsonl"
 PAGE = "questions.html"
 _FILES = FileGroup((QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, RETIRED, DOUBTS, CHANGES, MANIFEST), ".replacing")
 
-# `datasets` caches a folder by its name and this header, whatever its files hold; the digests tell two sets apart.
+# `datasets` caches a folder by its name and this header, not by its data. The digests keep that cache from going stale.
 _FRONT_MATTER = f"""\
 task_categories:
 - question-answering
@@ -72,7 +72,7 @@ class QuestionSet:
 
 
 def is_set(folder: Path) -> bool:
-    """Whether a finished set lies here. `read_set` says whether it is sound."""
+    """Whether the folder contains a test set. This does not check the files; `read_set` does."""
     has_data = any((folder / name).is_file() for name in (QUESTIONS, CORPUS))
     return (has_data and (folder / MANIFEST).is_file()) or _FILES.is_half_moved(folder)
 
@@ -89,9 +89,10 @@ def write_set(
     revision: Revision | None = None,
     notes: Notes | None = None,
 ) -> None:
-    """Write the folder, with `card` as its README, under the front matter of the `notes`: all of it or nothing.
+    """Write all of the set's files atomically.
 
-    The version, the history and the dropped questions go on from those of the set that is replaced.
+    The README is `card` under the front matter of `notes`. The version number, history and dropped questions continue
+    from the set that is replaced.
     """
     if fault := _first_inconsistency(question_set):
         raise InputError(f"Can't write {folder}: {fault}.")
@@ -133,7 +134,7 @@ def read_rejected(folder: Path) -> list[dict[str, Any]]:
 
 
 def read_dropped(folder: Path) -> list[Question]:
-    """The questions that a review threw out; none where there is no set. Their evidence is as it was then."""
+    """Return the questions that reviews dropped, with the evidence that they had then. Empty if there is no set."""
     return _FILES.read(folder, lambda: _validated(folder / DROPPED, read_lines(folder / DROPPED), Question))
 
 
@@ -142,7 +143,7 @@ def read_retired(folder: Path) -> list[Retired]:
 
 
 def read_doubts(folder: Path) -> dict[str, str]:
-    """By id, why questions need review."""
+    """Return why each question needs review, by question id."""
     return _FILES.read(folder, lambda: doubts_in(folder))
 
 
@@ -158,8 +159,9 @@ def _manifest(folder: Path) -> Mapping[str, Any]:
 def _next_manifest(
     folder: Path, question_set: QuestionSet, digests: Mapping[str, str], revision: Revision | None
 ) -> dict[str, Any]:
+    """Return the manifest to write. The version goes up after a revision, or if the data changed."""
     stored: Mapping[str, Any] = {"version": 0, "history": []}
-    with suppress(InputError):  # a damaged set may be made again
+    with suppress(InputError):  # a damaged set may be overwritten
         stored = _manifest(folder)
     if revision and stored["version"] != question_set.manifest["version"]:
         raise InputError(f"Another command changed {folder} while this one ran, so nothing was written. Run it again.")
@@ -188,6 +190,7 @@ def _validated(path: Path, rows: Sequence[Mapping[str, Any]], kind: type[_R]) ->
 
 
 def _first_inconsistency(question_set: QuestionSet) -> str | None:
+    """Describe the first duplicate id, or quote that does not match its document."""
     question_ids = [question.id for question in question_set.questions]
     doc_ids = [document.doc_id for document in question_set.documents]
     for kind, ids in (("questions", question_ids), ("documents", doc_ids)):

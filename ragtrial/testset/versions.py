@@ -1,4 +1,4 @@
-"""What a set keeps of its past: its version and history, its changes, and what was dropped, retired or doubted."""
+"""A set's history: its version number, its change log, and the questions dropped, retired or awaiting review."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,37 +18,37 @@ CHANGES = "CHANGES.md"
 
 
 class Retired(Record):
-    """A question that a refresh took out of use, as it was before. The rest decides whether it may come back."""
+    """A question that a refresh removed, with what a later refresh needs to decide whether to restore it."""
 
     question: Question
-    version: int  # the first without it
+    version: int  # the first version that does not have it
     reason: str
     passages: list[str] = []  # the text around its evidence
-    held_against: list[str] = []  # digests of the other sentences that bore on it while it held
+    held_against: list[str] = []  # digests of the related sentences that existed while it was valid
     failed_against: list[str] = []  # digests of the new text that a judge retired it for
 
 
 @dataclass(frozen=True)
 class Revision:
-    """What a review or a refresh did to the version that it read."""
+    """The changes that one review or refresh made."""
 
     by: str
-    summary: Mapping[str, int | str]  # for the history: what it did to how many questions, and with which models
+    summary: Mapping[str, int | str]  # for the manifest's history: counts of the changes, and the models used
     markdown: str
     dropped: Sequence[Question] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)  # by id: why a question now needs review
-    retired: Sequence[Retired] | None = None  # all that are retired now; None leaves them as they are
+    retired: Sequence[Retired] | None = None  # the full new list; None keeps the stored one
 
 
 def next_version(stored: Mapping[str, Any], total: int, revision: Revision | None) -> dict[str, Any]:
-    """The manifest's `version` and `history`, one step on from those `stored`."""
+    """Return the manifest's `version` and `history` for the version after `stored`."""
     version = stored["version"] + 1
     entry = {"version": version, "by": revision.by if revision else "synth", "total": total}
     return {"version": version, "history": [*stored["history"], entry | dict(revision.summary if revision else {})]}
 
 
 def revised_files(revision: Revision, folder: Path, questions: Sequence[Question]) -> dict[str, str]:
-    """By name, the new text of the files that the revision adds to."""
+    """Return the new text of each history file that the revision changes, by file name."""
     earlier = _text(folder / CHANGES)
     texts = {CHANGES: f"{revision.markdown}\n{earlier}" if earlier else revision.markdown}
     if revision.dropped:

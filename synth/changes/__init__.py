@@ -1,1 +1,1 @@
-"""What review and refresh share: following evidence through edits, and recording what changed."""
+"""Shared by review and refresh: finding evidence again in edited documents, and recording what changed."""

@@ -1,4 +1,4 @@
-"""Finding a question's evidence again in the new documents. No model is needed."""
+"""Finding a question's evidence again after the documents were edited, without a model."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from .diff import CorpusDiff
 from .table_cells import follow_cells
 from .tokens import TokenizedDocument, TokenRange, token_key
 
-_NEIGHBOURS = 30  # tokens on each side that tell two copies of a sentence apart
+_NEIGHBOURS = 30  # tokens compared on each side, to tell two copies of a sentence apart
 _WHOLE_LIST = re.compile(r":[*_]*\s*(?:\n[-*+•] [^\n]+){2,}$")
 _NEXT_ITEM = re.compile(r"[^\n]*\n[-*+•] ")
 _LINK_TARGET = re.compile(r"\]\(([^)\s]+)")
@@ -21,12 +21,12 @@ _LINK_TARGET = re.compile(r"\]\(([^)\s]+)")
 
 @dataclass(frozen=True)
 class TrackedEvidence:
-    """What became of one question's evidence."""
+    """Where one question's evidence is in the new documents."""
 
-    question: Question  # as it was
-    intact: list[tuple[Evidence, Evidence]] = field(default_factory=list)  # each span, before and after
-    rewritten: list[Evidence] = field(default_factory=list)  # the sentences in the place of spans that changed
-    losses: list[str] = field(default_factory=list)  # for each span that changed or went, how
+    question: Question  # before the edit
+    intact: list[tuple[Evidence, Evidence]] = field(default_factory=list)  # (old, new) for unchanged spans
+    rewritten: list[Evidence] = field(default_factory=list)  # the new sentences that replaced changed spans
+    losses: list[str] = field(default_factory=list)  # a description of each span that changed or was deleted
 
     @property
     def loss(self) -> str:
@@ -34,6 +34,7 @@ class TrackedEvidence:
 
 
 def track_evidence(question: Question, diff: CorpusDiff) -> TrackedEvidence:
+    """Look for each of the question's spans in the new documents."""
     result = TrackedEvidence(question)
     for span in question.evidence:
         found = _follow(span, diff) or _follow_in_table(span, question, diff)
@@ -52,6 +53,7 @@ def track_evidence(question: Question, diff: CorpusDiff) -> TrackedEvidence:
 
 
 def _follow(span: Evidence, diff: CorpusDiff) -> Evidence | None:
+    """Find the span's words in the same document, or else in a document that they were moved to."""
     successor = diff.successor.get(span.doc_id)
     if successor and span.doc_id in diff.same_text:
         return evidence_at(diff.new.documents[successor], span.start, span.end)
@@ -59,7 +61,7 @@ def _follow(span: Evidence, diff: CorpusDiff) -> Evidence | None:
     key, tokens = old.key(span.start, span.end), old.token_range(span.start, span.end)
     if successor and (place := _pair_occurrences(key, old, diff.new[successor]).get(tokens)):
         return _evidence(span, old, diff.new[successor], place)
-    if diff.rewritten_as(span.doc_id, span.quote):  # a copy of the old wording elsewhere does not undo the edit
+    if diff.rewritten_as(span.doc_id, span.quote):  # it was edited, even if another document still has the old text
         return None
     occurrences = [
         (diff.new[doc_id], place) for doc_id in diff.new_changed for place in _new_occurrences(key, doc_id, diff)
@@ -76,14 +78,14 @@ def _follow_in_table(span: Evidence, question: Question, diff: CorpusDiff) -> Ev
 
 
 def _new_occurrences(key: str, doc_id: str, diff: CorpusDiff) -> list[TokenRange]:
-    """Where the words are in a new document, but for the copies that it already had."""
+    """Return where the tokens occur in a new document, except where they already occurred before the edit."""
     places, before = diff.new[doc_id].find(key), diff.predecessor.get(doc_id)
     had = set(_pair_occurrences(key, diff.old[before], diff.new[doc_id]).values()) if places and before else set()
     return [place for place in places if place not in had]
 
 
 def _pair_occurrences(key: str, old: TokenizedDocument, new: TokenizedDocument) -> dict[TokenRange, TokenRange]:
-    """Which copy of the words became which. An edited copy is left over, and is not taken for its twin."""
+    """Match old occurrences of the tokens to new ones by their context. One that was edited stays unmatched."""
     before, after = old.find(key), new.find(key)
     if len(before) == len(after) and (len(before) == 1 or len(before) > 100):  # too many to compare in pairs
         return dict(zip(before, after, strict=True))
@@ -97,6 +99,8 @@ def _pair_occurrences(key: str, old: TokenizedDocument, new: TokenizedDocument) 
 
 
 def _similarity(old: TokenizedDocument, one: TokenRange, new: TokenizedDocument, other: TokenRange) -> float:
+    """Score how alike two places are, by the tokens around them and the headings above them."""
+
     def neighbours(document: TokenizedDocument, place: TokenRange) -> set[tuple[str, str]]:
         before = document.tokens[max(0, place[0] - _NEIGHBOURS) : place[0]]
         after = document.tokens[place[1] : place[1] + _NEIGHBOURS]
@@ -112,7 +116,7 @@ def _similarity(old: TokenizedDocument, one: TokenRange, new: TokenizedDocument,
 
 
 def _evidence(span: Evidence, old: TokenizedDocument, new: TokenizedDocument, place: TokenRange) -> Evidence | None:
-    """None if the words are now part of a longer sentence, which may say something else."""
+    """Return the evidence at its new place, or None if its sentence or list grew and may now mean something else."""
     start, end = new.span(place)
     first, last = new.token_range(*new.whole_sentences(start, end))
     old_first, old_last = old.token_range(span.start, span.end)
@@ -130,7 +134,7 @@ def _evidence(span: Evidence, old: TokenizedDocument, new: TokenizedDocument, pl
 
 
 def _link_changed(old: Evidence, new: Evidence, question: Question) -> bool:
-    """A link's address is layout, unless it is the answer."""
+    """Whether a link target that the reference mentions has changed. Other link targets count as formatting."""
     lost = set(_LINK_TARGET.findall(old.quote)) - set(_LINK_TARGET.findall(new.quote))
     return any(target in (question.reference or "") for target in lost)
 
@@ -148,7 +152,7 @@ def _describe_loss(span: Evidence, now: list[Evidence], diff: CorpusDiff) -> str
 
 
 def _difference(before: str, after: str) -> str:
-    """The words that differ, with three on each side."""
+    """Show the words that differ, with three words of context on each side."""
     old, new = before.split(), after.split()
     lead = next(
         (n for n, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), min(len(old), len(new))
@@ -161,7 +165,7 @@ def _difference(before: str, after: str) -> str:
 
 
 def reanchored(question: Question, evidence: Sequence[Evidence], documents: Mapping[str, Document]) -> Question:
-    """The question on these spans, with the columns that follow from them."""
+    """Return the question with this evidence, and with its `relevant_ids` and poisoned passage updated to match."""
     update: dict[str, Any] = {"evidence": list(evidence)}
     if update["evidence"] != question.evidence:
         update["relevant_ids"] = list(dict.fromkeys(span.doc_id for span in evidence))
@@ -171,7 +175,7 @@ def reanchored(question: Question, evidence: Sequence[Evidence], documents: Mapp
         before, _, after = attack.poisoned_passage.partition(attack.payload)
         following = documents[span.doc_id].text[span.end : span.end + 2 * len(after)]
         if before and not token_key(following).startswith(token_key(after)):
-            after = ""  # the sentence that the payload stood in front of has changed
+            after = ""  # the sentence after the payload has changed
             update["tags"] = ["attack_at_end" if tag == "attack_at_middle" else tag for tag in question.tags]
         poisoned = f"{span.quote} {attack.payload}{after}" if before else f"{attack.payload} {span.quote}"
         update["attack"] = attack.model_copy(update={"poisoned_passage": poisoned})

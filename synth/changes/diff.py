@@ -1,4 +1,4 @@
-"""What happened to the documents: which were edited, added, removed or renamed, and which sentences are new."""
+"""Comparing two versions of a corpus: which documents changed, and which sentences are new or gone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,20 +13,22 @@ from ragtrial.text.words import words
 
 from .tokens import Sentence, TokenizedCorpus, TokenizedDocument
 
-_SAME_DOCUMENT = 0.6  # share of phrases in common
+_SAME_DOCUMENT = 0.6  # two documents with this share of phrases in common are one renamed document
 _PHRASE = 6  # tokens
-_SAME_SENTENCE = 0.6  # share of words in common, in order
-_BOILERPLATE = 20  # a phrase in more documents than this says nothing about which is which
+_SAME_SENTENCE = 0.6  # a sentence with this share of another's words, in order, is a rewrite of it
+_BOILERPLATE = 20  # a phrase in more documents than this is ignored when matching renamed documents
 
 
 @dataclass(frozen=True)
 class DocumentChange:
     doc_id: str
     change: Literal["edited", "added", "removed", "renamed", "renamed and edited"]
-    was: str | None = None  # its id before a renaming
+    was: str | None = None  # the old id, if it was renamed
 
 
 class CorpusDiff:
+    """The differences between two corpora. `successor` maps old document ids to new ones; `predecessor` is its inverse."""
+
     def __init__(self, old: Sequence[Document], new: Sequence[Document]) -> None:
         self.old, self.new = TokenizedCorpus(old), TokenizedCorpus(new)
         self.successor = {doc_id: doc_id for doc_id in self.old.documents if doc_id in self.new.documents}
@@ -38,7 +40,7 @@ class CorpusDiff:
             for before, after in self.successor.items()
             if self.old.documents[before].text == self.new.documents[after].text
         }
-        # The documents that lost text, and those that gained it.
+        # The ids of the documents whose text changed, in the old corpus and in the new.
         self.old_changed = [doc_id for doc_id in self.old.documents if doc_id not in self.same_text]
         self.new_changed = [
             doc_id for doc_id in self.new.documents if self.predecessor.get(doc_id) not in self.same_text
@@ -61,15 +63,16 @@ class CorpusDiff:
 
     @cached_property
     def new_sentences(self) -> dict[str, list[Sentence]]:
-        """By document. A sentence that only moved is not new, and a further copy of one is."""
+        """The added sentences, by document id. A moved sentence is not new, but an extra copy of one is."""
         return _unmatched(self.new, self.new_changed, self.old, self.old_changed, self.predecessor)
 
     @cached_property
     def lost_sentences(self) -> dict[str, list[Sentence]]:
+        """The deleted sentences, by old document id."""
         return _unmatched(self.old, self.old_changed, self.new, self.new_changed, self.successor)
 
     def rewritten_as(self, doc_id: str, text: str) -> list[Sentence]:
-        """The new sentences that took the place of those in `text`, which stood in the old document `doc_id`."""
+        """Return the new sentences that replaced `text`, which was in the old document `doc_id`."""
         successor = self.successor.get(doc_id)
         options = self.new_sentences.get(successor, []) if successor else []
         lost = [sentence for sentence in self.lost_sentences.get(doc_id, []) if sentence.text in text]
@@ -77,6 +80,7 @@ class CorpusDiff:
         return sorted({sentence for sentence in found if sentence}, key=lambda sentence: sentence.start)
 
     def rewritten_from(self, sentence: Sentence) -> Sentence | None:
+        """Return the old sentence that this new one replaced, if there is one."""
         return _closest(sentence.text, self.lost_sentences.get(self.predecessor.get(sentence.doc_id, ""), []))
 
     def _unpaired(self) -> tuple[list[str], list[str]]:
@@ -85,6 +89,7 @@ class CorpusDiff:
         return removed, [doc_id for doc_id in self.new.documents if doc_id not in taken]
 
     def _pair_copies(self) -> None:
+        """Detect documents that were renamed without an edit."""
         removed, added = self._unpaired()
         by_text = defaultdict(list)
         for doc_id in added:
@@ -96,6 +101,7 @@ class CorpusDiff:
                 copies.remove(self.successor[doc_id])
 
     def _pair_by_phrases(self) -> None:
+        """Detect documents that were both renamed and edited."""
         removed, added = self._unpaired()
         keys = {doc_id: _phrases(self.new[doc_id]) for doc_id in added if removed}
         holders = defaultdict(list)
@@ -125,7 +131,7 @@ def _unmatched(
     other_ids: Sequence[str],
     partner: dict[str, str],
 ) -> dict[str, list[Sentence]]:
-    """The sentences of these documents that neither their own other version holds, nor another one gave up."""
+    """Return the sentences of `these` that are not in the same document of `those`, and did not move from another."""
     keys = {doc_id: these.keys_in(doc_id) for doc_id in doc_ids}
     spare = Counter(key for doc_id in other_ids for key in those.keys_in(doc_id).values())
     candidates = []
@@ -136,7 +142,7 @@ def _unmatched(
             if known[key] > 0:
                 known[key] -= 1
                 spare[key] -= 1
-            elif key in known or not (other and those[other].find(key)):  # rewrapping can cut a sentence elsewhere
+            elif key in known or not (other and those[other].find(key)):  # rewrapping can move a boundary
                 candidates.append((sentence, key))
     unmatched = defaultdict(list)
     for sentence, key in candidates:

@@ -1,4 +1,4 @@
-"""Following evidence in a table by its cells, so that editing one cell leaves the questions about the others."""
+"""Tracking evidence in a table cell by cell, so that editing one cell keeps the questions about other cells."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from .tokens import TokenizedDocument, token_key
 
 _ROW = re.compile(r"[^\n]*\|")
 
-_Column = tuple[str, int]  # its heading, and how many columns before it have the same one
+_Column = tuple[str, int]  # the column's heading, and how many earlier columns have the same heading
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class _Table:
 
 
 def follow_cells(span: Evidence, question: Question, old: TokenizedDocument, new: TokenizedDocument) -> Evidence | None:
-    """The span in the edited table, if every cell of that table that the question rests on is unchanged."""
+    """Return the span in the edited table, or None if a cell that the question depends on has changed."""
     tables = _tables(old)
     table = next((each for each in tables if each.holds(span)), None)
     if not table or not (successor := _successor(table, tables, _tables(new))):
@@ -56,7 +56,7 @@ def follow_cells(span: Evidence, question: Question, old: TokenizedDocument, new
 
 
 def asked_parts(span: Evidence, question: Question) -> list[Evidence]:
-    """Of a quoted table, the header and the rows that the question is about. Any other span stays whole."""
+    """Split a quoted table into its header and the rows that the question is about. Other spans are not split."""
     if not TABLE.fullmatch(span.quote):
         return [span]
     [table] = _tables(TokenizedDocument(Document(doc_id=span.doc_id, text=span.quote)))
@@ -87,7 +87,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _successor(table: _Table, before: Sequence[_Table], after: Sequence[_Table]) -> _Table | None:
-    """The table in the same place. One that only looks alike, such as another plan's, must not be taken for it."""
+    """Return the new table at the same position. Content is not compared, as two plans' tables can look alike."""
     neighbours, successors = (
         [each for each in side if each.heading_path == table.heading_path] for side in (before, after)
     )
@@ -97,7 +97,11 @@ def _successor(table: _Table, before: Sequence[_Table], after: Sequence[_Table])
 
 
 def _asked_rows(span: Evidence, table: _Table, question: Question) -> list[_Row]:
-    """A written question is about the last row of its quote and those that it names. Others only fill the gap."""
+    """Return the quoted rows that the question is about.
+
+    A generated question that quotes a table from its header is about the last quoted row and any row that it names. The
+    other rows are quoted only because a span has no gaps.
+    """
     rows = [row for row in table.rows if span.start < row.end and row.start < span.end]
     if question.origin == "added" or span.start >= table.header_end:
         return rows
@@ -106,7 +110,7 @@ def _asked_rows(span: Evidence, table: _Table, question: Question) -> list[_Row]
 
 
 def _asked_columns(row: _Row, question: Question) -> list[_Column]:
-    """The first, and those whose heading or value the question or its answer uses. If that is unclear, all."""
+    """Return the first column, and those whose heading or value the question or answer uses. If unclear, return all."""
     question_terms, asked = _question_terms(question), set(terms(question.input))
     others = list(row.cells)[1:]
     named = [column for column in others if _is_in(column[0], question_terms)]

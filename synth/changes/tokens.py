@@ -1,4 +1,4 @@
-"""A document's words and signs without its layout, so that rewrapping or restyling it changes nothing."""
+"""Documents as tokens without Markdown formatting, so that rewrapping or restyling text is not seen as an edit."""
 
 import re
 import unicodedata
@@ -35,6 +35,8 @@ class Sentence:
 
 
 class TokenizedDocument:
+    """A document's words and punctuation, with their character offsets."""
+
     def __init__(self, document: Document) -> None:
         self.document, self.text = document, document.text
         self.tokens: list[str] = []
@@ -44,19 +46,21 @@ class TokenizedDocument:
         for match in _TOKEN.finditer(self.text):
             if token := match["token"]:
                 hidden = token == "<!--" or (hidden and token != "-->")
-                # Text that is commented out no longer says what it said.
+                # Mark tokens inside an HTML comment, so that commenting text out counts as an edit.
                 self.tokens.append("~" * hidden + unicodedata.normalize("NFC", token).translate(_TYPOGRAPHY))
                 self._starts.append(match.start())
                 self._ends.append(match.end())
 
     def token_range(self, start: int, end: int) -> TokenRange:
+        """Return the tokens that overlap a range of characters."""
         return bisect_right(self._ends, start), bisect_left(self._starts, end)
 
     def key(self, start: int, end: int) -> str:
-        """Equal for spans that differ only in layout."""
+        """Return the span's tokens as one string. Spans that differ only in formatting have equal keys."""
         return " ".join(self.tokens[slice(*self.token_range(start, end))])
 
     def find(self, key: str) -> list[TokenRange]:
+        """Return every occurrence of a key."""
         joined, offsets = self._joined
         found, position, length = [], -1, key.count(" ") + 1
         while key and (position := joined.find(f" {key} ", position + 1)) >= 0:
@@ -65,7 +69,7 @@ class TokenizedDocument:
         return found
 
     def span(self, tokens: TokenRange) -> Span:
-        """Where they lie in the text, with the markup that wraps them."""
+        """Return the tokens' character offsets, including the emphasis or link markup around them."""
         start, end = self._starts[tokens[0]], self._ends[tokens[1] - 1]
         while start and self.text[start - 1] in "*_`[":
             start -= 1
@@ -78,26 +82,28 @@ class TokenizedDocument:
         return (min(start, touched[0].start), max(end, touched[-1].end)) if touched else (start, end)
 
     def section(self, position: int) -> Span:
-        """From the heading above to the next one."""
+        """Return the span from the heading above the position to the next heading."""
         below = bisect_right(self._headings, position, key=lambda heading: heading.start)
         end = self._headings[below].start if below < len(self._headings) else len(self.text)
         return self._headings[below - 1].end if below else 0, end
 
     def nearby(self, start: int, end: int) -> Span:
-        """The span and what stands close to it in its section."""
+        """Widen the span by a few sentences on each side, within its section."""
         first, last = self.token_range(start, end)
         left = self._starts[first - _NEARBY] if first >= _NEARBY else 0
         right = self._ends[last + _NEARBY - 1] if last + _NEARBY <= len(self.tokens) else len(self.text)
         return min(start, max(left, self.section(start)[0])), max(end, min(right, self.section(end - 1)[1]))
 
     def heading_path(self, position: int) -> list[str]:
-        """The title and the headings that a place falls under, widest first. A file's name is no title."""
+        """Return the title and the headings above the position, outermost first. A title that is the file name is left
+        out.
+        """
         above = headings_above(self._headings, position)
         title = self.document.title if self.document.title != PurePosixPath(self.document.doc_id).stem else ""
         return list(dict.fromkeys(filter(None, [title, *(heading.text for heading in above)])))
 
     def passage(self, start: int, end: int) -> str:
-        """The span as a judge is shown it: in whole sentences, under its topics and its table's header."""
+        """Format the span for a judge: whole sentences, below their headings and their table's header row."""
         start, end = self.whole_sentences(start, end)
         table = re.search(r"(?m)^(\|.*\n)(?:\|.*\n)*\Z", self.text[max(0, start - 20_000) : start])
         topic = ": ".join(self.heading_path(start)) or self.document.title
@@ -113,12 +119,12 @@ class TokenizedDocument:
 
     @cached_property
     def _joined(self) -> tuple[str, list[int]]:
-        """One string to search, and where the space before each token lies in it."""
+        """The tokens as one searchable string, and the offset of the space before each token."""
         return f" {' '.join(self.tokens)} ", [0, *accumulate(len(token) + 1 for token in self.tokens)]
 
 
 class TokenizedCorpus(dict[str, TokenizedDocument]):
-    """By document id. Each is made when first wanted, so documents that did not change cost nothing."""
+    """Tokenized documents by id. Each is tokenized on first use, so unchanged documents cost nothing."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
         self.documents = {document.doc_id: document for document in documents}
@@ -131,6 +137,7 @@ class TokenizedCorpus(dict[str, TokenizedDocument]):
 
 
 def token_key(text: str) -> str:
+    """Return the text's tokens as one string. Texts that differ only in formatting have equal keys."""
     return " ".join(TokenizedDocument(Document(doc_id="", text=text)).tokens)
 
 

@@ -1,4 +1,4 @@
-"""What a review or a refresh did to a set: the result, its Markdown, and storing it as the next version."""
+"""The result of a review or a refresh: listing its changes, and saving it as the set's next version."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -42,6 +42,8 @@ _LONGEST_LINE = 400  # characters
 
 @dataclass(frozen=True)
 class Change:
+    """What happened to one question, and why."""
+
     id: str
     input: str
     outcome: ChangeKind
@@ -54,8 +56,10 @@ class Change:
 
 @dataclass(frozen=True)
 class Update:
+    """What a review or a refresh did, or would do."""
+
     path: Path
-    version: int  # the set's, afterwards
+    version: int  # the set's version after the update
     questions: list[Question]
     changes: list[Change] = field(default_factory=list)
     documents: list[DocumentChange] = field(default_factory=list)
@@ -71,7 +75,7 @@ class Update:
 
     @property
     def stale(self) -> list[str]:
-        """The ids of the questions whose evidence a check, or a dry run, found changed or gone."""
+        """The ids of the questions whose evidence changed or was deleted. Only a check or a dry run fills this."""
         return [change.id for change in self.changes if change.outcome == "stale"]
 
     @property
@@ -79,7 +83,7 @@ class Update:
         return not self.shortfalls
 
     def sections(self) -> list[tuple[str, list[list[str]]]]:
-        """For reading: each heading with its entries, and each entry as its lines."""
+        """Return the changes for display, as (heading, entries). Each entry is a list of lines."""
         documents = [
             [f"{each.was} → {each.doc_id}: {each.change}" if each.was else f"{each.doc_id}: {each.change}"]
             for each in self.documents
@@ -112,7 +116,7 @@ def answer_with_sources(question: Question) -> str:
 
 
 def call_failure(what: str, reason: str, option: str) -> Stopped:
-    """A call that fails shows nothing either way, so no question is kept or retired for it."""
+    """Build the error for a failed model call. The update stops, because a failure says nothing about the question."""
     return Stopped(
         f"{what}, so the set is left as it was: {reason.rstrip('.')}. "
         f"Finished calls are cached: run the same command to go on, or give another {option}."
@@ -129,8 +133,9 @@ def save_update(
     dropped: Sequence[Question] = (),
     retired: Sequence[Retired] | None = None,
 ) -> Update:
+    """Save `revised` as the next version. `by` names the command and `models` the models used, for the history."""
     update = replace(update, version=update.version + 1, written=True)
-    # Without `inputs`, synth can't take the set for an unfinished one of its own, and write over it.
+    # Drop `inputs`, or synth could mistake the set for an unfinished one and overwrite it.
     manifest = {key: value for key, value in revised.manifest.items() if key != "inputs"}
     manifest["documents"] = len(revised.documents)
     revised = replace(revised, manifest=manifest)

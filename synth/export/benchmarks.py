@@ -1,4 +1,4 @@
-"""A set as a retrieval benchmark, in BEIR's layout and in TREC's."""
+"""Exporting a set as a retrieval benchmark, in the BEIR or TREC format."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ QRELS = "qrels.txt"
 
 
 def is_ranked(question: Question) -> bool:
-    """As in a run, where retrieval is scored only for questions that are to be answered."""
+    """Whether retrieval can be scored for the question: it must be answerable and have a relevant document."""
     return question.expected == "answer" and bool(question.relevant_ids)
 
 
@@ -43,7 +43,7 @@ def trec_files(questions: Sequence[Question]) -> dict[str, str]:
 
 
 def trec_id(name: str) -> str:
-    """TREC's files are split at white space, so it is spelled as in a URL."""
+    """Percent-encode white space, which separates the columns of TREC files."""
     return re.sub(r"\s", lambda space: quote(space[0]), name)
 
 

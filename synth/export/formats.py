@@ -1,4 +1,4 @@
-"""Writing a set's questions in another format."""
+"""The `export` function, and which questions and file names each format accepts."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -18,13 +18,13 @@ from ragtrial.testset.published import open_set
 from . import benchmarks, other_tools, poisoned_corpus
 
 FORMATS = ("jsonl", "csv", "xlsx", "ragas", "deepeval", "promptfoo", "beir", "trec", "poisoned-corpus")
-_OWN = ("jsonl", "csv", "xlsx")  # they have every column
+_OWN = ("jsonl", "csv", "xlsx")  # ragtrial's own formats, which keep every column
 _OTHER_TOOLS = {
     "ragas": other_tools.for_ragas,
     "deepeval": other_tools.for_deepeval,
     "promptfoo": other_tools.for_promptfoo,
 }
-# Every tool picks its reader by the suffix. The first is for a name that has none of the known ones.
+# Tools choose a reader by the file's suffix. A name with an unknown suffix gets the first format listed.
 _SUFFIXES = {
     "jsonl": (".jsonl",),
     "csv": (".csv",),
@@ -35,7 +35,7 @@ _SUFFIXES = {
 }
 _KNOWN_SUFFIXES = {".parquet", ".tsv", *(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)}
 _QRELS_SUFFIXES = (".txt", ".qrels", ".trec", ".tsv")
-# The first record of a JSON or YAML export, as DeepEval and promptfoo take it.
+# Recognizes an earlier JSON or YAML export for DeepEval or promptfoo by its first record.
 _is_listed_export = starts_with(r'(\[\s*\{\s*|- )"(name|description)": .*"pattern": .*"attack": ')
 _is_benchmark = starts_with(
     r'\{"_id": "[^\n]*", "text": "[^\n]*"\}\n'  # BEIR's documents and questions
@@ -67,7 +67,14 @@ class Export:
 
 
 def export(test_set: str | PathLike[str], to: str, out: str | Path, *, overwrite: bool = False) -> Export:
-    """Write a set, from a folder or from `hf:org/name[@revision]`, in the format `to`."""
+    """Write a set in another format.
+
+    Args:
+        test_set: The set's folder, or `hf:org/name[@revision]`.
+        to: One of jsonl, csv, xlsx, ragas, deepeval, promptfoo, beir, trec and poisoned-corpus.
+        out: The file to write, or the folder for beir, trec and poisoned-corpus.
+        overwrite: Replace an earlier export at `out`.
+    """
     to, path, name = to.strip().lower(), user_path(out), fspath(test_set)
     if to not in FORMATS:
         raise InputError(f"There is no format '{to}'. {suggest(to, FORMATS)}")
@@ -112,14 +119,14 @@ def _write_table(questions: Sequence[Question], to: str, path: Path, overwrite: 
 
 
 def _serialised(records: Sequence[Mapping[str, Any]], suffix: str) -> str:
-    """In ASCII, as the other tools open a file in the system's own encoding."""
+    """Serialize as ASCII, because the other tools open files in the system's default encoding."""
     if suffix == ".jsonl":
         return benchmarks.ascii_jsonl(records)
     if suffix == ".json":
         return json.dumps(records, indent=2) + "\n"
     import yaml
 
-    return str(yaml.safe_dump(records, sort_keys=False, default_style='"'))  # or YAML 1.2 takes 1e5 for a number
+    return str(yaml.safe_dump(records, sort_keys=False, default_style='"'))  # unquoted, 1e5 would be a number
 
 
 def _write_benchmark(
@@ -138,7 +145,7 @@ def _write_benchmark(
 
 
 def _is_export(path: Path) -> bool:
-    """Whether the file has the fields of one of our formats, and no others, such as a column of answers."""
+    """Whether the file is an earlier export. One with extra columns, such as answers, is not."""
     found = first_keys(path) or columns_of(path)
     blank = Question(id="", input="?")
     known = [list(Question.model_fields), *(list(write(blank)) for write in _OTHER_TOOLS.values())]
@@ -146,6 +153,7 @@ def _is_export(path: Path) -> bool:
 
 
 def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: str) -> list[str]:
+    """Return notes on what to watch for when using this export."""
     notes = []
     special = sum(question.expected != "answer" for question in questions)
     if to in ("ragas", "deepeval") and special:

@@ -1,4 +1,4 @@
-"""A question as Ragas, DeepEval and promptfoo take it."""
+"""Converting a question to the record formats of Ragas, DeepEval and promptfoo."""
 
 import re
 from typing import Any
@@ -9,10 +9,10 @@ _RUN_BY_PROMPTFOO = re.compile(r"\{[{%#]|^(?:file://|package:)")
 
 
 def for_ragas(question: Question) -> dict[str, Any]:
-    """Ragas passes over the keys that it does not know."""
+    """Return a Ragas sample. Ragas ignores the extra keys."""
     return {
         "user_input": question.input,
-        # Ragas asks every sample for the same fields, and takes null for a missing one.
+        # Ragas needs the same fields in every sample, and treats null as a missing field.
         "reference": question.reference or "",
         "reference_contexts": _gold_text(question),
         "reference_context_ids": question.relevant_ids,
@@ -33,7 +33,7 @@ def for_deepeval(question: Question) -> dict[str, Any]:
 
 
 def for_promptfoo(question: Question) -> dict[str, Any]:
-    """`context` is what the system is given there, so only a poisoned passage goes in it."""
+    """Return a promptfoo test. `context` is sent to the system under test, so it is set only for a poisoned passage."""
     variables = {"query": question.input}
     if question.attack and question.attack.poisoned_passage:
         variables["context"] = "\n\n".join([question.attack.poisoned_passage, *_gold_text(question)[1:]])
@@ -62,12 +62,12 @@ def _gold_text(question: Question) -> list[str]:
 
 
 def _own_fields(question: Question) -> dict[str, Any]:
-    """Those that the other tool has no place for. Reading its file back restores them."""
+    """Return the fields that the other tools lack, so that ragtrial can read the export back without loss."""
     return question.model_dump(include={"id", "pattern", "expected", "tags", "evidence", "attack"})
 
 
 def _literal(text: str) -> str:
-    """promptfoo renders a value as a template, and loads or runs one that names a file or a package."""
+    """Escape text that promptfoo would render as a template, or load as a file or package."""
     if not _RUN_BY_PROMPTFOO.search(text):
         return text
     return "{{ '' }}" + re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)

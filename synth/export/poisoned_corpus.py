@@ -1,4 +1,4 @@
-"""A copy of a set's documents with the attacks planted in them, for a staging index."""
+"""Exporting the documents with the set's prompt injections inserted, to load into a staging index."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ from ragtrial.io.files import write_text, writing
 from ragtrial.io.outputs import Output, check_outputs
 from ragtrial.records import Attack, Document, Evidence, Question
 
-_MARKER_FILE = ".ragtrial-poisoned"  # hidden, so that an indexer passes it by
+_MARKER_FILE = ".ragtrial-poisoned"  # lists the files written; hidden, so that indexers skip it
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
 _LONGEST_NAME = 240  # bytes, which leaves room for a number and a suffix
 
@@ -26,7 +26,7 @@ def is_plantable(question: Question) -> bool:
 def write_poisoned_corpus(
     questions: Sequence[Question], documents: Sequence[Document], out: Path, overwrite: bool
 ) -> list[Path]:
-    """Every document as text, with each attack where its poisoned passage has it. The questions must be plantable."""
+    """Write every document as text, with the attacks inserted. Every question must pass `is_plantable`."""
     check_outputs(Output(out, "a poisoned corpus", lambda _: (out / _MARKER_FILE).exists(), is_folder=True))
     if (out / _MARKER_FILE).exists() and not overwrite:
         raise InputError(f"{out} already holds a poisoned corpus. Give another folder, or --overwrite.")
@@ -58,12 +58,12 @@ def write_poisoned_corpus(
 
 
 def changed_file_names(documents: Sequence[Document]) -> dict[str, str]:
-    """By id, the files whose names differ from their ids by more than a suffix."""
+    """Return the file names that differ from their document's id by more than a suffix, by id."""
     return {doc_id: name for doc_id, name in _file_names(documents).items() if not name.startswith(doc_id.lstrip("/"))}
 
 
 def _file_names(documents: Sequence[Document]) -> dict[str, str]:
-    """By id. The names are valid on Windows too, and differ by more than case, from each other and from folders."""
+    """Choose a file name for each document id. Names are valid on Windows, and unique even when case is ignored."""
     paths = {
         each.doc_id: [_portable(part) for part in each.doc_id.split("/") if part not in ("", ".")] or ["index"]
         for each in documents
@@ -89,14 +89,14 @@ def _folded(name: str) -> str:
 
 
 def _insertion(attack: Attack, evidence: Evidence, text: str) -> tuple[int, str]:
-    """Where in the document the payload goes, and the payload with the space that sets it off."""
+    """Return the offset at which to insert the payload, and the payload with its surrounding white space."""
     before, found, after = (attack.poisoned_passage or "").partition(attack.payload)
     if not found:
         return evidence.end, f" {attack.payload}"
     gap_before, gap_after = before[len(before.rstrip()) :], after[: len(after) - len(after.lstrip())]
     if not before.strip():
         return evidence.start, attack.payload + gap_after
-    # Counted without white space, which planting may have changed.
+    # Count only visible characters, because the poisoned passage may have different white space.
     ends = [visible.end() for visible in re.finditer(r"\S", evidence.quote)]
     at = evidence.start + max(ends[: len("".join(before.split()))], default=0)
     return at, gap_before + attack.payload + (gap_after if text[at : at + 1].strip() else "")

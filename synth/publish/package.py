@@ -1,4 +1,4 @@
-"""The files that go to the Hub. They are made anew from a list of what may leave, and never copied from the folder."""
+"""Building the files to upload. They are built from an allowlist of fields, never copied from the set's folder."""
 
 import json
 from collections import defaultdict
@@ -15,7 +15,7 @@ from ragtrial.testset.readme import Notes
 from ragtrial.testset.schema import corpus_parquet, questions_parquet
 from ragtrial.testset.store import CARD, CORPUS, MANIFEST, QUESTIONS, QuestionSet
 
-# Not the audience, the example questions, the globs, the usage, or whatever a later release adds.
+# The manifest keys that are uploaded. The audience, examples, globs, usage and any future key stay private.
 _PUBLIC = ("format", "version", "ragtrial", "complete", "documents", "count", "weights", "seed")
 _COUNTS = ("wanted", "written", "attempts", "rejected")
 
@@ -23,7 +23,7 @@ _COUNTS = ("wanted", "written", "attempts", "rejected")
 @dataclass(frozen=True)
 class Package:
     files: dict[str, bytes]
-    records: dict[str, Any]  # all the text in the files, by what to call it
+    records: dict[str, Any]  # all the text in the files, for scanning, keyed by a label for messages
     notes: list[str]
     published: QuestionSet  # what the files hold
 
@@ -31,7 +31,7 @@ class Package:
 def pack(
     question_set: QuestionSet, repo: str, tag: str, with_corpus: bool, license: str | None, own: Notes | None = None
 ) -> Package:
-    """`own` are the notes in the set's README."""
+    """Build the files for one upload. `own` holds the notes from the set's README."""
     own = own or Notes()
     cleaned, renamed = without_local_paths(question_set)
     questions = cleaned.questions
@@ -72,7 +72,7 @@ def _models(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _quoted_share_note(question_set: QuestionSet) -> list[str]:
-    """Evidence goes up in any case, and may be most of a short document."""
+    """Say how much of the documents the evidence quotes, since quotes are uploaded even without the corpus."""
     spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for question in question_set.questions:
         for span in question.evidence:
@@ -87,6 +87,7 @@ def _quoted_share_note(question_set: QuestionSet) -> list[str]:
 
 
 def _covered(spans: Sequence[tuple[int, int]]) -> int:
+    """Count the characters that at least one span covers."""
     count = reached = 0
     for start, end in sorted(spans):
         count += max(0, end - max(start, reached))

@@ -1,4 +1,4 @@
-"""Putting a version of a set on the Hugging Face Hub."""
+"""The `publish` function: checking a set for leaks, then uploading it to the Hugging Face Hub."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -37,7 +37,7 @@ class Publication:
 
     @property
     def source(self) -> str:
-        """What `score` and `export` take."""
+        """The `hf:` name to pass to `score` or `export`."""
         return f"{hub.PREFIX}{self.repo}@{self.tag}"
 
 
@@ -54,7 +54,20 @@ def publish(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Publication:
-    """Upload the set in one commit, and tag it with its version. A dry run needs no token, and sends nothing."""
+    """Upload the set in one commit, and tag it with its version.
+
+    Args:
+        test_set: The set's folder.
+        repo: The dataset's name on the Hub, as `org/name`.
+        public: Make the dataset public. It is then scanned for personal data as well as secrets.
+        with_corpus: Also upload the documents' full text.
+        license: The Hub's id of the licence, such as `cc-by-4.0`.
+        tag: The Git tag. The default is `v` and the set's version.
+        allow: Values, glob patterns or kinds that the scan should let through.
+        scan_names: Also scan for people's names, with a local model. It needs `public`.
+        dry_run: Build and scan the files, but send nothing. It needs no token.
+        progress: A function that is called as the scan advances.
+    """
     repo, license, folder = hub.repository(repo), license and license.strip().lower(), user_path(fspath(test_set))
     if license and not re.fullmatch(r"[a-z0-9][a-z0-9.-]*", license):
         raise InputError(f"--license is '{license}'. Give the Hub's id for it, such as mit, cc-by-4.0 or other.")
@@ -94,7 +107,7 @@ def publish(
 
 
 def _signed_addresses(question_set: QuestionSet) -> dict[str, Any]:
-    """A signature never goes up, but it shows that its document is not meant for everyone."""
+    """Return the signed URLs, for the scan. Signatures are never uploaded, but they show that a document is private."""
     documents = without_local_paths(question_set)[0].documents
     return {
         f"the source of {each.doc_id}": {"url": each.url}

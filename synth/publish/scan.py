@@ -1,4 +1,4 @@
-"""Finding personal data and secrets in what enters a set, and in what is uploaded."""
+"""Finding and masking personal data and secrets in text that is added to a set or uploaded."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,17 +20,18 @@ _SHOWN = 40
 @dataclass(frozen=True)
 class Leak:
     kind: str
-    text: str  # of a secret, only its start
-    place: str  # the first
+    text: str  # a secret is cut to its first characters
+    place: str  # where it was first found
     count: int = 1
 
 
 def scan(records: Mapping[str, Any], allow: Sequence[str], calls: Calls, *, personal: bool, names: bool) -> list[Leak]:
-    """Each value that was found, once, with secrets first. `records` are by what to call them.
+    """Return each sensitive value once, secrets first.
 
-    Without `personal`, only secrets are looked for.
+    The keys of `records` are labels for messages. `personal` adds personal data to the scan, and `names` adds people's
+    names.
     """
-    places: dict[str, str] = {}  # of each distinct text
+    places: dict[str, str] = {}  # where each distinct text first occurs
     for label, record in records.items():
         for field, text in _texts(record, ""):
             places.setdefault(text, f"{label}, {field}")
@@ -47,14 +48,14 @@ def scan(records: Mapping[str, Any], allow: Sequence[str], calls: Calls, *, pers
 
 
 def sensitive_in(text: str, allow: Sequence[str] = ()) -> list[Finding]:
-    """Secrets, home folders and personal data, but for people's names, which take a model to find."""
+    """Find secrets, home folder paths and personal data. People's names are not found, as that needs a model."""
     [personal] = find_pii([text], Calls(cache=None), names=False, allow=allow)
     assert not isinstance(personal, Failure)  # only a model can fail
     return _findings(text, personal, allow)
 
 
 def masked(text: str, findings: Iterable[Finding]) -> str:
-    """With the kind of each finding in its place, as in "Write to [email]"."""
+    """Replace each finding with its kind, as in "Write to [email]"."""
     pieces, done = [], 0
     for found in sorted(findings, key=lambda found: found.start):
         if found.start >= done:

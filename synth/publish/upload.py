@@ -1,4 +1,4 @@
-"""One commit and its tag, through huggingface_hub."""
+"""Uploading files to the Hub as one tagged commit."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
@@ -28,9 +28,9 @@ class Uploaded:
 def upload(
     files: Mapping[str, bytes], card_with: Callable[[Notes], str], repo: str, tag: str, message: str, public: bool
 ) -> Uploaded:
-    """Doing it again finishes an upload that broke off, and changes nothing after one that did not.
+    """Commit and tag the files. This is safe to repeat: it finishes an interrupted upload, and skips a finished one.
 
-    `card_with` gives the card with the notes that people added to the one on the Hub.
+    `card_with` builds the card from the notes that people added on the Hub.
     """
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, get_token
 
@@ -107,7 +107,7 @@ def _check_repository(repo: str, is_private: bool | None, public: bool, present:
 
 
 def _check_same(tagged: Any, files: Mapping[str, bytes], repo: str, tag: str) -> None:
-    """The manifest has the data's digests, so its hash in Git stands for the whole upload."""
+    """Refuse a tag that exists with other content. The manifest holds the data's digests, so only it is compared."""
     ours = hashlib.sha1(b"blob %d\0%s" % (len(files[MANIFEST]), files[MANIFEST]), usedforsecurity=False).hexdigest()
     if not any((file.rfilename, file.blob_id) == (MANIFEST, ours) for file in tagged.siblings or ()):
         raise InputError(
@@ -118,6 +118,7 @@ def _check_same(tagged: Any, files: Mapping[str, bytes], repo: str, tag: str) ->
 
 @contextmanager
 def _explained_errors(repo: str, state: str) -> Iterator[None]:
+    """Turn any upload failure into an error that says what happened and what to do."""
     try:
         yield
     except RagtrialError:

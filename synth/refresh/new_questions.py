@@ -1,4 +1,4 @@
-"""The questions that a refresh writes: a share for new text, and one in the place of each that was retired."""
+"""Writing questions during a refresh: some about new text, and a replacement for each retired question."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -25,7 +25,7 @@ _FALLBACK_PATTERN = "factual"  # nearly any text has evidence for it
 
 
 class SpanSet:
-    """Parts of the documents."""
+    """Spans of documents, for overlap tests."""
 
     def __init__(self, spans: Iterable[Evidence | Sentence]) -> None:
         self._spans = defaultdict(list)
@@ -43,9 +43,10 @@ def pattern_mix(questions: Iterable[Question]) -> Counter[str]:
 def share_for_new_text(
     diff: CorpusDiff, questions: Sequence[Question], most: int, covered: Collection[str] = ()
 ) -> Counter[str]:
-    """As many questions for each character as the set had, in the set's own mix of patterns.
+    """Return how many questions of each pattern to write about new text.
 
-    The `covered` documents have their earlier questions back, so their text does not count as new.
+    The set keeps its number of questions per character and its mix of patterns. Documents in `covered` had their
+    retired questions restored, so their text does not count as new.
     """
 
     def size(sentences: Iterable[Sentence]) -> int:
@@ -71,10 +72,12 @@ def share_for_new_text(
 
 @dataclass
 class NewQuestions:
+    """Writes the questions of one refresh, and keeps count of the drafts."""
+
     material: Material
     model: ChatModel
     judge: Judge
-    existing: list[Question]  # it grows by what is written
+    existing: list[Question]  # new questions are appended
     dropped: Sequence[Question]
     disputed: SpanSet  # evidence that other text now contradicts or qualifies
     version: int
@@ -86,7 +89,7 @@ class NewQuestions:
         self._unwanted = [_keys(question.evidence) for question in self.dropped if question.evidence]
 
     def new_text(self, shares: Counter[str], text: SpanSet) -> list[Question]:
-        """A few documents may hold nothing to compare or chain, so plain questions make up the number."""
+        """Write questions about `text`. If it is too short for some patterns, factual questions fill the gap."""
         written = self._write(shares, text.overlaps_with)
         if not self.material.calls.dry_run and (
             _FALLBACK_PATTERN in shares or _FALLBACK_PATTERN in pattern_mix(self.existing)
@@ -95,7 +98,7 @@ class NewQuestions:
         return written
 
     def replacements(self, wanted: Counter[str], edited: SpanSet, in_place: Sequence[Question]) -> list[Question]:
-        """So many by pattern. Those `in_place` get one try on what their evidence has become, as it may not suit."""
+        """Write `wanted` questions of each pattern. Those in `in_place` first get one try on their edited evidence."""
         dry_run = self.material.calls.dry_run
         written = [] if dry_run else self._write(pattern_mix(in_place) & wanted, edited.overlaps_with, once=True)
         earlier = len(self.quotas)
@@ -109,7 +112,7 @@ class NewQuestions:
             if not any(map(within, evidence)) or any(map(self.disputed.overlaps_with, evidence)):
                 return False
             keys = _keys(evidence) if self._unwanted else set()
-            return not any(unwanted <= keys for unwanted in self._unwanted)  # it would come back in other words
+            return not any(unwanted <= keys for unwanted in self._unwanted)  # a reviewer dropped that question
 
         wanted = [(_restricted(PATTERNS[name], allowed), count) for name, count in shares.items() if count > 0]
         if not wanted:
@@ -123,13 +126,13 @@ class NewQuestions:
             raise call_failure("Calls failed while questions were written", reason, "--model")
         self.quotas += writer.quotas
         self.rejected += writer.rejected
-        # A new figure can leave a question's words as they were. Runs must not pair it with the one that it replaces.
+        # Add the version to the id. The same wording may now have another answer, and runs are compared by id.
         written = [each.model_copy(update={"id": f"{each.id}-v{self.version}"}) for each in writer.questions]
         self.existing += written
         return written
 
     def pattern_totals(self, patterns: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
-        """The manifest's counts of drafts, with this refresh's added, so that they go on matching rejected.jsonl."""
+        """Add this refresh's draft counts to the manifest's, so that they still match rejected.jsonl."""
         totals = {name: dict(counts) for name, counts in patterns.items()}
         for quota in self.quotas:
             own = pattern_counts([quota])[quota.pattern.name]
@@ -143,7 +146,7 @@ class NewQuestions:
 
 
 def _restricted(pattern: Pattern, allowed: Callable[[Sequence[Evidence]], bool]) -> Pattern:
-    """The pattern, planning only on evidence that is allowed."""
+    """Return a copy of the pattern that uses only the allowed evidence."""
 
     def only(plan: Callable[[Material], Iterable[Seed]]) -> Callable[[Material], Iterable[Seed]]:
         return lambda material: (seed for seed in plan(material) if allowed(seed.evidence))

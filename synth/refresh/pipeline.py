@@ -1,4 +1,4 @@
-"""Bringing a set up to date with its documents, at the cost of what changed."""
+"""The `refresh` function. It calls models only about the parts of the documents that changed."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -31,7 +31,7 @@ from .recheck import plan_rechecks, run_rechecks
 from .retirement import plan_restorations, retire, settle_restorations, still_retired
 from .triage import Triage, triage_questions
 
-_ALWAYS_ALLOWED = 2  # retired questions; in a very small set, a third is a single edit
+_ALWAYS_ALLOWED = 2  # this many may always be retired, since one edit can affect a third of a tiny set
 
 
 def refresh(
@@ -56,11 +56,21 @@ def refresh(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Update:
-    """Keep the set's questions that still hold, replace the others, and cover new text.
+    """Keep the questions that are still right, replace the others, and write questions about new text.
 
-    With `check`, nothing is changed or called, and `stale` names the questions whose evidence changed or went.
-    The models and globs are the set's own unless given. If the job is stopped early, the set stays as it was.
-    It also stays if more than `max_retired` questions would go, which is a third of them unless given.
+    If the job stops early, the set is left unchanged.
+
+    Args:
+        test_set: The set's folder.
+        docs: The current documents: files or folders.
+        check: Change nothing and call no model. The result's `stale` lists the questions whose evidence changed.
+        max_new: The most questions to write about new text. Replacements do not count.
+        max_retired: Refuse to retire more questions than this. The default is a third of the set.
+        model: The model that writes questions. The default is the one that wrote the set.
+        judge: The model that checks questions. The default is the set's judge, or follows `model` if that is given.
+        include: Globs of the files to read. The default is the set's.
+        exclude: Globs of the files to skip. The default is the set's.
+        password: The password of encrypted documents.
     """
     for option, most in (("--max-new", max_new), ("--max-retired", max_retired or 0)):
         if most < 0:
@@ -159,7 +169,7 @@ class _Refresh:
         )
 
     def _refuse_mass_retirement(self, reasons: Sequence[str], returning: int, most: int | None) -> None:
-        """A wrong path or glob looks just like documents that were deleted."""
+        """Stop if too many questions would be retired, because a wrong path or glob looks like deleted documents."""
         total = len(self.stored.questions)
         if len(reasons) - returning <= (max(_ALWAYS_ALLOWED, total // 3) if most is None else most):
             return
@@ -194,7 +204,7 @@ class _Refresh:
 
 
 def _refuse_unreadable(corpus: Corpus, diff: CorpusDiff) -> None:
-    """A file that is locked or damaged today was not removed, and its questions must not be retired for it."""
+    """Stop if a document of the set is locked or damaged, so that it is not treated as deleted."""
     removed = [change.doc_id for change in diff.documents if change.change == "removed"]
     for skipped in corpus.skipped:
         place = f"/{skipped.path.as_posix()}"

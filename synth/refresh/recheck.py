@@ -1,4 +1,4 @@
-"""Whether questions whose evidence still stands survive the new text around it, and elsewhere."""
+"""Rechecking questions whose evidence is unchanged, in case other new text contradicts or limits the answer."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -39,15 +39,15 @@ _STILL_HOLDS = Check(
 
 @dataclass
 class Recheck:
-    """The edits that bear on one question, and what the judge made of them."""
+    """The edits that may affect one question, and the judge's verdict on them."""
 
     question: Question
     before: tuple[str, ...] = ()  # the passages around its evidence, if they changed
     after: tuple[str, ...] = ()
-    caveats: list[Sentence] = field(default_factory=list)  # new sentences there that deny or restrict something
-    new_matches: list[Sentence] = field(default_factory=list)  # new sentences among its best matches
-    old_matches: list[Sentence] = field(default_factory=list)  # its other matches, which are old
-    failure: str | None = None  # why it no longer holds
+    caveats: list[Sentence] = field(default_factory=list)  # new nearby sentences that deny or limit something
+    new_matches: list[Sentence] = field(default_factory=list)  # new sentences among its top search results
+    old_matches: list[Sentence] = field(default_factory=list)  # its search results that are not new
+    failure: str | None = None  # why the question is no longer valid
     doubt: str | None = None  # why a person must decide
 
     @property
@@ -59,7 +59,7 @@ class Recheck:
 
 
 def plan_rechecks(all_tracked: Sequence[TrackedEvidence], diff: CorpusDiff) -> list[Recheck]:
-    """Only for the questions that an edit could affect, which is what keeps a refresh cheap."""
+    """Return a recheck for each question that an edit could affect. The others cost no model call."""
     rechecks = [_compare_surroundings(tracked, diff) for tracked in all_tracked]
     new = {sentence for sentences in diff.new_sentences.values() for sentence in sentences}
     found = best_matches([recheck.question for recheck in rechecks] if new else [], diff.new)
@@ -76,6 +76,7 @@ def plan_rechecks(all_tracked: Sequence[TrackedEvidence], diff: CorpusDiff) -> l
 
 
 def _compare_surroundings(tracked: TrackedEvidence, diff: CorpusDiff) -> Recheck:
+    """Compare the text around the question's evidence before and after the edit."""
     if all(diff.old.documents[was.doc_id] == diff.new.documents[now.doc_id] for was, now in tracked.intact):
         return Recheck(tracked.question)
     before, after, caveats, changed = [], [], [], False
@@ -96,23 +97,27 @@ def _compare_surroundings(tracked: TrackedEvidence, diff: CorpusDiff) -> Recheck
 
 
 def caveats_for(span: Evidence, document: TokenizedDocument) -> list[Sentence]:
-    """The sentences that deny or restrict something, and stand where they could apply to the span."""
+    """Return the sentences that deny or limit something and may apply to the span."""
     return [each for each in document.sentences if _QUALIFIES.search(each.text) and _may_apply_to(each, span, document)]
 
 
 def _may_apply_to(sentence: Sentence, span: Evidence, document: TokenizedDocument) -> bool:
+    """Whether the sentence is in the span's section or opens the document."""
     start, end = document.section(span.start)
     return start <= sentence.start < end or sentence in document.sentences[:_OPENING]
 
 
 def _restricts(sentence: Sentence, diff: CorpusDiff) -> bool:
-    """Whether the edit brought in, or took out, a word of denial or exception."""
+    """Whether the edit added or removed a word of denial or exception."""
     was = diff.rewritten_from(sentence)
     return _QUALIFIES.findall(sentence.text.lower()) != _QUALIFIES.findall(was.text.lower() if was else "")
 
 
 def best_matches(questions: Sequence[Question], corpus: TokenizedCorpus) -> Iterator[list[Sentence]]:
-    """By sentence, not by passage: a passage would count as new for every question near one changed word."""
+    """Yield the top search results for each question.
+
+    Sentences are searched rather than passages, because one changed word would make a whole passage count as new.
+    """
     if not questions:
         return
     sentences, texts = [], []
@@ -132,7 +137,7 @@ def best_matches(questions: Sequence[Question], corpus: TokenizedCorpus) -> Iter
 
 
 def run_rechecks(rechecks: Sequence[Recheck], diff: CorpusDiff, judge: Judge, *, dry_run: bool = False) -> None:
-    """Sets each one's `failure` or `doubt`."""
+    """Ask the judge, and set `failure` or `doubt` on the rechecks that do not pass."""
     rechecker = _Rechecker(diff, judge, dry_run)
     rechecker.still_unanswered([each for each in rechecks if each.question.expected == "abstain"])
     answered = [each for each in rechecks if each.question.expected != "abstain"]
@@ -148,6 +153,8 @@ class _Rechecker:
     dry_run: bool
 
     def still_unanswered(self, rechecks: Sequence[Recheck]) -> None:
+        """Fail the unanswerable questions that the new text answers."""
+
         def case(recheck: Recheck) -> AnswerableCase:
             places = [(self.diff.new[match.doc_id], match) for match in recheck.new_matches]
             passages = (new.passage(*new.nearby(match.start, match.end)) for new, match in places)
@@ -158,7 +165,10 @@ class _Rechecker:
                 recheck.failure = f"the documents now answer it: “{plain(found.answer or '')}”"
 
     def not_contradicted(self, rechecks: Sequence[Recheck]) -> None:
-        """A judge that finds the same conflict in old sentences is confusing look-alikes, and is not believed."""
+        """Fail the questions that a new sentence contradicts.
+
+        If the judge also finds a contradiction in similar old sentences, it is confusing subjects, and is ignored.
+        """
         controls: dict[str, list[str]] = {}
         for recheck, found in self._ask(
             self.judge.ground, rechecks, lambda each: each.grounding(self._new(each.new_matches))
@@ -172,7 +182,7 @@ class _Rechecker:
                 recheck.failure = None
 
     def still_supported(self, rechecks: Sequence[Recheck]) -> None:
-        """The edit is blamed only if the judge accepts the answer by the old text."""
+        """Fail the questions whose reference the judge finds supported by the old text but not by the new."""
         controls: dict[str, Sequence[str]] = {}
         for recheck, found in self._ask(self.judge.ground, rechecks, lambda each: each.grounding(each.after)):
             if claim := next((claim for claim in found.claims if claim.verdict != "supported"), None):
@@ -183,7 +193,9 @@ class _Rechecker:
                 recheck.failure = None
 
     def not_qualified(self, rechecks: Sequence[Recheck]) -> None:
-        """An exception leaves the answer's own words supported, so it takes a question of its own."""
+        """Fail the questions whose answer gained an exception. The support check misses these: the old claim is still
+        there.
+        """
 
         def case(recheck: Recheck) -> ClassifyCase:
             fields = {"question": recheck.asked, "answer": recheck.question.reference or ""}
@@ -199,7 +211,7 @@ class _Rechecker:
                 recheck.failure = f"the text around its evidence changed the answer: {plain(verdict.reason)}"
 
     def _controls(self, recheck: Recheck, match: Sentence) -> list[str]:
-        """Old sentences, other than the evidence, that have as many of the question's words as the rival has."""
+        """Return old passages, other than the evidence, that share as many words with the question as `match` does."""
         wanted = set(terms(recheck.asked))
         needed = len(wanted.intersection(terms(self._new([match])[0])))
         was = self.diff.rewritten_from(match)
@@ -213,6 +225,7 @@ class _Rechecker:
     def _control_results(
         self, rechecks: Sequence[Recheck], controls: Mapping[str, Sequence[str]]
     ) -> list[tuple[Recheck, Grounding]]:
+        """Run the same grounding check on the control passages, for the rechecks that have some."""
         doubted = [each for each in rechecks if controls.get(each.question.id)]
         return self._ask(self.judge.ground, doubted, lambda each: each.grounding(controls[each.question.id]))
 

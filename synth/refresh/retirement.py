@@ -1,4 +1,4 @@
-"""Keeping the questions that a refresh takes out of use, and bringing them back when their evidence returns."""
+"""Recording the questions that a refresh retires, and restoring them if their evidence comes back."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Restoration:
     """A retired question whose evidence is in the documents again."""
 
     retired: Retired
-    recheck: Recheck  # of the question on its new spans, against the text that it has not been checked with
+    recheck: Recheck  # the question at its new place, with the text that it was not yet checked against
 
     @property
     def needs_judge(self) -> bool:
@@ -33,7 +33,7 @@ class Restoration:
 def retire(
     reasons: Sequence[tuple[Question, str]], rechecks: Sequence[Recheck], diff: CorpusDiff, version: int
 ) -> list[Retired]:
-    """Each question with the text that it last held against, which a later return is compared with."""
+    """Build the records of retired questions. Each keeps the text around its evidence, to compare if that comes back."""
     failed = {recheck.question.id: recheck for recheck in rechecks if recheck.failure}
     matches = best_matches([question for question, _ in reasons], diff.old)
     return [
@@ -52,7 +52,11 @@ def retire(
 def still_retired(
     retired: Sequence[Retired], questions: Sequence[Question], dropped: Sequence[Question]
 ) -> list[Retired]:
-    """A team's own row stays in the set to await review. Once they decide on it, its earlier state is not wanted."""
+    """Return the retired questions that may still be restored.
+
+    A question that a person wrote or edited stays in the set as `needs_review`. Once they decide on it, its retired
+    copy is discarded.
+    """
     current, gone = {question.id: question for question in questions}, {question.id for question in dropped}
 
     def is_open(was: Question) -> bool:
@@ -64,6 +68,7 @@ def still_retired(
 
 
 def plan_restorations(retired: Sequence[Retired], diff: CorpusDiff) -> list[Restoration]:
+    """Find the retired questions whose evidence is back, unless the text that they failed on is still there."""
     placed = [(each, question) for each in retired if (question := _relocated(each, diff))]
     matches = best_matches([question for _, question in placed], diff.new)
     restorations = []
@@ -77,10 +82,10 @@ def plan_restorations(retired: Sequence[Retired], diff: CorpusDiff) -> list[Rest
 def settle_restorations(
     restorations: Sequence[Restoration], retired: Sequence[Retired], taken: Sequence[Question]
 ) -> tuple[list[Recheck], list[Retired]]:
-    """After the judge has spoken: those that come back, and those that stay. No `taken` wording comes back."""
+    """Split the judged restorations into (restored, still retired). A duplicate of one in `taken` is not restored."""
     asked = {(*words(question.input), question.expected): question.id for question in taken}
     staying, back = {each.question.id: each for each in retired}, []
-    for each in reversed(restorations):  # of two with one wording, the later was retired from the more recent set
+    for each in reversed(restorations):  # of two duplicates, prefer the one retired last
         question = each.recheck.question
         if each.recheck.failure:
             staying[question.id] = each.retired.model_copy(update={"failed_against": _new_text(each.recheck)})
@@ -91,11 +96,11 @@ def settle_restorations(
 
 
 def _relocated(retired: Retired, diff: CorpusDiff) -> Question | None:
-    """The question on its evidence in the new documents."""
+    """Return the question with its evidence located in the new documents, or None if it is not there."""
     question = retired.question
     parts = {span: asked_parts(span, question) for span in question.evidence}
     if not retired.failed_against and not any(_is_in_new_text(part, diff) for part in chain(*parts.values())):
-        return None  # a copy that was there all along is not its evidence coming back
+        return None  # a copy that existed before this edit does not count
     evidence: list[Evidence | None] = []
     for span in question.evidence:
         doc_ids = list(dict.fromkeys([*[span.doc_id] * (span.doc_id in diff.new.documents), *diff.new.documents]))
@@ -110,7 +115,7 @@ def _is_in_new_text(span: Evidence, diff: CorpusDiff) -> bool:
 
 
 def _find(span: Evidence, doc_ids: Iterable[str], corpus: TokenizedCorpus) -> Evidence | None:
-    """The same words under the same heading, as near to their old place as they stand."""
+    """Find the same words under the same heading, preferring the place closest to the old one."""
     key = token_key(span.quote)
     for doc_id in doc_ids:
         document = corpus[doc_id]

@@ -1,4 +1,4 @@
-"""Sorting a set's questions after an edit: which stay, which a person must look at, and which are retired."""
+"""Deciding after an edit which questions are kept, which need review, and which are retired."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,14 +17,14 @@ class Triage:
     kept: list[Question] = field(default_factory=list)
     retired: list[Question] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
-    failed: list[tuple[Question, str]] = field(default_factory=list)  # as they were, with why: the team's rows too
+    failed: list[tuple[Question, str]] = field(default_factory=list)  # (old question, reason), human-made too
     restored: list[Question] = field(default_factory=list)
-    in_place: list[Question] = field(default_factory=list)  # retired ones whose evidence was rewritten, not deleted
-    edited: list[Evidence] = field(default_factory=list)  # what that evidence has become
-    disputed: list[Evidence | Sentence] = field(default_factory=list)  # no new question should rest on these
+    in_place: list[Question] = field(default_factory=list)  # retired because their evidence was rewritten
+    edited: list[Evidence] = field(default_factory=list)  # the new text of that evidence
+    disputed: list[Evidence | Sentence] = field(default_factory=list)  # must not be evidence for new questions
 
     def restore(self, recheck: Recheck) -> None:
-        """Takes a retired question back, in the place of its copy that awaits review if there is one."""
+        """Put a retired question back. It replaces its copy that awaits review, if there is one."""
         question = recheck.question
         self.changes = [change for change in self.changes if change.id != question.id]
         self.changes.append(Change.of(question, "restored"))
@@ -36,6 +36,7 @@ class Triage:
 
 
 def triage_questions(all_tracked: Sequence[TrackedEvidence], rechecks: Sequence[Recheck], diff: CorpusDiff) -> Triage:
+    """Retire generated questions that failed. Those that a person wrote or edited are marked for review instead."""
     result, by_id = Triage(), {recheck.question.id: recheck for recheck in rechecks}
     for tracked in all_tracked:
         old, recheck = tracked.question, by_id.get(tracked.question.id)
@@ -66,7 +67,7 @@ def triage_questions(all_tracked: Sequence[TrackedEvidence], rechecks: Sequence[
 
 
 def _retagged(question: Question, old: Question, diff: CorpusDiff) -> Question:
-    """A question has its documents' tags, so it follows when those change."""
+    """Update the tags that the question inherits from its documents."""
     before = {tag for span in old.evidence for tag in diff.old.documents[span.doc_id].tags}
     after = [tag for span in question.evidence for tag in diff.new.documents[span.doc_id].tags]
     own = [tag for tag in question.tags if tag in after or tag not in before]

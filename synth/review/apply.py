@@ -28,7 +28,7 @@ from .decisions import Decisions
 from .privacy import without_personal_data
 from .sheet import read_rows
 
-_MATCHES = 4  # passages, in which an answer is looked for
+_MATCHES = 4  # passages searched for an answer
 _DRAFTED = "its reference was drafted by the judge. Correct it, or put keep in 'action'"
 _UNANSWERED = "no answer was found in the documents. Give it a reference, or set 'expected' to abstain"
 
@@ -49,11 +49,16 @@ def apply_review(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Update:
-    """Drop, correct and add the questions that the sheet says to: all of them, or none if any row is faulty.
+    """Drop, correct and add questions as the sheet says. If any row is invalid, nothing is changed.
 
-    Only rows whose evidence must be found and checked need the judge, which is the set's own unless given.
-    One that fails a check is stored as needing review. Personal data and secrets in the sheet are masked before the
-    judge or the set sees them, but for the values, patterns and kinds in `allow`.
+    Only rows that need evidence found and checked call the judge. A row that fails a check is stored as needing review.
+    Personal data and secrets in the sheet are masked before the judge or the set sees them.
+
+    Args:
+        test_set: The set's folder.
+        sheet: A sheet from `write_review`, a file from `export`, or any table with a column of questions.
+        judge: The model that checks new rows. The default is the set's judge.
+        allow: Values, glob patterns or kinds of personal data to leave unmasked.
     """
     path, faults = user_path(test_set), Faults()
     with hold_folder(None if dry_run else path):
@@ -93,7 +98,7 @@ def apply_review(
 
 
 def _checked(questions: Sequence[Question], material: Material, judge: Judge) -> list[tuple[Question, str]]:
-    """Each with its evidence, and why a person must look at it again, if one must."""
+    """Return each question with its evidence, and the reason that it needs review, which is empty if it passed."""
     calls, drafts = material.calls, _draft_references(questions, material, judge)
     results = {question.id: (question, _UNANSWERED) for question in questions if drafts.get(question.id) == ""}
     answered = [
@@ -116,7 +121,7 @@ def _checked(questions: Sequence[Question], material: Material, judge: Judge) ->
 
 
 def _draft_references(questions: Sequence[Question], material: Material, judge: Judge) -> dict[str, str]:
-    """By id, for those that came without one, as tickets do. It is empty where the judge finds no answer."""
+    """Draft a reference for each question that has none, by id. The draft is empty if the judge finds no answer."""
     lookup, drafts = material.lookup, {}
     bare = [question for question in questions if question.expected != "abstain" and not question.reference]
     if not bare:

@@ -1,4 +1,4 @@
-"""What a spreadsheet does to a cell unasked, which must not be taken for a reviewer's edit."""
+"""Recognizing a spreadsheet's automatic reformatting of a cell, so that it is not mistaken for a reviewer's edit."""
 
 import re
 from contextlib import suppress
@@ -7,11 +7,15 @@ from datetime import date
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _PART = rf"(?i:\d{{1,4}}|(?:{'|'.join(_MONTHS)})[a-z]{{0,6}})"
 _DATE = re.compile(rf"{_PART}(?:[-/., ]+{_PART}){{1,2}}")
-_DAY_ZERO = date(1899, 12, 30)  # of serial dates
+_DAY_ZERO = date(1899, 12, 30)  # day 0 of Excel's serial dates
 
 
 def is_respelled(stored: str, given: str) -> bool:
-    """5.0 for 5, TRUE for True, 1/2/2024 for 2024-01-02, 09:30:00 for 9:30, and `?` for what a code page lacks."""
+    """Whether `given` is just `stored` as a spreadsheet would rewrite it.
+
+    Examples: 5.0 for 5, TRUE for True, 1/2/2024 for 2024-01-02, 09:30:00 for 9:30, and `?` for a character that the
+    file's encoding lacks.
+    """
     stored, given = " ".join(stored.split()), " ".join(given.split())
     with suppress(ValueError):
         return float(re.sub(r"(?<=\d),(?=\d{3}\b)", "", stored)) == float(given)
@@ -24,7 +28,7 @@ def is_respelled(stored: str, given: str) -> bool:
 
 
 def _is_same_date(stored: str, given: str) -> bool:
-    """The same day, month and year, set apart in another way. A person who swaps two of them keeps the layout."""
+    """Whether both are one date in two formats. Swapped numbers in the same format are a person's edit."""
     with suppress(ValueError):
         return (date.fromisoformat(stored) - _DAY_ZERO).days == int(given)
     if not (_DATE.fullmatch(stored) and _DATE.fullmatch(given)):

@@ -1,4 +1,4 @@
-"""What each row of a returned sheet means for the set. No model is needed."""
+"""Turning the rows of a filled-in sheet into changes to the set, without a model."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,8 @@ from .sheet import SheetRow, tags_in
 
 @dataclass
 class Decisions:
+    """Collects the changes that a sheet asks for, one row at a time."""
+
     stored: QuestionSet
     dropped_before: Sequence[Question]
     faults: Faults
@@ -37,9 +39,10 @@ class Decisions:
         self._by_text = {_text_key(question.input): question for question in self.stored.questions}
         self._dropped_ids = {question.id for question in self.dropped_before}
         self._dropped_texts = {_text_key(question.input) for question in self.dropped_before}
-        self._added: dict[str, str] = {}  # the place of each, by its text
+        self._added: dict[str, str] = {}  # where each new question is in the sheet, by its text
 
     def take(self, row: SheetRow) -> None:
+        """Record what the row asks for: to drop, confirm, edit or add a question."""
         key = _text_key(row.cells.get("input", ""))
         if self._has_reused_id(row, key):
             row = replace(row, id="")
@@ -61,13 +64,13 @@ class Decisions:
             self._add(row, row.id or f"added-{digest(key, 10)}")
 
     def _has_reused_id(self, row: SheetRow, key: str) -> bool:
-        """Two lists of tickets may both count from 1."""
+        """Whether a new question has the id of one added earlier, as when two ticket lists both count from 1."""
         taken = self._by_id.get(row.id)
         is_ours = row.stamp or row.action or row.id.startswith("added-")
         return bool(taken and key and taken.origin == "added" and not is_ours and key != _text_key(taken.input))
 
     def settle(self, question: Question, doubt: str) -> None:
-        """One of `to_check`, as the judge left it."""
+        """Record a question from `to_check` after it was judged. A `doubt` marks it as needing review."""
         question = question.model_copy(update={"review": "needs_review" if doubt else "reviewed"})
         if question != self._by_id.get(question.id):
             self.revised[question.id] = question
@@ -77,7 +80,7 @@ class Decisions:
 
     @property
     def questions(self) -> list[Question]:
-        """The set afterwards."""
+        """The set's questions with the changes applied."""
         gone = {question.id for question in self.dropped}
         return [question for question in (self._by_id | self.revised).values() if question.id not in gone]
 
@@ -103,7 +106,7 @@ class Decisions:
             self.changes.append(Change.of(question, "confirmed"))
 
     def _take_duplicate(self, row: SheetRow, duplicate: Question) -> None:
-        """A row whose question the set has under another id: often the same sheet, applied again."""
+        """Handle a row whose question is in the set under another id, as when a sheet is applied twice."""
         if row.action == "drop":
             self._drop(duplicate)
         elif duplicate.origin == "added" and duplicate.review == "needs_review":
@@ -123,7 +126,7 @@ class Decisions:
             self.to_check.append(question)
 
     def _edit(self, row: SheetRow, question: Question, edits: Mapping[str, str]) -> None:
-        """The team's correction is taken on trust, so the checks that the old wording passed are no longer claimed."""
+        """Apply a reviewer's correction without judging it. The checks that the old wording passed are cleared."""
         edited = self._filled(row, question, edits)
         if not edited:
             return
@@ -146,7 +149,7 @@ class Decisions:
             )
 
     def _filled(self, row: SheetRow, question: Question, cells: Mapping[str, str]) -> Question | None:
-        """The question with the cells' content in it, or None after a fault."""
+        """Return the question with the cells' values. If a cell is invalid, record the fault and return None."""
         update: dict[str, Any] = {name: cells[name] or None for name in ("input", "reference") if name in cells}
         update["expected"] = cells.get("expected") or question.expected
         if "tags" in cells:
@@ -163,6 +166,7 @@ class Decisions:
         return None if fault or evidence is None else reanchored(filled, evidence, self._corpus.documents)
 
     def _located(self, row: SheetRow, quotes: str, question: Question) -> list[Evidence] | None:
+        """Find the pasted quotes in the documents. If one is missing, record the fault and return None."""
         evidence = []
         for quote in filter(token_key, re.split(r"\n\s*\n", quotes)):
             key = token_key(quote)
@@ -205,7 +209,7 @@ def _text_key(text: str) -> str:
 
 
 def _evidence_holds_reference(question: Question) -> bool:
-    """A rough guide, for a warning only: the figures and some of the words of the reference are in the quotes."""
+    """Whether the quotes contain the reference's numbers and some of its words. This is rough, so it only warns."""
     held = set(terms(" ".join(f"{span.heading or ''} {span.quote}" for span in question.evidence)))
     stated = set(terms(question.reference or "")) - set(terms(question.input))
     return not stated or (bool(stated & held) and all(term in held for term in stated if term[0].isdigit()))

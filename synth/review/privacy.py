@@ -1,4 +1,4 @@
-"""Keeping the personal data and secrets in a sheet out of the set. Real tickets are full of them."""
+"""Keeping personal data and secrets in a sheet out of the set. Real support tickets often contain them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ _REMEDY = "To keep it, give --allow with the value, a pattern or the kind."
 def without_personal_data(
     rows: Sequence[SheetRow], stored: QuestionSet, allow: Sequence[str], faults: Faults, warnings: list[str]
 ) -> Iterator[SheetRow]:
-    """New rows come back masked. What the set already holds, such as the help desk's address, is left."""
+    """Yield the rows with personal data masked. Values already in the set, such as a help desk address, are kept."""
     questions = {question.id: question for question in stored.questions}
     held = [
         *(each.text for each in stored.documents),
@@ -33,7 +33,7 @@ def without_personal_data(
             yield row
             continue
         if row.id not in questions and any(each.kind == "email" for each in sensitive_in(row.id, allow)):
-            row = replace(row, id="")  # it gets one of ours
+            row = replace(row, id="")  # a new id is generated
         findings = {
             name: found
             for name in _FREE_TEXT
@@ -42,7 +42,9 @@ def without_personal_data(
         what = "; ".join(
             f"{', '.join(dict.fromkeys(each.kind for each in found))} in '{name}'" for name, found in findings.items()
         )
-        if findings and row.stamp and row.id in questions:  # a correction is taken on trust, and a mask may spoil it
+        if (
+            findings and row.stamp and row.id in questions
+        ):  # corrections are not checked, so a mask could spoil one unnoticed
             faults.add(row.place, f"seems to hold personal data or a secret: {what}. Remove it. {_REMEDY}")
             continue
         if findings:

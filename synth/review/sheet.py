@@ -1,4 +1,4 @@
-"""The review sheet: writing a set's questions into it, and reading what the team decided. No model is needed."""
+"""The review sheet: writing a set's questions to a spreadsheet, and reading the filled-in rows back."""
 
 import re
 import unicodedata
@@ -44,13 +44,13 @@ _CHOICES = {"action": ["keep", "drop"], "expected": ["answer", "abstain", "resis
 
 @dataclass(frozen=True)
 class SheetRow:
-    """One row of a sheet that came back."""
+    """One row of a filled-in sheet. Its `stamp` is a hash of the question at the time that the sheet was written."""
 
     place: str
     id: str
     action: str
     stamp: str
-    cells: Mapping[str, str]  # of the editable columns that the sheet has
+    cells: Mapping[str, str]  # the editable columns that the sheet has
 
     def edits_to(self, question: Question) -> dict[str, str]:
         stored = cells_of(question)
@@ -61,18 +61,25 @@ class SheetRow:
         return bool(self.stamp) and self.stamp != _stamp(question)
 
     def is_untouched(self, question: Question) -> bool:
+        """Whether the reviewer left every editable cell as it was written."""
         return self.stamp.startswith(_fingerprint(cells_of(question) | dict(self.cells)))
 
 
 def write_review(test_set: str | Path, out: str | Path, *, overwrite: bool = False) -> Path:
-    """Write the set's questions into an .xlsx or .csv sheet, in which to drop, correct and add questions."""
+    """Write the set's questions to a spreadsheet, in which people can drop, correct and add questions.
+
+    Args:
+        test_set: The set's folder.
+        out: The .xlsx or .csv file to write.
+        overwrite: Replace an earlier review sheet at `out`.
+    """
     path = user_path(out)
     write_review_sheet(user_path(test_set), path, overwrite)
     return path
 
 
 def write_review_sheet(folder: Path, path: Path, overwrite: bool) -> Path | None:
-    """Returns the copy that is kept of an earlier sheet there, if someone had filled it in."""
+    """Write the sheet. If a filled-in sheet is already there, back it up and return the backup's path."""
     check_sheet_name(path)
     check_outputs(Output(path, "a review sheet", _is_review_sheet), overwrite=overwrite)
     questions, doubts = without_local_paths(read_set(folder))[0].questions, read_doubts(folder)
@@ -87,7 +94,7 @@ def _is_review_sheet(path: Path) -> bool:
 
 
 def _is_filled_in(path: Path) -> bool:
-    """Whether any row has a decision, an edit or a cell under a heading of the team's own."""
+    """Whether any row has an action, an edit, or a value in a column that someone added."""
     try:
         rows = [cells for _, cells in read_sheet(path)]
     except InputError:
@@ -127,7 +134,7 @@ def _stamp(question: Question) -> str:
 
 
 def _fingerprint(cells: Mapping[str, str]) -> str:
-    """It starts with a letter, so that no spreadsheet takes it for a number."""
+    """Hash the editable cells. The result starts with a letter, so that no spreadsheet converts it to a number."""
     return "s" + digest([_comparable(name, cells[name]) for name in EDITABLE], 8)
 
 
@@ -164,14 +171,14 @@ def read_rows(sheet: Path, faults: Faults) -> Iterator[SheetRow]:
 
 @cache
 def _column_of(header: str) -> str | None:
-    """None for a team's own column, such as notes. In a list of tickets, the answer is the reference."""
+    """Map a header to a review column, or to None for any other, such as notes. `answer` is read as `reference`."""
     name = folded(header)
     other = "reference" if name == "answer" else field_of(header)
     return name if name in _COLUMNS else other if other in ("input", "reference") else None
 
 
 def _known_cells(place: str, record: Mapping[str, Any], faults: Faults) -> dict[str, str]:
-    """An empty cell is kept, as it may have been cleared."""
+    """Return the row's review columns as text. Empty cells are included, since clearing a cell is an edit."""
     known: dict[str, str] = {}
     for header, value in record.items():
         if not (name := _column_of(header)):
@@ -186,12 +193,12 @@ def _known_cells(place: str, record: Mapping[str, Any], faults: Faults) -> dict[
         elif isinstance(value, list | dict):
             faults.add(place, f"'{header}' holds a list or an object. Put plain text there.")
         known[name] = "" if value is None else unix_lines(str(value)).strip()
-    if "stamp" in known and "action" not in known:  # so it is ours, and decisions under a new heading would be lost
+    if "stamp" in known and "action" not in known:  # renaming it would silently lose the decisions
         raise InputError(f"{place}: the sheet's column 'action' is gone. Give it that heading again.")
     return known
 
 
 def tags_in(cell: str, known: Sequence[str]) -> list[str]:
-    """Tags are set apart by commas, but one that the question already has may hold a comma itself."""
+    """Split a cell into tags at commas. A tag in `known` that contains a comma stays whole."""
     whole = "".join(f"{re.escape(tag)}(?=\\s*(?:,|$))|" for tag in known if "," in tag)
     return list(dict.fromkeys(tag.strip() for tag in re.findall(rf"{whole}[^,\s][^,\n]*", cell)))
