@@ -7,7 +7,6 @@ from typing import Any
 
 from ragtrial.html.markdown import table
 from ragtrial.records import PATTERN_NAMES, Question
-from ragtrial.synth.write.stats import funnel
 from ragtrial.testset.published import WITH_CORPUS
 from ragtrial.testset.readme import Notes, merged_metadata, with_notes
 from ragtrial.testset.store import CARD, CORPUS, MANIFEST, QUESTIONS, REJECTED, QuestionSet
@@ -197,7 +196,8 @@ def _patterns(manifest: Mapping[str, Any], questions: Sequence[Question]) -> lis
 
 def _checks(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[str]:
     planned = manifest.get("patterns", {})
-    rejected, drafts = funnel(planned), sum(each["attempts"] for each in planned.values())
+    rejected = dict(sum((Counter(each["rejected"]) for each in planned.values()), Counter[str]()).most_common())
+    drafts = sum(each["attempts"] for each in planned.values())
     passed = Counter(check for question in questions for check in question.checks)
 
     def share(count: int) -> str:

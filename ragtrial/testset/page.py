@@ -4,13 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ragtrial.html.render import MOST_ROWS, clipped, render
 from ragtrial.records import Document, Question
-
-if TYPE_CHECKING:
-    from ragtrial.testset.store import QuestionSet
 
 _AROUND = 200  # characters shown on each side of a quote
 _DOCUMENTS_SHOWN = 300
@@ -31,23 +28,28 @@ class _FunnelStep:
     left: int
 
 
-def set_page(question_set: "QuestionSet", rejected: Sequence[Mapping[str, Any]]) -> str:
+def set_page(
+    questions: Sequence[Question],
+    documents: Sequence[Document],
+    manifest: Mapping[str, Any],
+    rejected: Sequence[Mapping[str, Any]],
+) -> str:
     """Return the page's HTML. `rejected` holds the lines of rejected.jsonl."""
-    questions, texts = question_set.questions, {each.doc_id: each.text for each in question_set.documents}
+    texts = {each.doc_id: each.text for each in documents}
     kept = (_in_context(question.model_dump(), texts) for question in questions)
     dropped = (
         _in_context({**line, "id": f"rejected-{n}", "rejected": True}, texts) for n, line in enumerate(rejected, 1)
     )
-    covered = _coverage(questions, question_set.documents)
+    covered = _coverage(questions, documents)
     return "".join(
         render(
             [__package__],
             "set.html",
             ["list.js", "set.js"],
-            manifest=question_set.manifest,
+            manifest=manifest,
             questions=questions,
             rejected=len(rejected),
-            patterns=_patterns(question_set),
+            patterns=_patterns(questions, manifest),
             funnel=_funnel(len(questions), rejected),
             documents=covered,
             documents_shown=_DOCUMENTS_SHOWN,
@@ -74,10 +76,10 @@ def _in_context(item: dict[str, Any], texts: Mapping[str, str]) -> dict[str, Any
     return item | {"evidence": [surrounded(span) for span in item.get("evidence") or []]}
 
 
-def _patterns(question_set: "QuestionSet") -> dict[str, dict[str, Any]]:
+def _patterns(questions: Sequence[Question], manifest: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """Count each pattern from the questions, since a review may have made the manifest's counts out of date."""
-    planned = question_set.manifest.get("patterns") or {}
-    held = Counter(question.pattern for question in question_set.questions if question.pattern)
+    planned = manifest.get("patterns") or {}
+    held = Counter(question.pattern for question in questions if question.pattern)
     return {name: {**planned.get(name, {}), "held": held[name]} for name in dict.fromkeys([*planned, *held])}
 
 

@@ -14,12 +14,11 @@ from ragtrial.corpus.readers.content import Unreadable
 from ragtrial.corpus.readers.plain_text import read_plain
 from ragtrial.errors import InputError
 from ragtrial.io.files import digest
+from ragtrial.text.blocks import blocks, headings
 
 _FRONT_MATTER = re.compile(r"(?s)\A\s*---[ \t]*\n(.*?)(?<=\n)---[ \t]*(?:\n|\Z)")
 _MARK = re.compile(r"<!-- ragtrial keeps your notes\. Its own lines: ([\w ]*)\.(?: Copied: ([\w ]*)\.)? -->")
-_BLOCK = re.compile(
-    r"(?ms)^[ \t]*(?P<fence>`{3,}|~{3,}).*?(?:^[ \t]*(?P=fence)[ \t]*$|\Z)|(?:^(?![ \t]*(?:```|~~~))[^\n]*\S[^\n]*\n?)+"
-)
+_PARAGRAPH = re.compile(r"(?m)(?:^[^\n]*\S[^\n]*\n?)+")
 _TABLE_RULE = re.compile(r"[ :|-]*\|[ :|-]*")
 _DIGEST = re.compile(r"(?<=[Dd]igest )\w{16}")
 _TOP, _TITLE = "", "#"  # the places above the title and just below it
@@ -64,13 +63,13 @@ def read_notes(readme: bytes, unmarked_card: Callable[[], str], *, copied: bool 
     else:
         ours = Counter(_digests(_MARK.sub("", _split(unmarked_card())[1])))
     notes, section = Notes(front_matter), _TOP
-    for block in _BLOCK.finditer(_MARK.sub("", body)):
-        if block["fence"]:
-            if Counter(_digests(block[0])) - ours:
-                notes.blocks.append((section, block[0]))
+    for block, is_code in _blocks(_MARK.sub("", body)):
+        if is_code:
+            if Counter(_digests(block)) - ours:
+                notes.blocks.append((section, block))
             continue
         own: list[tuple[str, str]] = []
-        for line in block[0].splitlines():
+        for line in block.splitlines():
             if own and _TABLE_RULE.fullmatch(line):
                 own.append((section, line))
             elif ours[key := _digest(line)] > 0:
@@ -90,15 +89,15 @@ def with_notes(card: str, notes: Notes, copied: Notes | None = None) -> str:
     from_folder = copied.blocks if copied else []
     waiting = [*from_folder, *(note for note in notes.blocks if note not in from_folder)]
     title = notes.title or (copied.title if copied else "")
-    blocks, section = [], _TOP
-    for block in _blocks(card):
+    parts, section = [], _TOP
+    for block, _ in _blocks(card):
         if following := _section(block):
-            blocks += [note for place, note in waiting if place == section]
+            parts += [note for place, note in waiting if place == section]
             waiting, section = [note for note in waiting if note[0] != section], following
-        blocks.append(title if title and following == _TITLE else block)
+        parts.append(title if title and following == _TITLE else block)
     mark = f"<!-- ragtrial keeps your notes. Its own lines: {' '.join(_digests(card))}."
     mark += f" Copied: {' '.join(_digests(copied.text))}. -->" if copied and copied.text else " -->"
-    return "\n\n".join([*blocks, *(note for _, note in waiting), mark]) + "\n"
+    return "\n\n".join([*parts, *(note for _, note in waiting), mark]) + "\n"
 
 
 def merged_metadata(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,12 +140,21 @@ def _split(readme: str) -> tuple[str, str]:
     return (found[1], readme[found.end() :]) if found else ("", readme)
 
 
-def _blocks(text: str) -> Iterator[str]:
-    return (block[0].rstrip("\n") for block in _BLOCK.finditer(text))
+def _blocks(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield each code block and each run of other lines verbatim, with whether it is code."""
+    done = 0
+    for code in [*(block for block in blocks(text) if block.kind == "code"), None]:
+        start = text.rfind("\n", 0, code.start) + 1 if code else len(text)
+        yield from ((lines.rstrip("\n"), False) for lines in _PARAGRAPH.findall(text, done, start))
+        if code:
+            yield text[start : code.end], True
+            done = code.end
 
 
-def _section(line: str) -> str | None:
-    return _TITLE if line.startswith("# ") else line.strip() if line.startswith("## ") else None
+def _section(text: str) -> str | None:
+    """Return the name of the section that the text starts, if it starts with a title or a second-level heading."""
+    level = next((heading.level for heading in headings(text) if heading.start == 0), None)
+    return _TITLE if level == 1 else text.strip() if level == 2 else None
 
 
 def _has_our_title(body: str, ours: Counter[str]) -> bool:

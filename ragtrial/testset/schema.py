@@ -1,11 +1,11 @@
 """A test set's two Parquet files."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ragtrial.records import Document, Question
-from ragtrial.tables.cells import jsonable
 
 
 def questions_parquet(questions: Sequence[Question]) -> bytes:
@@ -55,8 +55,9 @@ def _parquet(rows: list[dict[str, Any]], columns: dict[str, Any]) -> bytes:
     sink, schema = pyarrow.BufferOutputStream(), pyarrow.schema(columns)
     with pyarrow.parquet.ParquetWriter(sink, schema, write_page_checksum=True) as writer:
         if rows:  # `datasets` can't open a file with an empty row group
-            storable = jsonable(rows)  # a model's reply can hold half a surrogate pair
-            writer.write_table(pyarrow.Table.from_pylist(storable, schema), row_group_size=1000)
+            # A model's reply can contain half of a surrogate pair, which Parquet can't store.
+            text = json.dumps(rows, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            writer.write_table(pyarrow.Table.from_pylist(json.loads(text), schema), row_group_size=1000)
     return bytes(sink.getvalue())
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -105,7 +105,7 @@ def write_set(
         texts = {
             MANIFEST: json_text(manifest),
             CARD: f"---\n{updated_front_matter(notes or Notes(), _FRONT_MATTER.format(**digests))}---\n\n{card}",
-            PAGE: set_page(replace(question_set, manifest=manifest), rejected),
+            PAGE: set_page(question_set.questions, question_set.documents, manifest, rejected),
             REJECTED: as_jsonl(rejected),
         }
         if revision:

@@ -14,8 +14,6 @@ from .table_cells import follow_cells
 from .tokens import TokenizedDocument, TokenRange, token_key
 
 _NEIGHBOURS = 30  # tokens compared on each side, to tell two copies of a sentence apart
-_WHOLE_LIST = re.compile(r":[*_]*\s*(?:\n[-*+•] [^\n]+){2,}$")
-_NEXT_ITEM = re.compile(r"[^\n]*\n[-*+•] ")
 _LINK_TARGET = re.compile(r"\]\(([^)\s]+)")
 
 
@@ -123,14 +121,24 @@ def _evidence(span: Evidence, old: TokenizedDocument, new: TokenizedDocument, pl
     lead, tail = new.tokens[first : place[0]], new.tokens[place[1] : last]
     same_lead = lead == old.tokens[max(0, old_first - len(lead)) : old_first]
     same_tail = tail == old.tokens[old_last : old_last + len(tail)]
-    if not (same_lead and (same_tail or span.quote.endswith("|"))):  # a table may gain a column
+    if not (same_lead and (same_tail or _ends_in_table(span, old))):  # a table may gain a column
         return None
-    if _WHOLE_LIST.search(span.quote) and _NEXT_ITEM.match(new.text, end) and not _NEXT_ITEM.match(old.text, span.end):
+    if _is_whole_list(span, old) and new.is_followed_by_item(end):
         return None  # the list has grown
     shifted = start + span.start - old.span((old_first, old_last))[0]
     if shifted >= 0 and new.text.startswith(span.quote, shifted):
         start, end = shifted, shifted + len(span.quote)
     return evidence_at(new.document, start, end)
+
+
+def _ends_in_table(span: Evidence, document: TokenizedDocument) -> bool:
+    return any(block.cells and block.end == span.end for block in document.blocks_in(span.start, span.end))
+
+
+def _is_whole_list(span: Evidence, document: TokenizedDocument) -> bool:
+    """Whether the span quotes a list from its introduction to its last item."""
+    kinds = [block.kind for block in document.blocks_in(span.start, span.end)]
+    return "paragraph" in kinds and kinds[-2:] == ["item", "item"] and not document.is_followed_by_item(span.end)
 
 
 def _link_changed(old: Evidence, new: Evidence, question: Question) -> bool:

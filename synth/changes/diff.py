@@ -15,7 +15,7 @@ from .tokens import Sentence, TokenizedCorpus, TokenizedDocument
 
 _SAME_DOCUMENT = 0.6  # two documents with this share of phrases in common are one renamed document
 _PHRASE = 6  # tokens
-_SAME_SENTENCE = 0.6  # a sentence with this share of another's words, in order, is a rewrite of it
+_SAME_SENTENCE = 0.6  # a rewritten sentence keeps at least this share of its words, in order
 _BOILERPLATE = 20  # a phrase in more documents than this is ignored when matching renamed documents
 
 

@@ -1,17 +1,15 @@
 """Tracking evidence in a table cell by cell, so that editing one cell keeps the questions about other cells."""
 
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.records import Document, Evidence, Question
+from ragtrial.text.blocks import Block, blocks
 from ragtrial.text.words import terms
 
-from ..evidence.facts import TABLE
 from .tokens import TokenizedDocument, token_key
-
-_ROW = re.compile(r"[^\n]*\|")
 
 _Column = tuple[str, int]  # the column's heading, and how many earlier columns have the same heading
 
@@ -57,9 +55,10 @@ def follow_cells(span: Evidence, question: Question, old: TokenizedDocument, new
 
 def asked_parts(span: Evidence, question: Question) -> list[Evidence]:
     """Split a quoted table into its header and the rows that the question is about. Other spans are not split."""
-    if not TABLE.fullmatch(span.quote):
+    tables = _tables(TokenizedDocument(Document(doc_id=span.doc_id, text=span.quote)))
+    if not tables or (tables[0].start, tables[0].rows[-1].end) != (0, len(span.quote.rstrip())):
         return [span]
-    [table] = _tables(TokenizedDocument(Document(doc_id=span.doc_id, text=span.quote)))
+    table = tables[0]
     rows = _asked_rows(span.model_copy(update={"start": 0, "end": len(span.quote)}), table, question)
     return [
         span.model_copy(update={"start": span.start + start, "end": span.start + end, "quote": span.quote[start:end]})
@@ -68,22 +67,18 @@ def asked_parts(span: Evidence, question: Question) -> list[Evidence]:
 
 
 def _tables(document: TokenizedDocument) -> list[_Table]:
+    rows_under: dict[Block, list[Block]] = defaultdict(list)
+    for block in blocks(document.text):
+        if block.header and not document.is_commented_out(block.header.start):
+            rows_under[block.header].append(block)
     tables = []
-    for match in TABLE.finditer(document.text):
-        if document.key(match.start(), match.start() + 1) != "|":  # it is commented out
-            continue
-        names = _cells(match["header"])
+    for header, body in rows_under.items():
+        names = list(map(token_key, header.cells))
         columns = [(name, names[:index].count(name)) for index, name in enumerate(names)]
-        rows = [
-            _Row(*line.span(), dict(zip(columns, _cells(line[0]), strict=False)))
-            for line in _ROW.finditer(document.text, *match.span("rows"))
-        ]
-        tables.append(_Table(match.start(), match.start("rows") - 1, rows, document.heading_path(match.start())))
+        rows = [_Row(row.start, row.end, dict(zip(columns, map(token_key, row.cells), strict=False))) for row in body]
+        header_end = document.text.rindex("\n", 0, rows[0].start)  # includes the line of dashes
+        tables.append(_Table(header.start, header_end, rows, document.heading_path(header.start)))
     return tables
-
-
-def _cells(line: str) -> list[str]:
-    return [token_key(cell) for cell in re.split(r"(?<!\\)\|", line.strip())[1:-1]]
 
 
 def _successor(table: _Table, before: Sequence[_Table], after: Sequence[_Table]) -> _Table | None:

@@ -10,7 +10,7 @@ from itertools import accumulate
 from pathlib import PurePosixPath
 
 from ragtrial.records import Document
-from ragtrial.text.blocks import Heading, headings
+from ragtrial.text.blocks import Block, Heading, blocks, headings
 from ragtrial.text.sentences import sentence_spans
 from ragtrial.text.words import UNSPACED, Span
 
@@ -81,6 +81,21 @@ class TokenizedDocument:
         touched = self.sentences[first : bisect_left(self.sentences, end, key=lambda sentence: sentence.start)]
         return (min(start, touched[0].start), max(end, touched[-1].end)) if touched else (start, end)
 
+    def blocks_in(self, start: int, end: int) -> Sequence[Block]:
+        """Return the Markdown blocks that overlap the span."""
+        first = bisect_right(self._blocks, start, key=lambda block: block.end)
+        return self._blocks[first : bisect_left(self._blocks, end, key=lambda block: block.start)]
+
+    def is_followed_by_item(self, position: int) -> bool:
+        """Whether the next line after the block that ends at the position is a list item."""
+        index = bisect_left(self._blocks, position, key=lambda block: block.start)
+        if not 0 < index < len(self._blocks) or self._blocks[index].kind != "item":
+            return False
+        return self.text.count("\n", self._blocks[index - 1].end, self._blocks[index].start) == 1
+
+    def is_commented_out(self, position: int) -> bool:
+        return self.text.rfind("<!--", 0, position) > self.text.rfind("-->", 0, position)
+
     def section(self, position: int) -> Span:
         """Return the span from the heading above the position to the next heading."""
         below = bisect_right(self._headings, position, key=lambda heading: heading.start)
@@ -105,13 +120,18 @@ class TokenizedDocument:
     def passage(self, start: int, end: int) -> str:
         """Format the span for a judge: whole sentences, below their headings and their table's header row."""
         start, end = self.whole_sentences(start, end)
-        table = re.search(r"(?m)^(\|.*\n)(?:\|.*\n)*\Z", self.text[max(0, start - 20_000) : start])
+        header = next((block.header for block in self.blocks_in(start, start + 1)), None)
+        header_row = f"{self.text[header.start : header.end]}\n" if header else ""
         topic = ": ".join(self.heading_path(start)) or self.document.title
-        return f"{topic}\n\n{table[1] if table else ''}{self.text[start:end].strip()}".strip()
+        return f"{topic}\n\n{header_row}{self.text[start:end].strip()}".strip()
 
     @cached_property
     def sentences(self) -> list[Sentence]:
         return sentences_of(self.document)
+
+    @cached_property
+    def _blocks(self) -> tuple[Block, ...]:
+        return blocks(self.text)
 
     @cached_property
     def _headings(self) -> tuple[Heading, ...]:

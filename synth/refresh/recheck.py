@@ -9,6 +9,7 @@ from ragtrial.corpus.search import Search
 from ragtrial.judges.protocol import AnswerableCase, Check, ClassifyCase, Grounding, GroundingCase, Judge
 from ragtrial.models.calls import Failure
 from ragtrial.records import Evidence, Question
+from ragtrial.text.blocks import headings
 from ragtrial.text.words import plain, terms
 
 from ..changes.anchors import TrackedEvidence
@@ -122,9 +123,9 @@ def best_matches(questions: Sequence[Question], corpus: TokenizedCorpus) -> Iter
         return
     sentences, texts = [], []
     for document in corpus.documents.values():
-        heading = ""
+        heading, heading_starts = "", {each.start for each in headings(document.text)}
         for sentence in sentences_of(document):
-            if sentence.text.startswith("#"):
+            if sentence.start in heading_starts:
                 heading = sentence.text
             else:
                 sentences.append(sentence)

@@ -23,7 +23,7 @@ class Restoration:
     """A retired question whose evidence is in the documents again."""
 
     retired: Retired
-    recheck: Recheck  # the question at its new place, with the text that it was not yet checked against
+    recheck: Recheck  # the question at its new place, with the text not yet checked
 
     @property
     def needs_judge(self) -> bool:

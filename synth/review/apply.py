@@ -110,9 +110,8 @@ def _checked(questions: Sequence[Question], material: Material, judge: Judge) ->
         if CALL_FAILED in result.failures:
             _stop(given, result.failures[CALL_FAILED], calls)
         # A real question may be vague, or fit no pattern. What matters is that the documents bear it out.
-        doubts = [
-            plain(each).rstrip(".") for each in result.reasons if not each.startswith(("clear:", "fits_pattern:"))
-        ]
+        failures = {check: why for check, why in result.failures.items() if check not in ("clear", "fits_pattern")}
+        doubts = [plain(f"{check}: {why}").rstrip(".") for check, why in failures.items()]
         doubt = "; ".join([*doubts, _DRAFTED] if given.id in drafts else doubts)
         found = result.question
         placed = reanchored(given, found.evidence, material.lookup.documents)
