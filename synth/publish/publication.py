@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from typing import Any
 
+from ragtrial.call_options import Progress
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
 from ragtrial.io.secrets import mask_urls
-from ragtrial.models.calls import Calls, Progress
+from ragtrial.models.calls import Calls
 from ragtrial.testset import hub
 from ragtrial.testset.card import hub_card
 from ragtrial.testset.portable_paths import without_local_paths

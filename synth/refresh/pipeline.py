@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.corpus.load import Corpus
 from ragtrial.corpus.readers.content import EMPTY, first_few
 from ragtrial.corpus.readers.registry import EXPORTS
@@ -15,7 +16,7 @@ from ragtrial.io.files import user_path
 from ragtrial.io.locks import hold_folder
 from ragtrial.io.outputs import check_outputs
 from ragtrial.judges import load_judge
-from ragtrial.models.calls import Calls, Progress
+from ragtrial.models.calls import Calls
 from ragtrial.models.options import model_calls
 from ragtrial.models.specs import load_chat_model
 from ragtrial.testset.save import read_documents, read_set_for_update
@@ -34,6 +35,7 @@ from .triage import Triage, triage_questions
 _ALWAYS_ALLOWED = 2  # this many may always be retired, since one edit can affect a third of a tiny set
 
 
+@takes_call_options
 def refresh(
     test_set: str | Path,
     docs: str | Path | Sequence[str | Path],
@@ -46,15 +48,7 @@ def refresh(
     include: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     password: str | None = None,
-    config: str | Path | None = None,
-    cache: str | Path | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    max_tokens: int | None = None,
-    concurrency: int | None = None,
-    scheduler: str | None = None,
-    dry_run: bool = False,
-    progress: Progress | None = None,
+    **call_options: Unpack[CallOptions],
 ) -> Update:
     """Keep the questions that are still right, replace the others, and write questions about new text.
 
@@ -76,6 +70,7 @@ def refresh(
         if most < 0:
             raise InputError(f"{option} is {most}. Give 0 or more.")
     path = user_path(test_set)
+    dry_run = call_options.get("dry_run", False)
     with hold_folder(None if check or dry_run else path):
         stored = read_set_for_update(path)
         settings = Settings.of_set(
@@ -89,17 +84,7 @@ def refresh(
 
         if check:
             return _Refresh(path, stored, read(None)).check()
-        with model_calls(
-            config=config,
-            cache=cache,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            scheduler=scheduler,
-            dry_run=dry_run,
-            progress=progress,
-        ) as calls:
+        with model_calls(**call_options) as calls:
             return _Refresh(path, stored, read(calls)).apply(settings, max_new, max_retired, calls)
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
+from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.io.files import user_path
 from ragtrial.io.locks import hold_folder
 from ragtrial.io.outputs import check_outputs
 from ragtrial.judges import load_judge
 from ragtrial.judges.protocol import AnswerableCase, Judge
-from ragtrial.models.calls import Calls, Failure, Progress
+from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.options import model_calls
 from ragtrial.records import Question
 from ragtrial.tables.problems import Faults
@@ -33,21 +35,14 @@ _DRAFTED = "its reference was drafted by the judge. Correct it, or put keep in '
 _UNANSWERED = "no answer was found in the documents. Give it a reference, or set 'expected' to abstain"
 
 
+@takes_call_options
 def apply_review(
     test_set: str | Path,
     sheet: str | Path,
     *,
     judge: str | None = None,
     allow: str | Sequence[str] = (),
-    config: str | Path | None = None,
-    cache: str | Path | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    max_tokens: int | None = None,
-    concurrency: int | None = None,
-    scheduler: str | None = None,
-    dry_run: bool = False,
-    progress: Progress | None = None,
+    **call_options: Unpack[CallOptions],
 ) -> Update:
     """Drop, correct and add questions as the sheet says. If any row is invalid, nothing is changed.
 
@@ -61,6 +56,7 @@ def apply_review(
         allow: Values, glob patterns or kinds of personal data to leave unmasked.
     """
     path, faults = user_path(test_set), Faults()
+    dry_run = call_options.get("dry_run", False)
     with hold_folder(None if dry_run else path):
         stored = read_set_for_update(path)
         decisions = Decisions(stored, read_dropped(path), faults)
@@ -73,17 +69,7 @@ def apply_review(
         used = {}
         if decisions.to_check:
             settings = Settings.of_set(stored.manifest, path, judge=judge).model_copy(update={"model": ""})  # no writer
-            with model_calls(
-                config=config,
-                cache=cache,
-                max_cost=max_cost,
-                max_calls=max_calls,
-                max_tokens=max_tokens,
-                concurrency=concurrency,
-                scheduler=scheduler,
-                dry_run=dry_run,
-                progress=progress,
-            ) as calls:
+            with model_calls(**call_options) as calls:
                 material, _ = settings.material(stored.documents, calls)
                 for question, doubt in _checked(decisions.to_check, material, load_judge(settings.judge, calls)):
                     decisions.settle(question, doubt)
