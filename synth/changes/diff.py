@@ -27,7 +27,7 @@ class DocumentChange:
 
 
 class CorpusDiff:
-    """The differences between two corpora. `successor` maps old document ids to new ones; `predecessor` is its inverse."""
+    """How two corpora differ. `successor` maps old document ids to new ones, and `predecessor` is its inverse."""
 
     def __init__(self, old: Sequence[Document], new: Sequence[Document]) -> None:
         self.old, self.new = TokenizedCorpus(old), TokenizedCorpus(new)

@@ -33,7 +33,7 @@ class Restoration:
 def retire(
     reasons: Sequence[tuple[Question, str]], rechecks: Sequence[Recheck], diff: CorpusDiff, version: int
 ) -> list[Retired]:
-    """Build the records of retired questions. Each keeps the text around its evidence, to compare if that comes back."""
+    """Build the records of retired questions. Each keeps the text around its evidence, for a later comparison."""
     failed = {recheck.question.id: recheck for recheck in rechecks if recheck.failure}
     matches = best_matches([question for question, _ in reasons], diff.old)
     return [
