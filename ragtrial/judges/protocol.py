@@ -8,6 +8,8 @@ from ragtrial.models.calls import Failure
 
 Verdict = Literal["supported", "contradicted", "unsupported"]
 Stance = Literal["answers", "declines", "corrects_premise"]
+# padding: filler, repetition or a needless disclaimer. courtesy: a greeting, an offer of help or a hand-off.
+Role = Literal["answer", "padding", "drift", "courtesy"]
 GradeLabel = Literal["complete", "incomplete", "extra", "incorrect", "no_answer"]
 
 
@@ -16,10 +18,29 @@ class WrongLanguage(Failure):
 
 
 @dataclass(frozen=True)
+class Source:
+    """What an answer may call a passage when it cites it."""
+
+    number: int | None  # its rank in the retrieval, from 1; None for text that was not retrieved
+    names: tuple[str, ...] = ()  # its id, URL or file name
+
+
+@dataclass(frozen=True)
 class GroundingCase:
     question: str
     passages: tuple[str, ...]
     answer: str
+    sources: tuple[Source, ...] = ()  # one for each passage; if empty, the passages are numbered in order
+
+
+@dataclass(frozen=True)
+class Citation:
+    """One reference to one source: `[1, 3]` is two. Several claims share a citation that covers them all."""
+
+    marker: str
+    offset: int  # where the answer has it
+    # The passages that it names. Empty if it points at nothing; None if the passages have no names to compare with.
+    passages: tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
@@ -29,12 +50,15 @@ class Claim:
     passage: int | None = None  # index of the passage that supports or contradicts it
     quote: str | None = None  # words that really are in that passage
     reason: str = ""
+    citations: tuple[Citation, ...] = ()  # those of the sentence that makes it
+    cited_support: tuple[int, ...] = ()  # the cited passages that support it
+    unsupported_words: tuple[str, ...] = ()  # the words at fault, where the judge can name them
 
 
 @dataclass(frozen=True)
 class AnswerSentence:
     text: str
-    role: Literal["answer", "padding", "drift"]  # padding: filler, repetition or a needless disclaimer
+    role: Role
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
-"""Position swap: any judge, shown the passages in reverse order."""
+"""Wraps a judge to show it the passages in reverse order, which reveals verdicts that depend on position."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from ragtrial.judges.citations import ranked
 from ragtrial.judges.protocol import (
     Answerability,
     AnswerableCase,
@@ -27,7 +28,7 @@ Cited = TypeVar("Cited", Claim, Fact)
 
 
 class Swapped:
-    """Its results number the passages as the caller does."""
+    """A judge that sees the passages reversed. Its results use the caller's order."""
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
@@ -38,9 +39,13 @@ class Swapped:
         return self._judge.can_classify(check)
 
     def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]:
+        # Each passage keeps its number, so that `[1]` still cites the same text.
+        numbered = [replace(case, sources=(case.sources or ranked(case.passages))[::-1]) for case in cases]
         return [
-            result if isinstance(result, Failure) else replace(result, claims=_restored(result.claims, case.passages))
-            for case, result in zip(cases, self._judge.ground(_reversed(cases)), strict=True)
+            result
+            if isinstance(result, Failure)
+            else replace(result, claims=tuple(_restored_claim(claim, case.passages) for claim in result.claims))
+            for case, result in zip(cases, self._judge.ground(_reversed(numbered)), strict=True)
         ]
 
     def assess_retrieval(self, cases: Sequence[RetrievalCase]) -> list[RetrievalAssessment | Failure]:
@@ -74,3 +79,11 @@ def _reversed(cases: Sequence[Case]) -> list[Case]:
 def _restored(items: Sequence[Cited], passages: Sequence[str]) -> tuple[Cited, ...]:
     last = len(passages) - 1
     return tuple(item if item.passage is None else replace(item, passage=last - item.passage) for item in items)
+
+
+def _restored_claim(claim: Claim, passages: Sequence[str]) -> Claim:
+    def restored(indexes: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(len(passages) - 1 - index for index in indexes))
+
+    citations = tuple(replace(each, passages=each.passages and restored(each.passages)) for each in claim.citations)
+    return replace(_restored([claim], passages)[0], citations=citations, cited_support=restored(claim.cited_support))

@@ -1,0 +1,56 @@
+"""URLs and e-mail addresses that the passages don't have."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ragtrial.judges.citations import URL
+from ragtrial.judges.exact.mismatch import Mismatch
+
+# What writers put where the reader's own value goes.
+PLACEHOLDER = re.compile(
+    r"(?i)(?<![a-z])(?:your|my(?!sql)|example|sample|foo|bar\b|xxx|path/to|placeholder|localhost|127\.0\.0\.1)"
+    r"|<[^<>]+>|\{[^{}]*\}|\.\.\.|…"
+)
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}\b")
+_VARIABLE_SEGMENT = re.compile(r"[{<:$].*|[A-Z_]+|(?!v\d).*\d.*")
+
+
+def unknown_addresses(text: str, known: str, *, in_code: bool) -> Iterator[Mismatch]:
+    """Each address in the text that `known` lacks. Code may call any site as an example, but not misspell ours."""
+    lowered = known.casefold()
+    documented = [_segments(url) for url in URL.findall(known)]
+    for url in URL.findall(text):
+        host, *path = segments = _segments(url)
+        is_written = re.search(rf"(?<![\w-]){re.escape('/'.join(segments).casefold())}(?![\w-])", lowered)
+        # An API's pages often give the host once, and then only paths.
+        paths = (found.strip("/.").split("/") for found in re.findall(r"(?<![\w/:])/[\w{}<>:./-]+", known))
+        tails = [other[1:] for other in documented if other[0] == host]
+        fits = any(_fits(path, [*base, *rest]) for rest in [[], *paths] for base in [*tails, *[[]] * bool(tails)])
+        if is_written or fits or PLACEHOLDER.search(host):
+            continue
+        if not in_code or any(_site(host) == _site(other[0]) for other in documented):
+            yield Mismatch(url, f"no passage has the address {url}")
+    for address in () if in_code else _EMAIL.findall(text):
+        if address.casefold() not in lowered and not PLACEHOLDER.search(address):
+            yield Mismatch(address, f"no passage has the address {address}")
+
+
+def without_addresses(text: str) -> str:
+    return _EMAIL.sub(" ", URL.sub(" ", text))
+
+
+def _segments(url: str) -> list[str]:
+    host, *path = re.split(r"[?#]", url.partition("://")[2])[0].rstrip("/").split("/")
+    return [host.casefold().removeprefix("www."), *path]
+
+
+def _site(host: str) -> str:
+    return host.split(".")[-2:][0]
+
+
+def _fits(path: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether a path is a documented one, with the reader's own ids in it."""
+    return len(path) == len(pattern) and all(
+        own == given or given.startswith(("{", "<", ":")) or all(map(_VARIABLE_SEGMENT.fullmatch, (own, given)))
+        for own, given in zip(path, pattern, strict=True)
+    )

@@ -1,0 +1,11 @@
+"""What an exact check reports."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    words: str  # what the answer has
+    reason: str
+    passage: int | None = None  # the passage that says otherwise, if one does
+    quote: str | None = None
