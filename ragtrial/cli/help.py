@@ -5,7 +5,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-_FEW = 12  # options, which need no headings
+_MAX_UNGROUPED = 12  # options, which need no headings
 _SECTIONS = {
     "Judges": "judge swap vote labels labels-are",
     "Gates": "gate gate-on against tolerance if-unsure max-failed max-disputed",
@@ -17,12 +17,12 @@ _SECTIONS = {
 _HEADING_OF = {f"--{flag}": heading for heading, flags in _SECTIONS.items() for flag in flags.split()}
 
 
-class Sectioned(TyperCommand):
+class GroupedHelpCommand(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         parameters = self.get_params(ctx)
         sections = defaultdict(list)
         for parameter in parameters:
-            heading = _HEADING_OF.get(parameter.opts[0], "Options") if len(parameters) > _FEW else "Options"
+            heading = _HEADING_OF.get(parameter.opts[0], "Options") if len(parameters) > _MAX_UNGROUPED else "Options"
             if record := parameter.get_help_record(ctx):
                 sections["Arguments" if parameter.param_type_name == "argument" else heading].append(record)
         for heading in ("Arguments", "Options", *_SECTIONS):

@@ -3,15 +3,17 @@
 import atexit
 import errno
 import gc
+import os
+import signal
 import sys
+import threading
 import traceback
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from ragtrial.cli.exit import leave_soon
-from ragtrial.cli.help import Sectioned
+from ragtrial.cli.help import GroupedHelpCommand
 from ragtrial.cli.output import BAD_INPUT, CRASHED, INCOMPLETE, warn
 
 app = typer.Typer(
@@ -21,11 +23,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_CLEANUP_SECONDS = 0.5
+_CANT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _ABOUT_SETS = ("init", "demo", "corpus", "synth", "audit", "review", "refresh", "export", "publish")
 _ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare")
 for name in (*_ABOUT_SETS, *_ABOUT_RUNS):
-    app.command(name, cls=Sectioned)(import_module(f"ragtrial.cli.commands.{name}").command)
+    app.command(name, cls=GroupedHelpCommand)(import_module(f"ragtrial.cli.commands.{name}").command)
 
 
 def _show_version(asked: bool) -> None:
@@ -56,7 +59,7 @@ def main() -> None:
         if exit.code != 130:  # what typer makes of Ctrl-C
             raise
         warn("Interrupted. Finished work is kept: run the same command, without --overwrite, to go on.")
-        leave_soon(INCOMPLETE)
+        _force_exit_soon(INCOMPLETE)
         sys.exit(INCOMPLETE)
     except Exception as error:
         from ragtrial.errors import InputError, Stopped
@@ -64,9 +67,20 @@ def main() -> None:
         if isinstance(error, InputError | Stopped):
             warn(f"Error: {error}")
             sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)
-        if isinstance(error, OSError) and error.errno in _NO_ROOM:  # in a library, as when it saves a download
+        if isinstance(error, OSError) and error.errno in _CANT_WRITE:  # in a library, as when it saves a download
             warn(f"Error: Can't write {error.filename or 'a file'}: {error.strerror}. Make room, and run again.")
             sys.stdout = None  # it may be the full one, which would fail again at exit
             sys.exit(BAD_INPUT)
         warn(f"{traceback.format_exc()}ragtrial crashed. This is a bug; please report it with the lines above.")
         sys.exit(CRASHED)
+
+
+def _force_exit_soon(status: int) -> None:
+    """Python waits at exit for every thread pool, and a hung target may be stuck in one."""
+    if sys.stderr is not sys.__stderr__:  # the command runs inside another program, which is not ours to end
+        return
+    sys.stdout.flush()
+    signal.signal(signal.SIGINT, lambda *_: os._exit(status))
+    deadline = threading.Timer(_CLEANUP_SECONDS, os._exit, [status])
+    deadline.daemon = True
+    deadline.start()

@@ -35,10 +35,10 @@ class FileGroup:
             try:
                 result = reader()
             except InputError:
-                if self._is_still(folder, version):
+                if self._is_unchanged(folder, version):
                     raise
             else:
-                if self._is_still(folder, version):
+                if self._is_unchanged(folder, version):
                     return result
 
     @contextmanager
@@ -56,7 +56,7 @@ class FileGroup:
                 staged = _staged(folder / name)
                 staged.unlink(missing_ok=True)  # left by a crash
                 if name in contents:
-                    _write_through(staged, contents[name])
+                    _write_synced(staged, contents[name])
             _sync(folder, self.names)
             (folder / self.marker).touch()
         except OSError as error:
@@ -78,7 +78,7 @@ class FileGroup:
                 stamps.append((status.st_ino, status.st_mtime_ns, status.st_size))
         return stamps
 
-    def _is_still(self, folder: Path, version: object) -> bool:
+    def _is_unchanged(self, folder: Path, version: object) -> bool:
         return not self.is_half_moved(folder) and self._version(folder) == version
 
     def _move(self, folder: Path) -> None:
@@ -100,7 +100,7 @@ def _staged(path: Path) -> Path:
     return path.with_name(f".{path.name}.new")
 
 
-def _write_through(path: Path, content: Iterable[bytes]) -> None:
+def _write_synced(path: Path, content: Iterable[bytes]) -> None:
     """A full disk may show only when the file is synced."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb", buffering=2**20) as file:

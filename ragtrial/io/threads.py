@@ -13,23 +13,23 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 TICK = 0.05  # seconds between looks at whether to go on waiting
-_GRACE = 10  # seconds that work under way is given after Ctrl-C
+_GRACE_SECONDS = 10  # seconds that work under way is given after Ctrl-C
 # One event for each `as_finished` that this thread works for, directly or not.
-_endings: ContextVar[tuple[threading.Event, ...]] = ContextVar("endings", default=())
+_stop_events: ContextVar[tuple[threading.Event, ...]] = ContextVar("endings", default=())
 
 
-class _Dropped(BaseException):
+class _Cancelled(BaseException):
     """Ends an item that is no longer wanted. No Exception, so that nothing on the way takes it for a fault."""
 
 
 def pause(seconds: float = 0) -> None:
     """Sleep. Inside `as_finished`, end the item without a result as soon as the work is winding down."""
     deadline = time.monotonic() + seconds
-    while not _winding_down():
+    while not _is_stopping():
         if (left := deadline - time.monotonic()) <= 0:
             return
         time.sleep(min(left, TICK))
-    raise _Dropped
+    raise _Cancelled
 
 
 def as_finished(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[tuple[int, Result]]:
@@ -43,28 +43,28 @@ def as_finished(work: Callable[[Item], Result], items: Sequence[Item], workers: 
             pause()
             yield position, work(item)
         return
-    ending = threading.Event()
-    endings = (*_endings.get(), ending)
+    stop = threading.Event()
+    stop_events = (*_stop_events.get(), stop)
     waiting: SimpleQueue[int | None] = SimpleQueue()
     finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
 
     def serve() -> None:
-        _endings.set(endings)
+        _stop_events.set(stop_events)
         for position in iter(waiting.get, None):
             try:
                 pause()
                 finished.put((position, work(items[position]), None))
             except BaseException as error:
                 finished.put((position, None, error))
-                ending.set()
+                stop.set()
 
     started = running = threads = 0
     problem: BaseException | None = None
-    with _deferring_interrupt(ending) as interrupts:
+    with _deferring_interrupt(stop) as interrupts:
         try:
-            while not (interrupts and time.monotonic() - interrupts[0] > _GRACE):
+            while not (interrupts and time.monotonic() - interrupts[0] > _GRACE_SECONDS):
                 # An item starts only once an earlier result has been taken, so that a crash loses few.
-                while running < workers and started < len(items) and not ending.is_set():
+                while running < workers and started < len(items) and not stop.is_set():
                     if threads == running:
                         threading.Thread(target=serve, daemon=True).start()  # a hung call must not hold up the exit
                         threads += 1
@@ -79,10 +79,10 @@ def as_finished(work: Callable[[Item], Result], items: Sequence[Item], workers: 
                 running -= 1
                 if error is None:
                     yield position, result
-                elif problem is None or isinstance(problem, _Dropped):
+                elif problem is None or isinstance(problem, _Cancelled):
                     problem = error
         finally:
-            ending.set()
+            stop.set()
             for _ in range(threads):
                 waiting.put(None)
     if interrupts:
@@ -91,12 +91,12 @@ def as_finished(work: Callable[[Item], Result], items: Sequence[Item], workers: 
         raise problem
 
 
-def _winding_down() -> bool:
-    return any(ending.is_set() for ending in _endings.get())
+def _is_stopping() -> bool:
+    return any(stop.is_set() for stop in _stop_events.get())
 
 
 @contextmanager
-def _deferring_interrupt(ending: threading.Event) -> Iterator[list[float]]:
+def _deferring_interrupt(stop: threading.Event) -> Iterator[list[float]]:
     """Yield a list that gets the time of the first Ctrl-C, which might otherwise strike while a result is stored."""
     interrupts: list[float] = []
 
@@ -104,7 +104,7 @@ def _deferring_interrupt(ending: threading.Event) -> Iterator[list[float]]:
         if interrupts:
             raise KeyboardInterrupt
         interrupts.append(time.monotonic())
-        ending.set()
+        stop.set()
 
     ours = threading.current_thread() is threading.main_thread()
     if ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler:

@@ -72,16 +72,16 @@ class Budget:
         self._changed = threading.Condition()
 
     @contextmanager
-    def hold(self, most: Charge) -> Iterator[None]:
+    def hold(self, worst_case: Charge) -> Iterator[None]:
         """Wait until the calls under way leave room for this one. Raises Stopped if they can't."""
         with self._changed:
-            while not self.reserve([most]):
+            while not self.reserve([worst_case]):
                 self._changed.wait(TICK)
                 pause()
         try:
             yield
         finally:
-            self.release([most])
+            self.release([worst_case])
 
     def reserve(self, charges: Sequence[Charge], already_sent: int = 0) -> int:
         """Set aside as many of the first charges as fit, and say how many. Raises Stopped if none ever will."""
@@ -94,8 +94,8 @@ class Budget:
                     if self._held["--max-calls"]:
                         return count
                     raise Stopped(
-                        f"Stopped at {flag} {_figure(cap)}: {_figure(spent)} used, and the next call may take "
-                        f"{_figure(amount)}. Finished calls are cached: run again to go on from here."
+                        f"Stopped at {flag} {_number(cap)}: {_number(spent)} used, and the next call may take "
+                        f"{_number(amount)}. Finished calls are cached: run again to go on from here."
                     )
                 _add(self._held, charge)
             return len(charges)
@@ -146,5 +146,5 @@ def _add(totals: dict[str, float], charge: Charge, sign: int = 1) -> None:
         totals[flag] += sign * amount
 
 
-def _figure(amount: float) -> str:
+def _number(amount: float) -> str:
     return f"{amount:,.6f}".rstrip("0").rstrip(".")

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 _IN_FLIGHT_PER_THREAD = 2
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 1.0
-_MOST_SUSPECTS = 20
+_MAX_KILLED = 20
 _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[\w:.%]+\]):(\d{1,5})")
 _WHICH_ADDRESS = "Start one with `dask scheduler`, and give the address that it prints, such as tcp://host:8786."
 _RESUME = "Finished work is cached: run again to go on from here."
@@ -66,20 +66,20 @@ class Cluster:
         Items are read only as workers come free. After an error nothing new starts, and what is under way is yielded.
         An item that ends every worker that takes it gets `if_fatal`'s result, or else stops the job.
         """
-        suspects: list[tuple[int, Item]] = []
-        yield from self._run(function, enumerate(items), suspects)
-        for position, item in suspects:  # Dask also blames whatever waited on the same workers, so each goes alone
-            convicted: list[tuple[int, Item]] = []
-            yield from self._run(function, iter([(position, item)]), convicted)
-            if convicted and if_fatal:
+        killed: list[tuple[int, Item]] = []
+        yield from self._run(function, enumerate(items), killed)
+        for position, item in killed:  # Dask also blames whatever waited on the same workers, so each goes alone
+            killed_alone: list[tuple[int, Item]] = []
+            yield from self._run(function, iter([(position, item)]), killed_alone)
+            if killed_alone and if_fatal:
                 yield position, if_fatal(item)
-            elif convicted:
+            elif killed_alone:
                 raise Stopped(
                     f"A batch or file ended every worker that took it. They may lack memory: see their logs. {_RESUME}"
                 )
 
     def _run(
-        self, function: Callable[[Item], Result], upcoming: Iterator[tuple[int, Item]], suspects: list[tuple[int, Item]]
+        self, function: Callable[[Item], Result], upcoming: Iterator[tuple[int, Item]], killed: list[tuple[int, Item]]
     ) -> Iterator[tuple[int, Result]]:
         from distributed import KilledWorker
 
@@ -87,7 +87,7 @@ class Cluster:
         problem: Exception | None = None
         try:
             while True:
-                if len(suspects) > _MOST_SUSPECTS:
+                if len(killed) > _MAX_KILLED:
                     problem = problem or Stopped(
                         f"The workers keep dying. They may lack memory: see their logs. {_RESUME}"
                     )
@@ -102,7 +102,7 @@ class Cluster:
                     try:
                         result = future.result()
                     except KilledWorker:
-                        suspects.append((position, item))
+                        killed.append((position, item))
                     except Exception as error:
                         problem = problem or self._explained(error)
                     else:

@@ -40,7 +40,7 @@ def command(
         raise InputError("--apply reads a sheet of the recorded draw. Leave out --out, --count, --metrics and --seed.")
     if out:
         check_labelling_sheet(out, overwrite)
-    with _taking_turns(run):
+    with _wait_for_folder(run):
         saved = Saved(draw_sample(run, count, ",".join(metrics) if metrics else None, seed))
         if unused := saved.set_aside_unused():
             warn(f"{unused} labels are of other answers, metrics or draws than these. They are kept in {run / UNUSED}.")
@@ -56,12 +56,12 @@ def command(
                 warn(f"{replaced} of them replace a different answer. The earlier ones are kept in {run / REPLACED}.")
     if not apply:
         _serve(saved, port, browser, as_json)  # it holds the folder only while it saves, so sheets can come in
-    with _taking_turns(run):
-        _conclude(saved, as_json)
+    with _wait_for_folder(run):
+        _show_corrected_rates(saved, as_json)
 
 
 @contextmanager
-def _taking_turns(folder: Path) -> Iterator[None]:
+def _wait_for_folder(folder: Path) -> Iterator[None]:
     """Labels are people's work, so they wait for a busy folder where another command would give up."""
     from ragtrial.errors import InputError
     from ragtrial.io.locks import hold_folder
@@ -117,7 +117,7 @@ def _serve(saved: "Saved", port: int, browser: bool, as_json: bool) -> None:
         server.serve_forever()
 
 
-def _conclude(saved: "Saved", as_json: bool) -> None:
+def _show_corrected_rates(saved: "Saved", as_json: bool) -> None:
     from ragtrial.evaluate.analysis.corrected_rates import label_notes
     from ragtrial.evaluate.report import phrases
     from ragtrial.evaluate.run.store import REPORT

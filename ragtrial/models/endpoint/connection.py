@@ -24,7 +24,7 @@ from ragtrial.io.secrets import login_of, mask_log, mask_message, remember, secr
 from ragtrial.io.token_command import CommandToken
 from ragtrial.models.calls import Failure
 from ragtrial.models.endpoint.address import address_of, is_openai, is_url
-from ragtrial.models.endpoint.responses import Fatal, Outcome, Rejected, Unavailable, read_response
+from ragtrial.models.endpoint.responses import CallResult, Fatal, Rejected, Unavailable, read_response
 from ragtrial.text.display import printable
 
 Result = TypeVar("Result")
@@ -79,10 +79,10 @@ class Connection:
         self._client: Any = None
         self._lock = threading.Lock()
 
-    def complete(self, body: dict[str, Any]) -> Outcome:
+    def complete(self, body: dict[str, Any]) -> CallResult:
         """Make one attempt at a chat completion. Trouble that every call would meet is raised."""
 
-        def post(client: Any) -> Outcome:
+        def post(client: Any) -> CallResult:
             import httpx2
 
             deadline, received = time.monotonic() + self._settings.timeout, bytearray()
@@ -95,7 +95,9 @@ class Connection:
                 for chunk in response.iter_bytes():
                     received += chunk
                     if len(received) > limits.REPLY_BYTES:
-                        return Outcome(Rejected(f"the reply is over {limits.REPLY_BYTES // limits.MB} MB"), "perhaps")
+                        return CallResult(
+                            Rejected(f"the reply is over {limits.REPLY_BYTES // limits.MB} MB"), "perhaps"
+                        )
                     if time.monotonic() > deadline:  # a reply that never ends
                         raise TimeoutError
             return read_response(200, _decoded(bytes(received)), body.keys())
@@ -108,14 +110,14 @@ class Connection:
     def call(self, request: Callable[[Any], Result], repeatable: bool = True) -> Result | Failure:
         """Use any other part of the API through the SDK's client. What the endpoint lacks is a Fatal for `model`."""
         result = self._attempt(request, {}, self._settings.retries if repeatable else 0)
-        if not isinstance(result, Outcome):
+        if not isinstance(result, CallResult):
             return result
         if isinstance(result.result, Fatal) and result.result.cause != "model":
             raise self._explained(result.result)
         failure = self.masked(result).result
         return failure if isinstance(failure, Failure) else Failure(failure)
 
-    def masked(self, outcome: Outcome) -> Outcome:
+    def masked(self, outcome: CallResult) -> CallResult:
         """Servers echo keys in their errors, and errors are printed and stored."""
         if model := outcome.model:
             # llama.cpp and vLLM name a model by its path. A hash keeps two folders' files apart without showing them.
@@ -129,7 +131,7 @@ class Connection:
     def mask(self, text: str) -> str:
         return without_paths(mask_message(text, list(self._secrets)))[:_LONGEST_REASON]
 
-    def _attempt(self, request: Callable[[Any], Result], body: dict[str, Any], retries: int) -> Result | Outcome:
+    def _attempt(self, request: Callable[[Any], Result], body: dict[str, Any], retries: int) -> Result | CallResult:
         """No exception of the SDK's leaves here, even as another's cause: a traceback would show the server's words."""
         import httpx2
         import openai
@@ -152,10 +154,12 @@ class Connection:
             except (openai.APIConnectionError, httpx2.RequestError, TimeoutError) as error:
                 cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
                 if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-                    return Outcome(Unavailable(str(cause) or "no connection", "unreachable"))
+                    return CallResult(Unavailable(str(cause) or "no connection", "unreachable"))
                 if isinstance(cause, httpx2.TimeoutException | TimeoutError):
-                    return Outcome(Unavailable(f"no reply within {self._settings.timeout:g} s", "timeout"), "perhaps")
-                return Outcome(Unavailable(f"the connection broke: {cause}"), "perhaps")
+                    return CallResult(
+                        Unavailable(f"no reply within {self._settings.timeout:g} s", "timeout"), "perhaps"
+                    )
+                return CallResult(Unavailable(f"the connection broke: {cause}"), "perhaps")
 
     def _connected(self, token: str | None, retries: int) -> Any:
         with self._lock:
@@ -171,7 +175,9 @@ class Connection:
         import openai
 
         settings, address = self._settings, self._address
-        transport = openai.DefaultHttpxClient(verify=_trust(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))))
+        transport = openai.DefaultHttpxClient(
+            verify=_ssl_context(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
+        )
         weakref.finalize(self, transport.close)
         options: dict[str, Any] = {
             "http_client": transport,
@@ -199,7 +205,7 @@ class Connection:
 
 
 @cache
-def _trust(*settings: str | None) -> Any:
+def _ssl_context(*settings: str | None) -> Any:
     """Loading the certificates takes 50 ms, so it is done once for each value of the variables that name them."""
     import httpx2
 

@@ -7,20 +7,20 @@ from typing import Any
 from ragtrial.config.models import ModelConfig
 from ragtrial.errors import InputError
 from ragtrial.models.budget import Budget, Charge
-from ragtrial.models.endpoint.responses import TOKEN_CAPS, CutOff, Outcome
+from ragtrial.models.endpoint.responses import TOKEN_CAPS, CallResult, CutOff
 
 CHARACTERS_PER_TOKEN = 4
 _TEMPLATE_TOKENS = 64  # what a server's chat template may add for each message
 
 
 @dataclass(frozen=True)
-class Call:
+class PricedCall:
     body: dict[str, Any]
     likely: Charge
-    most: Charge  # a true bound only if the body caps the reply, which it does whenever the budget needs that
+    worst_case: Charge  # a true bound only if the body caps the reply, which it does whenever the budget needs that
 
 
-class Meter:
+class CostMeter:
     def __init__(self, name: str, settings: ModelConfig, budget: Budget, half_price: bool) -> None:
         self.name, self.budget = name, budget
         self._settings, self._share = settings, 0.5 if half_price else 1
@@ -35,24 +35,24 @@ class Meter:
         """Whether the model has been seen to work, in this job or in one whose replies it found in the cache."""
         return self.name in self.budget.usage.models
 
-    def priced(self, body: dict[str, Any], likely_output: int) -> Call:
+    def priced(self, body: dict[str, Any], likely_output: int) -> PricedCall:
         texts = [message["content"] for message in body["messages"]]
         cap = next((body[name] for name in TOKEN_CAPS if name in body), likely_output)
         # No tokenizer makes more tokens than the text has bytes.
         longest = sum(len(text.encode(errors="replace")) + _TEMPLATE_TOKENS for text in texts)
         longest += len(json.dumps(body.get("response_format", "")))
         likely = self._charge(sum(map(len, texts)) // CHARACTERS_PER_TOKEN, min(likely_output, cap))
-        return Call(body, likely, self._charge(longest, cap))
+        return PricedCall(body, likely, self._charge(longest, cap))
 
-    def record(self, call: Call, outcome: Outcome) -> Charge:
+    def record(self, call: PricedCall, outcome: CallResult) -> Charge:
         """Count an attempt, and say what it took."""
         if outcome.billed != "yes":
-            self.budget.record_unanswered(call.most if outcome.billed == "perhaps" else Charge())
+            self.budget.record_unanswered(call.worst_case if outcome.billed == "perhaps" else Charge())
             return Charge()
         if isinstance(outcome.result, str):
             written = len(outcome.result) // CHARACTERS_PER_TOKEN
         else:
-            written = (call.most if isinstance(outcome.result, CutOff) else call.likely).output_tokens
+            written = (call.worst_case if isinstance(outcome.result, CutOff) else call.likely).output_tokens
         charge = self._charge(outcome.input_tokens or call.likely.input_tokens, outcome.output_tokens or written)
         self.budget.record(self.name, charge)
         return charge

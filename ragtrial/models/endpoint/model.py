@@ -16,17 +16,17 @@ from ragtrial.models.calls import DRY_RUN, Calls, Failure
 from ragtrial.models.chat import Request
 from ragtrial.models.endpoint.batch.queue import BatchQueue
 from ragtrial.models.endpoint.connection import Connection
-from ragtrial.models.endpoint.cost import Call, Meter
-from ragtrial.models.endpoint.responses import TOKEN_CAPS, CutOff, Outcome, Unsupported
-from ragtrial.models.endpoint.retry import Sender
+from ragtrial.models.endpoint.cost import CostMeter, PricedCall
+from ragtrial.models.endpoint.responses import TOKEN_CAPS, CallResult, CutOff, Unsupported
+from ragtrial.models.endpoint.retry import RetryingSender
 from ragtrial.models.endpoint.served_models import UNRECORDED, ServedModels
 from ragtrial.models.endpoint.truncation import ContextWindow
 from ragtrial.prompts.template import Message, PlainText, Reply
 
 # Under a cap on cost or tokens every reply needs a greatest length. The second is for a model that reasons first.
 _SHORT_REPLY, _LONG_REPLY = 1024, 8192
-Texts = dict[str, str]  # the replies to one request, by the model that gave each
-Send = Callable[[Call], Outcome]
+TextByModel = dict[str, str]  # the replies to one request, by the model that gave each
+Send = Callable[[PricedCall], CallResult]
 
 
 class EndpointModel:
@@ -43,8 +43,8 @@ class EndpointModel:
             "endpoint": digest(connection.base_url),
             **settings.model_dump(include={"model", "api_version", "temperature", "extra_body"}, exclude_none=True),
         }
-        self._meter = Meter(name, settings, calls.budget, half_price=batched)
-        self._sender = Sender(connection, settings, self._meter, calls.concurrency)
+        self._meter = CostMeter(name, settings, calls.budget, half_price=batched)
+        self._sender = RetryingSender(connection, settings, self._meter, calls.concurrency)
         self._queue = BatchQueue(connection, settings, self._meter, calls) if batched else None
         self._unsupported = set() if settings.json_schema else {"response_format"}
         self._reply_cap = _SHORT_REPLY if calls.budget.caps_replies else None
@@ -57,10 +57,10 @@ class EndpointModel:
         keys = [digest([request.messages, request.attempt], 40) for request in requests]
         by_key = dict(zip(keys, requests, strict=True))
         replies: dict[str, Reply | Failure] = {}
-        stored: dict[str, Texts] = {}
-        lanes = {key: ExitStack() for key in by_key}
+        stored: dict[str, TextByModel] = {}
+        held_slots = {key: ExitStack() for key in by_key}
 
-        def accept(key: str, texts: Texts) -> bool:
+        def accept(key: str, texts: TextByModel) -> bool:
             stored[key] = texts
             if (model := self._served.choose(texts)) is None:
                 return False
@@ -69,7 +69,7 @@ class EndpointModel:
                 self._use(key, model)
             return usable
 
-        def answer(key: str) -> Texts | Failure:
+        def answer(key: str) -> TextByModel | Failure:
             request, texts = by_key[key], stored.get(key, {})
             if accept(key, texts):  # replies since the look-up may have shown that its model still answers
                 return DRY_RUN if self._calls.dry_run else texts
@@ -79,16 +79,16 @@ class EndpointModel:
                     self._calls.budget.record(self.name, self._call(request, request.messages, None).likely)
                 replies[key] = DRY_RUN
                 return DRY_RUN
-            send: Send = partial(self._sender.send, lanes[key])
+            send: Send = partial(self._sender.send, held_slots[key])
             if self._queue:  # a request that is asked again gets a new id, so that an old result file can't answer it
                 send = self._queue.sender(digest([self.identity, key, *sorted(texts)], 40))
-            fresh, replies[key] = self._usable(request, send)
+            fresh, replies[key] = self._ask_with_repair(request, send)
             for model in fresh:
                 self._paid.add((key, model))
                 self._use(key, model)
             return reply if isinstance(reply := replies[key], Failure) else texts | fresh
 
-        def execute(missing: Sequence[str]) -> Iterator[Mapping[int, Texts | Failure]]:
+        def execute(missing: Sequence[str]) -> Iterator[Mapping[int, TextByModel | Failure]]:
             # Release 0.1 cached the text alone, and kept replies to prompts that Ollama had cut.
             for key, text in zip(missing, self._calls.cached(self.identity, missing), strict=True):
                 if text and key not in stored and not self._context.may_cut(by_key[key].messages):
@@ -97,10 +97,10 @@ class EndpointModel:
             try:
                 for position, result in as_finished(answer, missing, workers):
                     yield {position: result}
-                    lanes[missing[position]].close()
+                    held_slots[missing[position]].close()
             finally:
-                for lane in lanes.values():
-                    lane.close()
+                for held_slot in held_slots.values():
+                    held_slot.close()
 
         self._calls.run(self.identity | {"replies": "by model"}, keys, execute, step, accept=accept, paid=True)
         return [replies[key] for key in keys]
@@ -122,7 +122,7 @@ class EndpointModel:
         if self._calls.cache:  # a system under test may change its model: that is what is being measured
             self._calls.budget.record_served(self.name, model, change)
 
-    def _usable(self, request: Request[Reply], send: Send) -> tuple[Texts, Reply | Failure]:
+    def _ask_with_repair(self, request: Request[Reply], send: Send) -> tuple[TextByModel, Reply | Failure]:
         """A reply's text under its model's name, and the reply. A bad one is sent back once, with what is wrong."""
         messages = request.messages
         for _ in range(2):
@@ -159,13 +159,13 @@ class EndpointModel:
             self._reply_cap = cap
         return outcome.result, outcome.model
 
-    def _needs_more_room(self, outcome: Outcome, cap: int | None) -> bool:
+    def _needs_more_room(self, outcome: CallResult, cap: int | None) -> bool:
         """Whether a reply was cut off at a limit that the user did not set: ours, or the server's default."""
         if not isinstance(outcome.result, CutOff) or self._settings.max_tokens:
             return False
         return (cap or outcome.output_tokens or 0) < _LONG_REPLY
 
-    def _call(self, request: Request[Any], messages: list[Message], cap: int | None) -> Call:
+    def _call(self, request: Request[Any], messages: list[Message], cap: int | None) -> PricedCall:
         """Only what is needed is sent, less whatever this server has refused."""
         settings = self._settings
         body: dict[str, Any] = {"model": settings.model, "messages": messages, **(settings.extra_body or {})}

@@ -9,64 +9,64 @@ from dataclasses import dataclass
 from ragtrial.io.threads import TICK, pause
 from ragtrial.models.calls import DEFAULT_CONCURRENCY
 
-_WIDEST = 32
-_CAREFUL_STEP = 0.25
+_MAX_CONCURRENCY = 32
+_STEP_AFTER_OVERLOAD = 0.25
 
 
 @dataclass
-class Turn:
+class Slot:
     """One attempt at a call."""
 
     started: float
     answers_before: int
-    crowded: bool = False  # others were under way with it
+    concurrent: bool = False  # others were under way with it
 
 
-class Lanes:
+class ConcurrencyLimit:
     """Calls at a time: more while replies come quickly, fewer when the server says that it is busy or falls behind."""
 
     def __init__(self, concurrency: int | None, timeout: float) -> None:
-        self.most = concurrency or _WIDEST
+        self.maximum = concurrency or _MAX_CONCURRENCY
         self.answers = 0
-        self._open = float(concurrency or DEFAULT_CONCURRENCY)
+        self._limit = float(concurrency or DEFAULT_CONCURRENCY)
         # A server that queues calls takes twice as long once the lanes have doubled, which must not time out.
-        self._quick = timeout / 4
-        self._step, self._narrowed = 1.0, float("-inf")
-        self._turns: dict[int, Turn] = {}
+        self._quick_seconds = timeout / 4
+        self._step, self._last_reduced = 1.0, float("-inf")
+        self._slots: dict[int, Slot] = {}
         self._changed = threading.Condition()
 
     @contextmanager
-    def turn(self) -> Iterator[Turn]:
+    def slot(self) -> Iterator[Slot]:
         with self._changed:
-            while len(self._turns) + 1 > self._open:
+            while len(self._slots) + 1 > self._limit:
                 self._changed.wait(5 * TICK)  # a free lane wakes it; this is only to see an ending
                 pause()
-            turn = Turn(time.monotonic(), self.answers)
-            self._turns[id(turn)] = turn
-            for each in self._turns.values():
-                each.crowded |= len(self._turns) > 1
+            slot = Slot(time.monotonic(), self.answers)
+            self._slots[id(slot)] = slot
+            for each in self._slots.values():
+                each.concurrent |= len(self._slots) > 1
         try:
-            yield turn
+            yield slot
         finally:
             with self._changed:
-                del self._turns[id(turn)]
+                del self._slots[id(slot)]
                 self._changed.notify(2)  # its own lane, and one that its answer may have opened
 
     def answered(self, seconds: float) -> None:
         with self._changed:
             self.answers += 1
-            if seconds < self._quick:
-                self._open = min(self._open + self._step, self.most)
+            if seconds < self._quick_seconds:
+                self._limit = min(self._limit + self._step, self.maximum)
 
-    def overloaded(self, turn: Turn, timed_out: bool) -> None:
+    def overloaded(self, slot: Slot, timed_out: bool) -> None:
         with self._changed:
-            if turn.crowded and turn.started > self._narrowed:  # calls that were sent together count once
-                managed = self.answers - turn.answers_before if timed_out else self._open
-                self._open = max(1.0, min(self._open, managed) / 2)
-                self._step, self._narrowed = _CAREFUL_STEP, time.monotonic()
+            if slot.concurrent and slot.started > self._last_reduced:  # calls that were sent together count once
+                handled = self.answers - slot.answers_before if timed_out else self._limit
+                self._limit = max(1.0, min(self._limit, handled) / 2)
+                self._step, self._last_reduced = _STEP_AFTER_OVERLOAD, time.monotonic()
 
 
-class Rate:
+class RateLimit:
     """Spaces calls evenly, as providers apply a limit for the minute to its seconds too."""
 
     def __init__(self, requests_per_minute: int | None, tokens_per_minute: int | None) -> None:

@@ -67,7 +67,7 @@ class CutOff(Failure):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CallResult:
     result: str | Failure
     billed: Literal["yes", "no", "perhaps"] = "no"
     input_tokens: int | None = None  # as the server counts them
@@ -75,7 +75,7 @@ class Outcome:
     model: str | None = None  # that answered, as the reply names it
 
 
-def read_response(status: int, body: Any, sent: Collection[str] = _OPTIONAL.keys()) -> Outcome:
+def read_response(status: int, body: Any, sent: Collection[str] = _OPTIONAL.keys()) -> CallResult:
     """`body` is the JSON value, or the text if it is none. `sent` names the request's parameters."""
     if status != 200:
         return _failed(status, body, sent)
@@ -84,12 +84,12 @@ def read_response(status: int, body: Any, sent: Collection[str] = _OPTIONAL.keys
         tokens_out = max(tokens_out or 0, total - tokens_in)
     if isinstance(_at(body, "choices", 0, "message"), dict) or _at(body, "choices", 0, "finish_reason"):
         model = body["model"] if isinstance(body.get("model"), str) else ""
-        return Outcome(_text(body["choices"][0]), "yes", tokens_in, tokens_out, model.strip() or None)
+        return CallResult(_text(body["choices"][0]), "yes", tokens_in, tokens_out, model.strip() or None)
     # Gateways send the upstream's error with status 200.
     if isinstance(code := _at(body, "error", "code"), int) and code >= 400:
         return _failed(code, body, sent)
     problem = Unavailable(f"the endpoint's reply holds no message: {_message(body)}")
-    return Outcome(problem, "yes" if tokens_in else "perhaps", tokens_in, tokens_out)
+    return CallResult(problem, "yes" if tokens_in else "perhaps", tokens_in, tokens_out)
 
 
 def _text(choice: dict[str, Any]) -> str | Failure:
@@ -105,15 +105,15 @@ def _text(choice: dict[str, Any]) -> str | Failure:
     return content if isinstance(content, str) else ""
 
 
-def _failed(status: int, body: Any, sent: Collection[str]) -> Outcome:
+def _failed(status: int, body: Any, sent: Collection[str]) -> CallResult:
     """Groq, and at times OpenAI, send a 400 for a reply that was written and billed, but is cut off or invalid."""
     if status == 400:
         written = _at(_error_in(body), "failed_generation")
         if re.search(_CUT_OFF, f"{_message(body)} {written}", re.IGNORECASE):
-            return Outcome(CutOff(_CUT_OFF_REASON), "yes")
+            return CallResult(CutOff(_CUT_OFF_REASON), "yes")
         if isinstance(written, str):
-            return Outcome(written, "yes")
-    return Outcome(_error(status, body, sent), "perhaps" if status in (408, 504, 524) else "no")
+            return CallResult(written, "yes")
+    return CallResult(_error(status, body, sent), "perhaps" if status in (408, 504, 524) else "no")
 
 
 def _error(status: int, body: Any, sent: Collection[str]) -> Failure:

@@ -8,9 +8,9 @@ from ragtrial.errors import Stopped
 from ragtrial.io.retry import LONGEST_PAUSE, pause_before_retry
 from ragtrial.io.threads import pause
 from ragtrial.models.endpoint.connection import Connection
-from ragtrial.models.endpoint.cost import Call, Meter
-from ragtrial.models.endpoint.rate_limit import Lanes, Rate, Turn
-from ragtrial.models.endpoint.responses import Outcome, Rejected, Unavailable
+from ragtrial.models.endpoint.cost import CostMeter, PricedCall
+from ragtrial.models.endpoint.rate_limit import ConcurrencyLimit, RateLimit, Slot
+from ragtrial.models.endpoint.responses import CallResult, Rejected, Unavailable
 
 _FAILURES_IN_A_ROW = 20  # calls
 _FAILURES_FROM_THE_START = 3
@@ -20,38 +20,40 @@ _TIMEOUT_RETRIES = 2  # each is a long wait, and may be billed
 _RESUME = "then run again: finished calls are cached."
 
 
-class Sender:
-    def __init__(self, connection: Connection, settings: ModelConfig, meter: Meter, concurrency: int | None) -> None:
+class RetryingSender:
+    def __init__(
+        self, connection: Connection, settings: ModelConfig, meter: CostMeter, concurrency: int | None
+    ) -> None:
         self._connection, self._meter, self._retries = connection, meter, settings.retries
-        self._lanes = Lanes(concurrency or settings.concurrency, settings.timeout)
-        self._rate = Rate(settings.requests_per_minute, settings.tokens_per_minute)
+        self._concurrency = ConcurrencyLimit(concurrency or settings.concurrency, settings.timeout)
+        self._rate = RateLimit(settings.requests_per_minute, settings.tokens_per_minute)
         self._failures_in_a_row = 0
-        self.workers = self._lanes.most
+        self.workers = self._concurrency.maximum
 
-    def send(self, lane: ExitStack, call: Call) -> Outcome:
+    def send(self, held_slot: ExitStack, call: PricedCall) -> CallResult:
         """The reply keeps its lane until the caller has stored it and closes `lane`, so a crash loses no others."""
         tries = counted = 0
-        answers = self._lanes.answers
+        answers = self._concurrency.answers
         while True:
-            lane.close()
-            outcome = self._attempt(call, turn := lane.enter_context(self._lanes.turn()))
+            held_slot.close()
+            outcome = self._attempt(call, slot := held_slot.enter_context(self._concurrency.slot()))
             if not isinstance(trouble := outcome.result, Unavailable):
                 break
-            lane.close()
+            held_slot.close()
             # A server that is busy with our other calls has not failed this one.
-            progress, answers = self._lanes.answers > answers, self._lanes.answers
-            queued = trouble.cause == "timeout" and turn.crowded and progress and tries < _TIMEOUT_RETRIES
-            excused = queued or (trouble.cause == "busy" and (turn.crowded or progress))
+            progress, answers = self._concurrency.answers > answers, self._concurrency.answers
+            queued = trouble.cause == "timeout" and slot.concurrent and progress and tries < _TIMEOUT_RETRIES
+            excused = queued or (trouble.cause == "busy" and (slot.concurrent or progress))
             counted += not excused
             if counted > self._retries_for(trouble):
                 break
             pause(pause_before_retry(tries, {}) if trouble.wait is None else trouble.wait)
             tries += 1
-        self._stop_if_hopeless(outcome)
+        self._stop_if_endpoint_is_down(outcome)
         return outcome
 
-    def _attempt(self, call: Call, turn: Turn) -> Outcome:
-        with self._meter.budget.hold(call.most):
+    def _attempt(self, call: PricedCall, slot: Slot) -> CallResult:
+        with self._meter.budget.hold(call.worst_case):
             pause()
             self._rate.wait(call.likely.tokens)
             sent = time.monotonic()
@@ -59,20 +61,20 @@ class Sender:
             self._rate.add(self._meter.record(call, outcome).tokens - call.likely.tokens)
             if not isinstance(trouble := outcome.result, Unavailable):
                 if outcome.billed == "yes":
-                    self._lanes.answered(time.monotonic() - sent)
+                    self._concurrency.answered(time.monotonic() - sent)
             elif (trouble.wait or 0) > LONGEST_PAUSE:
                 minutes = f"{(trouble.wait or 0) / 60:,.0f} minutes"
                 raise Stopped(f"'{self._meter.name}' takes no calls for {minutes} ({trouble.reason}). Wait, {_RESUME}")
-            elif trouble.cause == "busy" or (trouble.cause == "timeout" and self._lanes.answers):
-                self._lanes.overloaded(turn, trouble.cause == "timeout")
+            elif trouble.cause == "busy" or (trouble.cause == "timeout" and self._concurrency.answers):
+                self._concurrency.overloaded(slot, trouble.cause == "timeout")
         return outcome
 
     def _retries_for(self, trouble: Unavailable) -> int:
-        if not self._lanes.answers and trouble.wait is None:
+        if not self._concurrency.answers and trouble.wait is None:
             return min(self._retries, _FIRST_RETRIES[trouble.cause])
         return min(self._retries, _TIMEOUT_RETRIES) if trouble.cause == "timeout" else self._retries
 
-    def _stop_if_hopeless(self, outcome: Outcome) -> None:
+    def _stop_if_endpoint_is_down(self, outcome: CallResult) -> None:
         """A few rows may upset a server for good, and must not end the job. An endpoint that is down must."""
         trouble, name, works = outcome.result, self._meter.name, self._meter.has_replies
         if isinstance(trouble, Unavailable) and trouble.cause == "unreachable":

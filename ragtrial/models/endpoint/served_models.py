@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ragtrial.models.cache import Cache
 
 UNRECORDED = "unrecorded"  # the model of a reply that names none, or that was cached without it
-_PROOF_OF_ABSENCE = 30  # replies in one job, none of them from a model that a gateway used to alternate with
+_REPLIES_TO_FORGET_MODEL = 30  # replies in one job, none of them from a model that a gateway used to alternate with
 
 
 class ServedModels:
@@ -50,7 +50,7 @@ class ServedModels:
                     self.changed, current = bool(current), {model}
                 elif sent_after_change:
                     current = current | self._replies.keys()
-            elif self._replies.total() >= _PROOF_OF_ABSENCE:
+            elif self._replies.total() >= _REPLIES_TO_FORGET_MODEL:
                 current = current & self._replies.keys()
             if current != self._current:
                 self._current, self._first = current, self._first or model

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from ragtrial.config.models import ModelConfig
 from ragtrial.models.chat import TooLong
-from ragtrial.models.endpoint.cost import Call
-from ragtrial.models.endpoint.responses import TOKEN_CAPS, CutOff, Outcome
+from ragtrial.models.endpoint.cost import PricedCall
+from ragtrial.models.endpoint.responses import TOKEN_CAPS, CallResult, CutOff
 from ragtrial.prompts.template import Message
 
 _OLLAMA_CONTEXT = 4096  # its default
 _SMALLEST_CONTEXT = 2048
-_MOST_KEPT = 32  # tokens at the prompt's start that Ollama keeps when it cuts (num_keep)
+_MAX_KEPT = 32  # tokens at the prompt's start that Ollama keeps when it cuts (num_keep)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese
 # About one token each. Most open models' tokenizers take figures a digit at a time.
 _TOKEN = re.compile(rf"[A-Za-z]{{1,10}}|\d|[{_UNSPACED}]|[^\W\d_]{{1,3}}|([^\w\s])\1*|\n+")
@@ -33,7 +33,7 @@ class ContextWindow:
     def may_cut(self, messages: Sequence[Message]) -> bool:
         return bool(self.tokens and _likely_tokens(messages) > self.tokens)
 
-    def overflow(self, call: Call, outcome: Outcome) -> TooLong | None:
+    def overflow(self, call: PricedCall, outcome: CallResult) -> TooLong | None:
         """A failure if the reply was written without the whole prompt, or had no room to end."""
         read, written = outcome.input_tokens or 0, outcome.output_tokens or 0
         if isinstance(outcome.result, CutOff):
@@ -52,7 +52,7 @@ class ContextWindow:
             return self._too_long(f"the prompt and the reply together overflow the model's {self.tokens:,} tokens")
         return None
 
-    def _was_cut(self, read: int, call: Call) -> bool:
+    def _was_cut(self, read: int, call: PricedCall) -> bool:
         """Whether the count is too low for the text, or is just what a server leaves of a prompt that it cuts."""
         messages, estimate = call.body["messages"], call.likely.input_tokens
         if read < 0.9 * min(estimate, _fewest_tokens(messages)):
@@ -60,7 +60,7 @@ class ContextWindow:
         if self._is_context(read):
             return read < 0.9 * max(estimate, _likely_tokens(messages))
         # Ollama leaves half of the context, plus half of the tokens that it keeps: 2,050 of 4,096.
-        halved = any(self._is_context(2 * read - kept) for kept in range(_MOST_KEPT))
+        halved = any(self._is_context(2 * read - kept) for kept in range(_MAX_KEPT))
         halved = halved or (self._ollama and any((2 * read - kept) % 1000 == 0 for kept in range(3, 7)))
         return halved and read < 0.65 * _likely_tokens(messages)
 

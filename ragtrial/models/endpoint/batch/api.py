@@ -13,9 +13,9 @@ from ragtrial.io.text import TextFile
 from ragtrial.io.threads import pause
 from ragtrial.models.cache import Cache
 from ragtrial.models.calls import Failure
-from ragtrial.models.endpoint.batch.lines import MOST_REQUESTS, URL, Line, files_of, read_result
+from ragtrial.models.endpoint.batch.lines import MAX_REQUESTS, URL, RequestLine, read_result, split_into_files
 from ragtrial.models.endpoint.connection import Connection
-from ragtrial.models.endpoint.responses import Fatal, Outcome, QueueFull, Unavailable
+from ragtrial.models.endpoint.responses import CallResult, Fatal, QueueFull, Unavailable
 
 Result = TypeVar("Result")
 _ENDED = ("completed", "failed", "expired", "cancelled")
@@ -23,7 +23,7 @@ _FIRST_POLL, _LONGEST_POLL = 0.1, 60.0  # seconds
 _UPLOADING = ("pending", "running")
 # Azure keeps files for ever unless told otherwise. This is the shortest life that it allows.
 _AZURE_EXPIRY = {"anchor": "created_at", "seconds": 14 * 24 * 3600}
-_SEARCHED = 1000  # of the account's latest batches
+_BATCHES_SEARCHED = 1000  # of the account's latest batches
 
 
 @dataclass
@@ -38,42 +38,42 @@ class BatchApi:
         self._azure = azure
         self._connection, self._model, self._cache, self._report = connection, model, cache, report
         self._jobs: list[_Job] = []
-        self._notes: set[str] = set()
+        self._cache_keys: set[str] = set()
         self._result_files: set[str] = set()
-        self._most_requests = MOST_REQUESTS
+        self._max_requests = MAX_REQUESTS
         self._one_at_a_time = False
         self._cancelled: str | None = None
 
-    def ready(self) -> Mapping[str, Outcome]:
+    def ready(self) -> Mapping[str, CallResult]:
         return {}
 
-    def already_sent(self, lines: Sequence[Line]) -> set[str]:
+    def already_sent(self, lines: Sequence[RequestLine]) -> set[str]:
         if self._cancelled:
             self.close()
             raise Stopped(f"The batch {self._cancelled} was cancelled. What it finished is cached: run again to go on.")
-        noted = self._cache.get(_note(line.custom_id) for line in lines)
+        noted = self._cache.get(_cache_key(line.custom_id) for line in lines)
         by_file: dict[str, list[str]] = {}
         for line in lines:
-            if file_id := noted.get(_note(line.custom_id)):
+            if file_id := noted.get(_cache_key(line.custom_id)):
                 by_file.setdefault(file_id, []).append(line.custom_id)
         self._jobs = [_Job(file, batch, ids) for file, ids in by_file.items() if (batch := self._batch_of(file))]
         for file_id in by_file.keys() - {job.file_id for job in self._jobs}:
             self._delete(file_id)
         return {custom_id for job in self._jobs for custom_id in job.custom_ids}
 
-    def submit(self, lines: Sequence[Line]) -> None:
+    def submit(self, lines: Sequence[RequestLine]) -> None:
         earlier = {custom_id for job in self._jobs for custom_id in job.custom_ids}
-        for file in files_of((line for line in lines if line.custom_id not in earlier), self._most_requests):
+        for file in split_into_files((line for line in lines if line.custom_id not in earlier), self._max_requests):
             if (self._one_at_a_time and self._jobs) or not (job := self._start(file)):
                 break  # the next round takes the rest
             self._jobs.append(job)
 
-    def results(self) -> Iterator[tuple[str, Outcome]]:
+    def results(self) -> Iterator[tuple[str, CallResult]]:
         """Wait for every batch to end. A call that gets no result here is submitted again in the next round."""
         jobs, self._jobs = self._jobs, []
         for job, batch in zip(jobs, self._await(jobs), strict=True):
-            notes = [_note(name) for name in (job.file_id, *job.custom_ids)]
-            self._notes.update(notes)
+            notes = [_cache_key(name) for name in (job.file_id, *job.custom_ids)]
+            self._cache_keys.update(notes)
             self._delete(job.file_id)
             if batch.status == "failed":
                 self._cache.forget(notes)
@@ -85,11 +85,11 @@ class BatchApi:
             if batch.status == "cancelled":
                 self._cancelled = batch.id
             for custom_id in job.custom_ids:
-                yield custom_id, found.get(custom_id) or Outcome(Unavailable(f"no result in a {batch.status} batch"))
+                yield custom_id, found.get(custom_id) or CallResult(Unavailable(f"no result in a {batch.status} batch"))
 
     def close(self) -> None:
         """Every usable result is in the cache by now. A later job asks afresh for the others."""
-        self._cache.forget(self._notes)
+        self._cache.forget(self._cache_keys)
         while self._result_files:
             self._delete(self._result_files.pop())
 
@@ -97,14 +97,14 @@ class BatchApi:
         """Requests and results quote the user's documents. A file that can't be deleted stops nothing."""
         self._connection.call(lambda client: client.files.delete(file_id))
 
-    def _start(self, lines: Sequence[Line]) -> _Job | None:
+    def _start(self, lines: Sequence[RequestLine]) -> _Job | None:
         """None if the account's queue has no room for the batch."""
         content = ("requests.jsonl", b"".join(line.read() for line in lines))
         expiry = {"expires_after": _AZURE_EXPIRY} if self._azure else {}
         upload = self._do(lambda client: client.files.create(file=content, purpose="batch", **expiry))
         options: dict[str, Any] = {"input_file_id": upload.id, "endpoint": URL, "completion_window": "24h"}
         options |= {f"output_{name}": value for name, value in expiry.items()}
-        notes = {_note(line.custom_id): upload.id for line in lines}
+        notes = {_cache_key(line.custom_id): upload.id for line in lines}
         may_exist = False
         try:
             self._cache.put(notes)  # before the batch is made, so that none is ever paid for and then lost
@@ -125,7 +125,7 @@ class BatchApi:
             self._shrink(len(lines))
             return None
         batch_id = self._checked(batch).id
-        self._cache.put({_note(upload.id): batch_id})
+        self._cache.put({_cache_key(upload.id): batch_id})
         return _Job(upload.id, batch_id, [line.custom_id for line in lines])
 
     def _await_upload(self, upload: Any) -> None:
@@ -141,12 +141,12 @@ class BatchApi:
 
     def _batch_of(self, file_id: str) -> str | None:
         """None if the batch was never made, or belongs to another account."""
-        if batch_id := self._cache.get([_note(file_id)]).get(_note(file_id)):
+        if batch_id := self._cache.get([_cache_key(file_id)]).get(_cache_key(file_id)):
             found = self._connection.call(lambda client: client.batches.retrieve(batch_id))
             return None if isinstance(found, Fatal) else str(batch_id)
 
         def search(client: Any) -> str | None:
-            latest = islice(client.batches.list(limit=100), _SEARCHED)
+            latest = islice(client.batches.list(limit=100), _BATCHES_SEARCHED)
             return next((str(batch.id) for batch in latest if batch.input_file_id == file_id), None)
 
         return self._do(search)
@@ -166,7 +166,7 @@ class BatchApi:
     def _retrieve(self, batch_id: str) -> Any:
         return self._do(lambda client: client.batches.retrieve(batch_id))
 
-    def _read(self, file_id: str) -> Iterator[tuple[str, Outcome]]:
+    def _read(self, file_id: str) -> Iterator[tuple[str, CallResult]]:
         content = self._connection.call(lambda client: client.files.content(file_id).content)
         if not isinstance(content, Fatal):  # result files are deleted after 30 days
             for _, line in json_lines(TextFile.of(self._checked(content)).lines()):
@@ -188,7 +188,7 @@ class BatchApi:
                 f"The account's batch queue for '{self._model}' has no room for even one call. "
                 "Run again when its other batches have ended, or leave out --batch."
             )
-        self._most_requests = min(self._most_requests, (refused + 1) // 2)
+        self._max_requests = min(self._max_requests, (refused + 1) // 2)
         self._one_at_a_time = True
 
     def _do(self, request: Callable[[Any], Result], repeatable: bool = True) -> Result:
@@ -204,5 +204,5 @@ class BatchApi:
         return result
 
 
-def _note(name: str) -> str:
+def _cache_key(name: str) -> str:
     return f"batch:{name}"

@@ -10,8 +10,8 @@ from ragtrial.io.json_lines import BadJson, json_lines
 from ragtrial.io.limits import OverLimit
 from ragtrial.io.outputs import Output, check_outputs
 from ragtrial.io.text import TextFile
-from ragtrial.models.endpoint.batch.lines import Line, files_of, read_result
-from ragtrial.models.endpoint.responses import Outcome
+from ragtrial.models.endpoint.batch.lines import RequestLine, read_result, split_into_files
+from ragtrial.models.endpoint.responses import CallResult
 
 
 class BatchFolder:
@@ -21,22 +21,23 @@ class BatchFolder:
         self._prefix = f"requests-{re.sub(r'[^A-Za-z0-9]+', '-', model)[:60]}-{digest(model, 4)}"
         self._waiting = 0
 
-    def ready(self) -> Mapping[str, Outcome]:
-        outcomes: dict[str, Outcome] = {}
+    def ready(self) -> Mapping[str, CallResult]:
+        outcomes: dict[str, CallResult] = {}
         for path in sorted(self._folder.glob("[!.]*.jsonl")):
             for custom_id, outcome in () if self._is_ours(path) else _results_in(path):
                 if custom_id not in outcomes or isinstance(outcome.result, str):  # a failed call may have been rerun
                     outcomes[custom_id] = outcome
         return outcomes
 
-    def already_sent(self, lines: Sequence[Line]) -> set[str]:
+    def already_sent(self, lines: Sequence[RequestLine]) -> set[str]:
         return set()
 
-    def submit(self, lines: Sequence[Line]) -> None:
+    def submit(self, lines: Sequence[RequestLine]) -> None:
         """Each file is named by its content, and those whose calls have changed or been answered are removed."""
         ordered = sorted(lines, key=lambda line: line.custom_id)
         files = {
-            f"{self._prefix}{digest([line.custom_id for line in file], 8)}.jsonl": file for file in files_of(ordered)
+            f"{self._prefix}{digest([line.custom_id for line in file], 8)}.jsonl": file
+            for file in split_into_files(ordered)
         }
         for name, file in files.items():
             self._keep_results(self._folder / name)
@@ -45,7 +46,7 @@ class BatchFolder:
         self._remove_requests(keep=list(files))
         self._waiting = len(lines)
 
-    def results(self) -> Iterator[tuple[str, Outcome]]:
+    def results(self) -> Iterator[tuple[str, CallResult]]:
         if not self._waiting:  # another model's calls took all of the budget
             return iter(())
         names = ", ".join(sorted(path.name for path in self._folder.iterdir() if _REQUESTS.fullmatch(path.name)))
@@ -82,7 +83,7 @@ def _holds_requests(path: Path) -> bool:
         return b'"method": "POST"' in file.read(100)
 
 
-def _results_in(path: Path) -> Iterator[tuple[str, Outcome]]:
+def _results_in(path: Path) -> Iterator[tuple[str, CallResult]]:
     try:
         for number, line in json_lines(TextFile.at(path).lines()):
             try:

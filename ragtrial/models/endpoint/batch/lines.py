@@ -7,19 +7,19 @@ from typing import IO, Any
 
 from ragtrial.io.json_lines import BadJson
 from ragtrial.models.budget import Charge
-from ragtrial.models.endpoint.responses import Fatal, Outcome, Unavailable, read_response
+from ragtrial.models.endpoint.responses import CallResult, Fatal, Unavailable, read_response
 
 URL = "/v1/chat/completions"
-MOST_REQUESTS = 50_000  # in one file
-MOST_BYTES = 200_000_000
+MAX_REQUESTS = 50_000  # in one file
+MAX_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
-class Line:
+class RequestLine:
     """A request, kept in a scratch file, as a large run's don't fit in memory."""
 
     custom_id: str
-    most: Charge
+    worst_case: Charge
     spool: IO[bytes]
     start: int
     size: int
@@ -29,18 +29,18 @@ class Line:
         return self.spool.read(self.size)
 
 
-def spooled(custom_id: str, body: dict[str, Any], most: Charge, spool: IO[bytes]) -> Line:
+def spool_request(custom_id: str, body: dict[str, Any], worst_case: Charge, spool: IO[bytes]) -> RequestLine:
     text = json.dumps({"custom_id": custom_id, "method": "POST", "url": URL, "body": body}) + "\n"
     start = spool.seek(0, 2)
-    return Line(custom_id, most, spool, start, spool.write(text.encode()))
+    return RequestLine(custom_id, worst_case, spool, start, spool.write(text.encode()))
 
 
-def files_of(lines: Iterable[Line], most_requests: int = MOST_REQUESTS) -> Iterator[Sequence[Line]]:
+def split_into_files(lines: Iterable[RequestLine], max_requests: int = MAX_REQUESTS) -> Iterator[Sequence[RequestLine]]:
     """Groups that are within the API's limits."""
-    group: list[Line] = []
+    group: list[RequestLine] = []
     size = 0
     for line in lines:
-        if group and (len(group) == most_requests or size + line.size > MOST_BYTES):
+        if group and (len(group) == max_requests or size + line.size > MAX_BYTES):
             yield group
             group, size = [], 0
         group.append(line)
@@ -49,7 +49,7 @@ def files_of(lines: Iterable[Line], most_requests: int = MOST_REQUESTS) -> Itera
         yield group
 
 
-def read_result(line: object) -> tuple[str, Outcome] | None:
+def read_result(line: object) -> tuple[str, CallResult] | None:
     """The id and outcome in a parsed result line; None for a request. Raises ValueError for anything else."""
     if isinstance(line, BadJson):
         raise ValueError("it is not valid JSON")
@@ -61,5 +61,5 @@ def read_result(line: object) -> tuple[str, Outcome] | None:
     status = response.get("status_code", 200 if response.get("body") else 500)
     outcome = read_response(status if isinstance(status, int) else 500, response.get("body") or line)
     if isinstance(outcome.result, Fatal):  # other lines may be good, so even this is one more call to make again
-        outcome = Outcome(Unavailable(outcome.result.reason))
+        outcome = CallResult(Unavailable(outcome.result.reason))
     return line["custom_id"], outcome

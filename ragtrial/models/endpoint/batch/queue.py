@@ -15,34 +15,34 @@ from ragtrial.errors import InputError, Stopped
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.endpoint.batch.api import BatchApi
 from ragtrial.models.endpoint.batch.folder import BatchFolder
-from ragtrial.models.endpoint.batch.lines import Line, spooled
+from ragtrial.models.endpoint.batch.lines import RequestLine, spool_request
 from ragtrial.models.endpoint.connection import Connection
-from ragtrial.models.endpoint.cost import Call, Meter
-from ragtrial.models.endpoint.responses import Outcome, Unavailable
+from ragtrial.models.endpoint.cost import CostMeter, PricedCall
+from ragtrial.models.endpoint.responses import CallResult, Unavailable
 
-_WAITING = Outcome(Failure("waiting for a batch"))
-_MOST_BATCHES = 6  # for one request, with its repair and any refused parameters
+_WAITING = CallResult(Failure("waiting for a batch"))
+_MAX_BATCHES = 6  # for one request, with its repair and any refused parameters
 _RETRIES = 2
 
 
-class Runner(Protocol):
-    def ready(self) -> Mapping[str, Outcome]:
+class BatchRunner(Protocol):
+    def ready(self) -> Mapping[str, CallResult]:
         """Results that are there before anything is submitted."""
 
-    def already_sent(self, lines: Sequence[Line]) -> set[str]:
+    def already_sent(self, lines: Sequence[RequestLine]) -> set[str]:
         """The ids of those that an earlier job submitted."""
 
-    def submit(self, lines: Sequence[Line]) -> None: ...
+    def submit(self, lines: Sequence[RequestLine]) -> None: ...
 
-    def results(self) -> Iterator[tuple[str, Outcome]]: ...
+    def results(self) -> Iterator[tuple[str, CallResult]]: ...
 
     def close(self) -> None: ...
 
 
 class BatchQueue:
-    def __init__(self, connection: Connection, settings: ModelConfig, meter: Meter, calls: Calls) -> None:
+    def __init__(self, connection: Connection, settings: ModelConfig, meter: CostMeter, calls: Calls) -> None:
         self._connection, self._meter = connection, meter
-        self._runner: Runner
+        self._runner: BatchRunner
         if isinstance(calls.batch, Path):
             self._runner = BatchFolder(calls.batch, meter.name)
         elif settings.provider in ("openai", "azure") and calls.cache:
@@ -51,18 +51,18 @@ class BatchQueue:
             raise InputError(f"--batch needs OpenAI's Batch API, which '{meter.name}' does not have. Leave it out.")
         self._outcomes = dict(self._runner.ready())
         self._recorded: set[str] = set()
-        self._waiting: dict[str, Line] = {}
-        self._sent: list[Line] = []
+        self._waiting: dict[str, RequestLine] = {}
+        self._sent: list[RequestLine] = []
         self._spool: IO[bytes] | None = None
         self._lock = threading.Lock()
         calls.queues.append(self)
 
-    def sender(self, key: str) -> Callable[[Call], Outcome]:
+    def sender(self, key: str) -> Callable[[PricedCall], CallResult]:
         """Sends the calls that one request takes. Their ids are its key and a count, so every job finds the same."""
-        ids = [f"{key}-{number}" for number in range(_MOST_BATCHES)]
+        ids = [f"{key}-{number}" for number in range(_MAX_BATCHES)]
 
-        def send(call: Call) -> Outcome:
-            outcome = Outcome(Failure(f"no usable reply in {_MOST_BATCHES} batches"))
+        def send(call: PricedCall) -> CallResult:
+            outcome = CallResult(Failure(f"no usable reply in {_MAX_BATCHES} batches"))
             for _ in range(_RETRIES + 1):
                 with self._lock:
                     # An earlier result may be gone, as when a runner writes over its file.
@@ -85,13 +85,13 @@ class BatchQueue:
         if lines:
             earlier = self._runner.already_sent(lines)
             lines.sort(key=lambda line: line.custom_id not in earlier)
-            self._sent = lines[: self._meter.budget.reserve([line.most for line in lines], len(earlier))]
+            self._sent = lines[: self._meter.budget.reserve([line.worst_case for line in lines], len(earlier))]
             self._runner.submit(self._sent)
         return bool(lines)
 
     def collect(self) -> None:
         self._outcomes.update(self._runner.results())
-        self._meter.budget.release([line.most for line in self._sent])
+        self._meter.budget.release([line.worst_case for line in self._sent])
         self._waiting.clear()
         if self._spool:
             self._spool.close()
@@ -100,11 +100,11 @@ class BatchQueue:
     def close(self) -> None:
         self._runner.close()
 
-    def _enqueue(self, custom_id: str, call: Call) -> Outcome:
+    def _enqueue(self, custom_id: str, call: PricedCall) -> CallResult:
         try:
             self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115 (it lives for one round)
             if custom_id not in self._waiting:
-                self._waiting[custom_id] = spooled(custom_id, call.body, call.most, self._spool)
+                self._waiting[custom_id] = spool_request(custom_id, call.body, call.worst_case, self._spool)
         except OSError as error:
             raise Stopped(f"Can't write in {tempfile.gettempdir()}: {error.strerror}. Make room there.") from error
         return _WAITING
