@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from ragtrial.errors import InputError, Stopped
 from ragtrial.io.threads import TICK, pause
-from ragtrial.models.endpoint.served_models import UNRECORDED
+
+UNRECORDED = "unrecorded"  # stands for the model of a reply that names none, or that was cached without the name
 
 
 class ModelUsage(BaseModel):

@@ -12,6 +12,7 @@ from ragtrial.config.models import ModelConfig
 from ragtrial.errors import InputError
 from ragtrial.io.files import digest
 from ragtrial.io.threads import as_finished
+from ragtrial.models.budget import UNRECORDED
 from ragtrial.models.calls import DRY_RUN, Calls, Failure
 from ragtrial.models.chat import Request
 from ragtrial.models.endpoint.batch.queue import BatchQueue
@@ -19,7 +20,7 @@ from ragtrial.models.endpoint.connection import Connection
 from ragtrial.models.endpoint.cost import CostMeter, PricedCall
 from ragtrial.models.endpoint.responses import TOKEN_CAPS, CallResult, CutOff, Unsupported
 from ragtrial.models.endpoint.retry import RetryingSender
-from ragtrial.models.endpoint.served_models import UNRECORDED, ServedModels
+from ragtrial.models.endpoint.served_models import ServedModels
 from ragtrial.models.endpoint.truncation import ContextWindow
 from ragtrial.prompts.template import Message, PlainText, Reply
 

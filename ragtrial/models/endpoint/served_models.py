@@ -4,9 +4,9 @@ import threading
 from collections import Counter
 from collections.abc import Iterable
 
+from ragtrial.models.budget import UNRECORDED
 from ragtrial.models.cache import Cache
 
-UNRECORDED = "unrecorded"  # the model of a reply that names none, or that was cached without it
 _REPLIES_TO_FORGET_MODEL = 30  # replies in one job, none of them from a model that a gateway used to alternate with
 
 
