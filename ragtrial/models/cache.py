@@ -7,7 +7,6 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,9 +14,8 @@ from ragtrial.errors import InputError, Stopped
 from ragtrial.io.files import FORMAT, user_path
 
 Result = TypeVar("Result")
-_PATIENCE = 60  # seconds that another process may keep the file locked
+_LOCK_SECONDS = 60  # how long another process may keep the file locked
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_MOST_MISSES = 10_000  # unreadable rows in a row, after which a damaged file is taken to hold no more
 _STORE = "INSERT OR REPLACE INTO results VALUES (?, ?, ?)"
 
 
@@ -32,7 +30,6 @@ class Cache:
         self.path = user_path(folder or default_folder()) / "calls.sqlite"
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
-        self._inode = 0
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         """The JSON values of those keys that have one. A damaged entry counts as missing."""
@@ -54,32 +51,26 @@ class Cache:
             self._disconnect()
 
     def _use(self, action: Callable[[sqlite3.Connection], Result]) -> Result:
-        """Run one transaction, again if the file was locked or had to be rebuilt."""
-        deadline, damaged, rebuilt = time.monotonic() + _PATIENCE, False, False
+        """Run one transaction, and retry it while another process has the file locked."""
+        deadline = time.monotonic() + _LOCK_SECONDS
         with self._lock:
             while True:
                 try:
-                    if damaged and not rebuilt:
-                        rebuilt = True
-                        self._rebuild()
                     with self._connect() as database:
                         return action(database)
                 except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
                     self._disconnect()
                     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-                    if code == sqlite3.SQLITE_BUSY and time.monotonic() < deadline:
-                        time.sleep(0.05)  # SQLite does not wait by itself while two processes set up a new file
-                    elif not rebuilt and _shows_damage(error, code):
-                        damaged = True
-                    else:
+                    if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                         raise self._explained(error, code) from error
+                    time.sleep(0.05)  # SQLite does not wait by itself while two processes set up a new file
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection:
             return self._connection
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)  # replies quote private documents
-        connection = self._connection = _open(self.path)
-        self._inode = self.path.stat().st_ino
+        connection = self._connection = sqlite3.connect(self.path, timeout=_LOCK_SECONDS, check_same_thread=False)
+        connection.text_factory = bytes  # a damaged value then fails its checksum, rather than failing to decode
         if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
             self._disconnect()
             raise InputError(f"The cache {self.path} is from a newer release. Upgrade, or give another with --cache.")
@@ -94,50 +85,16 @@ class Cache:
             self._connection.close()
             self._connection = None
 
-    def _rebuild(self) -> None:
-        """Set the damaged file aside, unless another process just has, and copy what can be read into a new one."""
-        aside = self.path.with_suffix(".damaged")
-        with suppress(FileNotFoundError):
-            if self.path.stat().st_ino == self._inode:
-                for suffix in ("-wal", "-shm", ""):
-                    Path(f"{aside}{suffix}").unlink(missing_ok=True)
-                    with suppress(FileNotFoundError):
-                        Path(f"{self.path}{suffix}").replace(f"{aside}{suffix}")
-                with self._connect() as database, closing(_open(aside)) as old:
-                    database.executemany(_STORE, _readable_rows(old))
-
     def _explained(self, error: Exception, code: int) -> Exception:
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             return Stopped(
                 f"Can't write to the cache {self.path}: {error}. Stopped, so as not to pay for replies that can't be "
                 "kept. Make room on the disk, and run again to go on from here."
             )
+        if code in _DAMAGED:
+            return InputError(f"The cache {self.path} is damaged: {error}. Delete it, and its calls are made again.")
         return InputError(f"Can't use the cache {self.path}: {error}. Give another folder with --cache.")
-
-
-def _open(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, timeout=_PATIENCE, check_same_thread=False)
-    connection.text_factory = bytes  # damaged text need not decode
-    return connection
 
 
 def _checksum(key: str, value: object) -> int:
     return zlib.crc32(key.encode() + value) if isinstance(value, bytes) else -1
-
-
-def _shows_damage(error: Exception, code: int) -> bool:
-    """Our statements are fixed, so a plain error means that the table is not as we made it."""
-    return code in (*_DAMAGED, sqlite3.SQLITE_ERROR) or isinstance(error, UnicodeDecodeError)
-
-
-def _readable_rows(database: sqlite3.Connection) -> Iterable[tuple[str, bytes, int]]:
-    """Row by row, as a scan would end at the first bad page."""
-    database.execute("PRAGMA writable_schema = ON")  # or SQLite refuses the whole of a file that was cut short
-    number = misses = 0
-    while misses < _MOST_MISSES:
-        number, misses = number + 1, misses + 1
-        with suppress(sqlite3.Error, UnicodeDecodeError):
-            row = database.execute("SELECT key, value, checksum FROM results WHERE rowid = ?", (number,)).fetchone()
-            if row and isinstance(row[0], bytes) and row[2] == _checksum(row[0].decode(), row[1]):
-                misses = 0
-                yield row[0].decode(), row[1], row[2]

@@ -1,6 +1,5 @@
 """Ctrl-C, kill -9, a full disk, a damaged cache and a shared cache lose no finished work."""
 
-import random
 import signal
 import sqlite3
 import subprocess
@@ -15,7 +14,6 @@ from judged_rows import core, grade, rows, scores
 
 import ragtrial
 from ragtrial.io.files import write_text
-from ragtrial.models.cache import Cache
 
 ROWS, AT_A_TIME = 40, 4
 
@@ -116,37 +114,22 @@ def test_two_processes_share_a_new_cache(server, start):
     assert len(server.requests) == asked
 
 
-@pytest.mark.parametrize(
-    ("damage", "most_repeated"),
-    [
-        (lambda content: content.replace(b"overlap", b"overlop", 1), 1),
-        (lambda content: content[:4096] + bytes(4096) + content[8192:], ROWS),
-        (lambda content: content[: len(content) // 2], ROWS),
-        (lambda content: b"not a database" * 100, ROWS),
-    ],
-)
-def test_a_damaged_cache_changes_no_score(server, damage, most_repeated):
-    clean, file = scores(grade(ROWS)), Path(".cache/calls.sqlite")
+def test_a_damaged_cache_entry_is_asked_again(server):
+    clean, file = scores(grade(3)), Path(".cache/calls.sqlite")
+    with closing(sqlite3.connect(file)) as database, database:
+        first = "SELECT min(key) FROM results WHERE key NOT LIKE 'served:%'"
+        database.execute(f"UPDATE results SET value = CAST('{{}}' AS BLOB) WHERE key = ({first})")
+    assert (scores(grade(3)), len(server.requests)) == (clean, 4)
+
+
+@pytest.mark.parametrize("damage", [lambda content: content[:5000], lambda content: b"not a database" * 100])
+def test_a_damaged_cache_file_is_named_before_any_call(server, damage):
+    grade(3)
+    file = Path(".cache/calls.sqlite")
     file.write_bytes(damage(file.read_bytes()))
-    assert scores(grade(ROWS)) == clean
-    assert ROWS < (asked := len(server.requests)) <= ROWS + most_repeated
-    grade(ROWS)
-    assert len(server.requests) == asked
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_one_bad_page_loses_few_entries_and_alters_none(seed):
-    stored = {f"key{number}": f"reply {number} " * 20 for number in range(1000)}
-    with closing(Cache()) as cache:
-        cache.put(stored)
-    chance, content = random.Random(seed), bytearray(cache.path.read_bytes())
-    page = chance.randrange(3, len(content) // 4096) * 4096
-    content[page : page + 4096] = chance.randbytes(4096)
-    cache.path.write_bytes(content)
-    with closing(Cache()) as cache:
-        found = cache.get(stored)
-    assert found.items() <= stored.items()
-    assert len(found) > 950
+    with pytest.raises(ragtrial.InputError, match=r"calls\.sqlite is damaged"):
+        grade(4)
+    assert len(server.requests) == 3
 
 
 def test_a_cache_that_cannot_be_used_is_found_before_any_call(server):
