@@ -10,13 +10,14 @@ from typing import Any
 
 from ragtrial.errors import InputError
 from ragtrial.records import Document, Evidence
-from ragtrial.text.blocks import Heading, headings
+from ragtrial.text.blocks import Heading, blocks, headings
 from ragtrial.text.words import UNSPACED, Span
 
-# Best cut first. Sentence ends come before line ends, as the lines of a PDF end mid-sentence.
+_ROW_BREAK = "\x1e"  # Replaces the line end before a list item or a table row, so that the splitter can see it.
+# The best place to cut comes first. Sentence ends come before line ends, because a PDF's lines end mid-sentence.
 _SEPARATORS = [
-    r"\n[ \t]*\n",
-    r"(?<=[.!?:。！？])\n|\n(?=[ \t]*(?:[-*+•|]|\d{1,3}[.)]) )",
+    rf"\n[ \t]*[\n{_ROW_BREAK}]",
+    rf"(?<=[.!?:。！？])\n|{_ROW_BREAK}",
     r"(?<=[.!?؟।])\s|[。！？][”’」』）]?",
     r"\n",
     r"[;,]\s|[；，、]",
@@ -42,9 +43,9 @@ def split(documents: Sequence[Document], size: int = 800, overlap: int = 0) -> l
         raise InputError(f"Passages of size {size} can't overlap by {overlap}. Use 0 <= overlap < size.")
     passages = []
     for document in documents:
-        text = document.text
+        text, marked = document.text, _with_row_breaks(document.text)
         for start, body, end, heading in _sections(document):
-            for left, right in _cut(text, start, body, end, size - overlap):
+            for left, right in _cut(marked, start, body, end, size - overlap):
                 left = _widened(text, left, max(start, left - overlap)) if overlap else left
                 passages.append(Passage(document.doc_id, left, right, text[left:right], heading))
     return passages
@@ -64,6 +65,13 @@ def evidence_at(document: Document, start: int, end: int) -> Evidence:
         page=bisect_right(document.page_starts, start) or None,
         heading=found[above - 1].text if above else None,
     )
+
+
+def _with_row_breaks(text: str) -> str:
+    """A copy of the same length, with `_ROW_BREAK` for the line end before each list item and table row."""
+    rows = (block for block in blocks(text) if block.kind in ("item", "table_header", "table_row"))
+    breaks = sorted({text.rfind("\n", 0, row.start) for row in rows} - {-1})
+    return _ROW_BREAK.join(text[start + 1 : end] for start, end in pairwise([-1, *breaks, len(text)]))
 
 
 def _sections(document: Document) -> Iterator[tuple[int, int, int, str | None]]:

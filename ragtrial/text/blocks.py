@@ -21,6 +21,8 @@ BlockKind = Literal["heading", "paragraph", "item", "table_header", "table_row",
 
 LIST_MARKER = re.compile(r"[ \t]*(?:[-*+•◦▪‣]|\d{1,3}[.)]|\(?[a-z]\))[ \t]+")
 _QUOTE_MARKS = re.compile(r"[ \t]*(?:>(?:[ \t]+|$))*")
+_QUOTE_PREFIX = re.compile(r"(?m)^(?:[ \t]{0,8}>(?: |$|(?=[^\W\d])))+")  # ">5 days" is a comparison, not a quotation.
+_TABLE_RULE = re.compile(r"([ \t>]*+)\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*+")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _WRAPPED_LINE = 60  # A shorter line was ended by its writer, not by the margin.
 _LONGEST_HEADING = 300  # A heading is stored with each piece of evidence beneath it.
@@ -70,6 +72,17 @@ def lines_of(text: str, block: Block) -> list[Span]:
     return [line.span(1) for line in _LINE.finditer(text, block.start, block.end) if line.group()]
 
 
+def unquoted(text: str) -> str:
+    """Remove the `>` that begins each line of a block quotation."""
+    return _QUOTE_PREFIX.sub("", text)
+
+
+def whole_lines(text: str, first: Block, last: Block) -> Span:
+    """The span from one block to another, widened to include indentation, markers and trailing space."""
+    end = text.find("\n", last.end)
+    return text.rfind("\n", 0, first.start) + 1, len(text) if end < 0 else end
+
+
 @cache
 def _parser() -> MarkdownIt:
     # Without the rules for HTML and link definitions, their lines stay in paragraphs and no text is lost.
@@ -78,7 +91,8 @@ def _parser() -> MarkdownIt:
 
 def _parsed_blocks(text: str, lines: Sequence[Span]) -> Iterator[tuple[int, int, Sequence[Block]]]:
     """For each leaf that the parser finds: its first line, the line after its last, and the blocks that it makes."""
-    tokens = _parser().parse(text.replace("\xa0", " "))
+    source = [text[start:end].replace("\xa0", " ") for start, end in lines]
+    tokens = _parser().parse("\n".join(_fitted_rule(*pair) for pair in pairwise(["", *source])))
     level = 0
     header: Block | None = None
     for index, token in enumerate(tokens):
@@ -99,6 +113,14 @@ def _parsed_blocks(text: str, lines: Sequence[Span]) -> Iterator[tuple[int, int,
         else:
             parsed = list(_paragraphs(text, lines[first:last], level, is_item=tokens[index - 1].tag == "li"))
         yield first, last, parsed
+
+
+def _fitted_rule(above: str, line: str) -> str:
+    """Give the rule under a table's header as many cells as the header. Writers miscount, and the parser is strict."""
+    if "|" in above and "|" in line and (rule := _TABLE_RULE.fullmatch(line)):
+        wanted, found = (len(_cells(row.lstrip(" \t>").rstrip())) for row in (above, line))
+        return line if found == wanted else f"{rule[1]}{'|-' * wanted}|"
+    return line
 
 
 def _paragraphs(text: str, lines: Sequence[Span], level: int = 0, is_item: bool = False) -> Iterator[Block]:

@@ -9,12 +9,11 @@ from ragtrial.corpus.readers.html_elements import BLOCK_TAGS, parse_html, text_o
 from ragtrial.corpus.readers.markdown_writer import one_line, pipe_table, raised, visible
 from ragtrial.corpus.readers.site_templates import GAP, without_templates
 from ragtrial.io import limits
+from ragtrial.text.blocks import Block, blocks, unquoted, whole_lines
 
 # Every repeat is bounded or can't overlap its neighbour, so no text makes a search slow.
-FENCE = re.compile(r"[ \t]*+(`{3,}+(?!.*`)|~{3,}+)(.*)")
-_QUOTE_MARKS = re.compile(r"(?:[ \t]{0,8}>(?: |$|(?=[^\W\d])))+")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`{1,3})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")
-_SET_ASIDE = re.compile("\x00(\\d+)\x00")  # NUL is in no text that was read
+_PLACEHOLDER = re.compile("\x00(\\d+)\x00")  # NUL is in no text that was read
 _LABEL = r"\[((?:[^\[\]\n]|\n(?!\n)|\[[^\[\]\n]{0,200}\]){0,500}+)\]"
 _TARGET = r"\((?:[^()\n]|\([^()\n]{0,200}\))*+\)"
 _PICTURE = re.compile(rf"!{_LABEL}(?:{_TARGET}|\[[^\[\]\n]{{0,200}}\])")
@@ -31,60 +30,51 @@ _SITE_LINE = re.compile(
     r"|^import [^\n]{0,300}?['\"][^'\"\n]++['\"];?$|^export (?:const|default) .*"
 )
 _ATTRIBUTES = re.compile(r"(?m)\{(?::[ .#a-z][^{}\n]*+\}| ?#[\w-]++ ?\}$)")
-_RULE_CELL = re.compile(r":?-+:?")
 
 
-class _Aside:
+class _Protected:
     """Keeps finished pieces, such as code, out of the way of later steps."""
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
 
-    def put(self, piece: str) -> str:
-        self._pieces.append(self.restored(piece))
+    def add(self, piece: str) -> str:
+        self._pieces.append(self.restore(piece))
         return f"\x00{len(self._pieces) - 1}\x00"
 
-    def restored(self, text: str, written: Callable[[str], str] = str) -> str:
-        return _SET_ASIDE.sub(lambda mark: written(self._pieces[int(mark[1])]), text)
+    def restore(self, text: str, written: Callable[[str], str] = str) -> str:
+        return _PLACEHOLDER.sub(lambda mark: written(self._pieces[int(mark[1])]), text)
 
 
 def clean(text: str, settings: Mapping[str, str]) -> str:
     """Code is kept as written. `settings` are those of the front matter."""
-    aside = _Aside()
-    text = "\n".join(aside.put(piece) if is_code else piece for piece, is_code in _lines_and_code(text))
-    text = _CODE_SPAN.sub(lambda span: aside.put(span[0]), text) if "`" in text else text
-    text = without_templates(_without_comments(text), settings, aside.put)
+    protected = _Protected()
+    text = _with_code_protected(text, protected)
+    text = _CODE_SPAN.sub(lambda span: protected.add(span[0]), text) if "`" in text else text
+    text = without_templates(_without_comments(text), settings, protected.add)
     text = "\n".join(line[mark.end() :] if (mark := _SITE_LINE.match(line)) else line for line in text.split("\n"))
     text = _without_links(_ATTRIBUTES.sub("", text))
     if "<" in text:
         limits.check_markup(text.encode())
-        text = _without_tags(_with_html_blocks_read(text, aside))
+        text = _without_tags(_with_html_blocks_read(text, protected))
     text = re.sub(r"~~[^~\n]{1,500}~~ ?", "", text)  # struck out, so no longer true
     text = re.sub(r"(?m)\\(?:([_.()\[\]$&!+<>~-])|$)", lambda escape: escape[1] or "", text)
     text = visible(re.sub(r"&#?\w{1,30};", lambda entity: html.unescape(entity[0]), text))
-    lines = _with_regular_tables([line.rstrip() for line in text.split("\n")], aside)
-    return aside.restored(re.sub(r"\n\n\n+", "\n\n", "\n".join(lines)).lstrip("\n"))
+    text = _with_regular_tables("\n".join(line.rstrip() for line in text.split("\n")), protected)
+    return protected.restore(re.sub(r"\n\n\n+", "\n\n", text).lstrip("\n"))
 
 
-def _lines_and_code(text: str) -> list[tuple[str, bool]]:
-    """Lines without the marks of a quotation, and whole blocks of code, each with whether it is code."""
-    pieces: list[tuple[str, bool]] = []
-    block: list[str] = []
-    fence, quoted = "", False
-    for line in text.split("\n"):
-        marks = _QUOTE_MARKS.match(line) if quoted or not fence else None
-        line = line[marks.end() :] if marks else line
-        marker = FENCE.match(line)
-        if fence:
-            block.append(line)
-            if marker and marker[1].startswith(fence) and not marker[2].strip():
-                pieces.append(("\n".join(block), True))
-                fence = ""
-        elif marker:
-            fence, quoted, block = marker[1], bool(marks), [line]
-        else:
-            pieces.append((line, False))
-    return [*pieces, ("\n".join(block), True)] if fence else pieces
+def _with_code_protected(text: str, protected: _Protected) -> str:
+    """Protect fenced code, and remove the marks of block quotations everywhere but inside that code."""
+    parts, done = [], 0
+    for block in blocks(text) if "```" in text or "~~~" in text else ():
+        if block.kind == "code":
+            start, end = whole_lines(text, block, block)
+            code = text[start:end]
+            is_quoted = code.lstrip().startswith(">")
+            parts += [unquoted(text[done:start]), protected.add(unquoted(code) if is_quoted else code)]
+            done = end
+    return "".join(parts) + unquoted(text[done:])
 
 
 def _without_comments(text: str) -> str:
@@ -107,13 +97,13 @@ def _without_links(text: str) -> str:
     return re.sub(r"\[\^(\w{1,30})\](?:(?<=\]):(?= ))?", r"[\1]", text)  # a footnote
 
 
-def _with_html_blocks_read(text: str, aside: _Aside) -> str:
+def _with_html_blocks_read(text: str, protected: _Protected) -> str:
     parts, done = [], 0
     for start, end in _enclosed(text):
-        source = aside.restored(text[start:end], lambda code: html.escape(code, quote=False))
+        source = protected.restore(text[start:end], lambda code: html.escape(code, quote=False))
         read = text_of(parse_html(source)).strip()
         if read:
-            read = one_line(read) if _in_table_row(text, start) else f"\n\n{aside.put(read)}\n\n"
+            read = one_line(read) if _in_table_row(text, start) else f"\n\n{protected.add(read)}\n\n"
         parts += [text[done:start], read]
         done = end
     return "".join(parts) + text[done:]
@@ -157,26 +147,28 @@ def _in_table_row(text: str, position: int) -> bool:
     return "|" in text[max(0, position - 2000) : position].rpartition("\n")[2]
 
 
-def _with_regular_tables(lines: list[str], aside: _Aside) -> Iterator[str]:
-    """Outer pipes are optional, and real tables often have a cell too few or too many."""
-    index = 0
-    while index < len(lines):
-        rule = lines[index + 1] if "|" in lines[index] and index + 1 < len(lines) else ""
-        if "|" not in rule or not all(_RULE_CELL.fullmatch(cell) for cell in _cells(rule) or [""]):
-            yield lines[index]
-            index += 1
-            continue
-        end = index + 2
-        while end < len(lines) and "|" in lines[end]:
-            end += 1
-        header, _, *body = (
-            [aside.restored(cell).replace("\\|", "|") for cell in _cells(line)] for line in lines[index:end]
-        )
-        if any(any(row) for row in [header, *body]):
-            yield from ("", aside.put(pipe_table(header, body)), "")
-        index = end
+def _with_regular_tables(text: str, protected: _Protected) -> str:
+    """Rewrite each table with outer pipes, and with the same number of cells in every row."""
+    parts, done = [], 0
+    for rows in _tables(text):
+        header, *body = ([protected.restore(one_line(cell)).replace("\\|", "|") for cell in row.cells] for row in rows)
+        start, end = whole_lines(text, rows[0], rows[-1])
+        if not body:  # The rule under the header is part of no block.
+            end = (text + "\n").index("\n", end + 1)
+        table = f"\n{protected.add(pipe_table(header, body))}\n" if any(map(any, [header, *body])) else ""
+        parts += [text[done:start], table]
+        done = end
+    return "".join(parts) + text[done:]
 
 
-def _cells(line: str) -> list[str]:
-    cells = [one_line(cell) for cell in re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))]
-    return cells if cells[-1] else cells[:-1]
+def _tables(text: str) -> list[list[Block]]:
+    """Each table's header and rows. A line of prose ends a table, even with no blank line before it."""
+    tables: list[list[Block]] = []
+    previous = None
+    for block in blocks(text) if "|" in text else ():
+        if block.kind == "table_header":
+            tables.append([block])
+        elif block.header and previous is tables[-1][-1]:
+            tables[-1].append(block)
+        previous = block
+    return tables
