@@ -9,7 +9,7 @@ from model_faults import injecting, refusing
 from model_replies import error
 
 import ragtrial
-from ragtrial.models.endpoint.batch.lines import MOST_BYTES, MOST_REQUESTS, Line, files_of
+from ragtrial.models.endpoint.batch.lines import MAX_BYTES, MAX_REQUESTS, RequestLine, split_into_files
 
 
 def live_calls(server):
@@ -99,8 +99,9 @@ def test_batches_shrink_to_what_the_account_may_queue(server):
 
 
 def test_files_keep_within_the_apis_limits():
-    many, large = [Line("a", None, None, 0, 1)] * (MOST_REQUESTS + 1), [Line("a", None, None, 0, MOST_BYTES // 2)] * 3
-    assert [[len(file) for file in files_of(lines)] for lines in (many, large)] == [[50_000, 1], [2, 1]]
+    many = [RequestLine("a", None, None, 0, 1)] * (MAX_REQUESTS + 1)
+    large = [RequestLine("a", None, None, 0, MAX_BYTES // 2)] * 3
+    assert [[len(file) for file in split_into_files(lines)] for lines in (many, large)] == [[50_000, 1], [2, 1]]
 
 
 def test_each_judge_has_a_batch_of_its_own(server):
