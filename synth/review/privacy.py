@@ -43,7 +43,7 @@ def without_personal_data(
             f"{', '.join(dict.fromkeys(each.kind for each in found))} in '{name}'" for name, found in findings.items()
         )
         if (
-            findings and row.stamp and row.id in questions
+            findings and (row.stamp or row.is_exported) and row.id in questions
         ):  # corrections are not checked, so a mask could spoil one unnoticed
             faults.add(row.place, f"seems to hold personal data or a secret: {what}. Remove it. {_REMEDY}")
             continue

@@ -15,6 +15,7 @@ from ragtrial.io.files import digest, user_path
 from ragtrial.io.outputs import Output, check_outputs, has_content, keep_copy
 from ragtrial.records import Question
 from ragtrial.tables.cells import Spoiled, unpacked
+from ragtrial.tables.column_map import ColumnMap
 from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.problems import Faults
 from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
@@ -51,6 +52,8 @@ class SheetRow:
     action: str
     stamp: str
     cells: Mapping[str, str]  # the editable columns that the sheet has
+    is_exported: bool = False  # it comes from a file that `export` wrote, which has no stamps
+    state: tuple[str, str] = ("", "")  # the question's `origin` and `review` in that file, if it has them
 
     def edits_to(self, question: Question) -> dict[str, str]:
         stored = cells_of(question)
@@ -59,6 +62,11 @@ class SheetRow:
     def predates(self, question: Question) -> bool:
         """Whether the question has changed since the sheet was written."""
         return bool(self.stamp) and self.stamp != _stamp(question)
+
+    def may_undo(self, question: Question) -> bool:
+        """Whether this exported row may be older than a person's work on the question."""
+        is_human_made = question.origin in ("edited", "added")
+        return self.is_exported and is_human_made and self.state != (question.origin, question.review)
 
     def is_untouched(self, question: Question) -> bool:
         """Whether the reviewer left every editable cell as it was written."""
@@ -148,8 +156,10 @@ def _same(column: str, stored: str, given: str) -> bool:
 
 def read_rows(sheet: Path, faults: Faults) -> Iterator[SheetRow]:
     places: dict[str, str] = {}
-    for place, record in file_source(sheet, _column_of)(faults):
-        values = _known_cells(place, record, faults)
+    for place, stored in file_source(sheet, _column_of)(faults):
+        record = ColumnMap().apply(stored)  # finds our fields in an export for DeepEval or promptfoo
+        quotes = _exported_quotes(record.get("evidence"))
+        values = _known_cells(place, record if quotes is None else record | {"evidence": quotes}, faults)
         if not (places or "input" in values or {"id", "action"} <= values.keys()):
             raise InputError(f"{sheet} is no review sheet: it has no 'input' column. Write one with --out.")
         for name, choices in _CHOICES.items():
@@ -164,9 +174,19 @@ def read_rows(sheet: Path, faults: Faults) -> Iterator[SheetRow]:
             faults.add(place, f"'id' is also that of {places[name]}. Leave it empty for a new question.")
         elif any(values.values()):
             cells = {name: values[name] for name in EDITABLE if name in values}
-            yield SheetRow(place, name, values.get("action", ""), values.get("stamp", ""), cells)
+            state = str(record.get("origin") or ""), str(record.get("review") or "")
+            is_exported = bool(name) and quotes is not None
+            yield SheetRow(place, name, values.get("action", ""), values.get("stamp", ""), cells, is_exported, state)
     if not (places or faults):
         raise no_rows(sheet)
+
+
+def _exported_quotes(cell: Any) -> str | None:
+    """Convert the list of spans that `export` writes to the text of a review sheet. None for any other cell."""
+    with suppress(ValueError, KeyError, TypeError):
+        if isinstance(spans := unpacked(cell), list):
+            return "\n\n".join(span["quote"] for span in spans)
+    return None
 
 
 @cache

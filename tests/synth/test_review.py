@@ -221,3 +221,29 @@ def test_two_lists_of_tickets_may_both_count_from_one(jsonl):
     assert [(each.reference, each.tags) for each in added()] == [
         (ticket["reference"], ["asked", "urgent"]) for ticket in (TICKET, other)
     ]
+
+
+EXPORTS = [
+    ("csv", "a.csv"),
+    ("xlsx", "a.xlsx"),
+    ("jsonl", "a.jsonl"),
+    ("ragas", "a.jsonl"),
+    ("deepeval", "a.json"),
+    ("promptfoo", "a.jsonl"),
+]
+
+
+@pytest.mark.parametrize(("to", "name"), EXPORTS)
+def test_an_untouched_export_changes_nothing(server, to, name):
+    before = files()
+    update = ragtrial.apply_review(SET, ragtrial.export(SET, to, name).path)
+    assert (update.changes, update.warnings, server.billed, files()) == ([], [], [], before)
+
+
+@pytest.mark.parametrize(("to", "name"), [each for each in EXPORTS if each[0] != "xlsx"])
+def test_an_edit_in_an_export_is_applied(to, name):
+    question, path = with_a_figure(), ragtrial.export(SET, to, name).path
+    path.write_text(path.read_text(encoding="utf-8").replace(question.input, "So what is it?"), encoding="utf-8")
+    ragtrial.apply_review(SET, path)
+    edited = stored()[question.id]
+    assert (edited.input, edited.origin, edited.evidence) == ("So what is it?", "edited", question.evidence)
