@@ -1,4 +1,4 @@
-"""Finding the files among the paths given, and naming them."""
+"""Finding the files under the given paths, and giving each a unique name."""
 
 import os
 import re
@@ -24,7 +24,7 @@ class Skipped:
 @dataclass(frozen=True)
 class File:
     path: Path
-    depth: int  # how many of its path's last parts make its id
+    depth: int  # How many trailing parts of the path make up the id.
 
     @property
     def name(self) -> str:
@@ -32,7 +32,7 @@ class File:
 
 
 class Globs:
-    """Patterns as in .gitignore, whatever the case. One may also begin with the folder as it was given."""
+    """Case-insensitive patterns, as in .gitignore. A pattern may also start with the folder that the user gave."""
 
     def __init__(self, option: str, patterns: Sequence[str] | None) -> None:
         from pathspec import GitIgnoreSpec
@@ -64,23 +64,26 @@ class Globs:
 
 
 class Finder:
+    """Walks folders, and passes over hidden files, excluded files and ragtrial's own output."""
+
     def __init__(self, include: Sequence[str] | None, exclude: Sequence[str] | None, without: Path | None) -> None:
         self._include, self._exclude = Globs("--include", include), Globs("--exclude", exclude)
         self._seen = {os.path.realpath(without)} if without else set()
         self.skipped: list[Skipped] = []
 
     def files(self, roots: Sequence[Path]) -> list[File]:
-        """Each file once, in sorted order within each root."""
+        """List each file once, in sorted order within each root."""
         return [
             File(path, max(1, len(path.relative_to(root).parts))) for root in roots for path in self._walk(root, root)
         ]
 
     def unused_globs(self) -> list[str]:
+        """A warning for each pattern that matched nothing."""
         both = (self._include, self._exclude)
         return [f"{globs.option} '{pattern}' matches no file." for globs in both for pattern in globs.unused]
 
     def _walk(self, root: Path, path: Path) -> Iterator[Path]:
-        is_folder = os.path.isdir(path)  # noqa: PTH112  (Path's own raises in a closed folder)
+        is_folder = os.path.isdir(path)  # noqa: PTH112  (Path.is_dir raises without permission)
         is_included = is_folder or not self._include.patterns or self._include.match(root, path)
         is_excluded = not (is_folder and path == root) and self._exclude.match(root, path, is_folder)
         if is_excluded or not is_included:
@@ -102,7 +105,7 @@ class Finder:
                 self.skipped.append(Skipped(folder, str(limits.too_deep())))
             elif any(all((folder / name).is_file() for name in names) for names in _OUR_OUTPUT):
                 self.skipped.append(Skipped(folder, "it is a test set or a run that ragtrial wrote."))
-            else:  # links go last, so that a file keeps its own name when a link beside it leads there too
+            else:  # Links go last, so that a linked file is found under its real name first.
                 return sorted(folder.iterdir(), key=lambda child: (child.is_symlink(), child.name))
         except OSError as error:
             self.skipped.append(Skipped(folder, f"it can't be opened ({error.strerror}). Check its permissions."))
@@ -110,7 +113,7 @@ class Finder:
 
 
 def distinct_names(files: Sequence[File]) -> list[str]:
-    """Names that collide take in more of their folders' names, so they don't depend on the order of the paths."""
+    """Name each file. Names that collide get parent folders added, so the order of the paths doesn't matter."""
     names = [file.name for file in files]
     while True:
         counts = Counter(names)
@@ -119,12 +122,12 @@ def distinct_names(files: Sequence[File]) -> list[str]:
             for name, file in zip(names, files, strict=True)
         ]
         if longer == names:
-            return numbered(names)  # what is left differs only by drive, or by how an accent is spelled
+            return numbered(names)  # The remaining duplicates differ only in drive or Unicode form.
         names = longer
 
 
 def numbered(names: Sequence[str]) -> list[str]:
-    """The second of a name ends in ~2, and so on."""
+    """Make names unique: the second use of a name ends in ~2, and so on."""
     taken, met, result = set(names), Counter[str](), []
     for name in names:
         met[name] += 1
@@ -135,10 +138,11 @@ def numbered(names: Sequence[str]) -> list[str]:
 
 
 def _last_parts(path: Path, depth: int) -> str:
-    parts = Path(os.path.abspath(path)).parts[1:]  # noqa: PTH100  (links keep their own names)
+    parts = Path(os.path.abspath(path)).parts[1:]  # noqa: PTH100  (Path.resolve would follow links)
     name = os.fsencode("/".join(parts[-depth:])).decode("utf-8", "backslashreplace")
-    return unicodedata.normalize("NFC", name)  # macOS spells accents apart; ids must match across machines
+    return unicodedata.normalize("NFC", name)  # macOS decomposes accents, and ids must match across machines.
 
 
 def _folded(name: str) -> str:
+    """A path or pattern in the form used for matching: lower case, NFC and forward slashes."""
     return unicodedata.normalize("NFC", name.replace(os.sep, "/")).lower().removeprefix("./")

@@ -1,4 +1,4 @@
-"""Getting each file's text: from the cache, from this machine's cores or from a cluster."""
+"""Extracting each file's text, using the cache, and subprocesses or a cluster for the slow formats."""
 
 import hashlib
 from collections.abc import Generator, Sequence
@@ -23,12 +23,12 @@ _STEP = "Reading documents"
 _MOST_PROCESSES = 8
 
 Outcome = Content | Collection | str  # What a file holds, or the reason why it can't be read.
-Loaded = tuple[str, bytes] | str  # a file's suffix and bytes, or the reason that it has none
-Parsed = tuple[Outcome, str | None]  # with its key in the cache, if it may be kept there
+Loaded = tuple[str, bytes] | str  # A file's suffix and bytes, or the reason why it can't be read.
+Parsed = tuple[Outcome, str | None]  # The outcome, and its cache key if it may be cached.
 
 
 def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") -> dict[Path, Outcome]:
-    """For each file, its content or the reason that it has none."""
+    """Return each file's content, or the reason why it can't be read."""
     store = calls.cache if calls else None
     outcomes: dict[Path, Outcome] = {}
     waiting = []
@@ -46,7 +46,7 @@ def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") 
         elif store and (kept := store.get([_key(*loaded)])):
             finish(path, Content(**kept.popitem()[1]))
         else:
-            waiting.append(path)  # loaded again in its turn, so that few are in memory at once
+            waiting.append(path)  # It is loaded again when parsed, so that few files are in memory at once.
     with closing(_parsed(waiting, password, calls)) as parsed:
         for position, (outcome, key) in parsed:
             if store and key and isinstance(outcome, Content):
@@ -56,6 +56,7 @@ def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") 
 
 
 def load(path: Path) -> Loaded:
+    """Return a file's suffix and bytes, or the reason why it can't be read."""
     suffix = path.suffix.lower()
     if suffix not in registry.BY_SUFFIX:
         kind = f"{suffix} files" if suffix else "files with no extension"
@@ -77,6 +78,7 @@ def load(path: Path) -> Loaded:
 def _parsed(
     paths: Sequence[Path], password: str | None, calls: "Calls | None"
 ) -> Generator[tuple[int, Parsed], None, None]:
+    """Parse files in parallel, and yield each one's position in `paths` and its result as it finishes."""
     if calls and calls.cluster:
         fatal = "it ended every worker that took it. They may lack memory: see their logs.", None
         yield from calls.cluster.map(partial(_parse, password=password), map(load, paths), lambda _: fatal)
@@ -91,7 +93,7 @@ def _parse(loaded: Loaded, password: str | None) -> Parsed:
     if isinstance(loaded, str):
         return loaded, None
     outcome = parse_in_sandbox(*loaded, password)
-    # The cache would give a locked file's text to anyone, so that is parsed every time.
+    # A password-protected file is never cached, as the cache would reveal its text.
     return outcome, _key(*loaded) if isinstance(outcome, Content) and not outcome.locked else None
 
 
@@ -101,7 +103,7 @@ def _key(suffix: str, data: bytes) -> str:
 
 @cache
 def _readers_version() -> str:
-    """Any change to a reader may change the text."""
+    """A hash of the readers' code and libraries, so that a change to either makes cached text out of date."""
     folder = Path(__file__).parent
     sources = [file.read_bytes() for file in sorted([*folder.rglob("*.py"), *folder.parent.glob("text/*.py")])]
     names = ["chardet", "lxml", "markdown-it-py", *(name for reader in registry.READERS for name in reader.libraries)]

@@ -15,7 +15,7 @@ def is_listing(path: Path) -> bool:
 
 
 def write_listing(path: Path, documents: Sequence[Document], cache: Cache | None) -> Path | None:
-    """Returns the copy that is kept of an earlier listing there, unless the cache knows that one to be unedited."""
+    """Write the listing. If that would replace one that the user may have edited, return the path of a backup."""
     text = "".join(json_line(document.model_dump()) for document in documents)
     key, kept = _key(text.encode(errors="backslashreplace")), None
     if has_content(path) and (earlier := _key(path.read_bytes())) != key and not (cache and cache.get([earlier])):

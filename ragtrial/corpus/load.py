@@ -1,4 +1,4 @@
-"""From the paths given to documents, with a word on everything that was left out."""
+"""Reading files and folders into documents, and reporting everything that was left out."""
 
 import os
 from collections import Counter, defaultdict
@@ -19,11 +19,13 @@ from ragtrial.records import Document
 if TYPE_CHECKING:
     from ragtrial.models.calls import Calls
 
-_SHOWN = 5  # of a kind of problem that can come in thousands
+_SHOWN = 5  # Examples to show of a problem that can occur thousands of times.
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """The documents that were read, the files that were skipped, and warnings about the rest."""
+
     documents: list[Document]
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -42,10 +44,10 @@ def read_corpus(
     calls: "Calls | None" = None,
     without: Path | None = None,
 ) -> Corpus:
-    """Read files and folders. A file that gives no text is listed with its reason, and does not stop the rest.
+    """Read files and folders. A file that can't be read is listed with the reason, and does not stop the rest.
 
-    `calls` brings the cache, the cluster and the display of progress. `without` is a file that the caller will
-    replace, so that its last output is not taken for documents.
+    `include` and `exclude` are globs, and `password` opens locked PDFs. `calls` supplies the cache, the cluster and the
+    progress display. `without` is the caller's output file, which must not be read as a document.
     """
     given = [paths] if isinstance(paths, str | Path) else paths
     password = password or os.environ.get("RAGTRIAL_PASSWORD")
@@ -74,13 +76,14 @@ def read_corpus(
 
 
 def _existing(path: str | Path) -> Path:
-    if path == "" or not os.path.exists(user_path(path)):  # noqa: PTH110  (Path's own raises on a closed folder)
+    if path == "" or not os.path.exists(user_path(path)):  # noqa: PTH110  (Path.exists raises without permission)
         remedy = "For a pattern, give its folder and --include." if "*" in str(path) else "Check the path."
         raise InputError(f"There is no file or folder '{path}'. {remedy}")
     return user_path(path)
 
 
 def _file_documents(contents: dict[File, Content], warnings: list[str]) -> list[Document]:
+    """Make a document of each single-document file, with a unique id."""
     documents, renamed = [], []
     for doc_id, (file, content) in zip(distinct_names(list(contents)), contents.items(), strict=True):
         if doc_id != file.name:
@@ -94,14 +97,18 @@ def _file_documents(contents: dict[File, Content], warnings: list[str]) -> list[
             page_starts=content.page_starts,
         )
         documents.append(document)
-    warnings += _capped(renamed, "documents took in their folders' names")
+    warnings += _capped(renamed, "documents have their folder's name in their id")
     return documents
 
 
 def _exported_documents(
     exports: dict[File, dict[str, list[Part]]], others: Sequence[Document], warnings: list[str]
 ) -> list[Document]:
-    """The chunks of a page may be spread over several files. Otherwise a shared id takes in the name of its file."""
+    """Make documents from the files that hold many.
+
+    Chunks of one document are joined even across files. Different documents with the same id get their file's name as a
+    prefix.
+    """
     groups: defaultdict[str, list[tuple[str, list[Part]]]] = defaultdict(list)
     for name, export in zip(distinct_names(list(exports)), exports.values(), strict=True):
         for doc_id, parts in export.items():
@@ -113,19 +120,19 @@ def _exported_documents(
         if None not in chunk_ids and max(chunk_ids.values()) == 1:
             found = [(found[0][0], [part for _, parts in found for part in parts])]
         versions = {(document := assembled(parts)).text: (name, document) for name, parts in reversed(found)}
-        versions.pop(taken.get(doc_id, ""), None)  # the same document again, as in what `corpus --out` wrote
+        versions.pop(taken.get(doc_id, ""), None)  # A copy of a file's document, as `corpus --out` writes.
         for name, document in reversed(versions.values()):
             documents.append(document)
             names.append(f"{name}/{doc_id}" if doc_id in taken or len(versions) > 1 else doc_id)
             if names[-1] != doc_id:
                 renamed.append(f"{name}: another document is also named {doc_id}, so its id is {names[-1]}.")
-    warnings += _capped(renamed, "documents took in their files' names")
+    warnings += _capped(renamed, "documents have their file's name in their id")
     ids = numbered([*taken, *names])[len(taken) :]
     return [each.model_copy(update={"doc_id": doc_id}) for each, doc_id in zip(documents, ids, strict=True)]
 
 
 def _copies(documents: Sequence[Document]) -> list[str]:
-    """Copies stay in the corpus, since the system under test may retrieve any of them."""
+    """Warn about duplicate documents. They stay in the corpus, as the system under test may retrieve any of them."""
     by_text: defaultdict[int, list[str]] = defaultdict(list)
     for document in documents:
         by_text[hash("".join(document.text.split()))].append(document.doc_id)
@@ -134,11 +141,12 @@ def _copies(documents: Sequence[Document]) -> list[str]:
 
 
 def _capped(lines: list[str], what: str) -> list[str]:
+    """Keep the first few lines, and count the rest."""
     return lines if len(lines) <= _SHOWN + 1 else [*lines[:_SHOWN], f"{len(lines) - _SHOWN:,} more {what}."]
 
 
 def _skipped_lines(skipped: Sequence[Skipped]) -> Iterator[str]:
-    """A line for each document, and after them one for each kind of other file, such as a site's pictures."""
+    """One line for each skipped document, then one for each type of unsupported file, such as pictures."""
     others: defaultdict[str, list[str]] = defaultdict(list)
     for file in skipped:
         if file.path.suffix.lower() in BY_SUFFIX:

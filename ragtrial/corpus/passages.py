@@ -1,4 +1,4 @@
-"""Cutting documents into passages that know exactly where they lie."""
+"""Splitting documents into passages with exact offsets."""
 
 import re
 from bisect import bisect_right
@@ -28,7 +28,7 @@ _SEPARATORS = [
 
 @dataclass(frozen=True)
 class Passage:
-    """`text` is the document's `text[start:end]`; `heading` is the one that its first words fall under."""
+    """A span of a document. `text` is its `text[start:end]`, and `heading` is that of its section."""
 
     doc_id: str
     start: int
@@ -38,7 +38,7 @@ class Passage:
 
 
 def split(documents: Sequence[Document], size: int = 800, overlap: int = 0) -> list[Passage]:
-    """Passages of at most `size` characters, each within one section. Up to `overlap` of them repeat the last one."""
+    """Split each section into passages of at most `size` characters, repeating up to `overlap` between neighbours."""
     if not 0 <= overlap < size:
         raise InputError(f"Passages of size {size} can't overlap by {overlap}. Use 0 <= overlap < size.")
     passages = []
@@ -52,7 +52,7 @@ def split(documents: Sequence[Document], size: int = 800, overlap: int = 0) -> l
 
 
 def evidence_at(document: Document, start: int, end: int) -> Evidence:
-    """The span with its quote, its page (from 1) and the nearest heading at or above its start."""
+    """Describe a span as evidence, with its quote, its page (counted from 1) and the heading above it."""
     if not 0 <= start <= end <= len(document.text):
         raise ValueError(f"{start}:{end} is no span of {document.doc_id}")
     found = headings(document.text)
@@ -75,7 +75,7 @@ def _with_row_breaks(text: str) -> str:
 
 
 def _sections(document: Document) -> Iterator[tuple[int, int, int, str | None]]:
-    """Each section's start, the start of its body, its end and its heading. A bare heading joins the next section."""
+    """Yield each section's start, body start, end and heading. A heading with no body joins the next section."""
     text, start = document.text, 0
     edges = [Heading(0, 0, 0, ""), *headings(text), Heading(len(text), len(text), 0, "")]
     for heading, following in pairwise(edges):
@@ -85,7 +85,7 @@ def _sections(document: Document) -> Iterator[tuple[int, int, int, str | None]]:
 
 
 def _cut(text: str, start: int, body: int, end: int, size: int) -> list[Span]:
-    """A heading, or a scrap such as a lead-in, takes in as much of the next piece as fits, so neither stands alone."""
+    """Split one section. A heading or a very short piece is joined to as much of the following text as fits."""
     body = end - len(text[body:end].lstrip())
     start = body - len(text[start:body].lstrip())
     # Headings that would fill half a passage are left out; Passage.heading still names the last.
@@ -101,7 +101,7 @@ def _cut(text: str, start: int, body: int, end: int, size: int) -> list[Span]:
 
 
 def _pieces(text: str, start: int, end: int, size: int) -> list[Span]:
-    """The splitter's own offsets are a guess, so each piece is found from where the last one ended."""
+    """Split a span with LangChain's splitter. Its offsets are unreliable, so each piece is searched for in order."""
     whole = text[start:end]
     spans = []
     for piece in filter(None, map(str.strip, [whole] if len(whole) < size else _splitter(size).split_text(whole))):
@@ -121,6 +121,6 @@ def _splitter(size: int) -> Any:
 
 
 def _widened(text: str, start: int, earliest: int) -> int:
-    """The first place from `earliest` on where a word begins; in a script with no spaces, any character does."""
+    """Move `start` back to the first word that begins at or after `earliest`."""
     word = re.compile(rf"(?<!\S)\S|[{UNSPACED}]").search(text, earliest, start)
     return word.start() if word else start

@@ -1,7 +1,7 @@
-"""Parsing in other processes, so that files are read side by side and none can take all memory or time.
+"""Parsing files in subprocesses, which run in parallel with limited memory and time.
 
-They are plain subprocesses. `multiprocessing` would run the caller's script again, or fork a process that has threads,
-and is refused inside a Dask worker.
+These are plain subprocesses. `multiprocessing` would run the caller's script again or fork a process that has threads,
+and it is not allowed inside a Dask worker.
 """
 
 import os
@@ -22,7 +22,7 @@ _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 
 def parse_in_sandbox(suffix: str, data: bytes, password: str | None) -> Content | Collection | str:
-    """As `parse`. The process is kept for the next file, until `stop_idle` or the end of this one."""
+    """Run `parse` in a subprocess. The subprocess is reused for later files until `stop_idle` is called."""
     process = _take()
     assert process.stdin and process.stdout
     expired = threading.Event()
@@ -53,12 +53,14 @@ def parse_in_sandbox(suffix: str, data: bytes, password: str | None) -> Content 
 
 
 def stop_idle() -> None:
+    """End the subprocesses that are waiting for work."""
     with suppress(Empty):
         while True:
             _stop(_idle.get_nowait())
 
 
 def _take() -> "subprocess.Popen[bytes]":
+    """Return an idle subprocess, or start a new one."""
     with suppress(Empty):
         while (process := _idle.get_nowait()).poll() is not None:
             _stop(process)
@@ -70,7 +72,7 @@ def _take() -> "subprocess.Popen[bytes]":
         stderr=subprocess.DEVNULL,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
     )
-    # Whatever Python's start-up hooks print comes first.
+    # Skip anything that Python's start-up hooks print.
     if not any(line.endswith(_READY) for line in process.stdout or []):
         _stop(process)
         raise RuntimeError(f"Can't start a process to read documents. See why with: {sys.executable} -m {__name__}")
@@ -84,11 +86,12 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _serve(memory: int) -> None:
-    import lxml.html  # noqa: F401  (a broken installation must not pass for a damaged file)
+    """The subprocess's main loop: read requests from stdin and write results to stdout, both pickled."""
+    import lxml.html  # noqa: F401  (so that a broken installation is not reported as a damaged file)
     import pypdfium2  # noqa: F401
 
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # nothing that a library prints may get among the replies
+    os.dup2(2, 1)  # Whatever a library prints goes to stderr, away from the results.
     if sys.platform == "linux":  # elsewhere the limit is missing or not enforced
         import resource
 

@@ -1,4 +1,4 @@
-"""Finding passages by their words, their meaning or both."""
+"""Keyword (BM25), embedding and hybrid search over passages."""
 
 import logging
 from collections import defaultdict
@@ -39,11 +39,11 @@ class Search:
         self._calls = calls
         self._embedding_model = embedding_model
         self._index = None if method == "dense" else _bm25_index(self._texts)
-        self._vectors: NDArray[np.float32] | None = None  # made at the first query, so that no query costs no model
+        self._vectors: NDArray[np.float32] | None = None  # Computed at the first query, to load no model before.
         self._embedding = Lock()
 
     def top(self, queries: Sequence[str], k: int) -> list[list[int]]:
-        """For each query, the positions of up to `k` texts, best first; of equals, the earlier one first."""
+        """For each query, return the positions of the best `k` texts, best first. Ties go to the earlier text."""
         if k <= 0 or not queries or not self._texts:
             return [[] for _ in queries]
         if self._method == "bm25":
@@ -72,11 +72,11 @@ class Search:
 
 
 def _bm25_index(texts: Sequence[str]) -> Any:
-    """None when no text has a word to find."""
+    """Build the index, or return None if the texts have no searchable words."""
     import bm25s
 
     logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG on import
-    terms_of = cache(terms)  # no term spans a space, and a corpus has few different runs between spaces
+    terms_of = cache(terms)  # Terms never contain a space, so each distinct word is analysed only once.
     tokens = [list(chain.from_iterable(map(terms_of, text.split()))) for text in texts]
     if not any(tokens):
         return None
@@ -93,6 +93,7 @@ def _best(scores: NDArray[np.floating[Any]], k: int) -> list[int]:
 
 
 def _fused(rankings: Iterable[Sequence[int]]) -> list[int]:
+    """Merge rankings by reciprocal rank fusion."""
     scores: defaultdict[int, float] = defaultdict(float)
     for ranking in rankings:
         for rank, position in enumerate(ranking, 1):

@@ -1,4 +1,4 @@
-"""Making a cell's value into the type that a field needs. A ValueError says what is wrong and what to do."""
+"""Converting a cell's value to the type that a field needs. A ValueError says what is wrong and what to do."""
 
 import ast
 import json
@@ -24,7 +24,7 @@ _NOTHING = ("", "null", "none", "nan", "n/a", "#n/a", "<na>")
 
 
 class Spoiled(str):
-    """A cell's text that is not what its author meant, such as #REF!. It is a fault only in a column that is used."""
+    """The text of a broken spreadsheet cell, such as #REF!. It is an error only in a column that is used."""
 
     cause: str
 
@@ -35,7 +35,7 @@ class Spoiled(str):
 
 
 def jsonable(value: Any) -> Any:
-    """The same value in JSON's own types; NaN becomes None."""
+    """Convert a value to JSON's types. NaN becomes None."""
     if isinstance(value, str):
         return value if value.isascii() else _whole_characters(value)
     if value is None or isinstance(value, int):
@@ -67,7 +67,7 @@ def jsonable(value: Any) -> Any:
 
 
 def _whole_characters(text: str) -> str:
-    """Half a surrogate pair, left by a tool that cut text in UTF-16, can't be stored or sent to a model."""
+    """Replace lone surrogates, which tools leave when they cut UTF-16 text. They can't be stored or sent."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -76,7 +76,7 @@ def _whole_characters(text: str) -> str:
 
 
 def means_nothing(value: Any) -> bool:
-    """How scripts spell a missing value as text. Not for answers, where "None" may be meant."""
+    """True for None and for text that stands for it, such as "null". Don't use it on answers."""
     return value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING)
 
 
@@ -99,7 +99,7 @@ def as_id(value: Any) -> str:
 
 
 def truth_of(value: Any) -> bool | None:
-    """None for a value that says neither yes nor no."""
+    """Read a value as yes or no; None if it is neither."""
     return _TRUTHS.get(re.sub(r"^([01])[.,]0+$", r"\1", unicodedata.normalize("NFKC", str(value)).strip().lower()))
 
 
@@ -117,20 +117,20 @@ def as_number(value: Any) -> float:
 
 
 def _with_a_point(number: str) -> str:
-    """From 1,25 or 1.200,5 or 1,200.5. A lone 1,200 may be either kind, and stays unreadable."""
+    """Rewrite 1,25 or 1.200,5 or 1,200.5 with a decimal point. 1,200 is ambiguous, so it is left to be refused."""
     if grouped := re.fullmatch(r"(\d{1,3}([ ,.'’])\d{3}(?:\2\d{3})*)(?!\2)[.,](\d+)", number):
         return f"{grouped[1].replace(grouped[2], '')}.{grouped[3]}"
     return re.sub(r"^(0|\d+(?!,\d{3}$)),(\d+)$", r"\1.\2", number)
 
 
 def as_list(value: Any) -> list[Any]:
-    """A list, also from JSON or Python text; anything else is a list's only item."""
+    """Read a value as a list, parsing JSON or Python text. Any other value becomes a list of one."""
     value = unpacked(value)
     return value if isinstance(value, list) else [value]
 
 
 def unpacked(value: Any) -> Any:
-    """The list or object that a text spells out; any other value as it is."""
+    """Parse text that is a list or an object in JSON or Python syntax. Return any other value unchanged."""
     if not isinstance(value, str) or not (text := value.strip()).startswith(("[", "{", "('", '("')):
         return value
     with suppress(ValueError, RecursionError):

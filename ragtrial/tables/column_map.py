@@ -1,4 +1,4 @@
-"""Renaming a record's columns: as `--map` says, and where another tool's layout settles what a name means."""
+"""Renaming a record's columns, as `--map` says or as another tool's layout requires."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -13,9 +13,9 @@ from ragtrial.tables.columns import GOLD_TEXT, OWN_PREFIX, field_of, folded
 Pairs = Mapping[str, str] | Sequence[str] | str | None  # {"input": "Frage"}, or ["input=Frage"]
 
 _ABSENT: Any = object()
-_METADATA = ("additional_metadata", "additionalMetadata", "metadata")  # where `export` puts these of our fields:
+_METADATA = ("additional_metadata", "additionalMetadata", "metadata")  # Where `export` stores the fields below.
 _EXPORTED = {"id", "pattern", "expected", "evidence", "attack"}
-_REFERENCE_ASSERTIONS = ("factuality", "context-recall", "similar", "equals")  # promptfoo's that hold a right answer
+_REFERENCE_ASSERTIONS = ("factuality", "context-recall", "similar", "equals")  # These hold a right answer in promptfoo.
 
 
 def as_flags(pairs: Pairs) -> list[str]:
@@ -25,9 +25,11 @@ def as_flags(pairs: Pairs) -> list[str]:
 
 
 class ColumnMap:
+    """The `--map` options, checked and ready to apply to records."""
+
     def __init__(self, pairs: Pairs = None, also: Collection[str] = ()) -> None:
-        """`also` holds names that may be mapped besides a row's fields."""
-        self.theirs: dict[str, str] = {}  # for each of our names
+        """`also` lists names that may be mapped in addition to a row's fields."""
+        self.theirs: dict[str, str] = {}  # The user's column for each mapped field.
         self._found: set[str] = set()
         names = [*Row.model_fields, GOLD_TEXT, *also]
         for flag in as_flags(pairs):
@@ -46,7 +48,7 @@ class ColumnMap:
         return self._ours.get(folded(column)) or field_of(column)
 
     def apply(self, record: dict[str, Any]) -> dict[str, Any]:
-        """A column that a mapped one displaces is kept, as `user_<name>`."""
+        """Rename the record's columns. A column whose name a mapped one takes is kept as `user_<name>`."""
         if not self.theirs:
             return _settled(record)
         mapped = {ours: value for ours, theirs in self.theirs.items() if (value := _at(record, theirs)) is not _ABSENT}
@@ -58,13 +60,14 @@ class ColumnMap:
         return mapped
 
     def check_found(self, name: str, columns: Collection[str]) -> None:
+        """Raise InputError if a mapped column was in no record."""
         for ours, theirs in self.theirs.items():
             if ours not in self._found:
                 raise InputError(f"--map {ours}={theirs}: {name} has no column '{theirs}'. {suggest(theirs, columns)}")
 
 
 def _at(record: Any, name: str) -> Any:
-    """A column's value, or with dots, a value within it: `response.text`, `sources.0.url` or `sources.url`."""
+    """Look up a column, or a nested value by a path such as `response.text`, `sources.0.url` or `sources.url`."""
     if isinstance(record, list):
         index, _, rest = name.partition(".")
         if index.isdecimal():
@@ -86,6 +89,7 @@ def _at(record: Any, name: str) -> Any:
 
 
 def _settled(record: dict[str, Any]) -> dict[str, Any]:
+    """Rename columns whose meaning depends on which tool wrote the record."""
     if isinstance(record.get("vars"), dict) and "input" not in map(field_of, record):
         record = _from_promptfoo(record)
     for column in _METADATA:
@@ -102,7 +106,7 @@ def _settled(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _metadata(cell: Any) -> Any:
-    """In DeepEval's CSV it is JSON."""
+    """Parse a metadata cell, which DeepEval's CSV files hold as JSON text."""
     if isinstance(cell, str) and '"evidence"' in cell:
         with suppress(ValueError, RecursionError):
             return json.loads(cell)

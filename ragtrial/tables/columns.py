@@ -1,4 +1,4 @@
-"""Which of our fields a column's name stands for."""
+"""Recognising a row's fields under the column names that other tools use."""
 
 import re
 from functools import lru_cache
@@ -30,7 +30,7 @@ OTHER_NAMES = {
 
 @lru_cache(maxsize=4096)
 def folded(name: str) -> str:
-    """Without case or word breaks. A leading underscore stays, as a database's `_id` is not the row's id."""
+    """Lower-case a name and remove its word separators. A leading underscore stays, as `_id` is not the row's id."""
     return re.sub(r"(?<=.)_|[\s\u200b\ufeff-]", "", name.strip().casefold())
 
 
@@ -39,5 +39,5 @@ _FIELDS = {folded(name): field for field in Row.model_fields for name in (field,
 
 @lru_cache(maxsize=4096)
 def field_of(column: str) -> str | None:
-    """None for a column of the user's own."""
+    """The field that a column's name stands for, or None if it is the user's own column."""
     return _FIELDS.get(folded(column))

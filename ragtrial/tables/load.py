@@ -1,4 +1,4 @@
-"""Rows from wherever users keep them: a table file, a set, the Hub, or Python objects."""
+"""Importing rows from a table file, a test set, the Hugging Face Hub or Python objects."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,17 +25,19 @@ _BATCH = 256  # rows
 
 @dataclass(frozen=True)
 class Table:
+    """Imported rows, with what is known about their source."""
+
     name: str
     rows: Sequence[Row]
     columns: Collection[str] = ()
     documents: list[Document] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    renamed: Mapping[str, str] = field(default_factory=dict)  # the user's columns that only share a name with ours
+    renamed: Mapping[str, str] = field(default_factory=dict)  # New names of user columns that clash with a field.
     version: int | None = None  # of a set
     commit: str | None = None  # on the Hub
 
     def check_as_questions(self) -> None:
-        """Where no answers of a system are wanted, a lone `answer` column is as likely to hold the right ones."""
+        """Refuse an `answer` column with no reference column beside it, as it could hold either kind of answer."""
         answers = next((column for column in self.columns if folded(column) == "answer"), None)
         if answers and "reference" not in map(field_of, self.columns):
             raise InputError(
@@ -45,7 +47,11 @@ class Table:
 
 
 def import_rows(data: Importable, mapping: Pairs = None, *, into: Into = list) -> Table:
-    """Every faulty row is listed in one InputError. The rows are streamed to `into`, which may be called again."""
+    """Import rows, or raise one InputError that lists every faulty row.
+
+    `mapping` renames columns, as `--map` does. `into` collects the rows from an iterator, and is called again if a
+    second pass is needed.
+    """
     columns = ColumnMap(mapping)
     if not isinstance(data, str | PathLike):
         return table_of(source_of(data, columns), "The data", columns, into)
@@ -62,7 +68,7 @@ def import_rows(data: Importable, mapping: Pairs = None, *, into: Into = list) -
 
 
 def source_of(data: Importable, columns: ColumnMap) -> Source:
-    """The records as they stand, before any is made a row."""
+    """Return a source of the raw records, under their own column names."""
     if not isinstance(data, str | PathLike):
         return _objects_source(data, "row")
     name = fspath(data)
@@ -73,6 +79,7 @@ def source_of(data: Importable, columns: ColumnMap) -> Source:
 
 
 def table_of(source: Source, name: str, columns: ColumnMap, into: Into = list) -> Table:
+    """Convert a source's records to rows, with notes on anything doubtful."""
     reader = RowReader(source, name, columns)
     rows = reader.read(into)
     notes = [
@@ -82,7 +89,7 @@ def table_of(source: Source, name: str, columns: ColumnMap, into: Into = list) -
     ]
     notes += [
         f"{place}: '{column}' holds something other than ragtrial means by that name, so the whole column is kept as "
-        f"'{kept}' and not used. If that cell is a slip, correct it."
+        f"'{kept}' and not used. If that cell is a mistake, correct it."
         for place, column, kept in reader.set_aside
     ]
     notes = [*reader.notes, *_about_context(name, reader.columns), *notes]
@@ -90,7 +97,7 @@ def table_of(source: Source, name: str, columns: ColumnMap, into: Into = list) -
 
 
 def _about_context(name: str, columns: Collection[str]) -> list[str]:
-    """Refuse an ambiguous `context` where there are answers to hold against it, and otherwise mention it."""
+    """Refuse an ambiguous `context` column if the rows have answers to judge, or else return a note on it."""
     column = next((column for column in columns if folded(column) == "context"), None)
     fields = set(map(field_of, columns))
     if column is None or "contexts" in fields:
@@ -123,7 +130,7 @@ def _objects_source(data: Any, prefix: str) -> Source:
 
 
 def _items(data: Any) -> Callable[[], Iterable[Any]]:
-    """Told by their methods, so that no library is imported to find out."""
+    """Return a function that iterates over the rows. Types are recognised by their methods, to import no library."""
     if isinstance(data, Mapping):
         if not hasattr(data, "column_names"):
             raise InputError("The rows are one mapping. Give a list of them, one for each question.")

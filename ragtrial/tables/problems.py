@@ -10,13 +10,15 @@ _RANGES = 200
 
 
 class Faults:
+    """The errors and notes from one pass over a table."""
+
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._further: list[str] = []
         self.notes: list[str] = []  # Warnings that don't stop the reading.
 
     def add(self, place: str, cause: str) -> None:
-        """`place` is such as "rows.csv row 7". A `cause` that starts with a small letter goes on from it."""
+        """Record an error at a place such as "rows.csv row 7". A `cause` in lower case continues that phrase."""
         if len(self._lines) < _IN_FULL:
             self._lines.append(f"{place} {cause}" if cause[0].islower() else f"{place}: {cause}")
         else:
@@ -35,7 +37,7 @@ class Faults:
 
 
 def _numbers(places: list[str]) -> str:
-    """Such as "3, 7-9"."""
+    """The places' row numbers as ranges, such as "3, 7-9"."""
     numbers = sorted({int(found[1]) for place in places if (found := re.search(r"(?:row|line|item) (\d+)", place))})
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
     listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_RANGES])

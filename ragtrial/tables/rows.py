@@ -1,4 +1,4 @@
-"""Rows to score, from records in our column names or another tool's."""
+"""Converting records to rows, whether their columns have ragtrial's names or another tool's."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,17 +25,17 @@ _FIELDS = frozenset(Row.model_fields)
 
 
 class RowReader:
-    """Reads a source in one pass, or in a second if a late row changes what earlier ones mean."""
+    """Reads a source's rows. It makes another pass if a later row changes how earlier ones must be read."""
 
     def __init__(self, source: Source, name: str, columns: ColumnMap) -> None:
         self._source, self._name, self._map = source, name, columns
-        self.columns: dict[str, None] = {}  # in the order met, after mapping
-        self.joined: set[str] = set()  # columns with a lone passage that may be several, joined by |
-        self._fitting: set[str] = set()  # columns with one of our names, and some value of our kind
-        self._misfits: dict[str, str] = {}  # and where the first value of another kind is
-        self._familiar: set[str] = set()  # columns that were met, and are in no doubt
-        self.own: dict[str, str] = {}  # new names for the user's columns that only share a name with ours
-        self._given_ids: set[str] = set()  # those that look like ids of our making
+        self.columns: dict[str, None] = {}  # In order of appearance, after mapping.
+        self.joined: set[str] = set()  # Columns where one passage may be several that were joined by |.
+        self._fitting: set[str] = set()  # Columns named like a field, with a value that fits it.
+        self._misfits: dict[str, str] = {}  # For such columns, where the first value that doesn't fit is.
+        self._familiar: set[str] = set()  # Columns already seen, whose meaning is settled.
+        self.own: dict[str, str] = {}  # New names for user columns that clash with a field.
+        self._given_ids: set[str] = set()  # The user's ids that collide with generated ones.
         self._again = True
         self.notes: list[str] = []
 
@@ -58,11 +58,11 @@ class RowReader:
 
     @property
     def set_aside(self) -> list[tuple[str, str, str]]:
-        """Place, name and new name of the columns that are ours only in part, as after a slip in one cell."""
+        """The place, name and new name of each column that was renamed although some of its values fit the field."""
         return [(place, name, self.own[name]) for name, place in self._misfits.items() if name in self._fitting]
 
     def _rows(self, faults: Faults) -> Iterator[Row]:
-        places: dict[str, str | None] = {}  # of each id; None for one that we made
+        places: dict[str, str | None] = {}  # Where each id was first given; None for a generated id.
         repeats: Counter[str] = Counter()
         for place, given in self._source(faults):
             problems: list[str] = []
@@ -78,7 +78,7 @@ class RowReader:
                     self._again = True
                 places[name] = places.get(name) or place
             elif not problems:
-                # It comes from the question, so that it still pairs two runs whose rows are in another order.
+                # The id is a hash of the question, so that two runs pair up even with rows in another order.
                 stem = "q-" + digest(" ".join(fields["input"].split()), 12)
                 while not name or name in places or name in self._given_ids:
                     repeats[stem] += 1
@@ -90,6 +90,7 @@ class RowReader:
                 yield row or Row.model_validate(fields)
 
     def _cleaned(self, record: Mapping[Any, Any], problems: list[str]) -> dict[str, Any]:
+        """Convert a record's values to JSON types, and add to `problems` for those that can't be."""
         if isinstance(record, StrictObject):
             return record
         cleaned: dict[str, Any] = {}
@@ -112,8 +113,8 @@ class RowReader:
         return cleaned
 
     def _fields(self, record: dict[str, Any], place: str, problems: list[str]) -> dict[str, Any]:
-        """A row's fields and the user's own columns, with no id if it has none."""
-        if self._familiar.issuperset(record):  # then only a value that can't be read has something to teach
+        """Parse a record into a row's fields and the user's own columns. The id may be missing."""
+        if self._familiar.issuperset(record):  # Known columns need another look only if a value can't be read.
             fields = self._parsed(record, found := list[str]())
             if not found:
                 return fields
@@ -159,7 +160,7 @@ class RowReader:
             fields["relevance_grades"] = grades_of(value)
 
     def _learn(self, record: Mapping[str, Any], place: str) -> None:
-        """One value that can't be ours makes its whole column the user's own."""
+        """Note the record's columns. One value of the wrong type for a field makes its whole column a user column."""
         for column, value in record.items():
             if (field := field_of(column)) in MAYBE_FOREIGN:
                 settled = column in self.own and column in self._fitting
@@ -183,7 +184,7 @@ class RowReader:
 
 
 def _stored_row(record: dict[str, Any]) -> Row | None:
-    """A row that a run wrote has every field, and is taken exactly as it stands."""
+    """Return the row unchanged if a run wrote it, which shows in its having every field."""
     if record.keys() >= _FIELDS and record["id"]:
         with suppress(ValidationError):
             return Row.model_validate(record)

@@ -1,4 +1,4 @@
-"""Sheets for people to open in a spreadsheet. Text stays text, is never cut, and is read back as it was written."""
+"""Writing and reading sheets that people edit. Text is never cut or turned into a formula, number or date."""
 
 import io
 import json
@@ -20,7 +20,7 @@ from ragtrial.tables.sources import file_source
 Cell = str | float
 
 _CELL_LENGTH = 32_767  # Excel's limit, in UTF-16 units
-# What XML can't hold, and text that only looks like the spelling of that.
+# Characters that XML can't hold, and text that would be mistaken for their escapes.
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _WIDEST, _TALLEST = 60, 12  # characters; lines
 
@@ -64,7 +64,7 @@ def read_sheet(path: Path) -> list[tuple[str, dict[str, str]]]:
 
 
 def columns_of(path: Path) -> list[str]:
-    """A sheet's headings; none if the file is no table."""
+    """A sheet's column names, or an empty list if the file is not a table."""
     try:
         return next((list(record) for _, record in file_source(path)(Faults())), [])
     except InputError:
@@ -79,7 +79,7 @@ def _cell(value: Any) -> Cell:
 
 
 def _fitted(columns: Sequence[str], rows: list[list[Cell]]) -> tuple[list[str], list[list[Cell]]]:
-    """A text too long for a cell goes on in further columns, which reading joins again."""
+    """Split text that is too long for one cell across extra columns. Reading the sheet joins them again."""
     split = [[_pieces(cell) for cell in row] for row in rows]
     widths = [max((len(row[at]) for row in split), default=1) for at in range(len(columns))]
     header = [

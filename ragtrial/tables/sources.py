@@ -1,4 +1,4 @@
-"""Records from a table file, each with its place for messages."""
+"""Reading the records of a table file, each with its place in the file for error messages."""
 
 import io
 import re
@@ -19,7 +19,7 @@ from ragtrial.tables.formats.json_file import numbered, read_json
 from ragtrial.tables.formats.workbook import read_workbook, workbook_records
 from ragtrial.tables.problems import Faults
 
-Source = Callable[[Faults], Iterator[Placed]]  # each call reads from the start, and passes over faulty rows
+Source = Callable[[Faults], Iterator[Placed]]  # Each call reads from the start. Faulty rows go to `Faults`.
 
 _FORMATS = "JSONL, JSON, CSV, TSV, xlsx or Parquet"
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -41,7 +41,7 @@ def no_rows(name: object) -> InputError:
 
 
 def file_source(given: str | Path, naming: Naming = field_of) -> Source:
-    """The kind of file is told by its content before its suffix. `naming` helps to find the header."""
+    """Open a table file, recognising its format by content first and suffix second. `naming` finds the header."""
     path = user_path(given)
     with _explained(path):
         read = _source(path, naming)
@@ -55,6 +55,7 @@ def file_source(given: str | Path, naming: Naming = field_of) -> Source:
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
+    """Turn a failure to read the file into an InputError that names it."""
     try:
         yield
     except OSError as error:

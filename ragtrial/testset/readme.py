@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ragtrial.corpus.readers.content import Unreadable
-from ragtrial.corpus.readers.plain_text import read_plain
-from ragtrial.errors import InputError
+from ragtrial.errors import InputError, Unreadable
 from ragtrial.io.files import digest
+from ragtrial.io.text import TextFile
 from ragtrial.text.blocks import blocks, headings
 
 _FRONT_MATTER = re.compile(r"(?s)\A\s*---[ \t]*\n(.*?)(?<=\n)---[ \t]*(?:\n|\Z)")
@@ -54,7 +53,7 @@ def read_notes(readme: bytes, unmarked_card: Callable[[], str], *, copied: bool 
     `copied=False`, notes that an upload copied from the set's folder are left out.
     """
     try:
-        text = read_plain(readme).text
+        text = TextFile.of(readme).whole()
     except Unreadable as problem:
         raise InputError(f"Can't read the notes in the set's README.md: {problem}") from problem
     front_matter, body = _split(text)

@@ -24,8 +24,8 @@ _QUOTE_MARKS = re.compile(r"[ \t]*(?:>(?:[ \t]+|$))*")
 _QUOTE_PREFIX = re.compile(r"(?m)^(?:[ \t]{0,8}>(?: |$|(?=[^\W\d])))+")  # ">5 days" is a comparison, not a quotation.
 _TABLE_RULE = re.compile(r"([ \t>]*+)\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*+")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
-_WRAPPED_LINE = 60  # A shorter line was ended by its writer, not by the margin.
-_LONGEST_HEADING = 300  # A heading is stored with each piece of evidence beneath it.
+_WRAPPED_LINE = 60  # A shorter line ends in a deliberate line break, not in word wrapping.
+_LONGEST_HEADING = 300  # Longer headings are cut, because each piece of evidence stores its heading.
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def _fitted_rule(above: str, line: str) -> str:
 
 
 def _paragraphs(text: str, lines: Sequence[Span], level: int = 0, is_item: bool = False) -> Iterator[Block]:
-    """Group lines of prose into blocks, keeping together those that a margin wrapped."""
+    """Group lines of prose into blocks, keeping word-wrapped lines together."""
     lines = [_trimmed(text, line) for line in lines]
     breaks = (n for n, (a, b) in enumerate(pairwise(lines), 1) if _ends_paragraph(text[slice(*a)], text[slice(*b)]))
     for first, last in pairwise([0, *breaks, len(lines)] if lines else []):

@@ -4,11 +4,12 @@ import re
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def printable(text: str) -> str:
-    """Text that can't move a terminal's cursor or recolour it: control characters are shown as escapes."""
+    """Escape control characters, so that the text can't move a terminal's cursor or change its colours."""
     return re.sub(
         r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", lambda m: ascii(m.group())[1:-1], text
     )

@@ -1,4 +1,4 @@
-"""Counting the terms that one text shares with each of many, without comparing it with each in turn."""
+"""An inverted index that counts the terms which a text shares with each of many others."""
 
 from collections import defaultdict
 from collections.abc import Sequence, Set
@@ -18,7 +18,7 @@ class TermIndex:
         self.sizes = np.array([len(text) for text in texts], dtype=np.int64)
 
     def shared(self, terms: Set[str]) -> NDArray[np.int64]:
-        """For each text, how many of these terms it has."""
+        """For each indexed text, count how many of these terms it contains."""
         counts = np.zeros_like(self.sizes)
         for term in filter(self._places.__contains__, terms):
             counts[self._places[term]] += 1

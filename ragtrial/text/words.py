@@ -39,12 +39,12 @@ def stem(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning, in order."""
+    """The stems of the words in order, without stop words."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
 
 
 def share_found(text: str, within: str) -> float:
-    """The share of the terms of `text` that `within` has too; 0 when it has none."""
+    """The fraction of the terms in `text` that also occur in `within`; 0 if `text` has no terms."""
     wanted = set(terms(text))
     return len(wanted & set(terms(within))) / len(wanted) if wanted else 0.0
 
@@ -58,6 +58,6 @@ def plain(text: str) -> str:
 
 
 def contains_words(text: str, part: str) -> bool:
-    """Whether `part` is in `text`, word for word, whatever the case, spacing, punctuation and markup."""
+    """True if `text` contains the words of `part` in a row, ignoring case, spacing, punctuation and markup."""
     wanted = " ".join(words(plain(part)))
     return bool(wanted) and any(f" {wanted} " in f" {' '.join(words(form))} " for form in (text, plain(text)))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from ragtrial.errors import Unreadable as Unreadable
 from ragtrial.records import Document
 
 EMPTY = "it holds no text."

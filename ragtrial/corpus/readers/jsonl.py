@@ -1,4 +1,4 @@
-"""JSONL: a CMS export with a line for each page, or the user's own chunks with several."""
+"""JSONL documents: an export with one page on each line, or the user's own chunks with one chunk on each line."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,7 @@ from ragtrial.records import Document, OwnChunk
 
 _TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
 _HTML = re.compile(r"(?i)\s*+<(?:!doctype|!--|html|body|p|div|h[1-6]|article|section|main|ul|ol|table)[\s>]")
-_SURE_OVERLAP = 16  # characters; a shorter one between two chunks may be chance
+_SURE_OVERLAP = 16  # Characters. A shorter overlap between two chunks may be a coincidence.
 _LONGEST_OVERLAP = 2000
 
 
@@ -48,7 +48,7 @@ def read_jsonl(data: bytes) -> Collection:
 
 
 def assembled(parts: Sequence[Part]) -> Document:
-    """Chunks are put end to end, and what one repeats of the one before is kept once."""
+    """Join a document's chunks in order. Text that overlaps between neighbours is kept once."""
     if len(parts) == 1 and parts[0].chunk_id is None:
         return parts[0].document
     if all(part.position is not None for part in parts):
@@ -74,6 +74,7 @@ def assembled(parts: Sequence[Part]) -> Document:
 
 
 def _overlap(first: str, second: str) -> int:
+    """The number of characters at the end of `first` that `second` begins with."""
     tail = first[-_LONGEST_OVERLAP:]
     start = tail.find(second[:_SURE_OVERLAP]) if len(second) >= _SURE_OVERLAP else -1
     while start >= 0 and not second.startswith(tail[start:]):
@@ -82,7 +83,7 @@ def _overlap(first: str, second: str) -> int:
 
 
 def _between(first: str, second: str) -> str:
-    """A sentence or a table that the chunker cut is put together again."""
+    """The separator for two chunks. It rejoins a sentence or a table that the chunker cut."""
     if first.rstrip().endswith("|") and second.startswith("|") and "---" not in second[:500]:
         return "" if first.endswith("\n") else "\n"
     if re.search(r"[\w,]$", first.rstrip()[-1:]) and second.lstrip()[0].islower():
@@ -124,7 +125,7 @@ def _part(record: Mapping[str, Any]) -> Part:
 
 
 def _text(record: Mapping[str, Any]) -> tuple[str, str]:
-    """The text as given, unless it is HTML; and the title that HTML holds."""
+    """Return the record's text and title. HTML is converted to Markdown, and other text is kept as it is."""
     given = next((record[name] for name in _TEXT_FIELDS if name in record), None)
     text = _storable(unix_lines(given)) if isinstance(given, str) else ""
     limits.check_text(len(text))
@@ -139,6 +140,7 @@ def _text(record: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def _field(record: Mapping[str, Any], *names: str) -> str | None:
+    """The first of these fields that holds text or a whole number, as text."""
     for value in map(record.get, names):
         if isinstance(value, float) and value.is_integer():  # as pandas writes ids
             value = int(value)
@@ -156,7 +158,7 @@ def _tags(value: object) -> list[str]:
 
 
 def _with_our_fields(document: Document, record: Mapping[str, Any]) -> Document:
-    """So that what `ragtrial corpus --out` wrote reads the same again. Edited text may have outgrown them."""
+    """Restore the page and chunk offsets that `ragtrial corpus --out` wrote, unless an edit made them invalid."""
     ours = {name: record[name] for name in ("page_starts", "chunks") if record.get(name)}
     try:
         full = Document.model_validate(document.model_dump() | ours) if ours else document
@@ -169,5 +171,5 @@ def _with_our_fields(document: Document, record: Mapping[str, Any]) -> Document:
 
 
 def _storable(text: str) -> str:
-    """JSON can spell NUL and half a surrogate pair, which no stored file can hold."""
+    """Remove NULs and replace lone surrogates. JSON can escape them, but a stored set can't hold them."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text).replace("\x00", "")

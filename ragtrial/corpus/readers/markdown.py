@@ -31,7 +31,7 @@ def title_of(text: str) -> str:
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
-    """Settings are picked out line by line: sites' front matter is often not valid YAML, and few are needed."""
+    """Return the front matter's settings and the rest. It is read line by line, as it is often invalid YAML."""
     match = _FRONT_MATTER.match(text)
     if not match:
         return {}, text
@@ -43,6 +43,7 @@ def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
 
 
 def _scalar(value: str) -> str:
+    """A setting's value, without quotes and comments."""
     value = one_line(re.sub(r"^\s*[>|][+-]?[ \t]*\n", "", value))
     if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"(?: #.*)?', value):
         return re.sub(r'\\(["\\])', r"\1", quoted[1])
@@ -52,6 +53,6 @@ def _scalar(value: str) -> str:
 
 
 def _items(value: str) -> list[str]:
-    """Of `[a, b]`, of `a, b` or of lines that begin with `- `."""
+    """Parse a list written as `[a, b]`, as `a, b`, or as lines that begin with `- `."""
     items = re.split(r",|\n[ \t]*+-", value.strip(" \t").removeprefix("[").rstrip().removesuffix("]"))
     return list(dict.fromkeys(filter(None, map(_scalar, items))))

@@ -1,4 +1,4 @@
-"""Markdown as its reader sees it: without link targets, pictures, comments, HTML and template tags."""
+"""Reducing Markdown to the text that a rendered page shows: no link targets, images, comments, HTML or templates."""
 
 import html
 import re
@@ -11,9 +11,9 @@ from ragtrial.corpus.readers.site_templates import GAP, without_templates
 from ragtrial.io import limits
 from ragtrial.text.blocks import Block, blocks, unquoted, whole_lines
 
-# Every repeat is bounded or can't overlap its neighbour, so no text makes a search slow.
+# Every repetition is bounded or possessive, so no input causes catastrophic backtracking.
 _CODE_SPAN = re.compile(r"(?<![`\\])(`{1,3})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")
-_PLACEHOLDER = re.compile("\x00(\\d+)\x00")  # NUL is in no text that was read
+_PLACEHOLDER = re.compile("\x00(\\d+)\x00")  # Decoded text never contains NUL.
 _LABEL = r"\[((?:[^\[\]\n]|\n(?!\n)|\[[^\[\]\n]{0,200}\]){0,500}+)\]"
 _TARGET = r"\((?:[^()\n]|\([^()\n]{0,200}\))*+\)"
 _PICTURE = re.compile(rf"!{_LABEL}(?:{_TARGET}|\[[^\[\]\n]{{0,200}}\])")
@@ -33,7 +33,7 @@ _ATTRIBUTES = re.compile(r"(?m)\{(?::[ .#a-z][^{}\n]*+\}| ?#[\w-]++ ?\}$)")
 
 
 class _Protected:
-    """Keeps finished pieces, such as code, out of the way of later steps."""
+    """Replaces finished text, such as code, with placeholders so that later steps can't change it."""
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
@@ -47,7 +47,7 @@ class _Protected:
 
 
 def clean(text: str, settings: Mapping[str, str]) -> str:
-    """Code is kept as written. `settings` are those of the front matter."""
+    """Return the visible text, with code left as written. `settings` are the front matter's, for templates."""
     protected = _Protected()
     text = _with_code_protected(text, protected)
     text = _CODE_SPAN.sub(lambda span: protected.add(span[0]), text) if "`" in text else text
@@ -98,6 +98,7 @@ def _without_links(text: str) -> str:
 
 
 def _with_html_blocks_read(text: str, protected: _Protected) -> str:
+    """Convert embedded HTML tables, lists and other blocks with the HTML reader."""
     parts, done = [], 0
     for start, end in _enclosed(text):
         source = protected.restore(text[start:end], lambda code: html.escape(code, quote=False))
@@ -110,7 +111,7 @@ def _with_html_blocks_read(text: str, protected: _Protected) -> str:
 
 
 def _enclosed(text: str) -> Iterator[tuple[int, int]]:
-    """The outermost elements that can't be read tag by tag. One that is never closed is none."""
+    """Yield the spans of the outermost HTML elements that must be converted whole. Unclosed ones are ignored."""
     opened: defaultdict[str, list[int]] = defaultdict(list)
     spans = []
     for tag in _ENCLOSING.finditer(text):
@@ -126,7 +127,7 @@ def _enclosed(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _without_tags(text: str) -> str:
-    """A word in angle brackets that is never closed, such as <your-name>, is no tag."""
+    """Remove HTML tags. A word in angle brackets that is never closed, such as <your-name>, is kept."""
     marked = _SUPERSCRIPT.sub(lambda sup: raised(text[max(0, sup.start() - 4) : sup.start()], sup[1]), text)
     closed = set(re.findall(r"</([\w.:-]++)>", marked))
 

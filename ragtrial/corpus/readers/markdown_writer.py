@@ -1,4 +1,4 @@
-"""The one way in which every format's blocks, tables and raised figures are written as text."""
+"""Writing blocks, tables and superscripts as Markdown, in the same way for every document format."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -16,11 +16,11 @@ _LONGEST_VALUE = 80
 class Cell:
     text: str
     is_header: bool = False
-    continues: bool = False  # it is the cell to its left, merged across
+    continues: bool = False  # True if the cell is merged with the one to its left.
 
 
 def visible(text: str) -> str:
-    """Without soft hyphens and zero-width spaces, which split words for a search but not for a reader."""
+    """Remove soft hyphens and zero-width spaces, which are invisible but split words for a search."""
     return text if text.isascii() else _INVISIBLE.sub("", text).replace("\xa0", " ")
 
 
@@ -29,12 +29,12 @@ def one_line(text: str) -> str:
 
 
 def not_a_heading(text: str) -> str:
-    """For a line that begins with a number sign."""
+    """Escape a `#` at the start of a line, so that the line is not read as a heading."""
     return re.sub(r"(?m)^(?=#{1,6}\s)", r"\\", text)
 
 
 def joined(blocks: Iterable[str]) -> str:
-    """A blank line parts blocks, but not the items of a list."""
+    """Join blocks with blank lines, except between the items of a list."""
     parts: list[str] = []
     for block in blocks:
         if parts:
@@ -44,7 +44,7 @@ def joined(blocks: Iterable[str]) -> str:
 
 
 def raised(before: str, text: str) -> str:
-    """A superscript figure, kept apart from its neighbour: 750 with note 1 is not 7501."""
+    """Write a superscript number as a power (m^2) or a footnote (750[1]), so it can't merge with the text before."""
     if not re.fullmatch(r"[-−]?\d{1,3}(?:, ?\d{1,3})*", text.strip()):
         return text
     is_power = re.search(r"(?<![\w.,])(?:[^\W\d]{1,2}|\d|10)$", before[-4:])
@@ -52,7 +52,7 @@ def raised(before: str, text: str) -> str:
 
 
 def table_blocks(grid: Sequence[Sequence[Cell]]) -> list[str]:
-    """A table with one header row, blank if it has no headers, after any title that spans it."""
+    """Write a table with exactly one header row, which may be blank. Title rows come first, as paragraphs."""
     rows = [row for row in grid if any(cell.text for cell in row)]
     width = max(map(len, rows), default=0)
     limits.check_cells(width * len(rows))
@@ -72,7 +72,7 @@ def table_blocks(grid: Sequence[Sequence[Cell]]) -> list[str]:
 
 
 def pipe_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
-    """Columns that hold nothing are left out."""
+    """Write a Markdown table, leaving out empty columns."""
     width = max(map(len, [header, *body]))
     limits.check_cells(width * len(body))
     rows = [[*row, *[""] * (width - len(row))] for row in [header, *body]]
@@ -82,7 +82,7 @@ def pipe_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
 
 
 def _values(row: Sequence[Cell]) -> list[str]:
-    """A value that is merged across holds for each of its columns. The row's label, or a long note, stands once."""
+    """A row's cell texts. A merged value repeats in each column, but a row label or a long note appears once."""
     label = next((column for column, cell in enumerate(row) if column and not cell.continues), len(row))
     return [
         "" if cell.continues and (column < label or len(cell.text) > _LONGEST_VALUE) else cell.text
@@ -95,7 +95,7 @@ def _is_title(row: Sequence[Cell], width: int) -> bool:
 
 
 def _header_depth(rows: Sequence[Sequence[Cell]]) -> int:
-    """How many rows name the columns. A second one does only under a header that is merged across."""
+    """Count the header rows. A further row counts only if it subdivides a merged header above it."""
     marked = [all(cell.is_header for cell in row if cell.text) for row in rows[:3]]
     if not marked[0] and _holds_values(rows[0], rows[1:]):
         return 0
@@ -113,7 +113,7 @@ def _divides(above: Sequence[Cell], row: Sequence[Cell]) -> bool:
 
 
 def _holds_values(row: Sequence[Cell], below: Sequence[Sequence[Cell]]) -> bool:
-    """Labels with colons, or figures that look like those beneath them, are no headers."""
+    """True if the row is data, not a header: it starts with a label and a colon, or has numbers like those below."""
     if row[0].text.endswith(":") and not row[-1].text.endswith(":"):
         return True
     if not row[0].text or all(_YEAR.fullmatch(cell.text) for cell in row[1:]):
@@ -125,4 +125,5 @@ def _holds_values(row: Sequence[Cell], below: Sequence[Sequence[Cell]]) -> bool:
 
 
 def _shape(text: str) -> str:
+    """Replace words with "a" and numbers with "0", to compare the formats of cells."""
     return re.sub(r"\d[\d.,]*", "0", re.sub(r"[^\W\d]+", "a", text))

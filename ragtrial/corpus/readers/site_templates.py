@@ -1,9 +1,9 @@
-"""The tags of site generators (Liquid, Jinja, Hugo) in Markdown."""
+"""Removing the template tags of site generators (Liquid, Jinja, Hugo) from Markdown."""
 
 import re
 from collections.abc import Callable, Mapping
 
-GAP = "[…]"  # stands for words that only the site's build knows, so that no sentence passes for whole without them
+GAP = "[…]"  # Marks words that only the site's build can fill in, so that the sentence doesn't look complete.
 
 _TAG = re.compile(r"\{%((?:[^{%]|%(?!\})|\{(?!%)){0,1000}+)%\}|\{\{([^{}]{1,1000}+)\}\}")
 _VERBATIM = {"raw", "highlight", "codeblock"}
@@ -14,7 +14,7 @@ _SILENT = {"assign", "set", "when", "import", "extends", "load", "octicon", "fig
 
 
 def without_templates(text: str, settings: Mapping[str, str], keep: Callable[[str], str]) -> str:
-    """Of a condition, the first branch is read. `keep` is given the text that must stay as written."""
+    """Remove template tags, keeping the first branch of each condition. `keep` protects verbatim text."""
     tags = list(_TAG.finditer(text))
     closings = _closings(tags)
     parts, done, index = [], 0, 0
@@ -34,13 +34,13 @@ def without_templates(text: str, settings: Mapping[str, str], keep: Callable[[st
 
 
 def _name(tag: re.Match[str]) -> str:
-    """Empty for a plain value, and with `end` before it for a closing tag."""
+    """A tag's name. It is empty for a variable, and starts with `end` for a closing tag."""
     named = re.match(r"-?\s*()(\w+)", tag[1]) if tag[1] is not None else re.match(r"[<%]\s*(/?)\s*([\w-]+)", tag[2])
     return "" if not named else f"end{named[2]}" if named[1] else named[2]
 
 
 def _closings(tags: list[re.Match[str]]) -> dict[int, int]:
-    """For each tag that opens a block or one of its later branches, the tag that closes the block."""
+    """Map the index of each opening tag, and of each `else`, to the index of the tag that closes its block."""
     closings: dict[int, int] = {}
     opened: dict[str, list[list[int]]] = {}
     for index, tag in enumerate(tags):
@@ -55,7 +55,8 @@ def _closings(tags: list[re.Match[str]]) -> dict[int, int]:
 
 
 def _value(tag: re.Match[str], settings: Mapping[str, str]) -> str:
-    if re.fullmatch(r"\w+", tag[2] or ""):  # {{first_name}}: the page is more likely to be about it than made with it
+    """The text that replaces a variable or an include: its value if the front matter has it, or else a gap."""
+    if re.fullmatch(r"\w+", tag[2] or ""):  # A bare {{first_name}} is usually an example in the text.
         return tag[0]
     own = re.fullmatch(r"\s*page\.([\w-]+)\s*", tag[2] or "")
     if own and settings.get(own[1].lower()):

@@ -19,7 +19,7 @@ _FORMULA = re.compile(r"['\s]*+[=+\-@＝＋－＠]")
 
 
 def write_delimited(path: Path, rows: Iterable[Sequence[str | float]]) -> None:
-    """With the byte order mark by which Excel knows UTF-8. Text is quoted, so no other delimiter can split it."""
+    """Write CSV with the byte order mark that Excel needs. Text is quoted, so no other delimiter can split it."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
             [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
@@ -53,7 +53,7 @@ def read_delimited(text: TextFile, name: str, default: str, field_of: Naming, fa
 
 
 def _fit(head: str, delimiter: str, field_of: Naming) -> tuple[int, int]:
-    """Judged by the header alone: the cells below it are prose, full of every delimiter."""
+    """Score a delimiter by the header row that it gives. The rows below are prose, which contains every delimiter."""
     with suppress(csv.Error):
         rows = list(islice(csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True), ROWS_TO_SNIFF))
         if (top := header_position(rows, field_of)) is not None:
@@ -70,7 +70,7 @@ def _rows(lines: Iterator[str], delimiter: str, name: str, faults: Faults) -> It
         except StopIteration:
             return
         except csv.Error:
-            lost = reader.line_num > line + 1  # where the next row begins is anyone's guess
+            lost = reader.line_num > line + 1  # The quote ran over several lines, so the next row can't be found.
             faults.add(
                 f"{name} row {number}",
                 'has a quoted cell that does not end properly. Close the quote, and write a quote inside a cell as "".'

@@ -1,4 +1,4 @@
-"""Records from rows of cells, as a CSV file and a worksheet have them."""
+"""Converting the rows of cells in a CSV file or a worksheet to records."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import Any
 from ragtrial.errors import InputError
 from ragtrial.tables.problems import Faults
 
-Placed = tuple[str, dict[str, Any]]  # a record, after its place for messages
+Placed = tuple[str, dict[str, Any]]  # A record's place in its file, and the record.
 Naming = Callable[[str], str | None]  # the field that a column stands for
 
 ROWS_TO_SNIFF = 30
@@ -19,9 +19,10 @@ _ID_FIELDS = ("id", "relevant_ids", "retrieved_ids")
 def grid_records(
     read: Callable[[Faults], Iterator[list[str]]], name: str, field_of: Naming, faults: Faults, overflow: str = ""
 ) -> Iterator[Placed]:
-    """A record for each row that holds anything, with None for an empty cell. Rows are numbered as a spreadsheet does.
+    """Yield a record for each non-empty row, with None for empty cells, numbered as a spreadsheet shows it.
 
-    A cell to the right of the header is a fault if there is an `overflow`, its remedy, and else makes a new column.
+    If `overflow` is given, a cell beyond the header's last column is an error, and `overflow` is the advice shown.
+    Otherwise the cell starts a new column.
     """
     rows = read(faults)
     first = list(islice(rows, ROWS_TO_SNIFF))
@@ -55,7 +56,7 @@ def grid_records(
             if column not in unnamed or (cell and not cell.isspace())
         }
         for at, column, field in id_columns:
-            # Spreadsheets and pandas write 7 as 7.0. Beside a 7.1, a 7.0 is meant, and stays.
+            # Spreadsheets and pandas write 7 as 7.0. If the column also has a 7.1, the 7.0 is real and is kept.
             pattern = r"\s*(\d+)[.,]0+\s*" if field == "id" else r"\s*(\d+)\.0+\s*"
             whole = re.fullmatch(pattern, record.get(column) or "")
             if whole and not has_fractions(at):
@@ -64,7 +65,7 @@ def grid_records(
 
 
 def header_position(rows: Sequence[list[str]], field_of: Naming) -> int | None:
-    """The first row that holds anything, unless it is a title or a note above a row of names that we know."""
+    """Find the header row: the first non-empty one, unless that is a title above a row of known column names."""
     used = [position for position, cells in enumerate(rows) if filled(cells)]
     for position in used[:ROWS_TO_SNIFF]:
         cells = rows[position]
@@ -76,15 +77,17 @@ def header_position(rows: Sequence[list[str]], field_of: Naming) -> int | None:
 
 
 def filled(cells: Sequence[str]) -> int:
+    """Count the non-blank cells."""
     return sum(1 for cell in cells if cell and not cell.isspace())
 
 
 def known(cells: Sequence[str], field_of: Naming) -> int:
+    """Count the different fields that these cells name."""
     return len({field_of(cell) for cell in cells if len(cell) < 200} - {None})
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:
-    """Files joined end to end repeat their header, with its byte order mark."""
+    """True if the row is the header again, as in files that were concatenated."""
     return cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
 
 

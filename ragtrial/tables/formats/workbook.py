@@ -21,7 +21,7 @@ Grid = list[list[str]]
 
 
 def read_workbook(data: bytes, name: str, field_of: Naming) -> tuple[str, Grid]:
-    """The one visible sheet that holds the table, and what to call it."""
+    """Return a name for messages and the cells of the one visible sheet that holds the table."""
     try:
         limits.check_zip(data)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
@@ -64,7 +64,7 @@ def _sheets(data: bytes) -> dict[str, Grid]:
     for title, cells in _rows(data, results=False):
         formulas = formulas or any(cell.data_type == "f" for cell in cells)
         sheets.setdefault(title, []).append([_shown(cell) for cell in cells])
-    if formulas:  # their results are a second reading
+    if formulas:  # openpyxl gives their results only if the file is read again.
         rows = (row for grid in sheets.values() for row in grid)
         for row, (_, cells) in zip(rows, _rows(data, results=True), strict=True):
             for at, cell in enumerate(cells):
@@ -113,7 +113,7 @@ def _shown(cell: Any) -> str:
 
 
 def _number(value: float, layout: str) -> str:
-    """Excel stores a typed 15%, $20 or 007 as a bare number, and the rest in its format. Nothing is rounded."""
+    """Write a number with the percent sign, currency or leading zeros of its format, and without rounding."""
     if value < 0:
         return f"-{_number(-value, layout)}"
     layout = re.sub(r"_.|\*.|\[\$-\w+\]", "", layout.split(";")[0])
@@ -130,7 +130,7 @@ def _number(value: float, layout: str) -> str:
 
 
 def _unescaped(text: str) -> str:
-    """XML can't hold control characters, so a workbook spells them as _x000C_."""
+    """Decode escapes such as _x000C_, which a workbook uses for the control characters that XML can't hold."""
     if isinstance(text, Spoiled):
         return text
     return unix_lines(jsonable(re.sub(r"_x([0-9A-Fa-f]{4})_", lambda found: chr(int(found[1], 16)), text)))
