@@ -12,7 +12,7 @@ from ragtrial.errors import InputError
 from ragtrial.io import limits
 
 _OUR_OUTPUT = (("manifest.json", "data/questions.parquet"), ("summary.json", "rows.jsonl"))
-_CLUTTER = {"__macosx", "__pycache__", "node_modules", "thumbs.db", "desktop.ini"}
+_IGNORED_NAMES = {"__macosx", "__pycache__", "node_modules", "thumbs.db", "desktop.ini"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Finder:
             yield path
             return
         for child in self._children(root, path):
-            if not child.name.startswith((".", "~$")) and child.name.lower() not in _CLUTTER:
+            if not child.name.startswith((".", "~$")) and child.name.lower() not in _IGNORED_NAMES:
                 yield from self._walk(root, child)
 
     def _children(self, root: Path, folder: Path) -> list[Path]:

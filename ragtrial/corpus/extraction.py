@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ragtrial.models.calls import Calls
 
 _STEP = "Reading documents"
-_MOST_PROCESSES = 8
+_MAX_PROCESSES = 8
 
 Outcome = Content | Collection | str  # What a file holds, or the reason why it can't be read.
 Loaded = tuple[str, bytes] | str  # A file's suffix and bytes, or the reason why it can't be read.
@@ -84,7 +84,7 @@ def _parsed(
         yield from calls.cluster.map(partial(_parse, password=password), map(load, paths), lambda _: fatal)
         return
     try:
-        yield from as_finished(lambda path: _parse(load(path), password), paths, min(cores(), _MOST_PROCESSES))
+        yield from as_finished(lambda path: _parse(load(path), password), paths, min(cores(), _MAX_PROCESSES))
     finally:
         stop_idle()
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ragtrial.corpus.discovery import File, Finder, Skipped, distinct_names, numbered
 from ragtrial.corpus.extraction import extract
 from ragtrial.corpus.readers.content import Content, Part, first_few
-from ragtrial.corpus.readers.jsonl import assembled
+from ragtrial.corpus.readers.jsonl import join_chunks
 from ragtrial.corpus.readers.registry import BY_SUFFIX, NAMES
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
@@ -71,7 +71,7 @@ def read_corpus(
         raise InputError(_nothing_readable(given, corpus))
     corpus.documents.extend(_file_documents(contents, corpus.warnings))
     corpus.documents.extend(_exported_documents(exports, corpus.documents, corpus.warnings))
-    corpus.warnings.extend(_copies(corpus.documents))
+    corpus.warnings.extend(_duplicate_warnings(corpus.documents))
     return corpus
 
 
@@ -119,7 +119,7 @@ def _exported_documents(
         chunk_ids = Counter(part.chunk_id for _, parts in found for part in parts)
         if None not in chunk_ids and max(chunk_ids.values()) == 1:
             found = [(found[0][0], [part for _, parts in found for part in parts])]
-        versions = {(document := assembled(parts)).text: (name, document) for name, parts in reversed(found)}
+        versions = {(document := join_chunks(parts)).text: (name, document) for name, parts in reversed(found)}
         versions.pop(taken.get(doc_id, ""), None)  # A copy of a file's document, as `corpus --out` writes.
         for name, document in reversed(versions.values()):
             documents.append(document)
@@ -131,7 +131,7 @@ def _exported_documents(
     return [each.model_copy(update={"doc_id": doc_id}) for each, doc_id in zip(documents, ids, strict=True)]
 
 
-def _copies(documents: Sequence[Document]) -> list[str]:
+def _duplicate_warnings(documents: Sequence[Document]) -> list[str]:
     """Warn about duplicate documents. They stay in the corpus, as the system under test may retrieve any of them."""
     by_text: defaultdict[int, list[str]] = defaultdict(list)
     for document in documents:

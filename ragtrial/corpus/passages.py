@@ -46,7 +46,7 @@ def split(documents: Sequence[Document], size: int = 800, overlap: int = 0) -> l
         text, marked = document.text, _with_row_breaks(document.text)
         for start, body, end, heading in _sections(document):
             for left, right in _cut(marked, start, body, end, size - overlap):
-                left = _widened(text, left, max(start, left - overlap)) if overlap else left
+                left = _word_start(text, left, max(start, left - overlap)) if overlap else left
                 passages.append(Passage(document.doc_id, left, right, text[left:right], heading))
     return passages
 
@@ -120,7 +120,7 @@ def _splitter(size: int) -> Any:
     )
 
 
-def _widened(text: str, start: int, earliest: int) -> int:
+def _word_start(text: str, start: int, earliest: int) -> int:
     """Move `start` back to the first word that begins at or after `earliest`."""
     word = re.compile(rf"(?<!\S)\S|[{UNSPACED}]").search(text, earliest, start)
     return word.start() if word else start

@@ -23,7 +23,7 @@ _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 def parse_in_sandbox(suffix: str, data: bytes, password: str | None) -> Content | Collection | str:
     """Run `parse` in a subprocess. The subprocess is reused for later files until `stop_idle` is called."""
-    process = _take()
+    process = _idle_process()
     assert process.stdin and process.stdout
     expired = threading.Event()
 
@@ -59,7 +59,7 @@ def stop_idle() -> None:
             _stop(_idle.get_nowait())
 
 
-def _take() -> "subprocess.Popen[bytes]":
+def _idle_process() -> "subprocess.Popen[bytes]":
     """Return an idle subprocess, or start a new one."""
     with suppress(Empty):
         while (process := _idle.get_nowait()).poll() is not None:

@@ -37,7 +37,7 @@ class Spoiled(str):
 def jsonable(value: Any) -> Any:
     """Convert a value to JSON's types. NaN becomes None."""
     if isinstance(value, str):
-        return value if value.isascii() else _whole_characters(value)
+        return value if value.isascii() else _without_lone_surrogates(value)
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
@@ -66,7 +66,7 @@ def jsonable(value: Any) -> Any:
     raise ValueError(f"holds {type(value).__name__}, which JSON can't store. Convert it to text, or drop the column.")
 
 
-def _whole_characters(text: str) -> str:
+def _without_lone_surrogates(text: str) -> str:
     """Replace lone surrogates, which tools leave when they cut UTF-16 text. They can't be stored or sent."""
     try:
         text.encode()
@@ -107,7 +107,7 @@ def as_number(value: Any) -> float:
     """A finite number; true and false count as 1 and 0."""
     if isinstance(value, str):
         truth = truth_of(value)
-        value = _with_a_point(unicodedata.normalize("NFKC", value).strip()) if truth is None else truth
+        value = _with_decimal_point(unicodedata.normalize("NFKC", value).strip()) if truth is None else truth
     elif type(value) is float and math.isfinite(value):
         return value
     with suppress(TypeError, ValueError, OverflowError):
@@ -116,7 +116,7 @@ def as_number(value: Any) -> float:
     raise ValueError(f"holds {json.dumps(value)[:40]} where a number is needed. Use numbers, or true and false.")
 
 
-def _with_a_point(number: str) -> str:
+def _with_decimal_point(number: str) -> str:
     """Rewrite 1,25 or 1.200,5 or 1,200.5 with a decimal point. 1,200 is ambiguous, so it is left to be refused."""
     if grouped := re.fullmatch(r"(\d{1,3}([ ,.'’])\d{3}(?:\2\d{3})*)(?!\2)[.,](\d+)", number):
         return f"{grouped[1].replace(grouped[2], '')}.{grouped[3]}"

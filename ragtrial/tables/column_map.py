@@ -50,10 +50,12 @@ class ColumnMap:
     def apply(self, record: dict[str, Any]) -> dict[str, Any]:
         """Rename the record's columns. A column whose name a mapped one takes is kept as `user_<name>`."""
         if not self.theirs:
-            return _settled(record)
-        mapped = {ours: value for ours, theirs in self.theirs.items() if (value := _at(record, theirs)) is not _ABSENT}
+            return _from_other_tool(record)
+        mapped = {
+            ours: value for ours, theirs in self.theirs.items() if (value := _lookup(record, theirs)) is not _ABSENT
+        }
         self._found |= mapped.keys()
-        for column, value in _settled({c: v for c, v in record.items() if folded(c) not in self._ours}).items():
+        for column, value in _from_other_tool({c: v for c, v in record.items() if folded(c) not in self._ours}).items():
             while (field_of(column) or column) in self.theirs or column in mapped:
                 column = OWN_PREFIX + column
             mapped[column] = value
@@ -66,14 +68,14 @@ class ColumnMap:
                 raise InputError(f"--map {ours}={theirs}: {name} has no column '{theirs}'. {suggest(theirs, columns)}")
 
 
-def _at(record: Any, name: str) -> Any:
+def _lookup(record: Any, name: str) -> Any:
     """Look up a column, or a nested value by a path such as `response.text`, `sources.0.url` or `sources.url`."""
     if isinstance(record, list):
         index, _, rest = name.partition(".")
         if index.isdecimal():
             item = record[int(index)] if int(index) < len(record) else _ABSENT
-            return _at(item, rest) if rest else item
-        values = [_at(item, name) for item in record]
+            return _lookup(item, rest) if rest else item
+        values = [_lookup(item, name) for item in record]
         return (
             _ABSENT if values and all(v is _ABSENT for v in values) else [None if v is _ABSENT else v for v in values]
         )
@@ -85,10 +87,10 @@ def _at(record: Any, name: str) -> Any:
         if folded(column) == folded(name):
             return value
     outer, _, inner = name.partition(".")
-    return _at(_at(record, outer), inner) if inner else _ABSENT
+    return _lookup(_lookup(record, outer), inner) if inner else _ABSENT
 
 
-def _settled(record: dict[str, Any]) -> dict[str, Any]:
+def _from_other_tool(record: dict[str, Any]) -> dict[str, Any]:
     """Rename columns whose meaning depends on which tool wrote the record."""
     if isinstance(record.get("vars"), dict) and "input" not in map(field_of, record):
         record = _from_promptfoo(record)

@@ -11,7 +11,7 @@ from ragtrial.io.files import user_path
 from ragtrial.records import Document, Question, Row
 from ragtrial.tables.column_map import ColumnMap, Pairs
 from ragtrial.tables.columns import GOLD_TEXT, field_of, folded
-from ragtrial.tables.formats.json_file import numbered
+from ragtrial.tables.formats.json_file import numbered_records
 from ragtrial.tables.rows import Into, RowReader
 from ragtrial.tables.sources import Source, file_source
 from ragtrial.testset import hub
@@ -90,7 +90,7 @@ def table_of(source: Source, name: str, columns: ColumnMap, into: Into = list) -
     notes += [
         f"{place}: '{column}' holds something other than ragtrial means by that name, so the whole column is kept as "
         f"'{kept}' and not used. If that cell is a mistake, correct it."
-        for place, column, kept in reader.set_aside
+        for place, column, kept in reader.partly_valid_columns
     ]
     notes = [*reader.notes, *_about_context(name, reader.columns), *notes]
     return Table(name, rows, list(reader.columns), notes=notes, renamed=reader.own)
@@ -126,7 +126,7 @@ def _set_table(folder: Path, name: str, columns: ColumnMap, into: Into) -> Table
 
 def _objects_source(data: Any, prefix: str) -> Source:
     items = _items(data)
-    return lambda faults: numbered(map(_as_record, items()), prefix, faults)
+    return lambda faults: numbered_records(map(_as_record, items()), prefix, faults)
 
 
 def _items(data: Any) -> Callable[[], Iterable[Any]]:

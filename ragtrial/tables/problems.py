@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ragtrial.errors import InputError
 
-_IN_FULL = 50  # further rows are given by number
+_SHOWN_IN_FULL = 50  # further rows are given by number
 _RANGES = 200
 
 
@@ -19,7 +19,7 @@ class Faults:
 
     def add(self, place: str, cause: str) -> None:
         """Record an error at a place such as "rows.csv row 7". A `cause` in lower case continues that phrase."""
-        if len(self._lines) < _IN_FULL:
+        if len(self._lines) < _SHOWN_IN_FULL:
             self._lines.append(f"{place} {cause}" if cause[0].islower() else f"{place}: {cause}")
         else:
             self._further.append(place)

@@ -31,17 +31,17 @@ class RowReader:
         self._source, self._name, self._map = source, name, columns
         self.columns: dict[str, None] = {}  # In order of appearance, after mapping.
         self.joined: set[str] = set()  # Columns where one passage may be several that were joined by |.
-        self._fitting: set[str] = set()  # Columns named like a field, with a value that fits it.
-        self._misfits: dict[str, str] = {}  # For such columns, where the first value that doesn't fit is.
-        self._familiar: set[str] = set()  # Columns already seen, whose meaning is settled.
+        self._has_valid: set[str] = set()  # Columns named like a field, with a value that fits it.
+        self._first_invalid: dict[str, str] = {}  # For such columns, where the first value that doesn't fit is.
+        self._settled_columns: set[str] = set()  # Columns already seen, whose meaning is settled.
         self.own: dict[str, str] = {}  # New names for user columns that clash with a field.
         self._given_ids: set[str] = set()  # The user's ids that collide with generated ones.
-        self._again = True
+        self._needs_pass = True
         self.notes: list[str] = []
 
     def read(self, into: Into = list) -> Sequence[Row]:
-        while self._again:
-            self._again, faults = False, Faults()
+        while self._needs_pass:
+            self._needs_pass, faults = False, Faults()
             rows = into(self._rows(faults))
         if self.columns:
             self._map.check_found(self._name, self.columns)
@@ -57,9 +57,9 @@ class RowReader:
         return rows
 
     @property
-    def set_aside(self) -> list[tuple[str, str, str]]:
+    def partly_valid_columns(self) -> list[tuple[str, str, str]]:
         """The place, name and new name of each column that was renamed although some of its values fit the field."""
-        return [(place, name, self.own[name]) for name, place in self._misfits.items() if name in self._fitting]
+        return [(place, name, self.own[name]) for name, place in self._first_invalid.items() if name in self._has_valid]
 
     def _rows(self, faults: Faults) -> Iterator[Row]:
         places: dict[str, str | None] = {}  # Where each id was first given; None for a generated id.
@@ -75,7 +75,7 @@ class RowReader:
                     problems.append(f"the 'id' {name!r} is also that of {places[name]}. Make it unique, or drop it.")
                 elif name in places:
                     self._given_ids.add(name)
-                    self._again = True
+                    self._needs_pass = True
                 places[name] = places.get(name) or place
             elif not problems:
                 # The id is a hash of the question, so that two runs pair up even with rows in another order.
@@ -114,11 +114,11 @@ class RowReader:
 
     def _fields(self, record: dict[str, Any], place: str, problems: list[str]) -> dict[str, Any]:
         """Parse a record into a row's fields and the user's own columns. The id may be missing."""
-        if self._familiar.issuperset(record):  # Known columns need another look only if a value can't be read.
+        if self._settled_columns.issuperset(record):  # Known columns need another look only if a value can't be read.
             fields = self._parsed(record, found := list[str]())
             if not found:
                 return fields
-        self._learn(record, place)
+        self._classify_columns(record, place)
         return self._parsed(record, problems)
 
     def _parsed(self, record: dict[str, Any], problems: list[str]) -> dict[str, Any]:
@@ -159,28 +159,30 @@ class RowReader:
         elif field == "relevant_ids" and "relevance_grades" not in columns:
             fields["relevance_grades"] = grades_of(value)
 
-    def _learn(self, record: Mapping[str, Any], place: str) -> None:
+    def _classify_columns(self, record: Mapping[str, Any], place: str) -> None:
         """Note the record's columns. One value of the wrong type for a field makes its whole column a user column."""
         for column, value in record.items():
             if (field := field_of(column)) in MAYBE_FOREIGN:
-                settled = column in self.own and column in self._fitting
+                settled = column in self.own and column in self._has_valid
                 if settled or column in self._map.theirs or is_missing(field, value):
                     continue
                 if not is_foreign(field, value):
-                    self._fitting.add(column)
+                    self._has_valid.add(column)
                 elif column not in self.own:
-                    self._misfits[column] = place
+                    self._first_invalid[column] = place
                     self._rename(column, OWN_PREFIX + field, record)
             elif column not in self.columns and column in self.own.values():
                 self._rename(next(old for old, new in self.own.items() if new == column), column, record)
         self.columns.update(dict.fromkeys(record))
-        self._familiar |= {name for name in record if name in self._fitting or field_of(name) not in MAYBE_FOREIGN}
+        self._settled_columns |= {
+            name for name in record if name in self._has_valid or field_of(name) not in MAYBE_FOREIGN
+        }
 
     def _rename(self, column: str, name: str, record: Mapping[str, Any]) -> None:
         while name in self.columns or name in record or name in self.own.values():
             name = OWN_PREFIX + name
         self.own[column] = name
-        self._again = self._again or column in self.columns
+        self._needs_pass = self._needs_pass or column in self.columns
 
 
 def _stored_row(record: dict[str, Any]) -> Row | None:

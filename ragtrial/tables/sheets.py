@@ -48,7 +48,7 @@ def write_sheet(
         elif len(cells) >= limits.SHEET_ROWS:
             raise InputError(f"{len(cells):,} rows are more than a worksheet holds. Write CSV instead.")
         else:
-            _write_workbook(scratch, *_fitted(columns, cells), choices or {})
+            _write_workbook(scratch, *_split_long_cells(columns, cells), choices or {})
 
 
 def read_sheet(path: Path) -> list[tuple[str, dict[str, str]]]:
@@ -78,7 +78,7 @@ def _cell(value: Any) -> Cell:
     return "" if value is None else unix_lines(value) if isinstance(value, str) else value
 
 
-def _fitted(columns: Sequence[str], rows: list[list[Cell]]) -> tuple[list[str], list[list[Cell]]]:
+def _split_long_cells(columns: Sequence[str], rows: list[list[Cell]]) -> tuple[list[str], list[list[Cell]]]:
     """Split text that is too long for one cell across extra columns. Reading the sheet joins them again."""
     split = [[_pieces(cell) for cell in row] for row in rows]
     widths = [max((len(row[at]) for row in split), default=1) for at in range(len(columns))]

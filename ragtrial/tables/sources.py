@@ -15,7 +15,7 @@ from ragtrial.io.text import Opener, TextFile, read_whole
 from ragtrial.tables.columns import field_of
 from ragtrial.tables.formats.delimited import read_delimited
 from ragtrial.tables.formats.grid import Naming, Placed
-from ragtrial.tables.formats.json_file import numbered, read_json
+from ragtrial.tables.formats.json_file import numbered_records, read_json
 from ragtrial.tables.formats.workbook import read_workbook, workbook_records
 from ragtrial.tables.problems import Faults
 
@@ -75,7 +75,7 @@ def _source(path: Path, naming: Naming) -> Source:
         start = file.read(8)
     suffix = path.suffix.lower()
     if suffix == ".parquet" or start.startswith(b"PAR1\x15"):
-        return lambda faults: numbered(_parquet_rows(opener), f"{path.name} row", faults)
+        return lambda faults: numbered_records(_parquet_rows(opener), f"{path.name} row", faults)
     if start.startswith(b"PK\x03\x04"):
         name, grid = read_workbook(read_whole(opener), path.name, naming)
         return partial(workbook_records, grid, name, naming)

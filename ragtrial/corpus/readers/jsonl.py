@@ -17,7 +17,7 @@ from ragtrial.records import Document, OwnChunk
 
 _TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
 _HTML = re.compile(r"(?i)\s*+<(?:!doctype|!--|html|body|p|div|h[1-6]|article|section|main|ul|ol|table)[\s>]")
-_SURE_OVERLAP = 16  # Characters. A shorter overlap between two chunks may be a coincidence.
+_SHORTEST_OVERLAP = 16  # Characters. A shorter overlap between two chunks may be a coincidence.
 _LONGEST_OVERLAP = 2000
 
 
@@ -47,7 +47,7 @@ def read_jsonl(data: bytes) -> Collection:
     return Collection(dict(parts), [*file.warnings, *(f"left out {problem}" for problem in problems)])
 
 
-def assembled(parts: Sequence[Part]) -> Document:
+def join_chunks(parts: Sequence[Part]) -> Document:
     """Join a document's chunks in order. Text that overlaps between neighbours is kept once."""
     if len(parts) == 1 and parts[0].chunk_id is None:
         return parts[0].document
@@ -57,7 +57,7 @@ def assembled(parts: Sequence[Part]) -> Document:
     for part in parts:
         text = part.document.text
         shared = _overlap(last, text)
-        pieces.append(text[shared:] if shared or not last else _between(last, text) + text)
+        pieces.append(text[shared:] if shared or not last else _separator(last, text) + text)
         length += len(pieces[-1])
         if part.chunk_id is not None:
             chunks.append(OwnChunk(chunk_id=part.chunk_id, start=length - len(text), end=length))
@@ -76,13 +76,13 @@ def assembled(parts: Sequence[Part]) -> Document:
 def _overlap(first: str, second: str) -> int:
     """The number of characters at the end of `first` that `second` begins with."""
     tail = first[-_LONGEST_OVERLAP:]
-    start = tail.find(second[:_SURE_OVERLAP]) if len(second) >= _SURE_OVERLAP else -1
+    start = tail.find(second[:_SHORTEST_OVERLAP]) if len(second) >= _SHORTEST_OVERLAP else -1
     while start >= 0 and not second.startswith(tail[start:]):
-        start = tail.find(second[:_SURE_OVERLAP], start + 1)
+        start = tail.find(second[:_SHORTEST_OVERLAP], start + 1)
     return len(tail) - start if start >= 0 else 0
 
 
-def _between(first: str, second: str) -> str:
+def _separator(first: str, second: str) -> str:
     """The separator for two chunks. It rejoins a sentence or a table that the chunker cut."""
     if first.rstrip().endswith("|") and second.startswith("|") and "---" not in second[:500]:
         return "" if first.endswith("\n") else "\n"
@@ -121,7 +121,7 @@ def _part(record: Mapping[str, Any]) -> Part:
     index = _field(record, "chunk_index", "start_index") or ""
     position = int(index) if re.fullmatch(r"-?\d{1,18}", index) else None
     chunk_id = _field(record, "chunk_id") or (own_id if doc_id and own_id != doc_id else None)
-    return Part(_with_our_fields(document, record), chunk_id, position)
+    return Part(_with_stored_offsets(document, record), chunk_id, position)
 
 
 def _text(record: Mapping[str, Any]) -> tuple[str, str]:
@@ -157,7 +157,7 @@ def _tags(value: object) -> list[str]:
     return list(dict.fromkeys(filter(None, tags)))
 
 
-def _with_our_fields(document: Document, record: Mapping[str, Any]) -> Document:
+def _with_stored_offsets(document: Document, record: Mapping[str, Any]) -> Document:
     """Restore the page and chunk offsets that `ragtrial corpus --out` wrote, unless an edit made them invalid."""
     ours = {name: record[name] for name in ("page_starts", "chunks") if record.get(name)}
     try:

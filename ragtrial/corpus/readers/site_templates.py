@@ -7,9 +7,9 @@ GAP = "[…]"  # Marks words that only the site's build can fill in, so that the
 
 _TAG = re.compile(r"\{%((?:[^{%]|%(?!\})|\{(?!%)){0,1000}+)%\}|\{\{([^{}]{1,1000}+)\}\}")
 _VERBATIM = {"raw", "highlight", "codeblock"}
-_UNREAD = {"comment", "for", "capture", "macro", "mermaid", "mermaid_diagram"}
+_HIDDEN = {"comment", "for", "capture", "macro", "mermaid", "mermaid_diagram"}
 _CONDITIONS = {"if", "ifversion", "unless", "case"}
-_OTHERWISE = {"else", "elif", "elsif"}
+_ELSE = {"else", "elif", "elsif"}
 _SILENT = {"assign", "set", "when", "import", "extends", "load", "octicon", "figure", "toc"}
 
 
@@ -21,12 +21,12 @@ def without_templates(text: str, settings: Mapping[str, str], keep: Callable[[st
     while index < len(tags):
         tag, name, closing = tags[index], _name(tags[index]), closings.get(index)
         parts.append(text[done : tag.start()])
-        if closing is not None and name in _VERBATIM | _UNREAD | _OTHERWISE:
+        if closing is not None and name in _VERBATIM | _HIDDEN | _ELSE:
             inside = text[tag.end() : tags[closing].start()].strip("\n")
             if name in _VERBATIM:
                 parts.append(keep(inside if name == "raw" else f"```\n{inside}\n```"))
             index = closing
-        elif closing is None and not name.startswith("end") and name not in _SILENT | _CONDITIONS | _OTHERWISE:
+        elif closing is None and not name.startswith("end") and name not in _SILENT | _CONDITIONS | _ELSE:
             parts.append(_value(tag, settings))
         done = tags[index].end()
         index += 1
@@ -45,7 +45,7 @@ def _closings(tags: list[re.Match[str]]) -> dict[int, int]:
     opened: dict[str, list[list[int]]] = {}
     for index, tag in enumerate(tags):
         name = _name(tag)
-        if name in _OTHERWISE and opened.get("if"):
+        if name in _ELSE and opened.get("if"):
             opened["if"][-1].append(index)
         elif not name.startswith("end"):
             opened.setdefault("if" if name in _CONDITIONS else name, []).append([index])

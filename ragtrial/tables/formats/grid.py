@@ -41,7 +41,7 @@ def grid_records(
         return any(re.fullmatch(r"\s*\d+[.,]0*[1-9]\d*\s*", cell) for cell in cells)
 
     for number, cells in enumerate(chain(first[top + 1 :], rows), top + 2):
-        if not filled(cells) or _repeats(cells, first[top]):
+        if not filled(cells) or _repeats_header(cells, first[top]):
             continue
         if len(cells) > len(header) and filled(cells[len(header) :]):
             if overflow:
@@ -86,7 +86,7 @@ def known(cells: Sequence[str], field_of: Naming) -> int:
     return len({field_of(cell) for cell in cells if len(cell) < 200} - {None})
 
 
-def _repeats(cells: list[str], header: list[str]) -> bool:
+def _repeats_header(cells: list[str], header: list[str]) -> bool:
     """True if the row is the header again, as in files that were concatenated."""
     return cells[1:] == header[1:] and cells[0].lstrip("\ufeff").strip('"') == header[0]
 

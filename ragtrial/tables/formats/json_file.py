@@ -18,7 +18,7 @@ def read_json(text: TextFile, name: str, field_of: Naming, faults: Faults) -> It
     else:
         values = list(json_values(text.whole()))
         if len(values) == 1 and (items := _items_of(values[0][1], field_of)) is not None:
-            return numbered(items, f"{name} item", faults)
+            return numbered_records(items, f"{name} item", faults)
     placed = (
         (value.place(name, line) if isinstance(value, BadJson) else f"{name} line {line}", value)
         for line, value in values
@@ -26,7 +26,7 @@ def read_json(text: TextFile, name: str, field_of: Naming, faults: Faults) -> It
     return _objects(placed, faults)
 
 
-def numbered(items: Iterable[Any], prefix: str, faults: Faults) -> Iterator[Placed]:
+def numbered_records(items: Iterable[Any], prefix: str, faults: Faults) -> Iterator[Placed]:
     return _objects(((f"{prefix} {number}", item) for number, item in enumerate(items, 1)), faults)
 
 

@@ -15,7 +15,7 @@ from ragtrial.tables.formats.grid import ROWS_TO_SNIFF, Naming, Placed, filled, 
 from ragtrial.tables.problems import Faults
 
 _CONTINUED = re.compile(r"(.+) \(continued \d+\)", re.DOTALL)  # the column for the rest of a text too long for a cell
-_MOST_CELLS = limits.UNPACKED_BYTES // 16  # empty ones take no room in the file, but time to read
+_MAX_CELLS = limits.UNPACKED_BYTES // 16  # empty ones take no room in the file, but time to read
 
 Grid = list[list[str]]
 
@@ -63,13 +63,13 @@ def _sheets(data: bytes) -> dict[str, Grid]:
     formulas = False
     for title, cells in _rows(data, results=False):
         formulas = formulas or any(cell.data_type == "f" for cell in cells)
-        sheets.setdefault(title, []).append([_shown(cell) for cell in cells])
+        sheets.setdefault(title, []).append([_cell_text(cell) for cell in cells])
     if formulas:  # openpyxl gives their results only if the file is read again.
         rows = (row for grid in sheets.values() for row in grid)
         for row, (_, cells) in zip(rows, _rows(data, results=True), strict=True):
             for at, cell in enumerate(cells):
                 if isinstance(row[at], Spoiled) and (cell.value is not None or cell.data_type == "str"):
-                    row[at] = _shown(cell)
+                    row[at] = _cell_text(cell)
     return sheets
 
 
@@ -82,15 +82,15 @@ def _rows(data: bytes, *, results: bool) -> Iterator[tuple[str, Any]]:
             sheet.reset_dimensions()  # some programs state them wrongly
             for number, cells in enumerate(sheet.iter_rows(), 1):
                 seen += len(cells)
-                if seen > _MOST_CELLS or number > limits.SHEET_ROWS:
+                if seen > _MAX_CELLS or number > limits.SHEET_ROWS:
                     raise limits.OverLimit(
-                        f"it spans more than the limit of {_MOST_CELLS:,} cells or {limits.SHEET_ROWS:,} rows. "
+                        f"it spans more than the limit of {_MAX_CELLS:,} cells or {limits.SHEET_ROWS:,} rows. "
                         "Save it as CSV."
                     )
                 yield sheet.title, cells
 
 
-def _shown(cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
     value = cell.value
     if value is None:
         return ""
