@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from contextlib import closing
 from pathlib import Path
 
 import pyarrow.parquet
@@ -11,7 +10,10 @@ import pytest
 import ragtrial
 from ragtrial.config import load_config
 from ragtrial.evaluate.labels.calibration import Calibration
-from ragtrial.models.cache import Cache
+from ragtrial.models.chat import Request
+from ragtrial.models.options import model_calls
+from ragtrial.models.specs import load_chat_model
+from ragtrial.prompts.template import JsonReply, Prompt
 from ragtrial.testset.store import read_dropped, read_set
 
 SAMPLES = Path(__file__).parent / "data/format-1"
@@ -63,6 +65,21 @@ def test_the_calibration():
     assert holds(Calibration.model_validate(stored).model_dump(mode="json"), stored)
 
 
+def test_the_calibration_still_corrects_a_run_of_its_judge(cli):
+    """The run's own labels would take its place, so they are taken out first."""
+    summary = json.loads(Path("run/summary.json").read_bytes())
+    summary["setup"]["labels"] = {}
+    Path("run/summary.json").write_text(json.dumps(summary))
+    Path("run/labels.jsonl").unlink()
+    assert cli("report", "run").status == 0
+    assert ragtrial.read_run("run").metrics["correctness"].pass_rate.corrected is None
+
+    assert cli("report", "run", "--labels", "calibration-200.json").status == 0
+    rate = ragtrial.read_run("run").metrics["correctness"].pass_rate
+    # The judge passes every right answer and a fifth of the wrong ones: (0.8 - 0.2) / (1 - 0.2).
+    assert (rate.value, rate.corrected.value) == pytest.approx((0.8, 0.75))
+
+
 def test_the_configuration_still_runs_the_set(server, cli):
     config = load_config()
     assert (config.targets["bot"].stream, config.criteria["tone"].passing) == ("sse", ["polite"])
@@ -70,7 +87,20 @@ def test_the_configuration_still_runs_the_set(server, cli):
     assert ragtrial.read_run("again").metrics["faithfulness"].threshold == 0.95
 
 
-def test_the_cache():
-    key = "10e3a8a80bde9fa4f40c20c6bf0129c2024febb3"
-    with closing(Cache("cache")) as cache:
-        assert list(cache.get([key])) == [key]
+class Grade(JsonReply):
+    reason: str
+    label: str
+
+
+def test_the_cache_answers_the_request_that_filled_it(monkeypatch):
+    """The request is stored too, as prompts change between releases. With no calls allowed, a miss raises."""
+    stored = json.loads(Path("cached_request.json").read_bytes())
+    monkeypatch.setenv("OPENAI_BASE_URL", stored["base_url"])
+    with model_calls(cache="cache", max_calls=0) as calls:
+        model, prompt = load_chat_model("team", calls), Prompt("judge/grade", Grade)
+        assert model.ask([Request(prompt, stored["messages"])], "") == [
+            Grade(reason="by word overlap", label="incomplete")
+        ]
+        assert (calls.budget.usage.cached, calls.budget.usage.served) == (1, {"unrecorded": 1})
+        with pytest.raises(ragtrial.Stopped, match="--max-calls 0"):
+            model.ask([Request(prompt, stored["messages"][1:])], "")
