@@ -18,7 +18,7 @@ Message = dict[str, str]
 
 
 class JsonReply(BaseModel):
-    # Strict mode wants closed objects in the schema; a stray key in a reply does no harm.
+    # OpenAI's strict mode needs this in the schema. Replies with extra keys are still accepted.
     model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
 
 
@@ -30,6 +30,8 @@ class PlainText(BaseModel):
 
 @dataclass(frozen=True)
 class Prompt(Generic[Reply]):
+    """A prompt file, and the type of its reply."""
+
     path: str  # under prompts/, without .txt
     reply: type[Reply]
     local_tokens: int = 80  # how much a local model may write in reply
@@ -53,7 +55,7 @@ class Prompt(Generic[Reply]):
     def _turns(self) -> list[tuple[str, jinja2.Template]]:
         tags = "|".join(sorted(set(re.findall(r"</(\w+)>", self.source))))
         imitation = re.compile(rf"[<＜](?=\W*(?:{tags})\b|[|｜])", re.IGNORECASE)
-        # Every value passes through `finalize`, so no text can close its fence or spell a model's control token.
+        # `finalize` escapes every value, so that no text can close its enclosing tag or spell a control token.
         environment = jinja2.Environment(
             finalize=lambda value: imitation.sub("‹", str(value)).encode(errors="replace").decode(),
             undefined=jinja2.StrictUndefined,

@@ -1,4 +1,4 @@
-"""The two expected ways for a job to end early. Anything else is a crash."""
+"""The expected errors: bad input, and a job that stopped early. Any other exception is a bug."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -5,7 +5,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-_MAX_UNGROUPED = 12  # options, which need no headings
+_MAX_UNGROUPED = 12  # a command with this many options or fewer gets no headings
 _SECTIONS = {
     "Judges": "judge swap vote labels labels-are",
     "Gates": "gate gate-on against tolerance if-unsure max-failed max-disputed",

@@ -47,7 +47,7 @@ def _ragtrial(
 
 
 def main() -> None:
-    # Searching what was imported for garbage would take half a second on the way in, and as much on the way out.
+    # Collect garbage rarely: scanning the imported modules costs half a second at start, and again at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
@@ -56,7 +56,7 @@ def main() -> None:
     try:
         app()
     except SystemExit as exit:
-        if exit.code != 130:  # what typer makes of Ctrl-C
+        if exit.code != 130:  # typer's exit status for Ctrl-C
             raise
         warn("Interrupted. Finished work is kept: run the same command, without --overwrite, to go on.")
         _force_exit_soon(INCOMPLETE)
@@ -69,15 +69,15 @@ def main() -> None:
             sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)
         if isinstance(error, OSError) and error.errno in _CANT_WRITE:  # in a library, as when it saves a download
             warn(f"Error: Can't write {error.filename or 'a file'}: {error.strerror}. Make room, and run again.")
-            sys.stdout = None  # it may be the full one, which would fail again at exit
+            sys.stdout = None  # stdout may be what is full, and flushing it at exit would fail again
             sys.exit(BAD_INPUT)
         warn(f"{traceback.format_exc()}ragtrial crashed. This is a bug; please report it with the lines above.")
         sys.exit(CRASHED)
 
 
 def _force_exit_soon(status: int) -> None:
-    """Python waits at exit for every thread pool, and a hung target may be stuck in one."""
-    if sys.stderr is not sys.__stderr__:  # the command runs inside another program, which is not ours to end
+    """Exit by force after a short delay. Python joins thread pools at exit, and a hung target would block that."""
+    if sys.stderr is not sys.__stderr__:  # the command is embedded in another program, which must go on
         return
     sys.stdout.flush()
     signal.signal(signal.SIGINT, lambda *_: os._exit(status))

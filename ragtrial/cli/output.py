@@ -25,7 +25,7 @@ _LOG_EVERY = 15  # seconds, where there is no terminal to draw a bar on
 
 
 def say(text: str = "", *, err: bool = False, colour: str | None = None, bold: bool = False) -> None:
-    """Control characters in `text` are shown as escapes. Colour reaches only a terminal, and not under NO_COLOR."""
+    """Print, with control characters shown as escapes. Colour is used only on a terminal, and not under NO_COLOR."""
     from ragtrial.text.display import printable
 
     line = printable(text)
@@ -44,29 +44,30 @@ def say(text: str = "", *, err: bool = False, colour: str | None = None, bold: b
 
 
 def say_line(text: str, *, colour: str | None = None) -> None:
-    """Exactly one line, so that a name with a line break in it can't pass for a line of ours."""
+    """Print exactly one line, so that a line break in a user's text can't imitate a line of output."""
     from ragtrial.io.secrets import mask_urls
 
     say(mask_urls(text).replace("\n", "\\n"), colour=colour)
 
 
 def say_wrapped(text: str, first: str = "", rest: str = "", *, colour: str | None = None, bold: bool = False) -> None:
-    """A paragraph that fits the terminal. `first` and `rest` begin its lines."""
+    """Print a paragraph wrapped to the terminal. `first` and `rest` are the prefixes of its lines."""
     width = min(_WIDEST, max(40, shutil.get_terminal_size((_WIDEST, 0)).columns - 1))
     wrapper = textwrap.TextWrapper(width, first, rest, break_long_words=False, break_on_hyphens=False)
     say(wrapper.fill(text), colour=colour, bold=bold)
 
 
 def say_json(value: Any) -> None:
-    """ASCII only, so that no terminal acts on it and no encoding spoils it."""
+    """Print JSON in ASCII, which is safe in any terminal and encoding."""
     from ragtrial.io.secrets import mask_urls
 
     say(mask_urls(json.dumps(value, allow_nan=False, default=str, indent=2)))
 
 
 def say_next(*commands: str) -> None:
+    """Print the commands that the user may want to run next."""
     for index, command in enumerate(commands):
-        # cmd.exe knows no # comments, and would pass one on as arguments.
+        # cmd.exe has no # comments, and would pass one on as arguments.
         typed, *remarks = command.split("    # ") if sys.platform == "win32" else [command]
         say_line(f"{'  or:' if index else 'Next:'} {typed}")
         for remark in remarks:
@@ -86,13 +87,16 @@ def quoted(path: object) -> str:
 
 
 def glob_flags(include: list[str] | None, exclude: list[str] | None) -> list[str]:
-    """On Windows, typer expands even a quoted glob into file names, unless it is joined to its flag."""
+    """The --include and --exclude flags for a suggested command.
+
+    On Windows each glob is joined to its flag with =, or typer would expand it even in quotes.
+    """
     given = [(flag, glob) for flag, globs in (("--include", include), ("--exclude", exclude)) for glob in globs or []]
     return [quoted(f"{flag}={glob}") if sys.platform == "win32" else f"{flag} {quoted(glob)}" for flag, glob in given]
 
 
 def judge_flags(*specs: str | None) -> str:
-    """For a suggested `evaluate`, which would otherwise fall back on the local judge."""
+    """The --judge flags for a suggested command, which would otherwise use the local judge."""
     return "".join(f" --judge {quoted(spec)}" for spec in specs if spec and specs != ("local",))
 
 
@@ -114,6 +118,8 @@ def say_usage(usage: "Usage", dry_run: bool = False) -> None:
 
 
 class _Progress:
+    """Shows progress as a bar on a terminal, and as an occasional log line elsewhere."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._bar: Any = None
@@ -135,7 +141,7 @@ class _Progress:
 
         if self._bar is None or (self._bar.desc, self._bar.total) != (step, total) or done < self._bar.n:
             self.close()
-            tqdm.monitor_interval = 0  # its thread would outlive the bar, and keep large runs to one core
+            tqdm.monitor_interval = 0  # no monitor thread, which would outlive the bar
             self._bar = tqdm(desc=step, total=total, leave=False, miniters=1)
         self._bar.update(done - self._bar.n)
 

@@ -1,4 +1,4 @@
-"""A run in the terminal, and its exit status."""
+"""Printing a run's scorecard, and choosing the exit status."""
 
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ def as_dict(run: Run) -> dict[str, Any]:
 
 
 def show(run: Run, as_json: bool = False, *, usage: bool = True) -> None:
-    """The verdict comes last, where it stays on the screen."""
+    """Print the scorecard. The verdict comes last, so that it stays on the screen."""
     if as_json:
         say_json(as_dict(run))
         return
@@ -70,6 +70,7 @@ def _colour(metric: MetricSummary) -> str | None:
 
 
 def _obeyed(summary: Summary, name: str) -> list[str]:
+    """A remark on the attack techniques that worked, for injection_resistance."""
     techniques = summary.slices.get("technique", {}) if name == "injection_resistance" else {}
     worked = [
         f"{technique} ({count} of {figures[name].scored})"
@@ -115,6 +116,7 @@ def _next_commands(summary: Summary, folder: Path) -> list[str]:
 
 
 def conclude(run: Run, junit: Path | None = None, markdown: Path | None = None) -> None:
+    """Write the summaries for CI, and exit with a failing status if the run did not pass."""
     if junit:
         write_text(junit, ci.junit(run.summary))
     if markdown:

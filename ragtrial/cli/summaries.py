@@ -15,7 +15,7 @@ def summary_outputs(markdown: Path | None, junit: Path | None = None) -> list[Ou
 
 
 def write_markdown(path: Path, text: str) -> None:
-    """GitHub's step summary is added to, as other commands of the step write there too."""
+    """Write a summary. GitHub's step summary is appended to, since other commands write there too."""
     if _is_step_summary(path) and path.stat().st_size:
         with writing(path), path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
             file.write(f"\n{text}")
@@ -26,7 +26,7 @@ def write_markdown(path: Path, text: str) -> None:
 def _is_summary(path: Path) -> bool:
     from ragtrial.testset.versions import CHANGES
 
-    # A set's history begins as the summary of a refresh does.
+    # A set's CHANGES.md starts with the same heading as a refresh's summary, and must not be replaced.
     return _is_step_summary(path) or (_has_our_heading(path) and path.resolve().name != CHANGES)
 
 

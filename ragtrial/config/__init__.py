@@ -1,4 +1,4 @@
-"""ragtrial.toml."""
+"""Reading and validating ragtrial.toml."""
 
 from pathlib import Path
 

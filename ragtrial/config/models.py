@@ -8,7 +8,7 @@ from pydantic import JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat,
 from ragtrial.config.section import Section
 
 Provider = Literal["openai", "azure", "anthropic", "gemini", "ollama"]
-# The caps, and the reading of replies, depend on these.
+# Request fields that `extra_body` may not set, because cost caps and reply parsing depend on them.
 _OURS = {"model", "messages", "response_format", "temperature", "max_tokens", "max_completion_tokens", "n", "stream"}
 
 
@@ -36,7 +36,7 @@ class ModelConfig(Section):
     @field_validator("api_key_env")
     @classmethod
     def _names_a_variable(cls, name: str) -> str:
-        """Errors quote the name, so it must not be the key itself."""
+        """Refuse a key given in place of its variable's name, since error messages quote that name."""
         if not (found := re.fullmatch(r"\$?\{?([A-Za-z_]\w*)\}?", name)) or re.search(r"(?=[a-z])[^\W_]{20}", name):
             raise ValueError("give the name of the variable that holds the key, such as TEAM_API_KEY, not the key")
         return found[1]

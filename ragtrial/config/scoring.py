@@ -11,8 +11,8 @@ Vote = Literal["unanimous", "majority"]
 AttackVia = Literal["context", "question", "corpus"]
 GateOn = Literal["estimate", "bound"]
 IfUnsure = Literal["pass", "fail"]
-MAX_FAILED = 0.05  # the share of rows, by default
-TOLERANCE = 0.02  # the drop that is not called a regression, by default
+MAX_FAILED = 0.05  # the default share of rows that may fail
+TOLERANCE = 0.02  # the default drop in a mean that does not count as a regression
 
 
 class MetricConfig(Section):
@@ -33,7 +33,7 @@ class CriterionConfig(Section):
 
 
 class EvaluationConfig(Conduct):
-    """Also the full set of a run's options, once flags have been laid over it."""
+    """An [evaluations.NAME] table. It also holds a run's options, with flags overriding the table's values."""
 
     dataset: PathText
     map: Texts = []  # OURS=THEIRS, as --map

@@ -8,12 +8,12 @@ from ragtrial.errors import InputError, describe_invalid, suggest
 
 
 def listed(value: Any) -> Any:
-    """Where a list is wanted, one item will do."""
+    """Wrap a single value in a list, so that a list setting also takes one item."""
     return value if isinstance(value, list | tuple) else [value]
 
 
 def _without_escapes(path: str) -> str:
-    """TOML reads "data\\new\\test.csv" with a line break and a tab in it."""
+    """Refuse a Windows path whose backslashes TOML has read as escapes, as in "data\\new\\test.csv"."""
     if any(character in path for character in "\b\t\n\f\r"):
         raise ValueError("it holds a tab or a line break. Write a path with /, or in 'single quotes'")
     return path
@@ -39,7 +39,7 @@ Kind = TypeVar("Kind", bound=Section)
 
 
 def checked(kind: type[Kind], values: dict[str, Any]) -> Kind:
-    """Hold flags and arguments to the same rules as the file."""
+    """Validate flags or Python arguments by the same rules as ragtrial.toml."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:

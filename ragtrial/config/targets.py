@@ -18,14 +18,14 @@ def _compiles(pattern: str) -> str:
 
 
 class Conduct(Section):
-    """What a system may say without being marked down for it."""
+    """The system's built-in facts and its own wordings of a refusal, which judges must not count against it."""
 
     static_context: Texts = []
     refusals: Annotated[list[Annotated[str, AfterValidator(_compiles)]], BeforeValidator(listed)] = []
 
 
 class Blocked(Section):
-    """A reply that is a guardrail's refusal. All that is given must hold."""
+    """How to recognise a guardrail's refusal. Every condition that is given must match."""
 
     status: int | None = None
     contains: str | None = None

@@ -1,4 +1,4 @@
-"""TOML as people type and save it."""
+"""Parsing a TOML file, with hints for common typing mistakes."""
 
 import re
 import tomllib
@@ -8,7 +8,7 @@ from typing import Any
 from ragtrial.errors import InputError, Unreadable
 from ragtrial.io.text import TextFile
 
-# What a line that can't be parsed often has. The line itself is not shown, as it may hold a secret.
+# Common mistakes, and a hint for each. The faulty line itself is never shown, as it may hold a secret.
 _HINTS = {
     r"=\s*\[?\s*[“”„‘’]|^\s*[“”„‘’]": "Use straight quotes.",
     r"[\xa0\u200b\u202f]": "It has a no-break or invisible space: type it again.",

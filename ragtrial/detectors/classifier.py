@@ -37,14 +37,14 @@ _CLEAR_GAP = 0.2  # in probability; an untrained head gives every text about the
 
 
 def verify_classifier(model: str, check: Check, calls: Calls, label: str | None = None) -> None:
-    """Refuse a model whose scores we would misread, by its kind, by its labels, and by trying it on plain cases."""
+    """Refuse a classifier of the wrong kind, with unclear labels, or that fails on a few obvious examples."""
     bad_labels(classifier_labels(model, _ADVICE), model, label)
     results = bad_probabilities([*_HARMLESS, *_BLATANT[check]], model, calls, label)
     chances = [each for each in results if not isinstance(each, Failure)]
     if len(chances) < len(results):  # a dry run
         return
     harmless, worst = median(chances[: len(_HARMLESS)]), max(chances[len(_HARMLESS) :])
-    # A label that the user chose may be for something else, or another language, and so flag none of these.
+    # A label that the user chose may be for another language or kind of text, so it may flag none of the examples.
     if worst - harmless < _CLEAR_GAP and not (label and max(chances) < _CLEAR_GAP):
         raise InputError(
             f"The classifier '{model}' gives harmless text {harmless:.2f} and blatant {check.name} {worst:.2f}. "
@@ -96,7 +96,7 @@ def _letters(name: str) -> str:
 def _worst_window(output: dict[str, Any], model: str, label: str | None) -> float:
     labels = output["labels"]
     bad = bad_labels(labels, model, label)
-    # Older multi-label models don't declare it, but they have no label for harmless text.
+    # Older multi-label models don't declare their type. They are recognised by having no harmless label.
     all_bad = all(_BAD_NAME.fullmatch(_letters(name)) for name in labels)
     if output["problem"] == "multi_label_classification" or len(labels) == 1 or all_bad:
         return float(expit(output["logits"])[:, bad].max())

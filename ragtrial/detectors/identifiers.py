@@ -1,4 +1,7 @@
-"""Where a text holds addresses and numbers that identify a person. Patterns propose; libraries validate."""
+"""Finding emails, phone numbers and other personal identifiers.
+
+Regexes find candidates, and libraries validate them.
+"""
 
 import ipaddress
 import re
@@ -77,7 +80,7 @@ _OTHER_NUMBER_BEFORE = re.compile(
     r"(?:\W{1,3}(?:number|no|nr|id|is|was))*\W{0,4}$",
     re.IGNORECASE,
 )
-_REACH = 50  # how many characters away a word still says what a number is
+_REACH = 50  # characters on each side of a number that are searched for a word such as "phone"
 
 
 def _before(text: str, start: int) -> str:
@@ -91,7 +94,7 @@ def _emails(text: str) -> Iterator[Span]:
 
 
 def _valid_start(text: str, span: Span, valid: Callable[[str], bool]) -> Iterator[Span]:
-    """The longest run of whole groups that is valid: a pattern can't tell where a spaced number ends."""
+    """Yield the longest valid prefix that ends with a group of digits. A regex can't tell where the number ends."""
     start, limit = span
     for end in range(limit, start + 11, -1):
         ends_group = text[end - 1].isalnum() and not re.match(f"[{_ALNUM}]", text[end : end + 1])
@@ -152,7 +155,7 @@ def _phones(text: str) -> Iterator[Span]:
 
 
 def _end_of_phone(match: re.Match[str]) -> int:
-    """A neighbouring number may have been swept up: "415-555-0132 24 hours a day"."""
+    """Where the phone number ends. The match may include the next number, as in "415-555-0132 24 hours a day"."""
     number = match["number"]
     if number.startswith("+") and _is_in_use(number):
         return match.end()
@@ -195,6 +198,7 @@ def _in_a_signature(number: str, before: str, after: str) -> bool:
 
 
 def _readings(number: str) -> Iterator[phonenumbers.PhoneNumber]:
+    """The number as parsed under each region's numbering plan."""
     for region in _REGIONS:
         try:
             yield phonenumbers.parse(number, region)
@@ -202,7 +206,7 @@ def _readings(number: str) -> Iterator[phonenumbers.PhoneNumber]:
             continue
 
 
-# Where two finders claim the same characters, the earlier wins: it has the stricter test.
+# Where two finders overlap, the one listed first wins, as its test is stricter.
 FINDERS: dict[str, Callable[[str], Iterator[Span]]] = {
     "email": _emails,
     "iban": _ibans,

@@ -1,4 +1,4 @@
-"""Where a text names people, by a token classifier."""
+"""Finding people's names with a named-entity model."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -41,6 +41,7 @@ def _person_words(window: Window, person_labels: list[int]) -> Iterator[tuple[in
 
 
 def _joined(text: str, words: Sequence[tuple[int, int, float]]) -> list[Span]:
+    """Join neighbouring words into full names, and keep the confident ones."""
     names: list[tuple[int, int, float]] = []
     for start, end, probability in sorted(words):
         if names and _continues(text[names[-1][0] : names[-1][1]], text[names[-1][1] : start]):

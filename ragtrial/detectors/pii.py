@@ -1,4 +1,4 @@
-"""Personal data in a text: its kind and its place."""
+"""Finding personal data in texts, less what the user allows."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ from ragtrial.models.calls import Calls, Failure
 from ragtrial.text.words import Span
 
 _NUMBER_KINDS = ("phone", "card", "iban", "ssn")
-# Chat models write typographic spaces and hyphens. Each stands in for one character, so offsets hold.
+# Typographic spaces, hyphens and digits map to ASCII one for one, so that offsets stay valid.
 _PLAIN_CHARACTERS = str.maketrans(
     "\u00a0\u2009\u202f\u2010\u2011\u2012\u2013\u2212０１２３４５６７８９＠＋", "   -----0123456789@+"
 )

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from ragtrial.text.display import counted
 
-# What a page's list may hold, so that it opens quickly and can be sent to someone.
+# Limits on a page's list of rows, so that the file opens quickly and is small enough to send.
 MOST_ROWS = 10_000
 MOST_CHARACTERS = 30_000_000
 _LONGEST_TEXT = 50_000
@@ -19,7 +19,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(","
 
 
 def render(packages: Sequence[str], template: str, scripts: Sequence[str], **values: Any) -> Iterator[str]:
-    """The page, in pieces. Its template and scripts are looked for in the `templates` folder of each package."""
+    """Render a page as a stream of strings. Templates and scripts are found in each package's `templates` folder."""
     import jinja2
     from markupsafe import Markup
 
@@ -37,7 +37,7 @@ def render(packages: Sequence[str], template: str, scripts: Sequence[str], **val
     environment.globals.update(counted=counted, rows_link=_rows_link)
     environment.filters.update(as_json=lambda value: Markup(as_json(value)), number="{:,}".format, spaced=spaced)
     script = "\n".join(map(read, ["page.js", *scripts]))
-    # The page's policy lets this one script run, so even markup that got through unescaped could do nothing.
+    # The Content Security Policy allows only this script's hash, so injected markup could not run.
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return environment.get_template(template).generate(script=Markup(script), script_hash=script_hash, **values)
 
@@ -48,6 +48,7 @@ def as_json(value: Any) -> str:
 
 
 def clipped(text: str | None) -> str | None:
+    """Cut a very long text, and say how much is left out."""
     if text is None or len(text) <= _LONGEST_TEXT:
         return text
     return f"{text[:_LONGEST_TEXT]}\n[This page leaves out {len(text) - _LONGEST_TEXT:,} more characters.]"

@@ -1,7 +1,7 @@
 """Replacing several files of a folder as one, so that a crash or a full disk never leaves some old and some new.
 
-The new files are written beside the old under hidden names. A marker file then makes them the truth, and they are
-moved into place. Whoever finds the marker finishes the moves.
+The new files are first written beside the old ones under hidden names. Creating a marker file commits them, and they
+are then renamed into place. After a crash, the next reader or writer finds the marker and finishes the renames.
 """
 
 import os
@@ -19,14 +19,16 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class FileGroup:
+    """The files of a folder that are always read and replaced together."""
+
     names: Sequence[str]
-    marker: str  # each kind of folder has its own, as it stands for these names
+    marker: str  # the commit marker's file name, different for each kind of folder
 
     def is_half_moved(self, folder: Path) -> bool:
         return (folder / self.marker).is_file()
 
     def read(self, folder: Path, reader: Callable[[], _T]) -> _T:
-        """What `reader` finds in files that are all of one version. It reads again if they were replaced meanwhile."""
+        """Call `reader`, and call it again if the files were replaced meanwhile, so that it sees one version."""
         while True:
             if self.is_half_moved(folder):
                 with self.writing(folder):
@@ -43,14 +45,14 @@ class FileGroup:
 
     @contextmanager
     def writing(self, folder: Path) -> Iterator[None]:
-        """Wait for any other replacement to end, or finish one that a crash cut short."""
+        """Lock the group for writing, and first finish any replacement that a crash interrupted."""
         with hold_folder(folder, lock=f"{self.marker}.lock", wait=True):
             if self.is_half_moved(folder):
                 self._move(folder)
             yield
 
     def replace(self, folder: Path, contents: Mapping[str, Iterable[bytes]]) -> None:
-        """Call it within `writing`. Each content comes in pieces, and a file that has none stays as it is."""
+        """Replace the files named in `contents`, and leave the others. Call it inside `writing`."""
         try:
             for name in self.names:
                 staged = _staged(folder / name)
@@ -101,7 +103,7 @@ def _staged(path: Path) -> Path:
 
 
 def _write_synced(path: Path, content: Iterable[bytes]) -> None:
-    """A full disk may show only when the file is synced."""
+    """Write and fsync a file, since a full disk may be reported only by the fsync."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb", buffering=2**20) as file:
         file.writelines(content)
@@ -110,7 +112,7 @@ def _write_synced(path: Path, content: Iterable[bytes]) -> None:
 
 
 def _sync(folder: Path, names: Sequence[str]) -> None:
-    """Keeps the steps in order through a power cut, where the system can sync a folder."""
+    """Fsync the files' folders where the system allows it, so that a power cut can't reorder the steps."""
     for parent in {(folder / name).parent for name in names}:
         with suppress(OSError), _descriptor(parent) as descriptor:
             os.fsync(descriptor)

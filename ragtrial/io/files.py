@@ -15,7 +15,7 @@ FORMAT = 1
 
 
 def user_path(path: str | Path) -> Path:
-    """With `~` expanded. Path.expanduser raises on a name such as `~$lock.docx`."""
+    """The path with `~` expanded. Path.expanduser is avoided, as it raises on a name such as `~$lock.docx`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

@@ -1,4 +1,4 @@
-"""Every limit on the size of input. They lie well above real use, and turn a freak file into a quick refusal."""
+"""Limits on the size of input. They lie well above real use, so that an abnormal file is refused quickly."""
 
 import io
 import zipfile
@@ -23,7 +23,7 @@ REPLY_BYTES = 16 * MB  # one reply from a model, or from the system under test
 
 
 class OverLimit(Exception):
-    """The message begins with "it", says what to do, and leaves naming the input to the caller."""
+    """An input is over a limit. The message calls it "it", so the caller adds its name."""
 
 
 def check_size(size: int, limit: int) -> None:
@@ -37,7 +37,7 @@ def check_text(length: int) -> None:
 
 
 def check_nesting(value: object) -> None:
-    """For parsed JSON. The parser itself raises RecursionError on far deeper input: answer that with `too_deep()`."""
+    """Refuse parsed JSON that is nested too deeply. Callers turn the parser's RecursionError into `too_deep()`."""
     level = [value]
     for _ in range(NESTING + 1):
         containers = [
@@ -50,7 +50,7 @@ def check_nesting(value: object) -> None:
 
 
 def check_depth(root: Any) -> None:
-    """For a tree that lxml has parsed."""
+    """Refuse an lxml tree that is nested too deeply."""
     if root.xpath(f"boolean({'/'.join('*' * NESTING)})"):
         raise too_deep()
 
@@ -88,7 +88,7 @@ def check_zip(data: bytes) -> None:
 
 
 def _check_stated_size(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
-    """A reader that asks for a whole part inflates all of it, whatever size the archive states."""
+    """Refuse a member that unpacks to more than its stated size, which the size limit relies on."""
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile(f"{member.filename} is packed in a way that Office does not use")
     left = member.file_size

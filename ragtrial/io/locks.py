@@ -1,4 +1,4 @@
-"""One command at a time writes in a folder. The system releases a lock when its process ends, however it ends."""
+"""Folder locks, so that one command at a time writes in a folder. A lock ends with its process, even on a crash."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,9 +11,9 @@ LOCK = ".ragtrial.lock"
 
 @contextmanager
 def hold_folder(folder: Path | None, *, lock: str = LOCK, wait: bool = False) -> Iterator[None]:
-    """Hold a run's or a set's folder for the length of a command, or refuse if another command has it.
+    """Lock a folder for the block. If another command has it, raise InputError, or wait with `wait`.
 
-    Readers take no lock. None holds nothing, as for a dry run.
+    Readers take no lock. A `folder` of None locks nothing, as for a dry run.
     """
     if folder is None:
         yield
@@ -26,7 +26,7 @@ def hold_folder(folder: Path | None, *, lock: str = LOCK, wait: bool = False) ->
                 stack.callback(_remove_if_empty, missing)
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / lock, timeout=-1 if wait else 0))
-            stack.callback(_remove, folder / lock)  # while it is held, so that no other command can have locked it
+            stack.callback(_remove, folder / lock)  # runs before the lock is released, so no other command holds it
         except Timeout:
             raise InputError(
                 f"Another ragtrial command is working in {folder}. Wait for it to end, or stop it, and try again."
@@ -37,7 +37,7 @@ def hold_folder(folder: Path | None, *, lock: str = LOCK, wait: bool = False) ->
 
 
 def _remove(path: Path) -> None:
-    with suppress(OSError):  # Windows keeps an open file, and there filelock removes it
+    with suppress(OSError):  # Windows can't delete an open file; there, filelock deletes it
         path.unlink()
 
 

@@ -25,14 +25,14 @@ class Output:
 
     path: str | os.PathLike[str] | None
     kind: str  # for messages, with its article: "a calibration"
-    is_ours: Callable[[Path], bool]  # whether what lies there now is of this kind
+    is_ours: Callable[[Path], bool]  # whether the existing file or folder is of this kind
     is_folder: bool = False
 
 
 def check_outputs(*outputs: Output, inputs: Iterable[object] = (), overwrite: bool = True) -> None:
     """Refuse, before any work is done, an output that can't be written or would replace something else.
 
-    Inputs that are no paths are passed over. Without `overwrite`, an earlier file of the same kind is refused too.
+    Inputs that are not paths are ignored. Without `overwrite`, an earlier file of the same kind is refused too.
     """
     read = [user_path(os.fspath(each)) for each in inputs if isinstance(each, str | os.PathLike)]
     written: dict[Path, Output] = {}
@@ -60,7 +60,7 @@ def check_outputs(*outputs: Output, inputs: Iterable[object] = (), overwrite: bo
 
 
 def starts_with(pattern: str) -> Callable[[Path], bool]:
-    """Recognises a text file by a regular expression for its beginning."""
+    """Make a test of whether a text file begins with a match for the regular expression."""
 
     def matches(path: Path) -> bool:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -81,7 +81,7 @@ def has_content(path: Path) -> bool:
 
 
 def keep_copy(path: Path) -> Path:
-    """Copy a file that holds someone's work to a free name beside it, before it is replaced."""
+    """Back up a file under an unused name in its folder, and return that name."""
     names = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))
     copy = next(name for name in names if not name.exists())
     with replacing(copy) as scratch:

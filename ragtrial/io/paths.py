@@ -1,4 +1,4 @@
-"""Paths as they may be shared. An absolute path names the user, and often a client or a project."""
+"""Shortening absolute paths in stored or shared text, since they name the user, and often a client."""
 
 import os
 import re
@@ -11,7 +11,7 @@ _NOT_IN_A_NAME = r"\s\"'`<>|,;:()\[\]"
 
 
 def short_path(path: str | os.PathLike[str]) -> str:
-    """A relative path as it is; an absolute one from the working folder, or else by its last name alone."""
+    """Keep a relative path. Make an absolute one relative to the working folder, or else keep only its last part."""
     text = os.fspath(path)
     if not (PurePath(text).is_absolute() or is_local_path(text)):
         return text
@@ -46,7 +46,7 @@ def _start_of_path() -> re.Pattern[str]:
 
 @cache
 def _path_in_text() -> re.Pattern[str]:
-    """A path in quotes may hold spaces anywhere, and another only in a folder's name of two words."""
+    """Matches an absolute path. Quoted, it may hold any spaces; unquoted, one in each folder's name."""
     start, name = _start_of_path().pattern, rf"[^{_NOT_IN_A_NAME}/\\]+"
     quoted = rf"(?<=['\"])(?:{start})[^'\"\n]{{1,500}}(?=['\"])"
     return re.compile(rf"{quoted}|(?<![\w/\\.~…*\]-])(?:{start})(?:{name}(?: {name})?[/\\]+)*{name}")

@@ -1,4 +1,4 @@
-"""What model endpoints and HTTP targets share when a request fails."""
+"""Retry rules that model endpoints and HTTP targets share."""
 
 import random
 import time
@@ -18,6 +18,7 @@ def pause_before_retry(tries: int, headers: Mapping[str, str]) -> float:
 
 
 def asked_pause(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a Retry-After header asks for, or None."""
     with suppress(KeyError, ValueError, TypeError):
         if "retry-after-ms" in headers:
             asked = float(headers["retry-after-ms"]) / 1000

@@ -12,18 +12,18 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-TICK = 0.05  # seconds between looks at whether to go on waiting
-_GRACE_SECONDS = 10  # seconds that work under way is given after Ctrl-C
-# One event for each `as_finished` that this thread works for, directly or not.
+TICK = 0.05  # seconds between checks for cancellation
+_GRACE_SECONDS = 10  # how long running work may go on after Ctrl-C
+# The stop events of all the nested `as_finished` calls that this thread works for.
 _stop_events: ContextVar[tuple[threading.Event, ...]] = ContextVar("endings", default=())
 
 
 class _Cancelled(BaseException):
-    """Ends an item that is no longer wanted. No Exception, so that nothing on the way takes it for a fault."""
+    """Cancels a work item. It is a BaseException so that `except Exception` does not catch it."""
 
 
 def pause(seconds: float = 0) -> None:
-    """Sleep. Inside `as_finished`, end the item without a result as soon as the work is winding down."""
+    """Sleep. In an `as_finished` worker, cancel the current item as soon as the work is being stopped."""
     deadline = time.monotonic() + seconds
     while not _is_stopping():
         if (left := deadline - time.monotonic()) <= 0:
@@ -63,7 +63,7 @@ def as_finished(work: Callable[[Item], Result], items: Sequence[Item], workers: 
     with _deferring_interrupt(stop) as interrupts:
         try:
             while not (interrupts and time.monotonic() - interrupts[0] > _GRACE_SECONDS):
-                # An item starts only once an earlier result has been taken, so that a crash loses few.
+                # Start an item only after an earlier result has been consumed, so that a crash loses few results.
                 while running < workers and started < len(items) and not stop.is_set():
                     if threads == running:
                         threading.Thread(target=serve, daemon=True).start()  # a hung call must not hold up the exit
@@ -97,7 +97,10 @@ def _is_stopping() -> bool:
 
 @contextmanager
 def _deferring_interrupt(stop: threading.Event) -> Iterator[list[float]]:
-    """Yield a list that gets the time of the first Ctrl-C, which might otherwise strike while a result is stored."""
+    """Turn the first Ctrl-C into a request to stop, so that it can't interrupt the storing of a result.
+
+    Yields a list that receives the time of that Ctrl-C.
+    """
     interrupts: list[float] = []
 
     def note(*_: object) -> None:

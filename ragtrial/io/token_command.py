@@ -10,6 +10,8 @@ _TIMEOUT = 60
 
 
 class CommandToken:
+    """Runs the user's `token_command` when a token is needed, and keeps the token until it is refused."""
+
     def __init__(self, command: str | list[str]) -> None:
         self._command = command
         self._token: str | None = None

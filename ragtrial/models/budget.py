@@ -1,4 +1,4 @@
-"""What endpoint calls have used, and the caps on it."""
+"""Counting the calls, tokens and cost of endpoints, and enforcing the user's caps on them."""
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,12 +14,12 @@ UNRECORDED = "unrecorded"  # stands for the model of a reply that names none, or
 
 
 class ModelUsage(BaseModel):
-    calls: int = 0  # that the model answered, usably or not
+    calls: int = 0  # requests that the model answered, whether or not the reply was usable
     cached: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0.0  # None once a model without prices was called
-    served: dict[str, int] = {}  # the replies that were used, cached ones too, by the model that they name
+    served: dict[str, int] = {}  # how many replies were used, cached or not, by the model that gave them
 
 
 class Usage(ModelUsage):
@@ -28,7 +28,7 @@ class Usage(ModelUsage):
     models: dict[str, ModelUsage] = {}
 
     def served_otherwise(self, other: "Usage", specs: Iterable[str]) -> bool:
-        """Whether any of the specs is known to have been answered by different models in the two."""
+        """Whether any of the specs was answered by different models here and in `other`."""
 
         def known(usage: Usage, spec: str) -> set[str]:
             return usage.models.get(spec, ModelUsage()).served.keys() - {UNRECORDED}
@@ -44,7 +44,7 @@ class Usage(ModelUsage):
 
 
 class Charge(NamedTuple):
-    """The price of one call."""
+    """The tokens and cost of one call."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -56,25 +56,25 @@ class Charge(NamedTuple):
 
 
 class Budget:
-    """The most that a call can take is set aside before it is sent, so calls in parallel can't pass a cap together."""
+    """Enforces the caps. Each call reserves its worst-case charge first, so parallel calls can't overshoot a cap."""
 
     def __init__(
         self, max_cost: float | None = None, max_calls: int | None = None, max_tokens: int | None = None
     ) -> None:
         self.max_cost = max_cost
-        self.caps_replies = max_cost is not None or max_tokens is not None  # which then need a known greatest length
+        self.caps_replies = max_cost is not None or max_tokens is not None  # if so, replies need a length limit
         self.usage = Usage()
         self._caps = {"--max-cost": max_cost, "--max-calls": max_calls, "--max-tokens": max_tokens}
         for flag, cap in self._caps.items():
             if cap is not None and not cap >= 0:
                 raise InputError(f"{flag} is {cap}. Give 0 or more.")
-        self._spent = dict.fromkeys(self._caps, 0.0)  # unlike `usage`, with the calls that got no reply
+        self._spent = dict.fromkeys(self._caps, 0.0)  # unlike `usage`, this includes calls that got no reply
         self._held = dict.fromkeys(self._caps, 0.0)
         self._changed = threading.Condition()
 
     @contextmanager
     def hold(self, worst_case: Charge) -> Iterator[None]:
-        """Wait until the calls under way leave room for this one. Raises Stopped if they can't."""
+        """Reserve a charge for the block, waiting for running calls if needed. Raises Stopped if it can't fit."""
         with self._changed:
             while not self.reserve([worst_case]):
                 self._changed.wait(TICK)
@@ -85,7 +85,7 @@ class Budget:
             self.release([worst_case])
 
     def reserve(self, charges: Sequence[Charge], already_sent: int = 0) -> int:
-        """Set aside as many of the first charges as fit, and say how many. Raises Stopped if none ever will."""
+        """Reserve as many of the first charges as fit, and return how many. Raises Stopped if none ever will."""
         with self._changed:
             for count, charge in enumerate(charges):
                 for flag, amount in _amounts(charge).items():
@@ -106,7 +106,7 @@ class Budget:
             for charge in charges:
                 _add(self._held, charge, -1)
             if not self._held["--max-calls"]:
-                self._held = dict.fromkeys(self._caps, 0.0)  # or rounding errors would add up
+                self._held = dict.fromkeys(self._caps, 0.0)  # reset, so that rounding errors don't add up
             self._changed.notify_all()
 
     def record(self, model: str, charge: Charge) -> None:
@@ -119,6 +119,7 @@ class Budget:
                 usage.cost = None if charge.cost is None or usage.cost is None else usage.cost + charge.cost
 
     def record_unanswered(self, charge: Charge) -> None:
+        """Count a call that got no reply against the caps, since it may still be billed."""
         with self._changed:
             _add(self._spent, charge)
 

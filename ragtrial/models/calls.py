@@ -1,4 +1,4 @@
-"""The one path of every model call: look in the cache, hand the rest to an executor, store each result as it comes."""
+"""Runs every model call: look in the cache, pass the rest to an executor, and store each result as it comes."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Queue(Protocol):
     """The calls to one model that wait for a batch."""
 
     def submit(self) -> bool:
-        """Send off those that wait, and say whether there were any."""
+        """Submit the waiting calls, and return whether there were any."""
 
     def collect(self) -> None: ...
 
@@ -43,7 +43,7 @@ class Queue(Protocol):
 
 @dataclass
 class Calls:
-    """What the models and judges of one job share."""
+    """The state that a job's models and judges share: configuration, cache, budget and cluster."""
 
     config: Config = field(default_factory=Config)
     cache: Cache | None = field(default_factory=Cache)  # None for a system under test, which is always asked afresh
@@ -54,7 +54,8 @@ class Calls:
     cluster: Cluster | None = None  # where parsing and local models run, if not on this machine
     batch: bool | Path = False  # cached endpoint calls go through the Batch API, or through files in this folder
     queues: list[Queue] = field(default_factory=list)
-    endpoints: dict[str, Any] = field(default_factory=dict, init=False)  # a writer that also judges has one pace
+    # By spec, so that a model used twice shares its rate limits.
+    endpoints: dict[str, Any] = field(default_factory=dict, init=False)
 
     def run(
         self,
@@ -68,8 +69,8 @@ class Calls:
     ) -> list[Any]:
         """A result or a Failure for each request. `model` holds everything else that the results depend on.
 
-        `accept` is shown each request with its cached result, and may have it asked again. A `paid` executor is run
-        in a dry run too, to count.
+        `accept` gets each request with its cached result, and returns False to have it run again. A `paid` executor
+        also runs in a dry run, to estimate the cost.
         """
         keys = _keys(model, requests)
         wanted = dict(zip(keys, requests, strict=True))
@@ -90,7 +91,7 @@ class Calls:
                 results |= finished
                 done += len(finished)
                 self.report(step, done, len(missing))
-                if not paid:  # an endpoint's executor winds down by itself, and hands over what was paid for
+                if not paid:  # a paid executor handles cancellation itself, and first yields what was paid for
                     pause()
         return [results[key] for key in keys]
 
@@ -101,7 +102,7 @@ class Calls:
         return [found.get(key) for key in keys]
 
     def with_current_models(self, work: Callable[[], Result]) -> Result:
-        """Do the work, and again if it used replies of a model that an endpoint has since turned out to have replaced.
+        """Run `work`, and repeat it if it used cached replies of a model that the endpoint has since replaced.
 
         Replies of the current model then come from the cache, so only the others are paid for.
         """
@@ -113,7 +114,7 @@ class Calls:
     def settle_batches(self, ask_everything: Callable[[], object]) -> None:
         """With --batch, get every reply that the function asks for into the cache.
 
-        It is called once for each round, as one reply can lead to another call: a repair, or the next window.
+        The function runs once per round, as one reply can lead to another call: a repair, or the next window.
         """
         if not self.batch or self.dry_run:
             return

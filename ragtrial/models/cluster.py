@@ -37,7 +37,7 @@ def connected(address: str | None) -> Iterator["Cluster | None"]:
 
 class Cluster:
     def __init__(self, address: str, patience: float = 60) -> None:
-        """`patience` is for how many seconds the scheduler may be without a worker."""
+        """Connect to a scheduler. The job stops if it has no worker for `patience` seconds."""
         if not find_spec("distributed"):
             raise InputError('--scheduler needs Dask. Install the extra: pip install ".[dask]" in a clone of ragtrial.')
         from distributed import Client
@@ -64,11 +64,11 @@ class Cluster:
         """Yield each item's position and result as it finishes. Dask repeats the work of a worker that dies.
 
         Items are read only as workers come free. After an error nothing new starts, and what is under way is yielded.
-        An item that ends every worker that takes it gets `if_fatal`'s result, or else stops the job.
+        An item that kills every worker that runs it gets `if_fatal`'s result, or else stops the job.
         """
         killed: list[tuple[int, Item]] = []
         yield from self._run(function, enumerate(items), killed)
-        for position, item in killed:  # Dask also blames whatever waited on the same workers, so each goes alone
+        for position, item in killed:  # Dask also blames other tasks of a dead worker, so retry each alone
             killed_alone: list[tuple[int, Item]] = []
             yield from self._run(function, iter([(position, item)]), killed_alone)
             if killed_alone and if_fatal:
@@ -123,13 +123,13 @@ class Cluster:
 
         if self._client.status != "running":
             raise self._lost()
-        # As bytes, the work is opened only by the worker, so the scheduler needs nothing but Dask.
+        # Only the worker unpickles the work, so the scheduler does not need ragtrial installed.
         with self._submitting, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
             future: Future[Result] = self._executor.submit(self._entry, cloudpickle.dumps(work))
         return future
 
     def _await_workers(self) -> None:
-        """Dask would wait for ever for a worker, or for one that has paused for lack of memory."""
+        """Wait for a running worker, up to `patience` seconds. Dask itself would wait for ever."""
         start = time.monotonic()
         while not self._threads or time.monotonic() - self._counted > _RECOUNT_SECONDS:
             try:
@@ -163,7 +163,7 @@ class Cluster:
 
 
 def _check_address(address: str) -> None:
-    """A client that fails on its address is left half made, and holds up the exit with a traceback."""
+    """Validate the address first. A Dask client that fails on it delays the exit and prints a traceback."""
     from distributed import Security
 
     if not (found := _ADDRESS.fullmatch(address)) or int(found[1]) > 65535:
@@ -173,7 +173,7 @@ def _check_address(address: str) -> None:
 
 
 def _worker_entry(release: str) -> Callable[[bytes], Any]:
-    """A nested function travels as code, so it also runs on a worker that lacks ragtrial."""
+    """The function that workers run. A nested one is pickled by value, so it can report a missing ragtrial."""
 
     def ragtrial(work: bytes) -> Any:  # Dask's dashboard shows this name
         import pickle

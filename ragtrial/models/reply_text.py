@@ -12,7 +12,7 @@ _OBJECT_OR_CLOSING = re.compile(f"{_OBJECT_START.pattern}|</think>")
 
 
 def without_thinking(text: str, is_json: bool) -> str:
-    """Reasoning holds drafts, which must never be taken for the reply."""
+    """Remove a reasoning model's <think> block, whose drafts must never be taken for the reply."""
     while opened := _THINKING.match(text):
         _, closed, text = text.partition(f"</{opened[1]}>")
         if not closed:
@@ -21,7 +21,10 @@ def without_thinking(text: str, is_json: bool) -> str:
 
 
 def _end_of_unopened_thinking(text: str) -> int:
-    """Some chat templates open the block themselves. The tag may also be quoted in a reply, where it ends nothing."""
+    """Where reasoning ends if the chat template opened the block, so that only </think> is in the text.
+
+    A </think> quoted inside a JSON object does not count.
+    """
     position = 0
     while "</think>" in text and (found := _OBJECT_OR_CLOSING.search(text, position)):
         if found[0] == "</think>":
@@ -33,7 +36,7 @@ def _end_of_unopened_thinking(text: str) -> int:
 
 
 def json_objects(text: str) -> Iterator[str]:
-    """The whole, outermost objects. Raises ValueError for a broken one, which may be the reply that was meant."""
+    """Yield each top-level JSON object. Raises ValueError for a broken one, as it may be the intended reply."""
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)  # line breaks in strings do no harm
     position = 0
     while start := _OBJECT_START.search(text, position):
@@ -47,7 +50,7 @@ def json_objects(text: str) -> Iterator[str]:
 
 
 def well_formed(text: str) -> str:
-    """A model may write half of a surrogate pair."""
+    """Replace lone surrogates, which models sometimes write and UTF-8 can't encode."""
     return text.encode(errors="replace").decode()
 
 

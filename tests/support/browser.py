@@ -5,7 +5,7 @@ import shutil
 from contextlib import contextmanager
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
-# So that the browser itself calls nobody.
+# These keep the browser from making network requests of its own.
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 NO_BROWSER = "These need Chromium or Chrome: put it on PATH, or its path in RAGTRIAL_BROWSER."
 

@@ -37,7 +37,7 @@ class DaskCluster:
             process.wait()
 
     def workers(self, count):
-        """Processes by their address, once this many are up."""
+        """Start workers until there are `count`, and return their processes by address."""
         for _ in range(count - len(self.client.nthreads())):
             self._start("worker", self.address, "--nthreads", "1", "--no-nanny", "--memory-limit", "0")
         until(lambda: len(self.client.nthreads()) == count)
@@ -45,7 +45,7 @@ class DaskCluster:
         return {address: by_id[pid] for address, pid in self.client.run(os.getpid).items()}
 
     def _start(self, *arguments):
-        """Each has a working folder and a cache of its own, as on another machine."""
+        """Start a Dask process with its own working folder and cache, as on another machine."""
         home = self._folder / f"machine-{len(self._processes)}"
         home.mkdir()
         settings = {"RAGTRIAL_CACHE": str(home / "cache"), "DASK_TEMPORARY_DIRECTORY": str(home)}

@@ -30,7 +30,7 @@ def read_one(folder, name, content):
 
 
 def parsed(suffix, content):
-    """In this process, which is quicker than starting one for each case."""
+    """Parse a document in this process, which is quicker than starting the sandbox for each case."""
     return parse(suffix, content if isinstance(content, bytes) else content.encode())
 
 

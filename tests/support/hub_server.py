@@ -242,7 +242,10 @@ class HubServer(ThreadingHTTPServer):
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    """Makes the stand-in the only Hub, for this process and its children. The libraries read their settings once."""
+    """Point this process and its children at the stand-in Hub.
+
+    The libraries read settings at import, so those are patched.
+    """
     import datasets
     from huggingface_hub import HfFileSystem, constants
 

@@ -22,12 +22,12 @@ def rows(count=1):
 
 
 def grade(count=1, **options):
-    """One call a row."""
+    """Score correctness, which takes one judge call per row."""
     return ragtrial.score(rows(count), **{"metrics": "correctness", "judge": "openai:rules"} | options)
 
 
 def core(count, **options):
-    """Two calls a row."""
+    """Score the metrics that together take two judge calls per row."""
     return grade(count, metrics=CORE, **options)
 
 

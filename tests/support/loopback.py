@@ -26,7 +26,7 @@ class Reply:
     headers: dict = field(default_factory=dict)
 
 
-RESET = Reply(None, 0)  # the connection is torn down without a word
+RESET = Reply(None, 0)  # closes the connection without a response
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -59,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_DELETE = do_POST
 
     def _stream(self, chunks):
-        """A chunk of None drops the connection."""
+        """Send a chunked response. A chunk of None drops the connection."""
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
         for chunk in chunks:

@@ -10,7 +10,7 @@ from model_replies import error
 
 
 class Batches:
-    """A batch ends when it is first looked at, unless `held`. A test may set `ending` and `most_queued`."""
+    """A batch ends when it is first polled, unless `held`. A test may set `ending` and `most_queued`."""
 
     def __init__(self, complete):
         self.complete, self.files, self.made = complete, {}, {}

@@ -52,7 +52,7 @@ FAULTS = {
 
 
 def injecting(fault, only=lambda text: True, times=None):
-    """An override that meets the prompts chosen by `only` with the fault: so many times each, or always."""
+    """A server override that applies the fault to the prompts chosen by `only`: `times` times each, or always."""
     met, lock = Counter(), threading.Lock()
 
     def override(request):
@@ -76,7 +76,7 @@ def refusing(parameter, advice=""):
 
 
 def one_at_a_time(seconds, queue):
-    """A server with one slot. Others wait for it, or are turned away."""
+    """A server override that handles one request at a time. Others wait if `queue` is set, or else are refused."""
     slot = threading.Lock()
 
     def override(request):

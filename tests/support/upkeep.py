@@ -1,4 +1,4 @@
-"""What the tests of review and refresh share: a set of their own to change, and a team's hand on a sheet."""
+"""Helpers for the tests of review and refresh: a copy of the sample set, and filled-in review sheets."""
 
 import csv
 import shutil
@@ -57,7 +57,7 @@ def sheet_rows(path="review.csv"):
 
 
 def filled_sheet(edits=None, added=(), path="review.csv"):
-    """`edits` has, by id, the cells that are typed over."""
+    """Write a review sheet and fill it in. `edits` holds the changed cells by question id."""
     rows = sheet_rows(ragtrial.write_review(SET, path, overwrite=True))
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))

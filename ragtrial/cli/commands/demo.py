@@ -33,7 +33,7 @@ def command(
     from ragtrial.synth.synthesize import synthesize
 
     dry_run = call_flags["dry_run"]
-    mark = out / ".ragtrial-demo"  # only the demo's own output is replaced unasked
+    mark = out / ".ragtrial-demo"  # only an earlier demo is replaced without --overwrite
     overwrite, judge = overwrite or mark.exists(), judge or default_judge(model)
     if not (overwrite or dry_run) and any(out.glob("run/*")):
         raise InputError(f"{out / 'run'} is not an earlier demo's. Give another --out, or --overwrite.")

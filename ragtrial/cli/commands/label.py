@@ -55,14 +55,14 @@ def command(
             if replaced:
                 warn(f"{replaced} of them replace a different answer. The earlier ones are kept in {run / REPLACED}.")
     if not apply:
-        _serve(saved, port, browser, as_json)  # it holds the folder only while it saves, so sheets can come in
+        _serve(saved, port, browser, as_json)  # it locks the folder only to save, so a sheet can be applied meanwhile
     with _wait_for_folder(run):
         _show_corrected_rates(saved, as_json)
 
 
 @contextmanager
 def _wait_for_folder(folder: Path) -> Iterator[None]:
-    """Labels are people's work, so they wait for a busy folder where another command would give up."""
+    """Lock the folder, waiting if it is busy. Other commands give up, but here that would lose people's labels."""
     from ragtrial.errors import InputError
     from ragtrial.io.locks import hold_folder
 
@@ -94,7 +94,7 @@ def _explain_sheet(saved: "Saved", sheet: Path, as_json: bool) -> None:
 
 @contextmanager
 def _until_stopped() -> Iterator[None]:
-    """A closed terminal or a `kill` ends the block as Ctrl-C does, so that the report still gets the labels."""
+    """Treat a closed terminal or a `kill` like Ctrl-C, so that the report still gets the labels."""
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         for number in (each for each in signal.Signals if each.name in ("SIGHUP", "SIGTERM")):
             if signal.getsignal(number) == signal.SIG_DFL and threading.current_thread() is threading.main_thread():

@@ -1,4 +1,4 @@
-"""From an endpoint's URL, as people paste it, to the parts that the SDK takes."""
+"""Splitting an endpoint's URL, in any form that people paste, into the parts that the SDK takes."""
 
 import re
 from dataclasses import dataclass

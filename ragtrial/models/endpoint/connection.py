@@ -65,7 +65,7 @@ class Connection:
             )
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{self._key_variable} holds a line break or a letter that no key has. Set it again.")
-        # The SDK adds these to every request, wherever it goes.
+        # The SDK sends these headers to every host, so those meant for OpenAI are withheld from other servers.
         lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
         headers = {header.strip(): value.strip() for header, _, value in lines if value.strip()}
         self._withheld = [] if self._key_variable == "OPENAI_API_KEY" else [*headers]
@@ -80,13 +80,16 @@ class Connection:
         self._lock = threading.Lock()
 
     def complete(self, body: dict[str, Any]) -> CallResult:
-        """Make one attempt at a chat completion. Trouble that every call would meet is raised."""
+        """Make one attempt at a chat completion.
+
+        Raises for a failure that would affect every call, such as a bad key.
+        """
 
         def post(client: Any) -> CallResult:
             import httpx2
 
             deadline, received = time.monotonic() + self._settings.timeout, bytearray()
-            # `chat.completions` takes a quarter of a second to import, and walks over its types for each request.
+            # Post directly: `chat.completions` is slow to import, and slow to transform each request.
             options = {"security": {"bearer_auth": True}}  # never OPENAI_ADMIN_KEY
             response = client.post(
                 "/chat/completions", body=body, options=options, cast_to=httpx2.Response, stream=True
@@ -108,7 +111,7 @@ class Connection:
         return self.masked(outcome)
 
     def call(self, request: Callable[[Any], Result], repeatable: bool = True) -> Result | Failure:
-        """Use any other part of the API through the SDK's client. What the endpoint lacks is a Fatal for `model`."""
+        """Call another part of the API with the SDK's client. A missing route gives a Fatal with the cause `model`."""
         result = self._attempt(request, {}, self._settings.retries if repeatable else 0)
         if not isinstance(result, CallResult):
             return result
@@ -118,11 +121,11 @@ class Connection:
         return failure if isinstance(failure, Failure) else Failure(failure)
 
     def masked(self, outcome: CallResult) -> CallResult:
-        """Servers echo keys in their errors, and errors are printed and stored."""
+        """The result without secrets or local paths. Servers echo keys in errors, which are printed and stored."""
         if model := outcome.model:
             # llama.cpp and vLLM name a model by its path. A hash keeps two folders' files apart without showing them.
             if is_local_path(model) or model.startswith("/"):
-                model = f"{PureWindowsPath(model).name}#{digest(model, 6)}"  # which splits at either kind of slash
+                model = f"{PureWindowsPath(model).name}#{digest(model, 6)}"  # it splits at / and at \
             outcome = replace(outcome, model=printable(self.mask(model)))
         if not isinstance(outcome.result, Failure):
             return outcome
@@ -132,7 +135,7 @@ class Connection:
         return without_paths(mask_message(text, list(self._secrets)))[:_LONGEST_REASON]
 
     def _attempt(self, request: Callable[[Any], Result], body: dict[str, Any], retries: int) -> Result | CallResult:
-        """No exception of the SDK's leaves here, even as another's cause: a traceback would show the server's words."""
+        """Run a request, and turn SDK exceptions into results. A traceback could show a key that the server echoed."""
         import httpx2
         import openai
 
@@ -206,7 +209,7 @@ class Connection:
 
 @cache
 def _ssl_context(*settings: str | None) -> Any:
-    """Loading the certificates takes 50 ms, so it is done once for each value of the variables that name them."""
+    """The SSL context, cached by the certificate variables' values, since loading it takes 50 ms."""
     import httpx2
 
     try:

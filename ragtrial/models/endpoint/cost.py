@@ -1,4 +1,4 @@
-"""What a call to one model is likely to cost, may cost at most, and did cost."""
+"""Estimating a call's likely and worst-case cost, and recording the real one."""
 
 import json
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _TEMPLATE_TOKENS = 64  # what a server's chat template may add for each message
 class PricedCall:
     body: dict[str, Any]
     likely: Charge
-    worst_case: Charge  # a true bound only if the body caps the reply, which it does whenever the budget needs that
+    worst_case: Charge  # holds only if the body limits the reply, as it does under a cost or token cap
 
 
 class CostMeter:
@@ -32,7 +32,7 @@ class CostMeter:
 
     @property
     def has_replies(self) -> bool:
-        """Whether the model has been seen to work, in this job or in one whose replies it found in the cache."""
+        """Whether this job has had any reply from the model, fresh or cached."""
         return self.name in self.budget.usage.models
 
     def priced(self, body: dict[str, Any], likely_output: int) -> PricedCall:
@@ -45,7 +45,7 @@ class CostMeter:
         return PricedCall(body, likely, self._charge(longest, cap))
 
     def record(self, call: PricedCall, outcome: CallResult) -> Charge:
-        """Count an attempt, and say what it took."""
+        """Record an attempt in the budget, and return its charge."""
         if outcome.billed != "yes":
             self.budget.record_unanswered(call.worst_case if outcome.billed == "perhaps" else Charge())
             return Charge()

@@ -1,4 +1,4 @@
-"""A chat model behind an OpenAI-compatible endpoint: what is sent, and what is made of a reply that won't do."""
+"""A chat model behind an OpenAI-compatible endpoint: building requests, and repairing unusable replies."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -24,7 +24,7 @@ from ragtrial.models.endpoint.served_models import ServedModels
 from ragtrial.models.endpoint.truncation import ContextWindow
 from ragtrial.prompts.template import Message, PlainText, Reply
 
-# Under a cap on cost or tokens every reply needs a greatest length. The second is for a model that reasons first.
+# Limits on a reply's tokens under a cost or token cap. The long one is for reasoning models.
 _SHORT_REPLY, _LONG_REPLY = 1024, 8192
 TextByModel = dict[str, str]  # the replies to one request, by the model that gave each
 Send = Callable[[PricedCall], CallResult]
@@ -39,7 +39,7 @@ class EndpointModel:
         batched = bool(calls.batch and calls.cache)
         by_hand = batched and isinstance(calls.batch, Path)
         connection = Connection(name, settings, need_key=not (calls.dry_run or by_hand))
-        # Only whole replies are kept, so the token cap is no part of what they depend on.
+        # The reply's token limit is not part of the cache key, since only complete replies are cached.
         self.identity = {
             "endpoint": digest(connection.base_url),
             **settings.model_dump(include={"model", "api_version", "temperature", "extra_body"}, exclude_none=True),
@@ -66,13 +66,14 @@ class EndpointModel:
             if (model := self._served.choose(texts)) is None:
                 return False
             replies[key] = by_key[key].read(texts[model])
-            if usable := not isinstance(replies[key], Failure):  # a later release may check more
+            # A reply cached by an earlier release may fail today's checks.
+            if usable := not isinstance(replies[key], Failure):
                 self._use(key, model)
             return usable
 
         def answer(key: str) -> TextByModel | Failure:
             request, texts = by_key[key], stored.get(key, {})
-            if accept(key, texts):  # replies since the look-up may have shown that its model still answers
+            if accept(key, texts):  # a newer reply may have shown that the cached one's model is still in use
                 return DRY_RUN if self._calls.dry_run else texts
             if self._calls.dry_run:
                 if key not in self._estimated:
@@ -124,7 +125,7 @@ class EndpointModel:
             self._calls.budget.record_served(self.name, model, change)
 
     def _ask_with_repair(self, request: Request[Reply], send: Send) -> tuple[TextByModel, Reply | Failure]:
-        """A reply's text under its model's name, and the reply. A bad one is sent back once, with what is wrong."""
+        """Ask, and return the text by model and the parsed reply. A bad reply is sent back once for repair."""
         messages = request.messages
         for _ in range(2):
             after_change = self._served.changed
@@ -150,7 +151,8 @@ class EndpointModel:
             outcome = send(call := self._call(request, messages, cap))
             if too_long := self._context.overflow(call, outcome):
                 return too_long, None
-            if isinstance(outcome.result, Unsupported):  # the prompt describes the reply too, so a schema can go
+            # Retry without it; the prompt also describes the reply's format.
+            if isinstance(outcome.result, Unsupported):
                 self._unsupported.add(outcome.result.parameter)
             elif self._needs_more_room(outcome, cap):
                 cap = _LONG_REPLY
@@ -167,7 +169,7 @@ class EndpointModel:
         return (cap or outcome.output_tokens or 0) < _LONG_REPLY
 
     def _call(self, request: Request[Any], messages: list[Message], cap: int | None) -> PricedCall:
-        """Only what is needed is sent, less whatever this server has refused."""
+        """Build and price the request, leaving out the parameters that this server has refused."""
         settings = self._settings
         body: dict[str, Any] = {"model": settings.model, "messages": messages, **(settings.extra_body or {})}
         if settings.temperature is not None:

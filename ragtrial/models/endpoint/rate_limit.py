@@ -1,4 +1,4 @@
-"""How many calls an endpoint is sent at a time, and how many a minute."""
+"""Limits on an endpoint's concurrent calls, and on its requests and tokens per minute."""
 
 import threading
 import time
@@ -15,21 +15,21 @@ _STEP_AFTER_OVERLOAD = 0.25
 
 @dataclass
 class Slot:
-    """One attempt at a call."""
+    """A concurrency slot, held for one attempt at a call."""
 
     started: float
     answers_before: int
-    concurrent: bool = False  # others were under way with it
+    concurrent: bool = False  # whether other calls ran at the same time
 
 
 class ConcurrencyLimit:
-    """Calls at a time: more while replies come quickly, fewer when the server says that it is busy or falls behind."""
+    """An adaptive limit on concurrent calls. It rises while replies are quick, and halves on overload."""
 
     def __init__(self, concurrency: int | None, timeout: float) -> None:
         self.maximum = concurrency or _MAX_CONCURRENCY
         self.answers = 0
         self._limit = float(concurrency or DEFAULT_CONCURRENCY)
-        # A server that queues calls takes twice as long once the lanes have doubled, which must not time out.
+        # Raise the limit only while replies are far from the timeout: a server that queues calls slows as it rises.
         self._quick_seconds = timeout / 4
         self._step, self._last_reduced = 1.0, float("-inf")
         self._slots: dict[int, Slot] = {}
@@ -39,7 +39,7 @@ class ConcurrencyLimit:
     def slot(self) -> Iterator[Slot]:
         with self._changed:
             while len(self._slots) + 1 > self._limit:
-                self._changed.wait(5 * TICK)  # a free lane wakes it; this is only to see an ending
+                self._changed.wait(5 * TICK)  # a freed slot wakes it; the timeout only checks for cancellation
                 pause()
             slot = Slot(time.monotonic(), self.answers)
             self._slots[id(slot)] = slot
@@ -50,7 +50,7 @@ class ConcurrencyLimit:
         finally:
             with self._changed:
                 del self._slots[id(slot)]
-                self._changed.notify(2)  # its own lane, and one that its answer may have opened
+                self._changed.notify(2)  # for the freed slot, and for one that a raised limit may have added
 
     def answered(self, seconds: float) -> None:
         with self._changed:
@@ -67,7 +67,7 @@ class ConcurrencyLimit:
 
 
 class RateLimit:
-    """Spaces calls evenly, as providers apply a limit for the minute to its seconds too."""
+    """Spaces calls evenly, since providers also enforce a per-minute limit over shorter periods."""
 
     def __init__(self, requests_per_minute: int | None, tokens_per_minute: int | None) -> None:
         self._per_request = 60 / requests_per_minute if requests_per_minute else 0
@@ -85,7 +85,7 @@ class RateLimit:
             pause(left)
 
     def add(self, tokens: int) -> None:
-        """Make up for what a call took beyond its estimate."""
+        """Delay the next call for the tokens that a call used beyond its estimate."""
         with self._lock:
             if tokens > 0 and self._per_token:
                 self._next = max(self._next, time.monotonic()) + tokens * self._per_token

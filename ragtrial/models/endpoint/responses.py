@@ -1,4 +1,4 @@
-"""What an endpoint's response means. Servers differ and proxies interfere, so no field is taken for granted."""
+"""Turning an HTTP response into a reply or a typed failure. Servers differ, so any field may be missing."""
 
 import json
 import re
@@ -41,11 +41,13 @@ class Unavailable(Failure):
 
 @dataclass(frozen=True)
 class Rejected(Failure):
-    """An HTTP error that asking again won't mend."""
+    """An HTTP error that a retry won't fix."""
 
 
 @dataclass(frozen=True)
 class Unsupported(Rejected):
+    """The server refuses a parameter that the request can do without."""
+
     parameter: str
 
 
@@ -56,27 +58,29 @@ class QueueFull(Rejected):
 
 @dataclass(frozen=True)
 class Fatal(Failure):
-    """Every call would meet this."""
+    """A failure that would affect every call: no credit, a bad key or an unknown model."""
 
     cause: Literal["credit", "key", "model"]
 
 
 @dataclass(frozen=True)
 class CutOff(Failure):
-    pass
+    """The reply reached a token limit."""
 
 
 @dataclass(frozen=True)
 class CallResult:
+    """One attempt's reply text or failure, and what it was billed."""
+
     result: str | Failure
     billed: Literal["yes", "no", "perhaps"] = "no"
     input_tokens: int | None = None  # as the server counts them
     output_tokens: int | None = None
-    model: str | None = None  # that answered, as the reply names it
+    model: str | None = None  # the model that answered, as the reply names it
 
 
 def read_response(status: int, body: Any, sent: Collection[str] = _OPTIONAL.keys()) -> CallResult:
-    """`body` is the JSON value, or the text if it is none. `sent` names the request's parameters."""
+    """Interpret a response. `body` is its JSON value, or else its text. `sent` names the request's parameters."""
     if status != 200:
         return _failed(status, body, sent)
     tokens_in, tokens_out, total = (_count(body, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
@@ -106,7 +110,10 @@ def _text(choice: dict[str, Any]) -> str | Failure:
 
 
 def _failed(status: int, body: Any, sent: Collection[str]) -> CallResult:
-    """Groq, and at times OpenAI, send a 400 for a reply that was written and billed, but is cut off or invalid."""
+    """Interpret an error response.
+
+    Groq, and at times OpenAI, send a 400 for a billed reply that is cut off or invalid.
+    """
     if status == 400:
         written = _at(_error_in(body), "failed_generation")
         if re.search(_CUT_OFF, f"{_message(body)} {written}", re.IGNORECASE):
@@ -119,7 +126,7 @@ def _failed(status: int, body: Any, sent: Collection[str]) -> CallResult:
 def _error(status: int, body: Any, sent: Collection[str]) -> Failure:
     message = _message(body)
     error = _error_in(body)
-    # Not the whole body: some servers repeat the request in it, with the user's text.
+    # Search only the error's own fields: some servers repeat the request, with the user's text, in the body.
     said = " ".join([*(str(_at(error, key) or "") for key in ("param", "code", "type")), message]).lower()
     reason = f"HTTP {status}: {message}"
     if _at(error, "metadata", "reason") == "in_flight_budget_exhausted":  # OpenRouter's 402 while our calls hold credit
@@ -137,7 +144,7 @@ def _error(status: int, body: Any, sent: Collection[str]) -> Failure:
     if status == 413 or (status in (400, 422, 429, 500) and re.search(_OVERFLOW, said)):
         return TooLong(f"the prompt is too long for the model: {message}")
     if status in (400, 422, 500, 501):
-        # The first one named is at fault. A later one may be what to use in its place.
+        # Blame the first parameter that the error names. A later one may be its suggested replacement.
         named = [(found.start(), name) for name in _OPTIONAL if (found := re.search(_OPTIONAL[name], said))]
         if faulty := min((entry for entry in named if entry[1] in sent), default=None):
             about_size = faulty[1] in TOKEN_CAPS and re.search(_TOO_LARGE, said)
@@ -180,6 +187,7 @@ def _count(body: Any, name: str) -> int | None:
 
 
 def _at(value: Any, *path: str | int) -> Any:
+    """The value at a path in parsed JSON, or None."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(step)

@@ -1,4 +1,4 @@
-"""Sending a call now, within the budget and the endpoint's limits. This is the one layer of retries."""
+"""Sending a call within the budget and the rate limits, with retries. The SDK's own retries are turned off."""
 
 import time
 from contextlib import ExitStack
@@ -31,7 +31,11 @@ class RetryingSender:
         self.workers = self._concurrency.maximum
 
     def send(self, held_slot: ExitStack, call: PricedCall) -> CallResult:
-        """The reply keeps its lane until the caller has stored it and closes `lane`, so a crash loses no others."""
+        """Send a call, and retry temporary failures.
+
+        Its concurrency slot stays in `held_slot` until the caller has stored the reply and closes that. A crash then
+        loses at most one reply per slot.
+        """
         tries = counted = 0
         answers = self._concurrency.answers
         while True:
@@ -40,7 +44,7 @@ class RetryingSender:
             if not isinstance(trouble := outcome.result, Unavailable):
                 break
             held_slot.close()
-            # A server that is busy with our other calls has not failed this one.
+            # A failure caused by our own concurrent calls does not count against the retries.
             progress, answers = self._concurrency.answers > answers, self._concurrency.answers
             queued = trouble.cause == "timeout" and slot.concurrent and progress and tries < _TIMEOUT_RETRIES
             excused = queued or (trouble.cause == "busy" and (slot.concurrent or progress))
@@ -75,7 +79,7 @@ class RetryingSender:
         return min(self._retries, _TIMEOUT_RETRIES) if trouble.cause == "timeout" else self._retries
 
     def _stop_if_endpoint_is_down(self, outcome: CallResult) -> None:
-        """A few rows may upset a server for good, and must not end the job. An endpoint that is down must."""
+        """Stop the job if the endpoint is unreachable or every call fails. A few failing rows don't stop it."""
         trouble, name, works = outcome.result, self._meter.name, self._meter.has_replies
         if isinstance(trouble, Unavailable) and trouble.cause == "unreachable":
             where = f"'{name}' at {self._connection.host}"

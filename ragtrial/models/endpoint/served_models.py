@@ -1,4 +1,4 @@
-"""Which model answers under a name. Providers move aliases to new snapshots, and servers load other weights."""
+"""Tracking which model really answers under a name. Providers move aliases, and servers load other weights."""
 
 import threading
 from collections import Counter
@@ -7,31 +7,31 @@ from collections.abc import Iterable
 from ragtrial.models.budget import UNRECORDED
 from ragtrial.models.cache import Cache
 
-_REPLIES_TO_FORGET_MODEL = 30  # replies in one job, none of them from a model that a gateway used to alternate with
+_REPLIES_TO_FORGET_MODEL = 30  # a gateway's model is dropped if it gives none of this many replies
 
 
 class ServedModels:
     """The models that a name stands for now, as far as replies have shown. Only their cached replies are used.
 
-    The first other model to reply in a job replaces them. If calls sent after that still get several models, the
-    endpoint alternates between those, and all of them count. The cache keeps the outcome for later jobs.
+    When a new model replies, it replaces them. If calls sent after that still get several models, the endpoint
+    alternates between those, and all of them count. The current models are cached for later jobs.
     """
 
     def __init__(self, cache: Cache | None, endpoint: str) -> None:
         self._cache, self._key = cache, f"served:{endpoint}"
         self._current: set[str] = set()
-        self._first: str | None = None  # the earliest one seen, to which unrecorded replies are put down
+        self._first: str | None = None  # the first model seen; unrecorded replies are attributed to it
         self._replies: Counter[str] = Counter()  # in this job
         self._loaded = False
         self._lock = threading.Lock()
         self.changed = False  # in this job
 
     def choose(self, models: Iterable[str]) -> str | None:
-        """The one of these whose cached reply may be used."""
+        """The first of these models whose cached replies may still be used, or None."""
         with self._lock:
             self._load()
             for model in sorted(models):
-                if not self._current and model != UNRECORDED:  # the cache has lost its note
+                if not self._current and model != UNRECORDED:  # the cache has no record of the current models
                     self._current, self._first = {model}, model
                 if not self._current or (self._first if model == UNRECORDED else model) in self._current:
                     return model

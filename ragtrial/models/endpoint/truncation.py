@@ -18,6 +18,8 @@ _TOKEN = re.compile(rf"[A-Za-z]{{1,10}}|\d|[{_UNSPACED}]|[^\W\d_]{{1,3}}|([^\w\s
 
 
 class ContextWindow:
+    """Detects truncation from a model's context size and the token counts that the server reports."""
+
     def __init__(self, settings: ModelConfig) -> None:
         self._ollama = settings.provider == "ollama"
         self.tokens = settings.context_tokens or (_OLLAMA_CONTEXT if self._ollama else None)
@@ -53,7 +55,7 @@ class ContextWindow:
         return None
 
     def _was_cut(self, read: int, call: PricedCall) -> bool:
-        """Whether the count is too low for the text, or is just what a server leaves of a prompt that it cuts."""
+        """Whether the server read too few tokens for the prompt, or as many as it keeps of a truncated one."""
         messages, estimate = call.body["messages"], call.likely.input_tokens
         if read < 0.9 * min(estimate, _fewest_tokens(messages)):
             return True
@@ -72,7 +74,7 @@ class ContextWindow:
 
 
 def _fewest_tokens(messages: Sequence[Message]) -> int:
-    """Runs of spaces and dashes take few tokens, but a word takes at least one."""
+    """A lower bound on the prompt's tokens: one for each word."""
     texts = [message["content"] for message in messages]
     return sum(len(text.split()) + len(re.findall(f"[{_UNSPACED}]", text)) // 3 for text in texts)
 

@@ -32,7 +32,10 @@ def run_batched(
 def in_batches(
     calls: Calls, work: Work, requests: Sequence[Any], batches: Sequence[Sequence[int]]
 ) -> Iterator[Mapping[int, Any]]:
-    """Results by position. Rounding depends on what shares a batch, so a cluster gets the very same batches."""
+    """Run the batches here or on the cluster, and yield results by position.
+
+    A cluster gets the same batches as one machine, since rounding depends on which inputs share a batch.
+    """
     inputs = ([requests[position] for position in batch] for batch in batches)
     finished: Iterable[tuple[int, Iterable[Mapping[int, Any]]]] = (
         calls.cluster.map(partial(_to_the_end, work), inputs) if calls.cluster else enumerate(map(work, inputs))
@@ -55,7 +58,7 @@ def _forward_pass(weights: Weights, forward: Forward, batch: list[Any]) -> list[
 
 
 def _similar_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """Batches of positions. Inputs of a similar length waste little on padding."""
+    """Group positions into batches of inputs of similar length, which waste little on padding."""
     batch: list[int] = []
     for position in sorted(range(len(lengths)), key=lengths.__getitem__):
         if batch and (len(batch) == _BATCH_SIZE or (len(batch) + 1) * lengths[position] > _BATCH_CHARACTERS):

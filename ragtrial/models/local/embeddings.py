@@ -24,7 +24,7 @@ def embed(texts: Sequence[str], calls: Calls, model: str = DEFAULT_EMBEDDER) -> 
 
 
 def encode_vector(vector: NDArray[Any]) -> str:
-    """As the cache holds it."""
+    """A vector as the cache stores it: little-endian float32, in base64."""
     return base64.b64encode(vector.astype("<f4").tobytes()).decode()
 
 

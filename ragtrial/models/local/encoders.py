@@ -1,4 +1,4 @@
-"""What small local models can be asked. Callers keep each input within `MAX_TOKENS`, by windowing longer text."""
+"""Batched calls to small local models. Callers split longer text to keep each input within `MAX_TOKENS`."""
 
 from collections.abc import Sequence
 from typing import Any

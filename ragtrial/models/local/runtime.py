@@ -1,4 +1,4 @@
-"""Loading Hugging Face models whole, and without running any code that comes with them."""
+"""Loading Hugging Face models. Incomplete weights are refused, and a model's own code is never run."""
 
 import os
 import threading
@@ -13,7 +13,7 @@ from typing import Any
 from ragtrial.errors import InputError
 from ragtrial.models.local.devices import chosen_device
 
-# Local models take turns: each already uses every core, and tokenizers are not thread-safe.
+# One local model runs at a time: each already uses every core, and tokenizers are not thread-safe.
 LOCK = threading.RLock()
 _FEWEST_TOKENS = 20
 _PRECISIONS = ("float32", "bfloat16", "float16")
@@ -31,11 +31,11 @@ def require_local_extra() -> None:
             "  2. Name an OpenAI-compatible endpoint: --model or --judge openai:<model>, with OPENAI_API_KEY set, "
             "and OPENAI_BASE_URL for a server of your own."
         )
-    chosen_device()  # a mistyped one is found before any work
+    chosen_device()  # so that a mistyped RAGTRIAL_DEVICE is found before any work
 
 
 def weights_identity(name: str) -> str:
-    """What the cache calls a model. A folder's name says nothing of its content, so its files' dates are added."""
+    """A model's name in cache keys. For a folder it includes the files' dates, as their content may change."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
         return name
@@ -50,7 +50,7 @@ def chosen_precision() -> str | None:
 
 
 def task_identity(name: str, task: str) -> dict[str, Any]:
-    """What a local model's results depend on. The hardware's own precision is left out, so that a cache can move."""
+    """The cache key's part for a model and task. The default precision is left out, so caches move between machines."""
     chosen = chosen_precision()
     return {"model": weights_identity(name), "task": task} | ({"precision": chosen} if chosen else {})
 
@@ -73,7 +73,7 @@ def _quiet(*, downloading: bool) -> Iterator[None]:
 
 
 def _load(auto_class: str, source: str, **options: Any) -> Any:
-    """Raises ValueError where transformers would silently make up what the files lack."""
+    """Load a model or tokenizer. Raises ValueError for missing parts, which transformers would fill in at random."""
     import transformers
 
     load = partial(getattr(transformers, auto_class).from_pretrained, source, trust_remote_code=False, **options)

@@ -1,4 +1,4 @@
-"""How the instruction-tuned T5 reads a prompt, as a vector for a linear head."""
+"""The instruction-tuned T5's encoding of a prompt, as input for a linear classifier."""
 
 from collections.abc import Sequence
 from typing import Any

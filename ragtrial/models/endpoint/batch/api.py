@@ -1,4 +1,4 @@
-"""Batches that OpenAI's Batch API runs. The cache notes which file each call went in, so that a new job can resume."""
+"""Running batches on OpenAI's Batch API. The cache records each call's file, so that a new job can resume."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,7 +23,7 @@ _FIRST_POLL, _LONGEST_POLL = 0.1, 60.0  # seconds
 _UPLOADING = ("pending", "running")
 # Azure keeps files for ever unless told otherwise. This is the shortest life that it allows.
 _AZURE_EXPIRY = {"anchor": "created_at", "seconds": 14 * 24 * 3600}
-_BATCHES_SEARCHED = 1000  # of the account's latest batches
+_BATCHES_SEARCHED = 1000  # how many of the account's latest batches are searched for a lost one
 
 
 @dataclass
@@ -88,17 +88,20 @@ class BatchApi:
                 yield custom_id, found.get(custom_id) or CallResult(Unavailable(f"no result in a {batch.status} batch"))
 
     def close(self) -> None:
-        """Every usable result is in the cache by now. A later job asks afresh for the others."""
+        """Delete the result files and the resume records.
+
+        Usable results are cached by now; the rest are asked again.
+        """
         self._cache.forget(self._cache_keys)
         while self._result_files:
             self._delete(self._result_files.pop())
 
     def _delete(self, file_id: str) -> None:
-        """Requests and results quote the user's documents. A file that can't be deleted stops nothing."""
+        """Delete an uploaded or result file, since it quotes the user's documents. A failure is ignored."""
         self._connection.call(lambda client: client.files.delete(file_id))
 
     def _start(self, lines: Sequence[RequestLine]) -> _Job | None:
-        """None if the account's queue has no room for the batch."""
+        """Upload the requests and create their batch. None if the account's queue has no room for it."""
         content = ("requests.jsonl", b"".join(line.read() for line in lines))
         expiry = {"expires_after": _AZURE_EXPIRY} if self._azure else {}
         upload = self._do(lambda client: client.files.create(file=content, purpose="batch", **expiry))
@@ -107,7 +110,7 @@ class BatchApi:
         notes = {_cache_key(line.custom_id): upload.id for line in lines}
         may_exist = False
         try:
-            self._cache.put(notes)  # before the batch is made, so that none is ever paid for and then lost
+            self._cache.put(notes)  # first, so that a crash can't lose track of a paid batch
             self._await_upload(upload)
             may_exist = True
             try:
@@ -129,7 +132,7 @@ class BatchApi:
         return _Job(upload.id, batch_id, [line.custom_id for line in lines])
 
     def _await_upload(self, upload: Any) -> None:
-        """Azure checks a file after taking it, and refuses a batch until then."""
+        """Wait until the file is processed. Azure refuses a batch until then."""
         file_id, seconds = upload.id, _FIRST_POLL
         while upload.status in _UPLOADING:
             pause(seconds)
@@ -140,7 +143,7 @@ class BatchApi:
             raise InputError(f"The batch file for '{self._model}' was refused: {said}")
 
     def _batch_of(self, file_id: str) -> str | None:
-        """None if the batch was never made, or belongs to another account."""
+        """The id of the file's batch. None if it was never created, or belongs to another account."""
         if batch_id := self._cache.get([_cache_key(file_id)]).get(_cache_key(file_id)):
             found = self._connection.call(lambda client: client.batches.retrieve(batch_id))
             return None if isinstance(found, Fatal) else str(batch_id)
@@ -182,7 +185,7 @@ class BatchApi:
         raise InputError(f"The batch {batch.id} for '{self._model}' was refused: {said or 'no reason was given.'}")
 
     def _shrink(self, refused: int) -> None:
-        """An account may queue only so many tokens, and no call tells how many. So smaller batches are tried."""
+        """Halve the batch size after a full queue. The API does not say how many tokens an account may queue."""
         if refused == 1 and self._one_at_a_time:
             raise Stopped(
                 f"The account's batch queue for '{self._model}' has no room for even one call. "

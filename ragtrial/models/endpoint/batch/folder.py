@@ -33,7 +33,7 @@ class BatchFolder:
         return set()
 
     def submit(self, lines: Sequence[RequestLine]) -> None:
-        """Each file is named by its content, and those whose calls have changed or been answered are removed."""
+        """Write the request files, named by their content, and remove those that are outdated or answered."""
         ordered = sorted(lines, key=lambda line: line.custom_id)
         files = {
             f"{self._prefix}{digest([line.custom_id for line in file], 8)}.jsonl": file
@@ -62,7 +62,7 @@ class BatchFolder:
         return path.name.startswith(self._prefix) and bool(_REQUESTS.fullmatch(path.name)) and _holds_requests(path)
 
     def _keep_results(self, path: Path) -> None:
-        """Results that were saved over a request file move aside before it is written again."""
+        """Rename a request file that the user overwrote with results, before it is written again."""
         with writing(path):
             if path.exists() and not _holds_requests(path):
                 path.rename(path.with_name(f"results-{digest(path.read_bytes().hex(), 12)}.jsonl"))
@@ -78,7 +78,7 @@ _REQUESTS = re.compile(r"requests-.*-[0-9a-f]{12}\.jsonl")
 
 
 def _holds_requests(path: Path) -> bool:
-    """Results may have been saved over them."""
+    """Whether the file still holds requests. The user may have saved results over it."""
     with path.open("rb") as file:
         return b'"method": "POST"' in file.read(100)
 

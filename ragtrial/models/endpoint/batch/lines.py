@@ -16,7 +16,7 @@ MAX_BYTES = 200_000_000
 
 @dataclass(frozen=True)
 class RequestLine:
-    """A request, kept in a scratch file, as a large run's don't fit in memory."""
+    """One request of a batch. It is kept in a temporary file, since a large run's requests don't fit in memory."""
 
     custom_id: str
     worst_case: Charge
@@ -36,7 +36,7 @@ def spool_request(custom_id: str, body: dict[str, Any], worst_case: Charge, spoo
 
 
 def split_into_files(lines: Iterable[RequestLine], max_requests: int = MAX_REQUESTS) -> Iterator[Sequence[RequestLine]]:
-    """Groups that are within the API's limits."""
+    """Split the requests into files within the API's limits on count and size."""
     group: list[RequestLine] = []
     size = 0
     for line in lines:
@@ -60,6 +60,6 @@ def read_result(line: object) -> tuple[str, CallResult] | None:
     response = line["response"] if isinstance(line.get("response"), dict) else {}
     status = response.get("status_code", 200 if response.get("body") else 500)
     outcome = read_response(status if isinstance(status, int) else 500, response.get("body") or line)
-    if isinstance(outcome.result, Fatal):  # other lines may be good, so even this is one more call to make again
+    if isinstance(outcome.result, Fatal):  # other lines may be fine, so retry this call rather than stop the job
         outcome = CallResult(Unavailable(outcome.result.reason))
     return line["custom_id"], outcome

@@ -1,7 +1,7 @@
 """Calls to one model that wait for a batch, and the results that have come back.
 
-Nothing here is a second way to read replies. The job asks for everything again in each round, and a call is then
-given its batch's result as if the endpoint had just sent it.
+The job makes all of its calls again in each round. A call whose batch has ended gets its result as if the
+endpoint had just sent it, so batched replies are read by the same code as direct ones.
 """
 
 import tempfile
@@ -26,6 +26,8 @@ _RETRIES = 2
 
 
 class BatchRunner(Protocol):
+    """Where batches run: on the Batch API, or by hand through a folder."""
+
     def ready(self) -> Mapping[str, CallResult]:
         """Results that are there before anything is submitted."""
 
@@ -58,7 +60,7 @@ class BatchQueue:
         calls.queues.append(self)
 
     def sender(self, key: str) -> Callable[[PricedCall], CallResult]:
-        """Sends the calls that one request takes. Their ids are its key and a count, so every job finds the same."""
+        """A send function for one request. Its calls' ids are the key and a counter, so a resumed job finds them."""
         ids = [f"{key}-{number}" for number in range(_MAX_BATCHES)]
 
         def send(call: PricedCall) -> CallResult:
