@@ -14,7 +14,8 @@ from uuid import UUID
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _SPACED_STRINGS = re.compile(rf"\[\s*{_QUOTED}(?:\s+{_QUOTED})+\s*\]", re.DOTALL)
-_MEANT_AS_LIST = re.compile(r"""\[\s*(?:["'{“”„‘’«]|[A-Z]\w+\(\w+=)""")  # the last is an object's repr
+# A list of strings, of Python objects or of NumPy values, or a list of numbers that NumPy shortened with "...".
+_MEANT_AS_LIST = re.compile(r"""\[\s*(?:["'{“”„‘’«]|[A-Z]\w+\(\w+=|np\.\w+\(|\d[-\d.,\s]* \.\.\.,?\s)|array\(\[""")
 _MARKDOWN_LINK = re.compile(r"\[[^\]\n]*\]\(")
 # Excel saves TRUE and FALSE in its own language.
 _TRUE = ("true", "yes", "y", "1", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro", "prawda", "истина", "sant")
@@ -32,6 +33,17 @@ class Spoiled(str):
         cell = super().__new__(cls, text)
         cell.cause = cause
         return cell
+
+
+class _WithoutNumPy(ast.NodeTransformer):
+    """Rewrites NumPy's printed forms, such as np.str_('a'), np.True_ and array([1, 2]), as plain literals."""
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        is_numpy = re.fullmatch(r"array|np\.(?:str_|u?int\d+|float\d+|bool_?)", ast.unparse(node.func))
+        return self.visit(node.args[0]) if is_numpy and len(node.args) == 1 else node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        return ast.Constant(node.attr == "True_") if ast.unparse(node) in ("np.True_", "np.False_") else node
 
 
 def jsonable(value: Any) -> Any:
@@ -131,7 +143,7 @@ def as_list(value: Any) -> list[Any]:
 
 def unpacked(value: Any) -> Any:
     """Parse text that is a list or an object in JSON or Python syntax. Return any other value unchanged."""
-    if not isinstance(value, str) or not (text := value.strip()).startswith(("[", "{", "('", '("')):
+    if not isinstance(value, str) or not (text := value.strip()).startswith(("[", "{", "('", '("', "(np.", "array([")):
         return value
     with suppress(ValueError, RecursionError):
         return jsonable(json.loads(text, strict=False))
@@ -141,7 +153,9 @@ def unpacked(value: Any) -> Any:
     elif re.fullmatch(r"\[\s*(?:(?:[-\d.]++|True|False)\s*)+\]", text):
         text = f"[{', '.join(text[1:-1].split())}]"
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        if isinstance(literal := jsonable(ast.literal_eval(text)), list | dict):
+        if isinstance(
+            literal := jsonable(ast.literal_eval(_WithoutNumPy().visit(ast.parse(text, mode="eval")))), list | dict
+        ):
             return literal
     if _MEANT_AS_LIST.match(text) and not _MARKDOWN_LINK.match(text):
         raise ValueError('starts like a list, but is cut short or not well formed. Write it as JSON: ["one", "two"].')

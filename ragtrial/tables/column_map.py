@@ -12,6 +12,8 @@ from ragtrial.tables.columns import GOLD_TEXT, OWN_PREFIX, field_of, folded
 
 Pairs = Mapping[str, str] | Sequence[str] | str | None  # {"input": "Frage"}, or ["input=Frage"]
 
+PROMPTFOO_SYSTEM = "promptfoo_system"  # The column for a result's provider and prompt.
+
 _ABSENT: Any = object()
 _METADATA = ("additional_metadata", "additionalMetadata", "metadata")  # Where `export` stores the fields below.
 _EXPORTED = {"id", "pattern", "expected", "evidence", "attack"}
@@ -87,11 +89,13 @@ def _lookup(record: Any, name: str) -> Any:
         if folded(column) == folded(name):
             return value
     outer, _, inner = name.partition(".")
-    return _lookup(_lookup(record, outer), inner) if inner else _ABSENT
+    return _lookup(_lookup(record, outer), inner) if inner else _lookup(record.get("vars"), name)  # promptfoo's
 
 
 def _from_other_tool(record: dict[str, Any]) -> dict[str, Any]:
     """Rename columns whose meaning depends on which tool wrote the record."""
+    if "success" in record and "provider" in record and isinstance(record.get("vars"), dict):
+        record = _from_promptfoo_result(record)
     if isinstance(record.get("vars"), dict) and "input" not in map(field_of, record):
         record = _from_promptfoo(record)
     for column in _METADATA:
@@ -120,6 +124,25 @@ def _gold_column(columns: tuple[str, ...]) -> str | None:
     """In a test set from Ragas 0.1, `contexts` is the text that a question was written from."""
     generated = "evolution_type" in columns and "output" not in map(field_of, columns)
     return "contexts" if generated and "contexts" in columns and GOLD_TEXT not in columns else None
+
+
+def _from_promptfoo_result(result: dict[str, Any]) -> dict[str, Any]:
+    """The test that a result came from, with the provider's answer. promptfoo's own id and grades are dropped."""
+
+    def at(path: str) -> Any:
+        return None if (value := _lookup(result, path)) is _ABSENT else value
+
+    latency = at("latencyMs")
+    return {
+        "vars": result["vars"],
+        "assert": at("testCase.assert"),
+        "metadata": at("testCase.metadata"),
+        "output": at("response.output"),
+        # The result's own `error` also holds the reason for a failed assertion, which is no failure to answer.
+        "error": at("response.error") or (at("error") if at("response.output") is None else None),
+        "latency": latency / 1000 if isinstance(latency, int | float) else None,
+        PROMPTFOO_SYSTEM: f"{at('provider.label') or at('provider.id')} with {at('prompt.label')}",
+    }
 
 
 def _from_promptfoo(test: dict[str, Any]) -> dict[str, Any]:

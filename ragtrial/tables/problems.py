@@ -15,7 +15,7 @@ class Faults:
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._further: list[str] = []
-        self.notes: list[str] = []  # Warnings that don't stop the reading.
+        self._noted: dict[str, tuple[str, int]] = {}  # For each warning, its first place and its count.
 
     def add(self, place: str, cause: str) -> None:
         """Record an error at a place such as "rows.csv row 7". A `cause` in lower case continues that phrase."""
@@ -23,6 +23,18 @@ class Faults:
             self._lines.append(f"{place} {cause}" if cause[0].islower() else f"{place}: {cause}")
         else:
             self._further.append(place)
+
+    def note(self, place: str, warning: str) -> None:
+        """Record a warning that does not stop the reading. Repeats are counted."""
+        first, count = self._noted.get(warning, (place, 0))
+        self._noted[warning] = first, count + 1
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{place}{f' and {count - 1:,} more' if count > 1 else ''}: {warning}"
+            for warning, (place, count) in self._noted.items()
+        ]
 
     def __bool__(self) -> bool:
         return bool(self._lines)

@@ -13,15 +13,21 @@ from ragtrial.io.files import digest
 from ragtrial.io.json_lines import StrictObject
 from ragtrial.records import Row
 from ragtrial.tables.cells import Spoiled, as_list, jsonable
-from ragtrial.tables.column_map import ColumnMap
-from ragtrial.tables.columns import OWN_PREFIX, field_of, folded
+from ragtrial.tables.column_map import PROMPTFOO_SYSTEM, ColumnMap
+from ragtrial.tables.columns import OWN_PREFIX, field_of, folded, map_advice
 from ragtrial.tables.fields import MAYBE_FOREIGN, grades_of, ids_of_contexts, is_foreign, is_missing, read_field
+from ragtrial.tables.formats.grid import GridRecord
+from ragtrial.tables.id_lists import split_id_cells
 from ragtrial.tables.problems import Faults
 from ragtrial.tables.sources import Source, no_rows
 
 Into = Callable[[Iterable[Row]], Sequence[Row]]
 
 _FIELDS = frozenset(Row.model_fields)
+_RETRIEVED = ("contexts", "retrieved_ids")
+_RETRIEVED_NOTHING = (
+    "an empty cell for what was retrieved is read as 'retrieved nothing'. If it was not recorded, write n/a there."
+)
 
 
 class RowReader:
@@ -38,6 +44,9 @@ class RowReader:
         self._given_ids: set[str] = set()  # The user's ids that collide with generated ones.
         self._needs_pass = True
         self.notes: list[str] = []
+        self._example: Mapping[str, Any] = {}  # The first record, after mapping.
+        self._retrieving: set[str] = set()  # The fields of `_RETRIEVED` that some row fills.
+        self._left_empty: set[str] = set()  # Those that had an empty cell before any row filled them.
 
     def read(self, into: Into = list) -> Sequence[Row]:
         while self._needs_pass:
@@ -48,7 +57,7 @@ class RowReader:
             if "input" not in map(field_of, self.columns):
                 raise InputError(
                     f"{self._name} has no 'input' column, only {', '.join(map(repr, list(self.columns)[:20]))}. "
-                    "Name the question's column input or question, or give --map input=COLUMN."
+                    f"Name the question's column input or question. {map_advice('input', self._example)}"
                 )
         faults.raise_any()
         self.notes = faults.notes
@@ -68,7 +77,14 @@ class RowReader:
             problems: list[str] = []
             record = self._cleaned(given, problems)
             row = None if self._map.theirs else _stored_row(record)
-            fields = {"id": row.id} if row else self._fields(self._map.apply(record), place, problems)
+            fields = {"id": row.id} if row else self._fields(record := self._map.apply(record), place, problems)
+            if not row:
+                self._example = self._example or record
+                self._check_one_system(record)
+                for note in split_id_cells(record, fields):
+                    faults.note(place, note)
+                if isinstance(given, GridRecord) and self._fill_empty_retrieval(record, fields):
+                    faults.note(place, _RETRIEVED_NOTHING)
             self.columns.update(dict.fromkeys(record) if row else ())
             if name := fields.get("id"):
                 if places.get(name):
@@ -88,6 +104,28 @@ class RowReader:
                 faults.add(f"{place}:" if problem[0].islower() else place, problem)
             if not problems:
                 yield row or Row.model_validate(fields)
+
+    def _check_one_system(self, record: Mapping[str, Any]) -> None:
+        """Refuse promptfoo results for several providers or prompts, which one score would blend."""
+        if (first := self._example.get(PROMPTFOO_SYSTEM)) != (other := record.get(PROMPTFOO_SYSTEM, first)):
+            raise InputError(
+                f"{self._name} holds the answers of several systems, such as {first!r:.80} and {other!r:.80}. "
+                "Run promptfoo with one provider and one prompt for each file, and compare the runs."
+            )
+
+    def _fill_empty_retrieval(self, record: Mapping[str, Any], fields: dict[str, Any]) -> bool:
+        """Read an empty cell as "retrieved nothing" if other rows fill that column. Return whether this row has one."""
+        filled = {field for field in _RETRIEVED if fields.get(field) is not None}
+        self._needs_pass |= bool(filled & self._left_empty - self._retrieving)
+        self._retrieving |= filled
+        empty = {field_of(column) for column, value in record.items() if value is None}
+        was_not_asked = "output" in empty and "output" not in fields
+        if any(map(fields.get, filled)) or was_not_asked or fields.get("error") or fields.get("blocked"):
+            return False
+        empty_retrieval = {field for field in _RETRIEVED if field in empty and field not in filled}
+        self._left_empty |= empty_retrieval
+        fields.update({field: [] for field in empty_retrieval & self._retrieving})
+        return bool(empty_retrieval & self._retrieving)
 
     def _cleaned(self, record: Mapping[Any, Any], problems: list[str]) -> dict[str, Any]:
         """Convert a record's values to JSON types, and add to `problems` for those that can't be."""

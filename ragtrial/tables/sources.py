@@ -92,7 +92,8 @@ def _source(path: Path, naming: Naming) -> Source:
         raise Unreadable(f"{suffix} files are not read as rows. Give a {_FORMATS} file.")
 
     def with_warnings(faults: Faults) -> Iterator[Placed]:
-        faults.notes += [f"{path.name}: {warning}" for warning in text.warnings]
+        for warning in text.warnings:
+            faults.note(path.name, warning)
         return read(faults)
 
     return with_warnings

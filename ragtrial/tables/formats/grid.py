@@ -16,6 +16,10 @@ ROWS_TO_SNIFF = 30
 _ID_FIELDS = ("id", "relevant_ids", "retrieved_ids")
 
 
+class GridRecord(dict[str, Any]):
+    """A record from a format that has no null, where None stands for an empty cell."""
+
+
 def grid_records(
     read: Callable[[Faults], Iterator[list[str]]], name: str, field_of: Naming, faults: Faults, overflow: str = ""
 ) -> Iterator[Placed]:
@@ -61,7 +65,7 @@ def grid_records(
             whole = re.fullmatch(pattern, record.get(column) or "")
             if whole and not has_fractions(at):
                 record[column] = whole[1]
-        yield f"{name} row {number}", record
+        yield f"{name} row {number}", GridRecord(record)
 
 
 def header_position(rows: Sequence[list[str]], field_of: Naming) -> int | None:

@@ -6,6 +6,7 @@ from typing import Any
 from ragtrial.io.json_lines import BadJson, is_json_lines, json_lines, json_values
 from ragtrial.io.json_lines import strict_record as strict_record
 from ragtrial.io.text import TextFile
+from ragtrial.tables.columns import GOLD_TEXT
 from ragtrial.tables.formats.grid import Naming, Placed
 from ragtrial.tables.problems import Faults
 
@@ -17,8 +18,10 @@ def read_json(text: TextFile, name: str, field_of: Naming, faults: Faults) -> It
         values = json_lines(text.lines())
     else:
         values = list(json_values(text.whole()))
-        if len(values) == 1 and (items := _items_of(values[0][1], field_of)) is not None:
-            return numbered_records(items, f"{name} item", faults)
+        if len(values) == 1:
+            items = _test_results(values[0][1], name, faults)
+            if items is not None or (items := _items_of(values[0][1], field_of)) is not None:
+                return numbered_records(items, f"{name} item", faults)
     placed = (
         (value.place(name, line) if isinstance(value, BadJson) else f"{name} line {line}", value)
         for line, value in values
@@ -40,8 +43,27 @@ def _objects(items: Iterable[tuple[str, Any]], faults: Faults) -> Iterator[Place
             faults.add(place, 'is not an object. Write each row as {"input": "...", "output": "..."}.')
 
 
+def _test_results(value: Any, name: str, faults: Faults) -> list[Any] | None:
+    """The rows of a DeepEval test run or of a promptfoo results file; None for any other JSON."""
+    match value:
+        case {"testRunData": dict(inner)} | {"results": {"results": list()} as inner}:
+            return _test_results(inner, name, faults)
+        case {"testCases": list(cases)}:
+            if conversations := value.get("conversationalTestCases"):
+                faults.note(name, f"its conversational test cases ({len(conversations):,}) are left out.")
+            return [
+                {GOLD_TEXT if key == "context" else key: cell for key, cell in case.items()}
+                if isinstance(case, dict)
+                else case
+                for case in cases
+            ]
+        case {"results": [{"promptIdx": _} | {"testCase": _} | {"vars": _}, *_] as results}:
+            return list(results)
+    return None
+
+
 def _items_of(value: Any, field_of: Naming) -> list[Any] | None:
-    """The rows of an array, of a wrapper such as {"results": [...]}, or of columns. None for a lone row."""
+    """The rows in an array, in a wrapper such as {"results": [...]}, or in columns. None if it is a single row."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else None
     questions = next((column for key, column in value.items() if field_of(key) == "input"), None)

@@ -49,7 +49,8 @@ def workbook_records(grid: Grid, name: str, field_of: Naming, faults: Faults) ->
         for column in list(record):
             if (continued := _CONTINUED.fullmatch(column)) and continued[1] in record:
                 record[continued[1]] = (record[continued[1]] or "") + (record.pop(column) or "") or None
-        yield place, {column: _unescaped(text) if text and "_x" in text else text for column, text in record.items()}
+        record.update({column: _unescaped(text) for column, text in record.items() if text and "_x" in text})
+        yield place, record
 
 
 def _fit(grid: Grid, field_of: Naming) -> tuple[bool, bool]:

@@ -1,0 +1,150 @@
+"""Tables as other tools write them are read rightly, or refused with the cause."""
+
+import csv
+import json
+
+import pytest
+
+from ragtrial import InputError
+from ragtrial.tables.load import import_rows
+from ragtrial.tables.sheets import write_sheet
+
+
+def from_csv(tmp_path, *rows):
+    with (tmp_path / "rows.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return import_rows(tmp_path / "rows.csv")
+
+
+def from_json(tmp_path, value, mapping=None):
+    (tmp_path / "rows.json").write_text(json.dumps(value, indent=1))
+    return import_rows(tmp_path / "rows.json", mapping)
+
+
+@pytest.mark.parametrize(
+    ("retrieved", "cell", "ids", "note"),
+    [
+        ('["4", "9(b)"]', "4, 9(b)", ["4", "9(b)"], None),
+        ("Leave policy", "Leave policy; Pay scales", ["Leave policy", "Pay scales"], None),
+        ('["Doe, Jane", "Doe"]', "Doe, Jane", ["Doe, Jane"], None),
+        ("faq", '["sick-pay, leave"]', ["sick-pay, leave"], None),
+        ("faq", "sick-pay, leave", ["sick-pay", "leave"], "several ids"),
+        ("faq", "Doe, Jane", ["Doe, Jane"], "one id"),
+        ("faq", "https://example.com/a,b", ["https://example.com/a,b"], "one id"),
+    ],
+)
+def test_several_ids_in_one_cell(tmp_path, retrieved, cell, ids, note):
+    table = from_csv(tmp_path, ["input", "retrieved_ids", "relevant_ids"], ["Q?", retrieved, cell])
+    assert table.rows[0].relevant_ids == ids
+    assert [note in each and "rows.csv row 2" in each for each in table.notes] == [True] * bool(note)
+
+
+def test_lists_of_titles_on_both_sides_are_split_where_they_share_one(tmp_path):
+    (row,) = from_csv(tmp_path, ["input", "retrieved_ids", "relevant_ids"], ["Q?", "A b, C d", "C d, E f"]).rows
+    assert (row.retrieved_ids, row.relevant_ids) == (["A b", "C d"], ["C d", "E f"])
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "value"),
+    [
+        ("contexts", "[np.str_('A, b.'), np.str_(\"It's np.str_('c').\")]", ["A, b.", "It's np.str_('c')."]),
+        ("contexts", "array(['A.', 'B.'], dtype='<U2')", ["A.", "B."]),
+        ("retrieved_ids", "[np.int64(3), np.int64(14)]", ["3", "14"]),
+        ("retrieval_relevance", "[np.True_, np.False_, np.float32(0.5)]", [1, 0, 0.5]),
+        ("relevance_grades", "{np.str_('a'): np.int32(2)}", {"a": 2}),
+    ],
+)
+def test_numpys_printing(tmp_path, column, cell, value):
+    assert from_csv(tmp_path, ["input", column], ["Q?", cell]).rows[0].column(column) == value
+
+
+@pytest.mark.parametrize("cell", ["[np.str_('A.'), np.str_('B", "[1 2 3 ... 98 99]", "array([1, 2, ..., 9])"])
+def test_a_shortened_array_is_refused(tmp_path, cell):
+    with pytest.raises(InputError, match="row 2: 'retrieved_ids' starts like a list"):
+        from_csv(tmp_path, ["input", "retrieved_ids"], ["Q?", cell])
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.xlsx"])
+def test_an_empty_cell_means_that_nothing_was_retrieved(tmp_path, name):
+    columns = ["input", "output", "retrieved_ids", "contexts", "error"]
+    cells = [
+        ["A?", "No idea."],
+        ["B?", "Yes.", "b.md"],
+        ["C?", "No idea."],
+        ["D?", "Yes.", "n/a"],
+        ["E?", None],
+        ["F?", "Sorry.", None, None, "timed out"],
+    ]
+    write_sheet(tmp_path / name, columns, [dict(zip(columns, row, strict=False)) for row in cells])
+    table = import_rows(tmp_path / name)
+    assert [row.retrieved_ids for row in table.rows] == [[], ["b.md"], [], None, None, None]
+    assert {row.contexts for row in table.rows} == {None}
+    assert table.notes[0].startswith(f"{name} row 2 and 1 more: an empty cell")
+
+
+def test_null_in_json_still_means_not_recorded(tmp_path):
+    table = from_json(tmp_path, [{"input": "A?", "contexts": ["a"]}, {"input": "B?", "contexts": None}])
+    assert table.rows[1].contexts is None
+
+
+@pytest.mark.parametrize("wrap", [lambda run: run, lambda run: {"testRunData": run, "testRunLink": None}])
+def test_a_deepeval_test_run(tmp_path, wrap):
+    case = {"name": "t", "input": "Fee?", "actualOutput": "5", "expectedOutput": "6", "context": ["It is 6."]}
+    run = {"testCases": [case], "conversationalTestCases": [{"turns": []}], "metricsScores": [{"metric": "Bias"}]}
+    table = from_json(tmp_path, wrap(run))
+    (row,) = table.rows
+    assert (row.output, row.reference, row.contexts, row.column("reference_contexts")) == ("5", "6", None, ["It is 6."])
+    assert "conversational" in table.notes[0]
+
+
+def result(provider="bot", question="query", **changes):
+    variables = {question: "Fee?", "context": "It is 6."}
+    return {
+        "id": "3f6c",
+        "promptIdx": 0,
+        "provider": {"id": provider, "label": ""},
+        "prompt": {"raw": "Fee?", "label": "{{query}}"},
+        "vars": variables,
+        "testCase": {"vars": variables, "assert": [{"type": "factuality", "value": "6"}]},
+        "response": {"output": "5"},
+        "success": False,
+        "error": "The answer disagrees.",
+        "latencyMs": 250,
+    } | changes
+
+
+def test_promptfoo_results_as_json_and_as_lines(tmp_path):
+    results = [result(), result(response=None, error="Connection refused")]
+    rows = from_json(tmp_path, {"evalId": "e", "results": {"prompts": [{"raw": "p"}], "results": results}}).rows
+    assert [(row.input, row.output, row.reference, row.contexts, row.latency, row.error) for row in rows] == [
+        ("Fee?", "5", "6", ["It is 6."], 0.25, None),
+        ("Fee?", None, "6", ["It is 6."], 0.25, "Connection refused"),
+    ]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, results)))
+    assert import_rows(tmp_path / "rows.jsonl").rows == rows
+
+
+def test_promptfoo_results_of_two_providers_are_not_blended(tmp_path):
+    with pytest.raises(InputError, match=r"several systems.*old.*new"):
+        from_json(tmp_path, {"results": {"results": [result("old"), result("new")]}})
+
+
+@pytest.mark.parametrize(
+    ("record", "flag"),
+    [
+        ({"ticket": "T-1", "Frage": "Fee?"}, "input=Frage"),
+        ({"user_question_id": "7", "request": {"user_question": "Fee"}}, "input=request.user_question"),
+        (result(question="inquiry"), "input=inquiry"),
+    ],
+)
+def test_the_suggested_map_works(tmp_path, record, flag):
+    with pytest.raises(InputError, match=f"give --map {flag}\\.$"):
+        from_json(tmp_path, [record])
+    assert from_json(tmp_path, [record], [flag]).rows[0].input.startswith("Fee")
+
+
+def test_llamaindex_names():
+    (row,) = import_rows(
+        [{"query": "Q?", "retrieved_ids": ["a"], "retrieved_texts": ["A."], "expected_ids": ["b"]}]
+    ).rows
+    assert (row.contexts, row.relevant_ids) == (["A."], ["b"])
