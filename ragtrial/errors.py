@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from pydantic import ValidationError
 
-from ragtrial.io.secrets import mask_message
+from ragtrial.secrets import mask_message
 
 
 class RagtrialError(Exception):

@@ -13,7 +13,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from ragtrial.io.paths import without_paths
-from ragtrial.io.secrets import (
+from ragtrial.records import Document, Row
+from ragtrial.secrets import (
     MASK,
     Secrets,
     is_credential_name,
@@ -26,7 +27,6 @@ from ragtrial.io.secrets import (
     remember,
     secrets_in_url,
 )
-from ragtrial.records import Document, Row
 
 from .protocol import Ask, Response, Target
 

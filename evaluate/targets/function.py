@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from ragtrial.errors import InputError
-from ragtrial.io.secrets import environment_keys, mask_message
+from ragtrial.secrets import environment_keys, mask_message
 
 from .protocol import Ask, Response, one_by_one
 from .returned import response_from

@@ -20,8 +20,8 @@ from opentelemetry.trace import NonRecordingSpan, SpanContext, SpanKind, Status,
 from opentelemetry.trace.propagation import set_span_in_context
 
 from ragtrial.errors import InputError
-from ragtrial.io.secrets import mask_message, secrets_in_url
 from ragtrial.records import Row, Score
+from ragtrial.secrets import mask_message, secrets_in_url
 
 from ..targets.protocol import Response
 from . import conventions

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import requests
 from google.protobuf.message import DecodeError
 
-from ragtrial.io.secrets import mask_message, secrets_in_url
+from ragtrial.secrets import mask_message, secrets_in_url
 
 _BATCH = 500
 _TRIAL_SECONDS = 3

@@ -45,7 +45,7 @@ def say(text: str = "", *, err: bool = False, colour: str | None = None, bold: b
 
 def say_line(text: str, *, colour: str | None = None) -> None:
     """Print exactly one line, so that a line break in a user's text can't imitate a line of output."""
-    from ragtrial.io.secrets import mask_urls
+    from ragtrial.secrets import mask_urls
 
     say(mask_urls(text).replace("\n", "\\n"), colour=colour)
 
@@ -59,7 +59,7 @@ def say_wrapped(text: str, first: str = "", rest: str = "", *, colour: str | Non
 
 def say_json(value: Any) -> None:
     """Print JSON in ASCII, which is safe in any terminal and encoding."""
-    from ragtrial.io.secrets import mask_urls
+    from ragtrial.secrets import mask_urls
 
     say(mask_urls(json.dumps(value, allow_nan=False, default=str, indent=2)))
 
@@ -101,7 +101,7 @@ def judge_flags(*specs: str | None) -> str:
 
 
 def warn(text: str) -> None:
-    from ragtrial.io.secrets import mask_message
+    from ragtrial.secrets import mask_message
 
     say(mask_message(text), err=True)
 

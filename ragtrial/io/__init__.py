@@ -1,1 +1,1 @@
-"""Files, folders, locks, limits and secrets: what any part needs to read and write safely."""
+"""Reading and writing safely: atomic files and folders, locks, size limits, retries and threads."""

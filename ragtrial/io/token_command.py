@@ -4,7 +4,7 @@ import subprocess
 import threading
 
 from ragtrial.errors import InputError
-from ragtrial.io.secrets import looks_random, mask_message, remember
+from ragtrial.secrets import looks_random, mask_message, remember
 
 _TIMEOUT = 60
 

@@ -9,8 +9,8 @@ from typing import Any
 from ragtrial.call_options import Progress
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
-from ragtrial.io.secrets import mask_urls
 from ragtrial.models.calls import Calls
+from ragtrial.secrets import mask_urls
 from ragtrial.testset import hub
 from ragtrial.testset.card import hub_card
 from ragtrial.testset.portable_paths import without_local_paths

@@ -13,8 +13,8 @@ from huggingface_hub import DatasetCard
 from test_docs import run_example
 
 import ragtrial
-from ragtrial.io.secrets import find_secrets
 from ragtrial.records import Document, Evidence, OwnChunk, Question
+from ragtrial.secrets import find_secrets
 from ragtrial.tables.load import import_rows
 from ragtrial.testset.portable_paths import model_name
 from ragtrial.testset.published import open_set

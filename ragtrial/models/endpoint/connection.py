@@ -20,11 +20,11 @@ from ragtrial.io import limits
 from ragtrial.io.files import digest
 from ragtrial.io.paths import is_local_path, without_paths
 from ragtrial.io.retry import asked_pause
-from ragtrial.io.secrets import login_of, mask_log, mask_message, remember, secrets_in_url
 from ragtrial.io.token_command import CommandToken
 from ragtrial.models.calls import Failure
 from ragtrial.models.endpoint.address import address_of, is_openai, is_url
 from ragtrial.models.endpoint.responses import CallResult, Fatal, Rejected, Unavailable, read_response
+from ragtrial.secrets import login_of, mask_log, mask_message, remember, secrets_in_url
 from ragtrial.text.display import printable
 
 Result = TypeVar("Result")

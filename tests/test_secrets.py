@@ -12,8 +12,8 @@ from loopback import Loopback, Reply
 
 import ragtrial
 from ragtrial.io.paths import short_spec, without_paths
-from ragtrial.io.secrets import mask_message, mask_urls
 from ragtrial.records import Document, Evidence, Question
+from ragtrial.secrets import mask_message, mask_urls
 from ragtrial.testset.store import QuestionSet, write_set
 
 FACTS = {f"plans/{name}.md": f"The {name} plan of acme-2031 costs {len(name)} euros." for name in ("city", "touring")}
