@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ragtrial.detectors.pii import Finding, find_pii
-from ragtrial.errors import Stopped
-from ragtrial.io.secrets import find_secrets
+from ragtrial.errors import InputError, Stopped
 from ragtrial.models.calls import Calls, Failure
+from ragtrial.secrets import find_secrets
 from ragtrial.text.words import Span
 
 _HOME = re.compile(r"(?<![\w.])(?:/home/|/Users/|[A-Za-z]:\\+Users\\+)[\w.-]+")
@@ -52,6 +52,21 @@ def sensitive_in(text: str, allow: Sequence[str] = ()) -> list[Finding]:
     [personal] = find_pii([text], Calls(cache=None), names=False, allow=allow)
     assert not isinstance(personal, Failure)  # only a model can fail
     return _findings(text, personal, allow)
+
+
+def sensitive_in_each(texts: Sequence[str], allow: Sequence[str], calls: Calls) -> list[list[Finding]]:
+    """As `sensitive_in` for many texts, and with people's names, which a local model finds. A dry run skips those."""
+    remedy = "To leave people's names unmasked, give --allow name."
+    try:
+        found = find_pii(texts, calls, names=not calls.dry_run, allow=allow)
+    except InputError as error:
+        raise InputError(f"Can't look for people's names: {error} {remedy}") from error
+    results = []
+    for text, personal in zip(texts, found, strict=True):
+        if isinstance(personal, Failure):
+            raise Stopped(f"Could not look for people's names: {personal.reason.rstrip('.')}. {remedy}")
+        results.append(_findings(text, personal, allow))
+    return results
 
 
 def masked(text: str, findings: Iterable[Finding]) -> str:

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ragtrial.corpus.readers.plain_text import unix_lines
 from ragtrial.errors import InputError, suggest
 from ragtrial.io.files import digest, user_path
 from ragtrial.io.outputs import Output, check_outputs, has_content, keep_copy
+from ragtrial.io.text import unix_lines
 from ragtrial.records import Question
 from ragtrial.tables.cells import Spoiled, unpacked
 from ragtrial.tables.column_map import ColumnMap
