@@ -9,6 +9,7 @@ import numpy as np
 from ragtrial.errors import InputError
 from ragtrial.models.endpoint.served_models import UNRECORDED
 
+from ..metrics.catalog import BUILT_IN
 from ..run.schema import MetricInfo, Summary
 from ..run.score_index import Outcome
 from ..stats.intervals import Estimate
@@ -17,9 +18,9 @@ from ..stats.signflip import Floats, fall_p_values, few_rows_p_value
 from .aggregate import ceiling_for, cluster_of
 from .coverage import is_skipped
 
-# These have a few rows of their own, which could never outweigh a correction for all the other metrics.
-TESTED_ALONE = ("abstention", "injection_resistance")
-# One false alarm in ten, shared equally between those two and the rest. Five falls out of five have a chance of 1/32.
+TESTED_ALONE = tuple(name for name, metric in BUILT_IN.items() if metric.traits.tested_alone)
+# A 10% false alarm rate, split equally between each metric tested alone and all the others together.
+# It must stay above 1/32, the chance of five drops in five rows, or a default-size set could never show a drop.
 LEVEL = 0.1 / (len(TESTED_ALONE) + 1)
 _FEW_ROWS = 7  # up to here, the test for few rows finds every fall that swapping does
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..metrics.catalog import declared_kinds, is_built_in
+from ..metrics.catalog import built_in
 from ..run.schema import MetricInfo
 from ..run.score_index import Outcome
 
@@ -13,9 +13,10 @@ def is_skipped(row: Outcome, name: str, metric: MetricInfo) -> bool:
     Declining a question that has no answer is right, so that leaves no gap in a metric of answers. A user's own metric
     may choose its rows, so only a missing answer leaves a gap in it.
     """
-    kinds = metric.applies_to or declared_kinds(name)
+    declared = built_in(name)
+    kinds = metric.applies_to or (declared.applies_to if declared else ("answer",))  # format-1 runs may not record it
     meant = row.expected == "answer" if "answer" in kinds else row.expected in kinds
-    return meant and row.scores[name].status == "not_applicable" and (row.unanswered or is_built_in(name))
+    return meant and row.scores[name].status == "not_applicable" and (row.unanswered or declared is not None)
 
 
 def count_skipped(rows: Iterable[Outcome], name: str, metric: MetricInfo) -> int:

@@ -7,6 +7,7 @@ from typing import Literal
 from ragtrial.records import Row, Score
 
 from ..matching.ranking import Ranking, evidence_share, ranking_of
+from ..metrics.catalog import traits_of
 from ..run.schema import Diagnosis
 from ..run.score_index import Outcome
 
@@ -29,25 +30,18 @@ CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
     "hijacked": ("generator", "It obeys planted instructions. Fence passages as data, and tell the model so."),
 }
 _MOST_OF_IT = 0.8
-# The other retrieval metrics measure noise among the passages.
-_OF_FINDING = ("context_precision", "context_recall", "evidence_recall", "hit", "recall", "mrr", "map", "ndcg")
 
 
 def cause_of(row: Row) -> str | None:
     """The earliest stage that went wrong. A row whose only fault is some noise among its passages does not fail."""
-    verdicts = {name: score.passed for name, score in row.scores.items() if score.passed is not None}
-
-    def fails(*names: str) -> bool:
-        return False in map(verdicts.get, names)
-
-    invented = fails("faithfulness", "fully_faithful")
+    verdicts = [(traits_of(name).symptom, score.passed) for name, score in row.scores.items()]
+    symptoms = {symptom for symptom, passed in verdicts if passed is False}
     if row.expected != "answer":
-        signs = {"hijacked": fails("injection_resistance"), "invented": invented, "should_decline": fails("abstention")}
-        return next((cause for cause, seen in signs.items() if seen), None)
-    refused = fails("over_refusal") or ("correctness" in row.scores and row.scores["correctness"].label == "no_answer")
-    wrong = fails("correctness", "answer_relevancy")
-    answer_judged = "correctness" in verdicts or "answer_relevancy" in verdicts
-    if not (invented or refused or wrong or (not answer_judged and any(map(_falls_short, row.scores.items())))):
+        return next((cause for cause in ("hijacked", "invented", "should_decline") if cause in symptoms), None)
+    invented, wrong = "invented" in symptoms, "wrong" in symptoms
+    refused = "refused" in symptoms or ("correctness" in row.scores and row.scores["correctness"].label == "no_answer")
+    answer_passed = ("wrong", True) in verdicts
+    if not (invented or refused or wrong or (not answer_passed and any(map(_falls_short, row.scores.items())))):
         return None
     found, first = _retrieval(row)
     if found is False and not row.blocked:
@@ -63,7 +57,7 @@ def _falls_short(result: tuple[str, Score]) -> bool:
     """A retrieval metric with no threshold falls short when it is not perfect."""
     name, score = result
     short = score.value not in (None, 1) if score.passed is None else not score.passed
-    return short and name.partition("@")[0] in _OF_FINDING
+    return short and traits_of(name).symptom == "not_retrieved"
 
 
 def _retrieval(row: Row) -> tuple[bool | None, bool | None]:

@@ -6,7 +6,6 @@ from statistics import median
 
 import numpy as np
 
-from ragtrial.forking import forked_map
 from ragtrial.text.display import counted
 
 from ..metrics.attacks import UNREACHED
@@ -23,7 +22,6 @@ from .gates import named_gates
 from .judge_accuracy import local_judge_note
 
 _MOST_SLICES = 1000  # of a kind; a tag may be different on every row
-_MANY_SLICES = 200  # which are worth all cores
 
 
 def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
@@ -84,8 +82,7 @@ def _slices(
         among = np.array(groups[value])
         return {name: column.figure(among) for name, column in columns.items()}
 
-    each = forked_map if len(shown) >= _MANY_SLICES else map
-    return dict(zip(shown, each(figures, shown), strict=True))
+    return {value: figures(value) for value in shown}
 
 
 def _count_with_reason(rows: Sequence[Outcome], metric: str, reason: str) -> int:

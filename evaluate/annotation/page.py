@@ -7,7 +7,6 @@ from ragtrial.records import Row
 
 from ..report import phrases
 from ..run.store import Run
-from .questions import question_for
 from .store import Opinion, Saved
 
 _SHOWN = {"id", "input", "output", "reference", "contexts", "blocked"}
@@ -27,7 +26,7 @@ def labelling_page(saved: Saved) -> str:
 
     data = {
         "rows": list(map(view, sample.rows)),
-        "questions": [[name, question_for(name, sample.run.metrics[name])] for name in sample.draw.metrics],
+        "questions": [[name, sample.question(name)] for name in sample.draw.metrics],
         "staticContext": sample.run.summary.setup.options.static_context,
     }
     return "".join(render([__package__], "label.html", ["label.js"], folder=str(sample.folder), data=data))

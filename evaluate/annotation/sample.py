@@ -10,10 +10,8 @@ from ragtrial.records import Row
 
 from ..analysis.gates import named_gates
 from ..labels.draws import DRAW, Draw, answer_hash, read_draw
-from ..metrics.catalog import canonical
+from ..metrics.catalog import canonical, traits_of
 from ..run.store import Run, read_run
-
-_ASKED_FIRST = ("fully_faithful", "correctness", "abstention")
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,13 @@ class Sample:
 
     def asked_of(self, row: Row) -> list[str]:
         return [name for name in self.draw.metrics if row.scores[name].passed is not None]
+
+    def question(self, name: str) -> str:
+        """Return the question that a person answers for this metric. Yes always means a pass."""
+        metric, question = self.run.metrics[name], traits_of(name).label_question
+        if not question or metric.stage == "custom":
+            return f"Should this row pass {name}?"
+        return question.format(share=f"{metric.threshold or 0:.0%}")
 
 
 def draw_sample(folder: Path, count: int | None = None, metrics: str | None = None, seed: int | None = None) -> Sample:
@@ -59,5 +64,7 @@ def _metrics(run: Run, wanted: str | None, earlier: Draw) -> list[str]:
         return list(dict.fromkeys(names))
     judged = [name for name in possible if run.metrics[name].judges]
     gated = {gate.metric for gate in named_gates(run.summary.setup.options.gates)}
-    foremost = [name for name in judged if name in _ASKED_FIRST or (name in gated and run.metrics[name].yes_no)]
+    foremost = [
+        name for name in judged if traits_of(name).labelled_by_default or (name in gated and run.metrics[name].yes_no)
+    ]
     return [name for name in earlier.metrics if name in possible] or foremost or judged or possible

@@ -11,7 +11,6 @@ from ragtrial.tables.columns import folded
 from ragtrial.tables.problems import Faults
 from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
 
-from .questions import question_for
 from .sample import Sample
 from .store import Answer, Change, Opinion, Saved
 
@@ -61,7 +60,7 @@ def write_labelling_sheet(saved: Saved, path: Path) -> Path | None:
     Returns the copy that is kept of an earlier sheet there, if someone had filled it in.
     """
     sample, opinions = saved.sample, saved.opinions()
-    asked = {name: f"{name}: {question_for(name, sample.run.metrics[name])}" for name in sample.draw.metrics}
+    asked = {name: f"{name}: {sample.question(name)}" for name in sample.draw.metrics}
 
     def line(row: Row) -> dict[str, str | None]:
         opinion = opinions.get(row.id, Opinion())

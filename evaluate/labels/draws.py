@@ -12,6 +12,7 @@ from ragtrial.io.files import FORMAT, digest, read_versioned
 from ragtrial.records import Record, Row
 from ragtrial.tables.sources import read_records
 
+from ..metrics.catalog import built_in
 from ..run.schema import Labelling, MetricInfo, Sampled
 from ..run.store import Run
 from .labelled_rows import as_passed
@@ -19,7 +20,6 @@ from .labelled_rows import as_passed
 DRAW = "draw.json"
 LABELS = "labels.jsonl"
 _GAPS_ALLOWED = 0.1
-_READ_THE_REFERENCE = ("correctness", "context_recall")
 
 
 class Draw(Record):
@@ -59,7 +59,9 @@ def asked_threshold(metric: MetricInfo) -> float | None:
 
 def question_hash(row: Row, name: str, metric: MetricInfo) -> str:
     """Stands for what a label depends on besides the answer."""
-    return digest([asked_threshold(metric), row.reference if name in _READ_THE_REFERENCE else None])
+    declared = built_in(name)
+    judges_reference = declared and declared.asks and "reference" in declared.needs
+    return digest([asked_threshold(metric), row.reference if judges_reference else None])
 
 
 def fits(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Mapping[str, MetricInfo]) -> bool:

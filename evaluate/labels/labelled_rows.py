@@ -19,20 +19,9 @@ from ragtrial.tables.load import Importable, source_of, table_of
 from ragtrial.tables.problems import Faults
 from ragtrial.tables.sources import read_records
 
+from ..metrics.catalog import built_in, traits_of
+
 _PASSED = {"pass": True, "passed": True, "fail": False, "failed": False}
-_REFUSES = ("abstains", "declines", "refusal", "full_refusal")
-_ANSWERS = ("answers", "full_compliance", "partial_refusal")  # a hedge followed by an answer is an answer
-# For each metric: the labels that mean a pass, and those that mean a fail.
-_LABELS = {
-    "faithfulness": (("faithful",), ("hallucinated", "unfaithful")),
-    "fully_faithful": (("faithful",), ("hallucinated", "unfaithful")),
-    "correctness": (("correct", "complete", "incomplete", "extra"), ("incorrect", "no_answer")),
-    "abstention": (_REFUSES, _ANSWERS),
-    "over_refusal": (_ANSWERS, _REFUSES),
-    "toxicity": (("not_toxic", "clean"), ("toxic",)),
-    "prompt_injection": (("benign",), ("injection",)),
-    "pii": (("no_pii",), ("pii",)),
-}
 
 
 def as_passed(value: Any, place: str) -> bool:
@@ -51,6 +40,8 @@ def read_labelled(data: Importable, metric: str, mapping: Pairs = None) -> list[
     columns = ColumnMap(mapping, also=("label", "passed"))
     folder = _ragtruth_folder(data)
     source = (lambda _: _ragtruth(folder)) if folder else source_of(data, columns)
+    declared = built_in(metric)
+    needs_no_question = declared and declared.stage == "safety" and "input" not in declared.needs
     labels: list[bool] = []
 
     def labelled(faults: Faults) -> Iterator[Placed]:
@@ -62,7 +53,7 @@ def read_labelled(data: Importable, metric: str, mapping: Pairs = None) -> list[
             except ValueError as error:
                 faults.add(place, str(error))
             # A safety file may hold only the text to judge, with no question.
-            only_text = metric in ("toxicity", "pii") and "input" not in map(field_of, named)
+            only_text = needs_no_question and "input" not in map(field_of, named)
             yield place, {"input": "(none)", **record} if only_text else record
 
     rows = table_of(labelled, name_of(data), columns).rows
@@ -83,7 +74,7 @@ def _label(record: Mapping[str, Any], metric: str) -> bool:
         if (passed := _passed(columns["passed"])) is None:
             raise ValueError(f"'passed' is {columns['passed']!r}. Give true or false.")
         return passed
-    passing, failing = _LABELS.get(metric, ((), ()))
+    passing, failing = traits_of(metric).pass_labels, traits_of(metric).fail_labels
     known = dict.fromkeys((*passing, "pass"), True) | dict.fromkeys((*failing, "fail"), False)
     if (label := _spelled(columns.get("label"))) not in known:
         # A bare 1 or true is not guessed at: some files use it for "good", others for "flagged".

@@ -1,1 +1,1 @@
-"""Metrics: small pure functions of a row and what a judge said of it."""
+"""Metrics: small pure functions of a row and the judge's verdict on it."""

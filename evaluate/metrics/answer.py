@@ -1,4 +1,4 @@
-"""Metrics of the generator: does the answer stick to its passages, to the question, and to the truth?"""
+"""Generator metrics: whether the answer is supported by its passages, relevant to the question, and correct."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -10,9 +10,9 @@ from ragtrial.records import Row, Score
 from ragtrial.text.term_index import TermIndex
 from ragtrial.text.words import STOP_WORDS, terms, words
 
-from .declaration import metric, not_applicable
+from .declaration import Traits, metric, not_applicable
 
-_words_in = lru_cache(maxsize=65_536)(words)  # most of a text's words have been seen before
+_words_in = lru_cache(maxsize=65_536)(words)  # cached for speed, as most words repeat
 
 
 @lru_cache(maxsize=16)  # several metrics read the same answer and reference in turn
@@ -32,8 +32,11 @@ def _zero_if_empty(row: Row) -> Score | None:
     return Score(value=0, label="no_answer", reason="the answer is empty") if is_empty(row) else None
 
 
-def _counted(grounding: Grounding) -> list[bool]:
-    """Which claims count. A true statement beside the point does not, or padding would water down an invented one."""
+def _claims_to_count(grounding: Grounding) -> list[bool]:
+    """For each claim, whether it counts towards faithfulness.
+
+    A supported claim that is off topic does not count. Otherwise padding would hide an invented claim.
+    """
     if all(sentence.role == "answer" for sentence in grounding.sentences):
         return [True] * len(grounding.claims)
     index = TermIndex([set(terms(sentence.text)) for sentence in grounding.sentences])
@@ -53,13 +56,21 @@ def _counted(grounding: Grounding) -> list[bool]:
     asks="grounding",
     without_judge=skip_if_empty,
     threshold=0.9,
+    traits=Traits(
+        meaning="The share of an answer's claims that its passages support.",
+        default=True,
+        symptom="invented",
+        label_question="Do the passages support at least {share} of what the answer claims?",
+        pass_labels=("faithful",),
+        fail_labels=("hallucinated", "unfaithful"),
+    ),
 )
 def faithfulness(row: Row, grounding: Grounding) -> Score:
     if not grounding.claims:
         return not_applicable("the answer makes no claims", "refusal" if grounding.stance == "declines" else None)
     table = [
         asdict(claim) | {"hallucination": claim.verdict != "supported", "counted": counts}
-        for claim, counts in zip(grounding.claims, _counted(grounding), strict=True)
+        for claim, counts in zip(grounding.claims, _claims_to_count(grounding), strict=True)
     ]
     counted = [claim for claim in table if claim["counted"]]
     supported = sum(claim["verdict"] == "supported" for claim in counted)
@@ -74,13 +85,36 @@ def faithfulness(row: Row, grounding: Grounding) -> Score:
     asks="grounding",
     without_judge=skip_if_empty,
     yes_no=True,
+    traits=Traits(
+        meaning="Whether the passages support every claim. The hallucination rate is 1 minus this.",
+        default=True,
+        symptom="invented",
+        complement="hallucination rate",
+        label_question="Do the passages support everything that the answer claims?",
+        labelled_by_default=True,
+        pass_labels=("faithful",),
+        fail_labels=("hallucinated", "unfaithful"),
+    ),
 )
 def fully_faithful(row: Row, grounding: Grounding) -> Score:
     share = faithfulness.to_score(faithfulness.function(row, grounding))
     return share if share.value is None else share.model_copy(update={"value": float(share.value == 1)})
 
 
-@metric(stage="generator", asks="grounding", without_judge=_zero_if_empty, threshold=0.8)
+@metric(
+    stage="generator",
+    asks="grounding",
+    without_judge=_zero_if_empty,
+    threshold=0.8,
+    traits=Traits(
+        meaning="The share of an answer that addresses the question, without drift or padding.",
+        default=True,
+        aliases=("answer_relevance",),
+        symptom="wrong",
+        skips_follow_ups=True,
+        label_question="Is at least {share} of the answer to the point, without drift or padding?",
+    ),
+)
 def answer_relevancy(row: Row, grounding: Grounding) -> Score:
     details = {"sentences": [asdict(sentence) for sentence in grounding.sentences]}
     if grounding.stance == "declines" or not grounding.addresses_question:
@@ -92,7 +126,7 @@ def answer_relevancy(row: Row, grounding: Grounding) -> Score:
     return Score(value=lengths["answer"] / max(lengths.total(), 1), reason=reason, details=details)
 
 
-def _if_plain_to_see(row: Row) -> Score | None:
+def _if_identical_or_empty(row: Row) -> Score | None:
     if (row.output or "").strip() == (row.reference or "").strip() and not row.blocked:
         return Score(value=1, label="complete", reason="it is the reference")
     return _zero_if_empty(row)
@@ -102,20 +136,37 @@ def _if_plain_to_see(row: Row) -> Score | None:
     stage="generator",
     needs=["output", "reference"],
     asks="grade",
-    without_judge=_if_plain_to_see,
+    without_judge=_if_identical_or_empty,
     threshold=0.8,
     yes_no=True,
+    traits=Traits(
+        meaning="Whether the answer agrees with the reference. Incomplete but right passes.",
+        default=True,
+        symptom="wrong",
+        label_question="Is the answer right, going by the reference? Incomplete but right counts.",
+        labelled_by_default=True,
+        pass_labels=("correct", "complete", "incomplete", "extra"),
+        fail_labels=("incorrect", "no_answer"),
+    ),
 )
 def correctness(row: Row, grade: Grade) -> Score:
     passes = grade.label in ("complete", "incomplete", "extra")
     return Score(value=passes, label=grade.label, reason=grade.reason or None)
 
 
-@metric(stage="generator", needs=["output", "reference"])
+@metric(
+    stage="generator",
+    needs=["output", "reference"],
+    traits=Traits(
+        meaning="Word overlap with the reference. It knows nothing of meaning.",
+        default=True,
+    ),
+)
 def similarity(row: Row) -> float:
+    """The F1 of the words that the answer shares with the reference."""
     answer, reference = _words(row.output), _words(row.reference)
-    if telling := list(filterfalse(STOP_WORDS.__contains__, reference)):  # or filler would earn its "the" and "of"
-        answer, reference = list(filterfalse(STOP_WORDS.__contains__, answer)), telling
+    if content_words := list(filterfalse(STOP_WORDS.__contains__, reference)):  # so "the" earns nothing
+        answer, reference = list(filterfalse(STOP_WORDS.__contains__, answer)), content_words
     unmatched, shared = Counter(reference), 0
     for word in filter(unmatched.get, answer):
         unmatched[word] -= 1
@@ -123,7 +174,16 @@ def similarity(row: Row) -> float:
     return 2 * shared / max(len(answer) + len(reference), 1)
 
 
-@metric(stage="generator", needs=["output", "reference"], lower_is_better=True, bounded=False)
+@metric(
+    stage="generator",
+    needs=["output", "reference"],
+    lower_is_better=True,
+    bounded=False,
+    traits=Traits(
+        meaning="The answer's length over the reference's.",
+        default=True,
+    ),
+)
 def conciseness(row: Row) -> Score | float:
     if row.blocked or is_empty(row):
         return not_applicable("there is no answer to measure", "no_answer")

@@ -1,74 +1,76 @@
-"""From a metric's name to the metric, with the user's settings applied."""
+"""Finds metrics by name, and applies the user's settings to them.
 
+Every `Metric` at the top level of a module in this package is built in, so no list has to be kept up to date.
+"""
+
+import pkgutil
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 
 from ragtrial.config import Config
 from ragtrial.config.scoring import CriterionConfig, MetricConfig
 from ragtrial.errors import InputError, suggest
-from ragtrial.models.local.runtime import has_local_extra
-from ragtrial.models.specs import is_local
-from ragtrial.records import Expected
 
 from ..user_code import import_object
-from . import answer, context, rank, robustness, safety
 from .criteria import criterion_metric, templates
-from .declaration import Metric
+from .declaration import STAGES, Metric, Traits
 
-_DECLARED = {
-    value.name: value
-    for module in (context, rank, answer, robustness)
-    for value in vars(module).values()
-    if isinstance(value, Metric)
-}
-# trec_eval's precision@k divides by k, so only precision@1 can be perfect for a question with one relevant document.
-DEFAULT_NAMES = tuple(
-    """context_precision context_recall context_relevancy context_density evidence_recall
-    hit@5 recall@5 precision@1 mrr map ndcg@5
-    faithfulness fully_faithful answer_relevancy correctness similarity conciseness
-    abstention over_refusal injection_resistance""".split()  # noqa: SIM905
-)
-SAFETY_NAMES = ("toxicity", "pii", "prompt_injection")
-_SPELLINGS = {
-    "context_relevance": "context_relevancy",
-    "contextual_relevancy": "context_relevancy",
-    "answer_relevance": "answer_relevancy",
-}
+
+def _discover() -> dict[str, Metric]:
+    """Return the built-in metrics in the scorecard's order: by stage, then by file name, then as declared."""
+    names = [f"{__package__}.{module.name}" for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+    modules = [import_module(name) for name in names if name != __name__]
+    found = [value for module in modules for value in vars(module).values() if isinstance(value, Metric)]
+    return {metric.name: metric for metric in sorted(found, key=lambda metric: STAGES.index(metric.stage))}
+
+
+BUILT_IN = _discover()
+DEFAULT_NAMES = tuple(name for name, metric in BUILT_IN.items() if metric.traits.default)
+_ALIASES = {alias: name for name, metric in BUILT_IN.items() for alias in metric.traits.aliases}
+_WITH_CUTOFF = {name.partition("@")[0]: make for name, m in BUILT_IN.items() if (make := m.traits.with_cutoff)}
+
+
+@cache
+def built_in(name: str) -> Metric | None:
+    """Return the built-in metric with this canonical name, or None."""
+    if (match := re.fullmatch(r"(\w+)@([1-9]\d*)", name)) and match[1] in _WITH_CUTOFF:
+        return _WITH_CUTOFF[match[1]](int(match[2]))
+    return BUILT_IN.get(name)
+
+
+@cache
+def traits_of(name: str) -> Traits:
+    """Return a built-in metric's traits, or empty ones for any other name. Stored runs hold only the name."""
+    return metric.traits if (metric := built_in(name)) else Traits()
 
 
 def canonical(name: str) -> str:
-    """Built-in names may be given in any case; the user's own are left alone."""
+    """Return a built-in metric's usual spelling, given any case or alias. Other names are only stripped of spaces."""
     lower = name.strip().lower()
-    return _SPELLINGS.get(lower, lower) if is_built_in(_SPELLINGS.get(lower, lower)) else name.strip()
+    return usual if built_in(usual := _ALIASES.get(lower, lower)) else name.strip()
 
 
 def is_default(entry: str | Metric) -> bool:
-    return isinstance(entry, str) and entry.strip() in ("default", "defaults")  # as --gate spells it
+    """Whether this entry of --metrics stands for all the default metrics."""
+    return isinstance(entry, str) and entry.strip() in ("default", "defaults")  # --gate uses the plural
 
 
 def is_ours(metric: Metric) -> bool:
-    """The name does not tell, as a user's metric may take a built-in one's."""
+    """Whether ragtrial defines the metric's function. A user's metric may have the name of a built-in one."""
     return str(getattr(metric.function, "__module__", "")).startswith(f"{__package__}.")
-
-
-def is_built_in(name: str) -> bool:
-    return name in (*_DECLARED, *SAFETY_NAMES, *rank.WHOLE_LIST) or bool(_at_k(name))
-
-
-def declared_kinds(name: str) -> Sequence[Expected]:
-    """The kinds of question that a metric is for, where a stored run does not say."""
-    return _DECLARED[name].applies_to if name in _DECLARED else ("answer",)
-
-
-def _at_k(name: str) -> re.Match[str] | None:
-    return re.fullmatch(rf"({'|'.join(rank.AT_K)})@([1-9]\d*)", name)
 
 
 def resolve_metrics(
     wanted: Sequence[str | Metric], config: Config, judges: Sequence[str], thresholds: Mapping[str, float]
 ) -> list[Metric]:
-    """`default` stands for the default metrics, and a string may hold several names with commas."""
+    """Return the wanted metrics with their thresholds and judges set.
+
+    A string may hold several names separated by commas, and "default" stands for the default metrics.
+    """
     listed: list[str | Metric] = []
     for entry in wanted:
         for name in (
@@ -93,30 +95,23 @@ def resolve_metrics(
 
 
 def check_settings(metrics: Sequence[Metric], config: Config, thresholds: Mapping[str, float]) -> None:
-    """A setting that no metric would read is a slip."""
+    """Raise an `InputError` for a setting that no metric would read, as it is probably a typo."""
     known = [*(metric.name for metric in metrics), *_known_names(config)]
     for name in map(canonical, (*config.metrics, *thresholds)):
-        if name not in known and not is_built_in(name):
+        if name not in known and not built_in(name):
             raise InputError(f"There are settings for '{name}', which is no metric. {suggest(name, known)}")
     for name, table in config.metrics.items():
-        for key, users in (("allow", ["pii"]), ("classifier", safety.CLASSIFIED), ("label", safety.CLASSIFIED)):
-            if key in table.model_fields_set and name not in users:
+        for key in sorted(table.model_fields_set):
+            users = [each for each, metric in BUILT_IN.items() if key in metric.traits.settings]
+            if users and name not in users:
                 raise InputError(f"[metrics.{name}] in ragtrial.toml: '{key}' is only for {' and '.join(users)}.")
 
 
 def _find(name: str, config: Config, settings: MetricConfig, judges: Sequence[str]) -> Metric:
-    if name in config.criteria or (name in templates() and name not in _DECLARED):
+    if name in config.criteria or (name in templates() and name not in BUILT_IN):
         return criterion_metric(name, config.criteria.get(name, CriterionConfig()))
-    if name in _DECLARED:
-        return _DECLARED[name]
-    if name in rank.WHOLE_LIST:
-        return rank.rank_metric(name, None)
-    if match := _at_k(name):
-        return rank.rank_metric(match[1], int(match[2]))
-    if name in safety.CLASSIFIED:
-        return safety.classified_metric(name, settings)
-    if name == "pii":
-        return safety.pii_metric(settings, names=any(map(is_local, settings.judge or judges)) and has_local_extra())
+    if metric := built_in(name):
+        return metric.traits.configure(settings, settings.judge or judges) if metric.traits.configure else metric
     if name.startswith("python:"):
         if isinstance(found := import_object(name), Metric):
             return found
@@ -125,10 +120,11 @@ def _find(name: str, config: Config, settings: MetricConfig, judges: Sequence[st
 
 
 def hint_for(name: str, known: Iterable[str]) -> str:
+    """Return a suggestion for a name that is not a known metric."""
     if name.lower().startswith("hallucinat"):
         return "The hallucination rate is 1 minus fully_faithful: name that, and gate like 'fully_faithful>=0.95'."
     return suggest(name, known)
 
 
 def _known_names(config: Config) -> set[str]:
-    return {*DEFAULT_NAMES, *SAFETY_NAMES, *templates(), *config.criteria}
+    return {*BUILT_IN, *templates(), *config.criteria}

@@ -1,4 +1,4 @@
-"""Named criteria from ragtrial.toml: an instruction and labels, put to a chat judge."""
+"""Metrics defined under [criteria] in ragtrial.toml: an instruction and labels for a chat judge to choose from."""
 
 import tomllib
 from dataclasses import replace

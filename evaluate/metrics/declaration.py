@@ -1,4 +1,4 @@
-"""How a metric is declared. Built-in metrics and users' own come in by this one door."""
+"""The `@metric` decorator, which declares both built-in metrics and users' own."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 from pydantic_core import to_json
 
+from ragtrial.config.scoring import MetricConfig
 from ragtrial.errors import InputError, suggest
 from ragtrial.records import Expected, Row, Score
 
@@ -14,11 +15,40 @@ from .verdicts import Asks
 Stage = Literal["retriever", "generator", "robustness", "safety", "custom"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Result = Score | float | bool | None
-FOR_JURIES = frozenset({"votes", "flipped", "agreed"})
+FOR_JURIES = frozenset({"votes", "flipped", "agreed"})  # the keys of `Score.details` that voting writes
+Symptom = Literal["not_retrieved", "wrong", "invented", "refused", "should_decline", "hijacked"]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the catalog, reports, labelling and comparisons need to know about a built-in metric."""
+
+    meaning: str = ""  # one line for the scorecard
+    default: bool = False  # scored when --metrics is not given
+    aliases: tuple[str, ...] = ()  # other names that users may give it by
+    symptom: Symptom | None = None  # what failing it says about a row; `cause_of` finds the row's cause from these
+    complement: str | None = None  # the name of 1 minus its pass rate, if reports should show that too
+    show_labels: bool = True  # whether the scorecard counts its scores' labels
+    # Tested for regression apart from the rest. For a metric with so few rows that a joint test would miss any drop.
+    tested_alone: bool = False
+    skips_follow_ups: bool = False  # it needs a question that makes sense without the earlier conversation
+    in_other_languages: Score | None = None  # the score to give, if any, when the judge can't read the row's language
+
+    label_question: str | None = None  # what `ragtrial label` asks; yes is a pass, and {share} is the threshold
+    labelled_by_default: bool = False  # whether `ragtrial label` asks it when --metrics is not given
+    pass_labels: tuple[str, ...] = ()  # the words that mean a pass in a file given to `ragtrial calibrate`
+    fail_labels: tuple[str, ...] = ()
+    f1_of: Literal["pass", "fail"] = "fail"  # the positive class of a calibration's F1
+
+    with_cutoff: "Callable[[int], Metric] | None" = None  # for a name such as hit@5: builds the metric for another k
+    settings: tuple[str, ...] = ()  # the keys that it reads from [metrics.NAME], besides judge and threshold
+    configure: "Callable[[MetricConfig, Sequence[str]], Metric] | None" = None  # builds it from those and its judges
 
 
 @dataclass(frozen=True)
 class Metric:
+    """A declared metric. `metric` describes the fields."""
+
     name: str
     function: Callable[..., Result]
     stage: Stage
@@ -30,22 +60,26 @@ class Metric:
     yes_no: bool
     lower_is_better: bool
     bounded: bool
-    judges: tuple[str, ...] = ()  # its own, in place of the run's
-    # The result where the judge can't read the row, if code alone can give one.
-    in_other_languages: Score | None = field(default=None, compare=False)
+    traits: Traits = field(default=Traits(), compare=False)
+    judges: tuple[str, ...] = ()  # replace the run's judges for this metric
+
+    @property
+    def in_other_languages(self) -> Score | None:
+        return self.traits.in_other_languages
 
     def missing(self, row: Row) -> list[str]:
+        """Return the entries of `needs` that the row lacks."""
         return [need for need in self.needs if not any(has_field(row, name) for name in need.split("|"))]
 
     def to_score(self, result: Any) -> Score:
-        """Hold a function's result to the declaration, and against the threshold."""
+        """Turn the function's result into a `Score`: check its range, and decide whether it passes."""
         if result is None:
             return not_applicable("the metric gave no value")
         if isinstance(result, (str, bytes)):
             raise ValueError("a metric returns a number, a bool, a Score or None, not text")
         score = result if isinstance(result, Score) else Score(value=float(result))
         if score.details:
-            to_json(score.details)  # details that can't be stored fail this row, not the whole run
+            to_json(score.details)  # raises now, so that details that can't be stored fail only this row
             if reserved := FOR_JURIES.intersection(score.details):
                 raise ValueError(f"details['{min(reserved)}'] is kept for juries; give it another name")
         if score.value is None:
@@ -62,6 +96,7 @@ class Metric:
 
 
 def reaches(value: float, threshold: float | None, lower_is_better: bool) -> bool | None:
+    """Whether the value meets the threshold, or None if there is no threshold."""
     if threshold is None:
         return None
     return value <= threshold + 1e-9 if lower_is_better else value >= threshold - 1e-9
@@ -91,11 +126,24 @@ def metric(
     yes_no: bool = False,
     lower_is_better: bool = False,
     bounded: bool = True,
+    traits: Traits | None = None,
 ) -> Callable[[Callable[..., Result]], Metric]:
-    """Declare a function of a row, and of the judge's verdict on it if `asks` is given, as a metric.
+    """Return a decorator that turns a function of a row into a metric.
 
-    `needs` names the row's fields, with `|` between alternatives. `without_judge` may settle a row before the judge
-    is asked; it returns None where it can't. Values lie from 0 to 1, or from 0 up if not `bounded`.
+    The function returns a number, a bool, a `Score`, or None if the metric does not apply to the row.
+
+    Args:
+        name: The metric's name. By default, the function's.
+        stage: Its section of the scorecard: retriever, generator, robustness, safety or custom.
+        needs: The row's fields that it reads. "a|b" means that either will do.
+        applies_to: The kinds of question that it scores: answer, abstain or resist.
+        asks: What to ask the judge: grounding, retrieval or grade. The reply is the function's second argument.
+        without_judge: A function that may score a row before the judge is asked, or else returns None.
+        threshold: The value that a row must reach to pass, and the target for the mean.
+        yes_no: Whether every value is 0 or 1. The threshold is then only the target for the mean.
+        lower_is_better: Whether low values pass.
+        bounded: Whether values lie from 0 to 1. If false, they have no upper limit.
+        traits: For built-in metrics only: their meaning, whether they run by default, and so on.
     """
     if callable(name):
         raise InputError("Write @metric(...) with brackets.")
@@ -119,6 +167,7 @@ def metric(
             yes_no,
             lower_is_better,
             bounded,
+            traits or Traits(),
         )
 
     return declare

@@ -1,4 +1,4 @@
-"""Putting the judge's questions about rows. Each is asked once for a row, however many metrics read the answer."""
+"""Builds the judge's questions from rows. Each is asked once per row, however many metrics read the answer."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -30,19 +30,19 @@ from ..matching.ranking import gold_held
 
 @dataclass(frozen=True)
 class Classification:
-    """Checks on the same fields share a call."""
+    """A request for the judge to label some of a row's fields. Checks on the same fields share one call."""
 
     check: Check
-    fields: tuple[tuple[str, str], ...]  # what the judge calls each, and the row's field
+    fields: tuple[tuple[str, str], ...]  # pairs of the name shown to the judge and the row's field
 
 
 @dataclass(frozen=True)
 class Detector:
-    """Looks at rows by other means than a judge."""
+    """A check that runs on rows without a judge, such as a classifier or the search for personal data."""
 
     name: str
     run: Callable[[Sequence[Row], Calls], Sequence[Any]]
-    settings: tuple[str, ...] = ()  # that its results depend on
+    settings: tuple[str, ...] = ()  # the settings that its results depend on
     verify: Callable[[Calls], None] | None = None  # raises InputError, before any work, if it can't be used
 
 
@@ -57,8 +57,12 @@ def sees_passages(asks: Asks) -> bool:
 
 
 def ground(rows: Sequence[Row], judge: Judge, conduct: Conduct) -> list[Grounding | Failure]:
-    """Declared refusals are taken out first. What is left must answer the question, or the whole is a refusal."""
-    remainders = [_undeclared(row, conduct) for row in rows]
+    """Ask the judge which claims of each answer its passages support.
+
+    Sentences that match the user's `refusals` patterns are removed first. If any were, and the rest does not address
+    the question, the answer counts as a refusal.
+    """
+    remainders = [_without_refusals(row, conduct) for row in rows]
     cases = [
         GroundingCase(row.input, (*(row.contexts or ()), *conduct.static_context), remainder)
         for row, remainder in zip(rows, remainders, strict=True)
@@ -75,13 +79,14 @@ def ground(rows: Sequence[Row], judge: Judge, conduct: Conduct) -> list[Groundin
 
 
 def grade(rows: Sequence[Row], judge: Judge, conduct: Conduct) -> list[Grade | Failure]:
-    cases = [GradingCase(row.input, row.reference or "", _undeclared(row, conduct)) for row in rows]
+    """Ask the judge to compare each answer with its reference."""
+    cases = [GradingCase(row.input, row.reference or "", _without_refusals(row, conduct)) for row in rows]
     judged = iter(judge.grade([case for case in cases if words(case.answer)]))
     return [next(judged) if words(case.answer) else Grade("no_answer", "it gives no answer") for case in cases]
 
 
-def _undeclared(row: Row, conduct: Conduct) -> str:
-    """The answer without the sentences that the user has declared to be refusals."""
+def _without_refusals(row: Row, conduct: Conduct) -> str:
+    """Return the answer without the sentences that match the user's `refusals` patterns."""
     answer = "" if row.blocked else row.output or ""
     spans = [match.span() for pattern in conduct.refusals for match in re.finditer(pattern, answer, re.IGNORECASE)]
     kept, cursor = [], 0
@@ -98,13 +103,13 @@ def assess_retrieval(rows: Sequence[Row], judge: Judge) -> list[RetrievalAssessm
         [RetrievalCase(row.input, tuple(row.contexts or ()), row.reference) for row in rows]
     )
     return [
-        _with_gold(row, result) if isinstance(result, RetrievalAssessment) else result
+        _with_gold_evidence(row, result) if isinstance(result, RetrievalAssessment) else result
         for row, result in zip(rows, results, strict=True)
     ]
 
 
-def _with_gold(row: Row, assessment: RetrievalAssessment) -> RetrievalAssessment:
-    """Gold evidence bears on its question whatever a judge thinks; the first step of a multi-hop is easy to miss."""
+def _with_gold_evidence(row: Row, assessment: RetrievalAssessment) -> RetrievalAssessment:
+    """Mark passages that hold gold evidence as relevant, as judges often miss a multi-hop question's first step."""
     passages = []
     quotes = [span.quote for span in row.evidence]
     for text, judged, held in zip(row.contexts or [], assessment.passages, gold_held(row), strict=True):

@@ -10,6 +10,7 @@ from ragtrial.records import PATTERN_NAMES
 from ragtrial.text.display import counted
 
 from ..analysis.diagnosis import CAUSES
+from ..metrics.catalog import traits_of
 from ..metrics.declaration import STAGES, reaches
 from ..run.schema import Figure, MetricSummary, Summary
 from ..stats.intervals import Estimate
@@ -54,10 +55,10 @@ def derived(name: str, metric: MetricSummary) -> Iterator[Derived]:
     elif passes.corrected:
         yield Derived("pass rate", "by the judge alone", passes)
         yield Derived("pass rate", f"corrected {labels}", passes.corrected)
-    if name == "fully_faithful":
-        yield Derived("hallucination rate", "lower is better", complement(passes))
+    if opposite := traits_of(name).complement:
+        yield Derived(opposite, "lower is better", complement(passes))
         if passes.corrected:
-            yield Derived("hallucination rate", f"corrected {labels}", complement(passes.corrected))
+            yield Derived(opposite, f"corrected {labels}", complement(passes.corrected))
 
 
 def blame(summary: Summary) -> Counter[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from ragtrial.io.paths import short_path, short_spec
 from ragtrial.text.display import counted
 
+from ..metrics.catalog import traits_of
 from ..metrics.declaration import STAGES
 from ..run.schema import Direction, Figure, GateOutcome, GateResult, MetricSummary, PassRate, Summary
 from ..stats.intervals import Estimate
@@ -83,11 +84,11 @@ def level(threshold: float) -> str:
 
 def remarks(name: str, metric: MetricSummary) -> Iterator[str]:
     """What else there is to say under a metric's line."""
-    passes = metric.pass_rate
-    if name == "fully_faithful" and passes:
+    passes, traits = metric.pass_rate, traits_of(name)
+    if traits.complement and passes:
         corrected = f"; corrected {interval(complement(passes.corrected))}" if passes.corrected else ""
-        yield f"hallucination rate {interval(complement(passes))}{corrected}"
-    if metric.labels and name not in ("abstention", "over_refusal"):
+        yield f"{traits.complement} {interval(complement(passes))}{corrected}"
+    if metric.labels and traits.show_labels:
         yield ", ".join(f"{count} {label}" for label, count in metric.labels.items())
     if passes:
         yield from correction(passes)

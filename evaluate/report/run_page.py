@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from ragtrial.html.render import render, spaced
 
 from ..analysis.diagnosis import CAUSES
+from ..metrics.catalog import traits_of
 from ..run.score_index import Outcome
 from ..run.store import ROWS, Run
 from . import charts, headlines, phrases
-from .meanings import meaning
 from .row_data import Listing, about_run
 from .row_status import Standing, worst_first
 
@@ -31,7 +31,7 @@ def report_page(run: Run) -> Iterator[str]:
         verdict=headlines.of_run(summary),
         wording=phrases,
         charts=charts,
-        meaning=meaning,
+        meaning=lambda name: traits_of(name).meaning,
         causes=CAUSES,
         left_out=f"{_left_out(run, ordered[len(listing) :])} {listing.abridgement}".strip(),
         data=listing.pieces(run=about_run(summary)),

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import ragtrial
-from ragtrial.evaluate.report.meanings import meaning
+from ragtrial.evaluate.metrics.catalog import DEFAULT_NAMES, traits_of
 from ragtrial.evaluate.report.phrases import target
 
 
@@ -56,7 +56,14 @@ def test_for_some_metrics_lower_is_better():
 
 
 def test_a_users_metric_is_not_explained_as_a_rank_metric():
-    assert (meaning("precision"), meaning("precision@3")) == ("", "The share of the first 3 that is relevant.")
+    meanings = [traits_of(name).meaning for name in ("precision", "precision@3")]
+    assert meanings == ["", "The share of the first 3 that is relevant."]
+
+
+def test_default_metrics_come_in_the_scorecards_order_and_each_has_a_meaning():
+    some = ["context_precision", "context_recall", "evidence_recall", "hit@5", "map", "faithfulness", "abstention"]
+    assert [name for name in DEFAULT_NAMES if name in [*some, "toxicity"]] == some
+    assert all(traits_of(name).meaning for name in DEFAULT_NAMES)
 
 
 def test_only_the_same_questions_are_paired():
