@@ -27,6 +27,17 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(f"{provider}_API_KEY", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def no_real_model(request, monkeypatch):
+    """Fail a quick test that would load a model, since `make test` must download none."""
+
+    def refuse(auto_class, name, **options):
+        pytest.fail(f"This test loads {name}. Mark it as slow.")
+
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("ragtrial.models.local.runtime._load", refuse)
+
+
 @pytest.fixture
 def server(monkeypatch):
     """Makes `openai:<anything>` the rule-based model."""

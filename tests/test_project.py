@@ -114,7 +114,7 @@ def test_the_base_install_has_no_torch():
     assert not any(name.startswith(("torch", "transformers")) for name in project["dependencies"])
 
 
-@pytest.mark.parametrize("name", ["score", "synthesize", "audit", "calibrate"])
+@pytest.mark.parametrize("name", ["score", "synthesize", "audit", "calibrate", "refresh", "apply_review"])
 def test_functions_list_the_call_options_and_refuse_a_typo(name):
     function = getattr(ragtrial, name)
     parameters = inspect.signature(function).parameters
