@@ -20,7 +20,7 @@ from .labels.label_file import LabelFile
 from .privacy import shareable_gates, shareable_rows, shareable_setup
 from .report.run_page import report_page
 from .run.origins import note_origin
-from .run.rows import Rows, changed_by_blocks
+from .run.rows import Rows
 from .run.schema import Setup
 from .run.store import Run, read_run, store
 
@@ -58,7 +58,7 @@ def rebuild(folder: Path, labels: Path | None = None, labels_are: str | None = N
         label_file.check_rows(stored.rows)
         labellings = label_file.added_to(labellings, stored.rows, folder)
     setup = stored.summary.setup.model_copy(update={"labels": labellings})
-    run = finish(changed_by_blocks(stored.rows, diagnosed), setup, None, folder)
+    run = finish(Rows(diagnosed(stored.rows)), setup, None, folder)
     # The earlier run may have changed or gone, so the regression gates stay as they were decided.
     decided, notes = shareable_gates(stored.summary)
     kept = decided[len(run.summary.gates) :]

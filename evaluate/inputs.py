@@ -13,13 +13,15 @@ from ragtrial.io.files import user_path
 from ragtrial.records import Document
 from ragtrial.tables.column_map import as_flags
 from ragtrial.tables.load import Importable, import_rows
+from ragtrial.tables.sources import read_records
 from ragtrial.testset.store import CORPUS, read_set
 
-from .bulk import import_in_parts
+from .matching.sources import Chunk
 from .privacy import Mask
 from .run.origins import possible_origins
 from .run.rows import Rows
 from .run.store import JOURNAL, Run, is_run, read_run
+from .targets.returned import source_of
 from .traces.rows import is_trace_file, read_traces
 
 Data = Importable | Run
@@ -64,6 +66,21 @@ def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tup
     return checked(EvaluationConfig, values), dataset
 
 
+def read_chunks(path: str) -> dict[str, Chunk]:
+    """The user's own chunks by id, from the --chunks file."""
+    chunks = {}
+    for place, record in read_records(path):
+        name = next((record[key] for key in ("id", "chunk_id", "_id") if record.get(key) is not None), None)
+        text = next((record[key] for key in ("text", "page_content", "content") if key in record), None)
+        if name is None or not isinstance(text, str):
+            raise InputError(f"{place} needs 'id' and 'text'. Add 'source', a path or URL, to rank by document.")
+        if str(name) in chunks:
+            raise InputError(f"{place}: the id '{name}' is used twice. Give each chunk its own.")
+        source = source_of(record)
+        chunks[str(name)] = Chunk(text, source and str(source))
+    return chunks
+
+
 def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Dataset:
     """`asked` says that a target will answer the questions."""
     if isinstance(data, str | PathLike):
@@ -82,8 +99,7 @@ def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Datase
             raise InputError("A run's columns have our names already. Leave out --map.")
         setup, rows = data.summary.setup, data.rows if isinstance(data.rows, Rows) else Rows(data.rows)
         return Dataset(rows, _corpus_of(data), data, [], setup.dataset_version, setup.dataset_commit)
-    in_parts = import_in_parts(user_path(fspath(data)), mapping) if isinstance(data, str | PathLike) else None
-    table = in_parts or import_rows(data, mapping, into=Rows)
+    table = import_rows(data, mapping, into=Rows)
     if asked:
         table.check_as_questions()
     return Dataset(cast(Rows, table.rows), table.documents, None, table.notes, table.version, table.commit)

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,23 +12,23 @@ from ragtrial.models.calls import Calls
 from ragtrial.records import Row
 
 from .analysis.changes import common_rows
-from .analysis.gates import gates_for
+from .analysis.gates import PRESET, gates_for, named_gates
 from .analysis.regression import regression_metrics
-from .dry_run import stand_ins, unscored
 from .finalize import diagnosed, finish
-from .inputs import Dataset
+from .inputs import Dataset, read_chunks
 from .labels.inheritance import check_calibrations, inherit, replaced_run
 from .labels.label_file import LabelFile
-from .matching.sources import match_sources, read_chunks, with_full_text
+from .matching.sources import source_matcher, with_full_text
 from .metrics.declaration import Metric
-from .plan import Plan
 from .privacy import Mask, with_gold_names
 from .run.journal import Journal
 from .run.resume import as_recorded
-from .run.rows import Rows, changed, changed_by_blocks
+from .run.rows import Rows, lazy_map
 from .run.schema import Labelling, Setup
 from .run.store import Run, read_run
+from .scoring.plan import Plan
 from .targets.collect import collect, questions_for
+from .targets.dry_run import stand_ins, unscored
 from .targets.protocol import Target
 
 
@@ -43,7 +42,8 @@ class Trial:
         calls: Calls,
     ) -> None:
         self._dataset, self._options, self._labels, self._calls = dataset, options, labels, calls
-        self._plan = Plan(metrics, options, calls)
+        gated = [gate.metric for gate in named_gates(options.gates)]
+        self._plan = Plan(metrics, options, calls, gated=gated, thresholds_gated=PRESET in options.gates)
         self._earlier = read_run(options.against) if options.against else None
         self._chunks = read_chunks(options.chunks) if options.chunks else {}
         self._rows = dataset.rows
@@ -88,9 +88,6 @@ class Trial:
         self._calls.settle_batches(lambda: deque(plan.score(rows), maxlen=0))
         if self._calls.dry_run:
             return Rows(unscored(plan.score(rows), plan.described()))
-        if plan.only_computes:
-            report = partial(self._calls.report, "Scoring rows")
-            return changed_by_blocks(rows, lambda block: diagnosed(plan.score(block)), report)
         return Rows(diagnosed(plan.score(rows)))
 
     def _check(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
@@ -117,8 +114,9 @@ class Trial:
         chunks, documents = mask.chunks(self._chunks), mask.documents(self._dataset.documents)
         if self._stored and not (chunks or documents):  # it was matched when its corpus was at hand
             return self._rows, self._stored.summary.setup.notes
-        rows = changed(self._rows, lambda row: with_full_text(row, chunks)) if chunks else self._rows
-        return match_sources(rows, documents, chunks)
+        rows = lazy_map(lambda row: with_full_text(row, chunks), self._rows) if chunks else self._rows
+        match, notes = source_matcher(rows, documents, chunks)
+        return lazy_map(match, rows), notes
 
     def _setup(self, scored: Rows, notes: Sequence[str], folder: Path | None) -> Setup:
         metrics, dataset = self._plan.described(), self._dataset

@@ -11,7 +11,7 @@ from ragtrial.io.secrets import Secrets, looks_random, mask_message, mask_urls, 
 from ragtrial.records import Document, Row
 
 from .matching.sources import Chunk
-from .run.rows import Packed, Rows, changed_by_blocks
+from .run.rows import Rows
 from .run.schema import GateResult, Setup, Summary
 
 # A sign in a row's JSON, which spares most rows a closer look.
@@ -34,7 +34,7 @@ class Mask:
         def may_hold_one(line: bytes) -> bool:
             return any(spelling in line for spelling in spellings) or mask_urls(text := line.decode()) != text
 
-        return _rewritten(rows, may_hold_one, lambda row: _with_texts(row, self.text, {"id"}))
+        return rows.edited(may_hold_one, lambda row: _with_texts(row, self.text, {"id"}))
 
     def documents(self, documents: Iterable[Document]) -> list[Document]:
         """For matching only: their text may no longer fit the offsets of evidence."""
@@ -52,7 +52,7 @@ class Mask:
 
 def shareable_rows(scored: Rows) -> Rows:
     """Without the absolute paths that name sources, or the secrets and paths that failures quote."""
-    return _rewritten(scored, _TROUBLE_OR_PATH.search, _shareable_row)
+    return scored.edited(_TROUBLE_OR_PATH.search, _shareable_row)
 
 
 def with_gold_names(row: Row) -> Row:
@@ -117,18 +117,6 @@ def _stand_in(name: str, document: str | None = None) -> str:
         return name
     ending = document if document and not is_local_path(document) else re.split(r"[/\\]", name)[-1]
     return f"…{digest(name, 8)}/{ending}"
-
-
-def _rewritten(rows: Rows, is_suspect: Callable[[bytes], object], change: Callable[[Row], Row]) -> Rows:
-    suspects = {index for index in range(len(rows)) if is_suspect(rows.lines[index])}
-    if not suspects:
-        return rows
-    if len(suspects) > len(rows) / 2:
-        return changed_by_blocks(rows, lambda block: map(change, block))
-    return Rows(
-        change(rows[index]) if index in suspects else Packed(outcome, rows.lines[index])
-        for index, outcome in enumerate(rows.outcomes)
-    )
 
 
 def _with_texts(row: Row, change: Callable[[str], str], kept: set[str]) -> Row:

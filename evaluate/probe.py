@@ -8,8 +8,8 @@ from ragtrial.errors import InputError
 from ragtrial.models.calls import Calls
 from ragtrial.records import Row
 
-from .inputs import Data, resolve_options
-from .matching.sources import match_sources, read_chunks, with_full_text
+from .inputs import Data, read_chunks, resolve_options
+from .matching.sources import source_matcher, with_full_text
 from .targets import load_target
 from .targets.collect import answered, questions_for
 
@@ -32,7 +32,6 @@ def probe(data: Data, given: Mapping[str, Any], calls: Calls) -> Probe:
     ((row, ask),) = questions_for([first], dataset.documents, system, "context")
     ((_, response),) = system.answer([ask])
     row = answered(row, ask, response, response.unmatched)
-    (row,), notes = match_sources(
-        [with_full_text(row, chunk_texts) if chunk_texts else row], dataset.documents, chunk_texts
-    )
-    return Probe(row, system.sent.hidden(response.raw), list(response.unmatched.values()), notes)
+    row = with_full_text(row, chunk_texts) if chunk_texts else row
+    match, notes = source_matcher([row], dataset.documents, chunk_texts)
+    return Probe(match(row), system.sent.hidden(response.raw), list(response.unmatched.values()), notes)

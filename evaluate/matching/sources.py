@@ -2,17 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Self
 
 from ragtrial.errors import InputError
 from ragtrial.records import Document, Matching, Row
-from ragtrial.tables.sources import read_records
 
-from ..run.rows import by_blocks, changed
-from ..targets.returned import source_of
 from .documents import Copies, Names, Texts
 
 _ADDRESS = re.compile(
@@ -26,20 +21,6 @@ _LONGEST_PREVIEW = 300
 class Chunk:
     text: str
     source: str | None
-
-
-def read_chunks(path: str) -> dict[str, Chunk]:
-    chunks = {}
-    for place, record in read_records(path):
-        name = next((record[key] for key in ("id", "chunk_id", "_id") if record.get(key) is not None), None)
-        text = next((record[key] for key in ("text", "page_content", "content") if key in record), None)
-        if name is None or not isinstance(text, str):
-            raise InputError(f"{place} needs 'id' and 'text'. Add 'source', a path or URL, to rank by document.")
-        if str(name) in chunks:
-            raise InputError(f"{place}: the id '{name}' is used twice. Give each chunk its own.")
-        source = source_of(record)
-        chunks[str(name)] = Chunk(text, source and str(source))
-    return chunks
 
 
 def with_full_text(row: Row, chunks: Mapping[str, Chunk]) -> Row:
@@ -60,7 +41,7 @@ def with_full_text(row: Row, chunks: Mapping[str, Chunk]) -> Row:
 class _Survey:
     """What some rows retrieved."""
 
-    def __init__(self, rows: Iterable[Row] = ()) -> None:
+    def __init__(self, rows: Iterable[Row]) -> None:
         self.ids: dict[str, None] = {}
         self.gold: set[str] = set()
         self.has_evidence = False
@@ -78,15 +59,6 @@ class _Survey:
                 self.with_ellipsis += marked
                 self._kinds[hash(passage)] = len(passage), marked, text[-1:] not in '.!?。।"|)'
 
-    def add(self, other: Self) -> Self:
-        self.ids |= other.ids
-        self.gold |= other.gold
-        self.has_evidence |= other.has_evidence
-        self.passages += other.passages
-        self.with_ellipsis += other.with_ellipsis
-        self._kinds |= other._kinds
-        return self
-
     def preview_note(self) -> str | None:
         kinds = Counter(self._kinds.values())
         longest = max((length for length, _, _ in kinds), default=0)
@@ -102,12 +74,15 @@ class _Survey:
         )
 
 
-def match_sources(
+def source_matcher(
     rows: Sequence[Row], documents: Sequence[Document], chunks: Mapping[str, Chunk]
-) -> tuple[Sequence[Row], list[str]]:
-    """The rows with their `matching`, and notes for the user. How to match is decided once, for the whole run."""
-    rows = _with_addresses_as_ids(rows)
-    survey = reduce(_Survey.add, by_blocks(_Survey, rows), _Survey())
+) -> tuple[Callable[[Row], Row], list[str]]:
+    """Decide once, from all the rows, whether to match by id or by text.
+
+    Returns a function that fills in one row's `matching`, and notes for the user.
+    """
+    only_addresses = _contexts_are_addresses(rows)
+    survey = _Survey(map(_with_contexts_as_ids, rows) if only_addresses else rows)
     ids, gold, passages = survey.ids, survey.gold, survey.passages
     copies = Copies(documents)
     names = Names({document.doc_id: document.url for document in documents} or dict.fromkeys(gold), copies)
@@ -132,6 +107,7 @@ def match_sources(
     unusable = foreign or _mostly(survey.with_ellipsis, passages)
 
     def matched(row: Row) -> Row:
+        row = _with_contexts_as_ids(row) if only_addresses else row
         if row.contexts_given or (row.retrieved_ids is None and row.contexts is None):
             return row
         relevant = [name for name, grade in (row.relevance_grades or {}).items() if grade > 0] or row.relevant_ids
@@ -161,22 +137,23 @@ def match_sources(
         notes.append("No retrieved passage is text from the corpus, so evidence_recall is not scored.")
     if documents and by_id and unmatched:
         notes.append(f"{len(unmatched)} of {len(ids)} retrieved ids map to no document of the corpus. {example}")
-    return changed(rows, matched), [*notes, *filter(None, [survey.preview_note()])]
+    return matched, [*notes, *filter(None, [survey.preview_note()])]
 
 
 def _passages(rows: Iterable[Row]) -> Iterator[str]:
     return (passage for row in rows if not row.contexts_given for passage in row.contexts or ())
 
 
-def _with_addresses_as_ids(rows: Sequence[Row]) -> Sequence[Row]:
-    """Sources that are all URLs or file names are no text to judge an answer by."""
+def _contexts_are_addresses(rows: Iterable[Row]) -> bool:
+    """Whether every passage is only a URL or a file name, and so no text to judge an answer by."""
+    addresses = map(_ADDRESS.fullmatch, _passages(rows))
+    return bool(next(addresses, None)) and all(addresses)
 
-    def moved(row: Row) -> Row:
-        update = {"retrieved_ids": row.retrieved_ids or row.contexts, "contexts": None}
-        return row if row.contexts_given or (row.contexts is None) else row.model_copy(update=update)
 
-    addresses = (_ADDRESS.fullmatch(passage) for passage in _passages(rows))
-    return changed(rows, moved) if next(addresses, None) and all(addresses) else rows
+def _with_contexts_as_ids(row: Row) -> Row:
+    if row.contexts_given or row.contexts is None:
+        return row
+    return row.model_copy(update={"retrieved_ids": row.retrieved_ids or row.contexts, "contexts": None})
 
 
 def _mostly(count: int, total: int) -> bool:

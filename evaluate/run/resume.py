@@ -8,9 +8,8 @@ from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.io.paths import short_path, short_spec
 
-from ..labels.draws import LABELS
 from .journal import Reuse, has_ended
-from .store import JOURNAL, Run, is_run, read_summary
+from .store import JOURNAL, LABELS, Run, is_run, read_summary
 
 
 def as_recorded(options: EvaluationConfig, stored: Run | None) -> EvaluationConfig:

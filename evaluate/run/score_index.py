@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from operator import attrgetter
 from sys import intern
-from typing import Any, Self
+from typing import Self
 
 from ragtrial.records import Attack, Expected, Row, Score, Status
 
@@ -27,16 +26,8 @@ class Mark:
     agreed: bool | None  # the jury
     unit: str | None  # what a rank metric counted
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, _MARK_FIELDS(self)
-
 
 _shared_mark = lru_cache(maxsize=4096)(Mark)  # most scores of a large run are alike
-_MARK_FIELDS = attrgetter(*Mark.__slots__)
-
-
-def _unpickled(*fields: Any) -> Mark:
-    return _shared_mark(*fields)
 
 
 def _mark(score: Score) -> Mark:

@@ -12,12 +12,13 @@ from ragtrial.io.files import read_versioned, user_path
 from ragtrial.io.outputs import Output, first_keys, starts_with
 from ragtrial.records import Row
 
-from .rows import Rows, decoded
+from .rows import Rows, decode_row
 from .schema import MetricSummary, Summary
 
 ROWS = "rows.jsonl"
 SUMMARY = "summary.json"
 REPORT = "report.html"
+LABELS = "labels.jsonl"  # written by `ragtrial label`
 JOURNAL = "unfinished-answers.jsonl"  # only while a run is unfinished
 _FILES = FileGroup((ROWS, REPORT, SUMMARY), ".replacing-run")
 _is_summary = starts_with(r'\{\s*"format": \d+,')
@@ -100,7 +101,7 @@ def _stored_rows(path: Path, metrics: Collection[str]) -> Iterator[Row]:
             if line.isspace():
                 continue
             try:
-                row = decoded(line)
+                row = decode_row(line)
             except (ValueError, RecursionError) as error:
                 problem = describe_invalid(error) if isinstance(error, ValidationError) else "it is not JSON in UTF-8"
                 raise InputError(f"{path} line {number}: {problem}. {_RESTORE}") from error

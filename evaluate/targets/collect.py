@@ -11,8 +11,7 @@ from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Question, Row
 
 from ..matching.overlap import letters
-from ..run.journal import Journal
-from .protocol import TIMED_OUT, Ask, Response, Target
+from .protocol import TIMED_OUT, AnswerLog, Ask, Response, Target
 
 _DEAD_AFTER = 10  # failures in a row
 _SILENT_AFTER = 3  # questions that timed out, with nothing else from the target
@@ -76,7 +75,7 @@ def _passages_for_generator(rows: Sequence[Row], documents: Sequence[Document]) 
 
 
 def collect(
-    questions: Sequence[tuple[Row, Ask]], target: Target, journal: Journal | None, calls: Calls
+    questions: Sequence[tuple[Row, Ask]], target: Target, journal: AnswerLog | None, calls: Calls
 ) -> tuple[list[Row], list[str]]:
     """The rows with their answers, and notes for the user."""
     keys = [digest([row.id, ask.question, ask.contexts]) for row, ask in questions]

@@ -51,6 +51,14 @@ class Target(Protocol):
         """Each question's position and response, as it comes."""
 
 
+class AnswerLog(Protocol):
+    """Where responses are saved as they arrive, so that an interrupted run can be resumed."""
+
+    responses: dict[str, Response]  # those of earlier attempts
+
+    def add(self, key: str, response: Response) -> None: ...
+
+
 def one_by_one(ask_one: Callable[[Ask], Response], asks: Sequence[Ask], workers: int) -> Iterator[tuple[int, Response]]:
     def timed(ask: Ask) -> Response:
         start = perf_counter()

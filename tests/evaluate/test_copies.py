@@ -3,7 +3,7 @@
 import pytest
 
 from ragtrial.evaluate.matching.ranking import ranking_of
-from ragtrial.evaluate.matching.sources import match_sources
+from ragtrial.evaluate.matching.sources import source_matcher
 from ragtrial.records import Document, Row
 
 TEXT = "The harbour office opens at seven.\nA mooring costs 12 euros a night."
@@ -24,7 +24,6 @@ DOCUMENTS = [
     ],
 )
 def test_a_copy_counts_as_the_gold_document_once(retrieved, grades):
-    (row,), _ = match_sources(
-        [Row(id="1", input="When?", relevant_ids=["help/harbour.md"], **retrieved)], DOCUMENTS, {}
-    )
-    assert ranking_of(row) == (grades, (1,), "documents")
+    row = Row(id="1", input="When?", relevant_ids=["help/harbour.md"], **retrieved)
+    match, _ = source_matcher([row], DOCUMENTS, {})
+    assert ranking_of(match(row)) == (grades, (1,), "documents")

@@ -65,3 +65,16 @@ def test_a_crash_between_two_renames_leaves_one_whole_run():
 def test_a_number_too_large_for_a_float_is_kept_as_text():
     Path("rows.jsonl").write_text('{"input": "q", "output": "a", "reference": "a", "own": [{"limit": 9e999}]}\n' * 2)
     assert ragtrial.score("rows.jsonl", metrics="similarity").rows[0].own == [{"limit": "inf"}]
+
+
+@pytest.mark.parametrize(
+    ("late", "holds"),
+    [
+        ({"input": "q0"}, lambda rows: rows[-1].id == f"{rows[0].id}-2"),
+        ({"tags": {"own": "kind"}}, lambda rows: (rows[0].tags, rows[0].user_tags) == ([], ["t0"])),
+        ({"team": float("nan")}, lambda rows: rows[-1].team is None),
+    ],
+)
+def test_the_last_row_can_change_how_earlier_rows_are_read(jsonl, late, holds):
+    rows = list(recorded(20))
+    assert holds(ragtrial.score(jsonl("rows.jsonl", [*rows[:-1], rows[-1] | late]), metrics="mrr").rows)

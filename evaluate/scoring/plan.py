@@ -8,20 +8,27 @@ from ragtrial.models.calls import Calls
 from ragtrial.models.specs import is_local
 from ragtrial.records import Row
 
-from .analysis.gates import PRESET, named_gates
-from .metrics.catalog import check_settings, is_default, is_ours, resolve_metrics
-from .metrics.declaration import Metric
-from .run.rows import outcomes_of
-from .run.schema import MetricInfo
-from .scoring.fields import Fields
-from .scoring.scorer import Scorer
+from ..metrics.catalog import check_settings, is_default, resolve_metrics
+from ..metrics.declaration import Metric
+from ..run.rows import outcomes_of
+from ..run.schema import MetricInfo
+from .fields import Fields
+from .scorer import Scorer
 
 
 class Plan:
     """Metrics asked for by name, or by a gate, must be possible; the default ones run where they are."""
 
-    def __init__(self, wanted: Sequence[str | Metric], options: EvaluationConfig, calls: Calls) -> None:
-        gated = [gate.metric for gate in named_gates(options.gates)]
+    def __init__(
+        self,
+        wanted: Sequence[str | Metric],
+        options: EvaluationConfig,
+        calls: Calls,
+        *,
+        gated: Sequence[str],
+        thresholds_gated: bool,
+    ) -> None:
+        """`gated` names the metrics that have a gate. `thresholds_gated` makes every metric's threshold a gate too."""
         self._source, self._scorer = options.dataset, Scorer(calls, options)
         self._in_batches = bool(calls.batch)
 
@@ -35,12 +42,12 @@ class Plan:
         parts = [part for each in wanted for part in (each.split(",") if isinstance(each, str) else [each])]
         self._required = {metric.name for metric in resolve([part for part in parts if not is_default(part)])}
         self._required |= set(gated)
-        self._targets_gate = PRESET in options.gates
+        self._thresholds_gated = thresholds_gated
         self._metrics: list[Metric] = []
         self.left_out: dict[str, str] = {}
 
     def fit(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
-        if self._targets_gate:  # a target must not be met by going unmeasured, unless no question is of its kind
+        if self._thresholds_gated:  # or a gate would pass only because its metric was left out
             kinds = {outcome.expected for outcome in outcomes_of(rows)}
             self._required |= {m.name for m in self._candidates if m.threshold is not None and kinds & {*m.applies_to}}
         fields = Fields(rows, self._candidates, to_come)
@@ -56,11 +63,6 @@ class Plan:
         if self._in_batches and all(is_local(judge) for metric in self._metrics for judge in metric.judges):
             raise InputError("Batches are for a judge on an endpoint, and none is named. Give --judge openai:<model>.")
         self._scorer.load_judges(rows, self._metrics, to_come)
-
-    @property
-    def only_computes(self) -> bool:
-        """Whether scoring calls no model, and none of the user's code."""
-        return all(metric.asks is None and is_ours(metric) for metric in self._metrics)
 
     def score(self, rows: Sequence[Row]) -> Iterator[Row]:
         return self._scorer.score(rows, self._metrics, must_have=self._required)

@@ -7,12 +7,12 @@ from dataclasses import replace
 from ragtrial.errors import Stopped
 from ragtrial.records import Row
 
-from .metrics.declaration import not_applicable
-from .targets.baseline import BaselineTarget
-from .targets.collect import answered
-from .targets.echoes import Masked
-from .targets.generator import GeneratorTarget
-from .targets.protocol import Ask, Response, Target
+from ..metrics.declaration import not_applicable
+from .baseline import BaselineTarget
+from .collect import answered
+from .echoes import Masked
+from .generator import GeneratorTarget
+from .protocol import Ask, Response, Target
 
 _SENTENCE = "This is sentence {} of a text that stands in for the system's own words."
 _USUAL_ANSWER = " ".join(map(_SENTENCE.format, range(3)))
