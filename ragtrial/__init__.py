@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ragtrial.errors import InputError, RagtrialError, Stopped
-    from ragtrial.evaluate.analysis.comparison import compare
+    from ragtrial.evaluate.compare import compare
     from ragtrial.evaluate.labels.calibration import calibrate
     from ragtrial.evaluate.metrics.declaration import metric
     from ragtrial.evaluate.run.store import Run, read_run
@@ -32,7 +32,7 @@ _MODULES = {
     "refresh": "synth.refresh.pipeline",
     "publish": "synth.publish.publication",
     "score": "evaluate.score",
-    "compare": "evaluate.analysis.comparison",
+    "compare": "evaluate.compare",
     "calibrate": "evaluate.labels.calibration",
     "read_run": "evaluate.run.store",
     "metric": "evaluate.metrics.declaration",

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from ragtrial.errors import InputError
-from ragtrial.models.endpoint.served_models import UNRECORDED
 
 from ..metrics.catalog import BUILT_IN
 from ..run.schema import MetricInfo, Summary
@@ -152,20 +151,21 @@ def tests_beside(metric: str, changes: Sequence[Change]) -> int:
     return 1 if metric in TESTED_ALONE else sum(change.metric not in TESTED_ALONE for change in changes)
 
 
-def other_judges(metric: str, before: Summary, after: Summary) -> tuple[str, str] | None:
-    """Each run's judges of a metric, if they differ by name or by the model that answered to the name.
+def judging_difference(metric: str, before: Summary, after: Summary) -> str | None:
+    """Describe how the two runs judged a metric differently, or return None if their scores can be compared.
 
-    A run whose rows all were settled by code names no judge, and agrees with any.
+    A more lenient judge or prompt could hide a regression. Scores from code alone depend on neither, nor on the
+    threshold, so a run that names no judge can be compared with any other.
     """
-    old, new = ({judge: _served(judge, run) for judge in sorted(run.metrics[metric].judges)} for run in (before, after))
-    if not (old and new):
+    old, new = before.metrics[metric], after.metrics[metric]
+    if not (old.judges and new.judges):
         return None
-    if old.keys() != new.keys():
-        return ", ".join(old), ", ".join(new)
-    swapped = (judge for judge in old if old[judge] and new[judge] and old[judge].isdisjoint(new[judge]))
-    return next(((min(old[judge]), min(new[judge])) for judge in swapped), None)
-
-
-def _served(judge: str, run: Summary) -> set[str]:
-    usage = run.setup.usage.models.get(judge)
-    return set(usage.served if usage else ()) - {UNRECORDED}
+    if set(old.judges) != set(new.judges):
+        return f"it was judged by {', '.join(sorted(old.judges))} then and by {', '.join(sorted(new.judges))} now"
+    for judge in old.judges:
+        if before.setup.usage.served_otherwise(after.setup.usage, [judge]):
+            then, now = (", ".join(run.setup.usage.models[judge].served) for run in (before, after))
+            return f"it was judged by {then} then and by {now} now"
+    if old.fingerprint != new.fingerprint:
+        return "its judge's prompt, version or settings, or its threshold, changed"
+    return None

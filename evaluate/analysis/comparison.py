@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from pathlib import Path
 
 from ragtrial.config.scoring import TOLERANCE
 from ragtrial.errors import InputError, suggest
-from ragtrial.io.files import user_path, write_pieces
-from ragtrial.io.outputs import Output, check_outputs, starts_with
 from ragtrial.io.paths import short_path
 from ragtrial.records import Record
 
 from ..metrics.catalog import canonical
-from ..report.comparison_page import comparison_page
 from ..run.schema import Direction
 from ..run.score_index import Outcome, rank_units
-from ..run.store import Run, read_run
+from ..run.store import Run
 from ..stats.intervals import Estimate, mean_interval
 from .aggregate import ceiling_for, cluster_of
 from .changes import (
@@ -24,8 +20,8 @@ from .changes import (
     Change,
     changes_between,
     common_rows,
+    judging_difference,
     lost_rows,
-    other_judges,
     p_values,
     tests_beside,
 )
@@ -94,23 +90,8 @@ def _values(rows: Sequence[Outcome], metric: str) -> list[float]:
     return [value for row in rows if (value := row.scores[metric].value) is not None]
 
 
-def page_output(path: str | Path | None) -> Output:
-    return Output(path, "a comparison", starts_with(r'<!doctype html>.* · ragtrial</title>.*<a href="#differences">'))
-
-
-def compare(
-    *runs: Run | str | Path, metrics: str | Sequence[str] | None = None, out: str | Path | None = None
-) -> Comparison:
-    """Hold each run against each earlier one, on every metric that all of them have, or on those named.
-
-    `out` is an .html file, for a page with the differences and the rows that changed.
-    """
-    if out and user_path(out).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{out} would be a page, so end its name with .html. For the figures, use --json.")
-    if len(runs) < 2:
-        raise InputError("Give two runs or more to compare, each as an argument of its own.")
-    check_outputs(page_output(out))
-    opened = [run if isinstance(run, Run) else read_run(run) for run in runs]
+def compare_runs(opened: Sequence[Run], metrics: str | Sequence[str] | None = None) -> Comparison:
+    """Compare each run with each earlier one, on the named metrics or on all that they share."""
     paths = [short_path(run.path or "run") for run in opened]
     names = [path if paths.count(path) == 1 else f"{path} ({index})" for index, path in enumerate(paths, 1)]
     shared = [name for name in opened[0].metrics if all(name in run.metrics for run in opened)]
@@ -130,7 +111,7 @@ def compare(
     every = list(dict.fromkeys(name for run in opened for name in run.metrics))
     if skipped := [name for name in every if name not in compared and not listed]:
         notes.append(f"Not compared, as not every run scored them: {', '.join(skipped)}.")
-    comparison = Comparison(
+    return Comparison(
         runs=names,
         questions=len(rows[0]),
         differences=differences,
@@ -138,9 +119,6 @@ def compare(
         notes=notes,
         no_longer_scored=_no_longer_scored(sides, chosen if listed else every),
     )
-    if out:
-        write_pieces(user_path(out), comparison_page(comparison, opened))
-    return comparison
 
 
 def _differences(before: _Side, after: _Side, metrics: Sequence[str], run_pairs: int) -> Iterator[Difference]:
@@ -169,7 +147,7 @@ def _differences(before: _Side, after: _Side, metrics: Sequence[str], run_pairs:
             verdict=verdict,
             p_value=p_value,
             looks_worse=change.gain_bounds(change.estimate(change.difference(by_document=False)))[1] < 0,
-            judges_differ=bool(other_judges(name, old_run.summary, new_run.summary)),
+            judges_differ=bool(judging_difference(name, old_run.summary, new_run.summary)),
             pairs=len(change.paired),
             unpaired=len(change.unpaired),
             improved=change.ids(change.gains),

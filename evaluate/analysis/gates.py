@@ -10,12 +10,12 @@ from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, suggest
 
 from ..metrics.catalog import canonical, hint_for
-from ..report.phrases import counts, interval
 from ..run.schema import Figure, GateOutcome, GateResult, MetricInfo, Summary
 from ..run.score_index import Outcome
 from ..stats.intervals import Estimate
 from .aggregate import SLICES
 from .coverage import is_skipped
+from .figure_text import counts, interval
 
 PRESET = "defaults"
 _RULE = re.compile(r"\s*([^\s\[<>=]+)\s*(?:\[\s*(\w+)\s*=\s*(.*?)\s*\])?\s*(>=|<=|>|<)\s*(\d+\.?\d*|\.\d+)\s*")

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from ragtrial.errors import InputError
 from ragtrial.text.display import counted
 
-from ..report import phrases
 from ..run.schema import GateOutcome, GateResult, MetricInfo
 from ..run.store import Run
+from . import figure_text
 from .changes import (
     LEVEL,
     Change,
@@ -15,8 +15,8 @@ from .changes import (
     changes_between,
     common_rows,
     is_worse,
+    judging_difference,
     lost_rows,
-    other_judges,
     p_values,
     tests_beside,
 )
@@ -64,13 +64,13 @@ def _obstacles(change: Change, p: PValues, run: Run, earlier: Run) -> Iterator[s
     options, then, now = run.summary.setup.options, earlier.metrics[change.metric], run.metrics[change.metric]
     if problem := too_many_unscored(now, options):
         yield problem
-    if judges := other_judges(change.metric, earlier.summary, run.summary):
-        yield "it was judged by {} then and by {} now; score both runs with the same --judge".format(*judges)
+    if difference := judging_difference(change.metric, earlier.summary, run.summary):
+        yield f"{difference}; score both runs with the same --judge and settings"
     if then.failed + then.disputed > then.scored:
-        yield f"most of its rows have no score in {earlier.path} ({phrases.counts(then)}); make that run again"
+        yield f"most of its rows have no score in {earlier.path} ({figure_text.counts(then)}); make that run again"
     if lost_rows(change, p, options.tolerance):
         rows = change.ids(-change.coverage_gains)
-        yield f"{counted(len(rows), 'question')} scored then can't be scored now: {phrases.some_of(rows)}"
+        yield f"{counted(len(rows), 'question')} scored then can't be scored now: {figure_text.some_of(rows)}"
 
 
 def _gate(change: Change, p: PValues, tests: int, run: Run, earlier: Run) -> GateResult:
@@ -89,9 +89,9 @@ def _gate(change: Change, p: PValues, tests: int, run: Run, earlier: Run) -> Gat
     else:
         outcome = GateOutcome.UNSURE
     regressed = change.ids(-change.gains)
-    parts = ["{}: {} [{}, {}] on {}".format(outcome, *phrases.change(estimate, 3), counted(pairs, "question"))]
+    parts = ["{}: {} [{}, {}] on {}".format(outcome, *figure_text.change(estimate, 3), counted(pairs, "question"))]
     if change.drop > 0:
-        parts.append(f"{len(regressed):,} got worse: {phrases.some_of(regressed)}")
+        parts.append(f"{len(regressed):,} got worse: {figure_text.some_of(regressed)}")
     if outcome is not GateOutcome.WORSE:
         smallest = max(options.tolerance, difference.detectable(LEVEL / tests))
         parts.append(

@@ -28,8 +28,8 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
     clusters = numbered(map(cluster_of, rows))
     columns = {name: Column(rows, name, info.bounded, clusters) for name, info in setup.metrics.items()}
     metrics = {name: _metric(rows, name, column, setup) for name, column in columns.items()}
-    firsts = (next((mark.reason for mark in row.scores.values() if mark.status == "failed"), None) for row in rows)
-    failures = Counter(filter(None, firsts))
+    failed = [[mark for mark in row.scores.values() if mark.status == "failed"] for row in rows]
+    failures = Counter(marks[0].reason or "" for marks in failed if marks)
     latencies = sorted(row.latency for row in rows if row.latency is not None)
     groups = {kind: found for kind in SLICES if (found := _groups(rows, kind))}
     crowded = [
@@ -42,6 +42,7 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
         rows=len(rows),
         failed_rows=failures.total(),
         failures=dict(failures.most_common(5)),
+        failure_kinds=sorted({mark.label or "other" for marks in failed for mark in marks}),
         metrics=metrics,
         slices={kind: _slices(found, kind, columns, setup) for kind, found in groups.items()},
         diagnosis=diagnose(rows),

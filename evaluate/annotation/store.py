@@ -7,7 +7,7 @@ from ragtrial.io.files import write_jsonl
 from ragtrial.records import Record
 
 from ..finalize import rebuild
-from ..labels.draws import LABELS, fits, question_hash, read_lines, with_saved_labels
+from ..labels.draws import LABELS, fits, question_hash, read_saved_labels, with_saved_labels
 from ..run.store import Run, read_run
 from .sample import Sample
 
@@ -41,7 +41,7 @@ class Saved:
     def set_aside_unused(self) -> int:
         """Labels of other answers, metrics or draws wait in a second file until they fit again. Says how many went."""
         aside = self.sample.folder / UNUSED
-        current, waiting = read_lines(self.path), read_lines(aside)
+        current, waiting = read_saved_labels(self.path), read_saved_labels(aside)
         leaving = [line for line in current if not self._fits(line)]
         if leaving or any(map(self._fits, waiting)):
             used = {(line["id"], line["metric"]): line for line in [*waiting, *current] if self._fits(line)}
@@ -56,7 +56,7 @@ class Saved:
     def opinions(self) -> dict[str, Opinion]:
         """By row id."""
         found: dict[str, Opinion] = {}
-        for line in filter(self._fits, read_lines(self.path)):
+        for line in filter(self._fits, read_saved_labels(self.path)):
             earlier = found.get(line["id"], Opinion())
             answer = {True: "yes", False: "no", None: "unsure" if line.get("unsure") else None}[line["passed"]]
             found[line["id"]] = Opinion.model_validate(
@@ -73,14 +73,14 @@ class Saved:
             # A note is stored on a label's line, so a row with no answer needs an empty one.
             answers = earlier.answers | change.answers or {self.sample.draw.metrics[0]: None}
             opinions[row_id] = Opinion(answers=answers, note=earlier.note if change.note is None else change.note)
-        others = [line for line in read_lines(self.path) if not self._fits(line)]
+        others = [line for line in read_saved_labels(self.path) if not self._fits(line)]
         write_jsonl(self.path, [*others, *self._lines(opinions)])
         return before
 
     def keep_replaced(self, opinions: Mapping[str, Opinion]) -> None:
         """Keep a record of the answers and notes that a sheet is about to overwrite."""
         path = self.sample.folder / REPLACED
-        write_jsonl(path, [*read_lines(path), *self._lines(opinions)])
+        write_jsonl(path, [*read_saved_labels(path), *self._lines(opinions)])
 
     def _lines(self, opinions: Mapping[str, Opinion]) -> Iterable[dict[str, Any]]:
         for row_id, opinion in opinions.items():

@@ -43,13 +43,19 @@ def read_draw(folder: Path) -> Draw | None:
         raise InputError(f"{folder / DRAW}: {describe_invalid(error)}. Restore it, or remove it.") from error
 
 
-def read_lines(path: Path) -> list[dict[str, Any]]:
-    if not path.exists() or not path.read_bytes().strip():
-        return []
-    return [
-        {**line, "passed": None if line.get("passed") in (None, "") else as_passed(line["passed"], place)}
-        for place, line in read_records(path)
-    ]
+def read_labels(path: Path) -> list[tuple[str, dict[str, Any]]]:
+    """Return each line of a labels file with its place. Its `passed` is True, False, or None if it was left empty."""
+    lines = []
+    for place, record in read_records(path):
+        line = {str(name).strip().lower(): value for name, value in record.items()}
+        passed = None if line.get("passed") in (None, "") else as_passed(line["passed"], place)
+        lines.append((place, line | {"passed": passed}))
+    return lines
+
+
+def read_saved_labels(path: Path) -> list[dict[str, Any]]:
+    """Return the lines of one of a run's own labels files, which may be missing or empty."""
+    return [line for _, line in read_labels(path)] if path.exists() and path.read_bytes().strip() else []
 
 
 def asked_threshold(metric: MetricInfo) -> float | None:
@@ -94,7 +100,7 @@ def with_saved_labels(run: Run) -> dict[str, Labelling]:
         return labellings
     rows = {each.id: run.rows[each.position] for each in run.rows.outcomes if each.id in draw.rows}
     saved: dict[str, Sampled] = defaultdict(dict)
-    for line in read_lines(run.path / LABELS):
+    for line in read_saved_labels(run.path / LABELS):
         if fits(line, rows, run.metrics) and (line["passed"] is not None or line.get("unsure")):
             saved[line["metric"]][line["id"]] = line["passed"]
 

@@ -13,14 +13,12 @@ from ragtrial.io.files import read_versioned
 from ragtrial.models.budget import Usage
 from ragtrial.records import Row
 from ragtrial.tables.cells import truth_of
-from ragtrial.tables.sources import read_records
 
 from ..metrics.catalog import canonical
 from ..run.schema import Labelling, MetricInfo, Sampled, can_pass
 from ..stats.correction import Confusion
 from .calibration import Calibration
-from .draws import LABELS, answer_hash, read_draw, unbroken
-from .labelled_rows import as_passed
+from .draws import LABELS, answer_hash, read_draw, read_labels, unbroken
 
 _KINDS = ("random", "calibration")
 
@@ -44,7 +42,7 @@ class LabelFile:
         self._path, self._kind = path, kind
         self._is_saved_in = [run for run in runs if path.resolve() == (run / LABELS).resolve()]
         self._calibration = _read_calibration(path)
-        self._labels = [] if self._calibration else _read_labels(path)
+        self._labels = [] if self._calibration else _checked_labels(path)
         self._draw: Mapping[str, str] = {}
         if self._calibration and kind == "random":
             raise InputError(
@@ -156,10 +154,10 @@ def _read_calibration(path: Path) -> Calibration | None:
         raise InputError(f"{path}: {describe_invalid(error)}. Make it again with `ragtrial calibrate`.") from error
 
 
-def _read_labels(path: Path) -> list[_Label]:
+def _checked_labels(path: Path) -> list[_Label]:
     labels: dict[tuple[str, str], _Label] = {}
-    for place, record in read_records(path):
-        columns = {str(name).strip().lower(): value for name, value in record.items() if value not in (None, "")}
+    for place, record in read_labels(path):
+        columns = {name: value for name, value in record.items() if value not in (None, "")}
         if not {"id", "metric"} <= columns.keys():
             raise InputError(
                 f"{place} needs 'id', 'metric' and 'passed'. Fill them in, or remove the row. "
@@ -167,8 +165,7 @@ def _read_labels(path: Path) -> list[_Label]:
             )
         if "passed" in columns or truth_of(columns.get("unsure")):  # else not labelled yet
             row_id, metric = str(columns["id"]).strip(), canonical(str(columns["metric"]))
-            passed = as_passed(columns["passed"], place) if "passed" in columns else None
-            label = _Label(place, row_id, metric, passed, columns.get("answer_hash"))
+            label = _Label(place, row_id, metric, record["passed"], columns.get("answer_hash"))
             if (earlier := labels.setdefault((row_id, metric), label)).passed != label.passed:
                 raise InputError(f"{place} contradicts {earlier.place}. Keep one of them.")
     if not labels:

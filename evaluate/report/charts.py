@@ -4,11 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ragtrial.records import PATTERN_NAMES
 from ragtrial.text.display import counted
 
+from ..analysis.comparison import Difference
 from ..analysis.diagnosis import CAUSES
 from ..metrics.catalog import traits_of
 from ..metrics.declaration import STAGES, reaches
@@ -16,9 +16,6 @@ from ..run.schema import Figure, MetricSummary, Summary
 from ..stats.intervals import Estimate
 from .phrases import Tone, complement
 from .row_status import goodness
-
-if TYPE_CHECKING:
-    from ..analysis.comparison import Difference
 
 Slices = Mapping[str, Mapping[str, Figure]]
 _SLICES_SHOWN = 25
@@ -119,7 +116,7 @@ def reach(differences: Iterable[Estimate]) -> float:
     return next((end for end in (0.05, 0.1, 0.25, 0.5, 1) if furthest <= end), math.ceil(furthest))
 
 
-def grouped(differences: Sequence["Difference"], metrics: Mapping[str, MetricSummary]) -> dict[str, list["Difference"]]:
+def grouped(differences: Sequence[Difference], metrics: Mapping[str, MetricSummary]) -> dict[str, list[Difference]]:
     """By stage, and last those where nothing happened."""
     moved = [each for each in differences if each.moved]
     return {

@@ -3,17 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ragtrial.html.render import render
 
+from ..analysis.comparison import Comparison
 from ..run.score_index import Outcome
 from ..run.store import Run
 from . import charts, headlines, phrases
 from .row_data import Listing, about_run
-
-if TYPE_CHECKING:
-    from ..analysis.comparison import Comparison
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class _Flip:
         return place, -len(self._decided()), sum(self.changes.values())
 
 
-def comparison_page(comparison: "Comparison", runs: Sequence[Run]) -> Iterator[str]:
+def comparison_page(comparison: Comparison, runs: Sequence[Run]) -> Iterator[str]:
     flips, listing = sorted(_flips(comparison, runs), key=_Flip.worst_first), Listing()
     for flip in flips:
         if listing.full:
@@ -71,7 +68,7 @@ def comparison_page(comparison: "Comparison", runs: Sequence[Run]) -> Iterator[s
     )
 
 
-def _flips(comparison: "Comparison", runs: Sequence[Run]) -> Iterator[_Flip]:
+def _flips(comparison: Comparison, runs: Sequence[Run]) -> Iterator[_Flip]:
     by_id = [{outcome.id: outcome for outcome in run.rows.outcomes} for run in runs]
     for names, differences in comparison.by_pair().items():
         before, after = map(comparison.runs.index, names)

@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ragtrial.text.display import counted
 
+from ..analysis.comparison import Comparison
 from ..metrics.declaration import reaches
 from ..run.schema import Direction, MetricSummary, Summary
 from .phrases import Tone
-
-if TYPE_CHECKING:
-    from ..analysis.comparison import Comparison
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ def of_run(summary: Summary) -> Headline:
     return _qualified("plain", "No gate or target to meet", thin)
 
 
-def of_comparison(comparison: "Comparison", before: str, after: str) -> Headline:
+def of_comparison(comparison: Comparison, before: str, after: str) -> Headline:
     """How the later of two runs stands."""
     differences = comparison.by_pair()[before, after]
     better = sum(each.verdict is Direction.BETTER for each in differences)

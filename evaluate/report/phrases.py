@@ -1,22 +1,25 @@
 """Figures in words, the same in the terminal, the page and Markdown."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ragtrial.io.paths import short_path, short_spec
 from ragtrial.text.display import counted
 
+from ..analysis.comparison import Comparison, Difference
+from ..analysis.figure_text import change as change
+from ..analysis.figure_text import counts as counts
+from ..analysis.figure_text import figures as figures
+from ..analysis.figure_text import interval as interval
+from ..analysis.figure_text import shortened as shortened
+from ..analysis.figure_text import some_of
 from ..metrics.catalog import traits_of
 from ..metrics.declaration import STAGES
 from ..run.schema import Direction, Figure, GateOutcome, GateResult, MetricSummary, PassRate, Summary
 from ..stats.intervals import Estimate
 
-if TYPE_CHECKING:
-    from ..analysis.comparison import Comparison, Difference
-
 Tone = Literal["good", "bad", "warn", "plain"]
 _PASSED_GATES_SHOWN = 4
-_ROWS_NAMED = 8
 
 
 def gate_tone(gate: GateResult) -> Tone:
@@ -38,36 +41,8 @@ def folded_gates(gates: Sequence[GateResult]) -> str:
     return f"{len(gates)} gates passed" + (f"; for {unsure}, these questions can't rule out a drop" if unsure else "")
 
 
-def some_of(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - _ROWS_NAMED:,} more" if len(ids) > _ROWS_NAMED else ""
-    return ", ".join(shortened(each, 40) for each in ids[:_ROWS_NAMED]) + more
-
-
-def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:
-    """The value and its bounds, with digits enough that they never seem exact. Empty where there is no score."""
-    if estimate.value is None or estimate.low is None or estimate.high is None:
-        return ()
-    while digits < 6 and round(estimate.low, digits) == round(estimate.high, digits):
-        digits += 1
-    return tuple(f"{each:.{digits}f}" for each in (estimate.value, estimate.low, estimate.high))
-
-
-def interval(estimate: Estimate | Figure, digits: int = 2) -> str:
-    return "{} [{}, {}]".format(*parts) if (parts := figures(estimate, digits)) else "no score"
-
-
 def complement(estimate: Estimate) -> Estimate:
     return Estimate(value=1 - estimate.value, low=1 - estimate.high, high=1 - estimate.low)
-
-
-def shortened(text: str, length: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= length else line[: length - 1] + "…"
-
-
-def counts(figure: Figure) -> str:
-    others = {"n/a": figure.not_applicable, "disputed": figure.disputed, "failed": figure.failed}
-    return ", ".join([f"{figure.scored} scored", *(f"{count} {name}" for name, count in others.items() if count)])
 
 
 def target(metric: MetricSummary) -> str:
@@ -183,7 +158,7 @@ def labelled(summary: Summary) -> dict[str, PassRate]:
     return {name: rate for name, metric in summary.metrics.items() if (rate := metric.pass_rate) and rate.judge}
 
 
-def fallen_rows(differences: Sequence["Difference"]) -> list[str]:
+def fallen_rows(differences: Sequence[Difference]) -> list[str]:
     """The rows behind each metric that fell or lost rows. Metrics with the same rows share a line."""
     metrics: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for each in differences:
@@ -193,20 +168,12 @@ def fallen_rows(differences: Sequence["Difference"]) -> list[str]:
     return [f"{what} {', '.join(names)}: {some_of(ids)}" for (what, ids), names in metrics.items()]
 
 
-def change(difference: Estimate, digits: int = 2) -> tuple[str, ...]:
-    """Like `figures`, with signs."""
-    return tuple(
-        each.removeprefix("-") if float(each) == 0 else each if each[0] == "-" else f"+{each}"
-        for each in figures(difference, digits)
-    )
-
-
-def pairs(difference: "Difference") -> str:
+def pairs(difference: Difference) -> str:
     unpaired = f", {difference.unpaired:,} scored in one run only" if difference.unpaired else ""
     return counted(difference.pairs, "pair") + unpaired
 
 
-def many_tests(comparison: "Comparison") -> str:
+def many_tests(comparison: Comparison) -> str:
     """Why a verdict and its interval may seem to disagree, where any does."""
     if all((each.verdict is Direction.UNSURE) == (each.low <= 0 <= each.high) for each in comparison.differences):
         return ""

@@ -1,7 +1,10 @@
 """What a run's summary.json holds."""
 
+import re
 from enum import StrEnum
 from typing import Literal, Self
+
+from pydantic import ValidationInfo, field_validator
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.io.files import FORMAT
@@ -126,6 +129,19 @@ class GateResult(Record):
     regressed: list[str] = []  # ids of the rows that got worse, the worst first
 
 
+def _with_typed_fields(gate: GateResult, metrics: dict[str, MetricSummary]) -> GateResult:
+    """Migrate a regression gate from the first release, which stored its outcome and interval only as text."""
+    found = re.match(r"(worse|no worse|can't tell): ([-+][\d.]+) \[([-+][\d.]+), ([-+][\d.]+)\]", gate.detail)
+    name = next((name for name in metrics if gate.rule.startswith(f"{name} against ")), None)
+    if gate.outcome or not (found and name):
+        return gate
+    outcome, value, low, high = found.groups()
+    change = Estimate(value=float(value), low=float(low), high=float(high))
+    worse = low.startswith("+") if metrics[name].lower_is_better else high.startswith("-")  # -0.000 is below zero
+    fields = {"outcome": GateOutcome(outcome), "metric": name, "change": change, "looks_worse": worse}
+    return gate.model_copy(update=fields)
+
+
 class Labelling(Record):
     """The labels for one metric. Each source has its own field, so that none erases another."""
 
@@ -163,6 +179,7 @@ class Summary(Record):
     rows: int
     failed_rows: int
     failures: dict[str, int] = {}  # the commonest reasons, with how many rows each failed
+    failure_kinds: list[str] = []  # the labels of failed scores, such as "wrong_language"; "other" for those with none
     metrics: dict[str, MetricSummary]
     slices: dict[str, dict[str, dict[str, Figure]]]  # by kind (such as "tag"), value and metric
     diagnosis: Diagnosis
@@ -171,3 +188,8 @@ class Summary(Record):
     gates: list[GateResult] = []
     gate_notes: list[str] = []
     setup: Setup
+
+    @field_validator("gates")
+    @classmethod
+    def _migrate_gates(cls, gates: list[GateResult], info: ValidationInfo) -> list[GateResult]:
+        return [_with_typed_fields(gate, info.data.get("metrics", {})) for gate in gates]

@@ -102,10 +102,13 @@ def _show_verdict(summary: Summary) -> None:
 
 def _next_commands(summary: Summary, folder: Path) -> list[str]:
     run, against = quoted(folder), summary.setup.options.against
-    if not summary.complete and all(reason.startswith("the row has no") for reason in summary.failures):
-        return ["fill in what those rows lack, and repeat the command; or raise --max-failed"]
     if not summary.complete:
-        return ["the same `ragtrial evaluate` command with --resume, and no --overwrite, tries only the failed rows"]
+        retry = "the same `ragtrial evaluate` command with --resume, and no --overwrite, tries only the failed rows"
+        remedies = {
+            "missing_field": "fill in what those rows lack, and repeat the command; or raise --max-failed",
+            "wrong_language": f"ragtrial evaluate {run} --judge openai:MODEL --out ANOTHER_RUN    # not only English",
+        }
+        return list(dict.fromkeys(remedies.get(kind, retry) for kind in summary.failure_kinds))
     against = None if against and (against.startswith(ELIDED) or Path(against) == folder) else against
     compare = f"ragtrial compare {quoted(against)} {run}" if against else f"ragtrial compare {run} ANOTHER_RUN"
     judged = any(metric.judges and metric.pass_rate for metric in summary.metrics.values())

@@ -169,6 +169,36 @@ def test_another_model_behind_the_judges_name_is_another_judge(score):
     assert (gate.outcome, "last-year" in gate.detail) == ("not measured", True)
 
 
+def test_a_more_lenient_prompt_does_not_hide_a_regression(score):
+    def polite(instruction, **options):
+        Path("ragtrial.toml").write_text(f'[criteria.polite]\ninstruction = "{instruction}"\nlabels = ["yes", "no"]')
+        return score(answers()[:5], metrics="polite", **options)
+
+    before, after = polite("Is it very polite?", out="main"), polite("Is it at all polite?", against="main")
+    assert (after.passed, after.summary.gates[0].outcome) == (False, "not measured")
+    comparison = ragtrial.compare(before, after)
+    assert "judged differently: polite" in headlines.of_comparison(comparison, *comparison.runs).text
+    assert polite("Is it very polite?", against="main").passed
+
+
+@pytest.mark.parametrize(("misses", "outcome"), [(30, "worse"), (0, "no worse")])
+def test_a_lower_threshold_does_not_change_the_verdict_on_scores_from_code(misses, outcome):
+    ragtrial.score(hits([]), "main", metrics="mrr", thresholds={"mrr": 0.9})
+    after = ragtrial.score(hits(range(misses)), metrics="mrr", thresholds={"mrr": 0.0}, against="main")
+    assert after.summary.gates[0].outcome == outcome
+
+
+@pytest.mark.parametrize(("high", "tone"), [("-0.012", "warn"), ("+0.012", "good")])
+def test_a_regression_gate_stored_only_as_text_is_named_if_it_looks_worse(cli, high, tone):
+    ragtrial.score(hits([], 4), "run", metrics="hit@1")
+    stored = json.loads(Path("run/summary.json").read_bytes())
+    detail = f"can't tell: -0.100 [-0.188, {high}] on 50 questions; the smallest drop they could detect is 0.15"
+    stored["gates"] = [{"rule": "hit@1 against main, with a tolerance of 0.02", "passed": True, "detail": detail}]
+    Path("run/summary.json").write_text(json.dumps(stored))
+    headline = json.loads(cli("report", "run", "--json").text)["headline"]
+    assert (headline["tone"], "looks worse: hit@1" in headline["text"]) == (tone, tone == "warn")
+
+
 def test_a_format_1_run_is_a_baseline(server):
     stored = Path(__file__).parents[1] / "data/format-1/run"
     Path("old").mkdir()

@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Compare runs question by question, and write a page with the rows that changed."""
     from ragtrial.cli.summaries import summary_outputs, write_markdown
-    from ragtrial.evaluate.analysis.comparison import compare, page_output
+    from ragtrial.evaluate.compare import compare, page_output
     from ragtrial.evaluate.report import headlines
     from ragtrial.evaluate.report.ci import comparison_markdown
     from ragtrial.evaluate.run.schema import Direction

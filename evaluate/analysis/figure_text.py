@@ -1,0 +1,44 @@
+"""Formats estimates, counts and lists of ids as text, for gates' details and for reports."""
+
+from collections.abc import Sequence
+
+from ..run.schema import Figure
+from ..stats.intervals import Estimate
+
+_ROWS_NAMED = 8
+
+
+def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:
+    """The value and its bounds, with digits enough that they never seem exact. Empty where there is no score."""
+    if estimate.value is None or estimate.low is None or estimate.high is None:
+        return ()
+    while digits < 6 and round(estimate.low, digits) == round(estimate.high, digits):
+        digits += 1
+    return tuple(f"{each:.{digits}f}" for each in (estimate.value, estimate.low, estimate.high))
+
+
+def interval(estimate: Estimate | Figure, digits: int = 2) -> str:
+    return "{} [{}, {}]".format(*parts) if (parts := figures(estimate, digits)) else "no score"
+
+
+def change(difference: Estimate, digits: int = 2) -> tuple[str, ...]:
+    """Like `figures`, with signs."""
+    return tuple(
+        each.removeprefix("-") if float(each) == 0 else each if each[0] == "-" else f"+{each}"
+        for each in figures(difference, digits)
+    )
+
+
+def counts(figure: Figure) -> str:
+    others = {"n/a": figure.not_applicable, "disputed": figure.disputed, "failed": figure.failed}
+    return ", ".join([f"{figure.scored} scored", *(f"{count} {name}" for name, count in others.items() if count)])
+
+
+def shortened(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def some_of(ids: Sequence[str]) -> str:
+    more = f" and {len(ids) - _ROWS_NAMED:,} more" if len(ids) > _ROWS_NAMED else ""
+    return ", ".join(shortened(each, 40) for each in ids[:_ROWS_NAMED]) + more
