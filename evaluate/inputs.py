@@ -15,6 +15,7 @@ from ragtrial.tables.column_map import as_flags
 from ragtrial.tables.load import Importable, import_rows
 from ragtrial.tables.sources import read_records
 from ragtrial.testset.store import CORPUS, read_set
+from ragtrial.traces.rows import is_trace_file, read_traces
 
 from .matching.sources import Chunk
 from .privacy import Mask
@@ -22,7 +23,6 @@ from .run.origins import possible_origins
 from .run.rows import Rows
 from .run.store import JOURNAL, Run, is_run, read_run
 from .targets.returned import source_of
-from .traces.rows import is_trace_file, read_traces
 
 Data = Importable | Run
 

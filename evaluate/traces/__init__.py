@@ -1,1 +1,1 @@
-"""OpenTelemetry: tracing the questions of a run, sending its scores, and reading recorded traffic as rows."""
+"""OpenTelemetry: tracing the questions of a run, and sending its scores."""

@@ -22,9 +22,9 @@ from opentelemetry.trace.propagation import set_span_in_context
 from ragtrial.errors import InputError
 from ragtrial.records import Row, Score
 from ragtrial.secrets import mask_message, secrets_in_url
+from ragtrial.traces import conventions
 
 from ..targets.protocol import Response
-from . import conventions
 from .receiver import Route
 
 _ADDRESS = re.compile(r"(https?://[^\s/?#@]+(?:/[^\s?#]*?)??)(?:/v1/(?:logs|traces))?/?")

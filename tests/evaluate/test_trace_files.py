@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import ragtrial
-from ragtrial.evaluate.traces.rows import read_traces
+from ragtrial.traces.rows import read_traces
 
 FEE = "A replacement key costs 15 €."
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import conventions
+from ragtrial.traces import conventions
 
 _QUESTION = ("question", "query", "query_str", "input", "user_input", "message", "user_msg", "messages", "kwargs")
 _ANSWER = ("answer", "output", "response", "result", "generation", "messages")

@@ -9,11 +9,10 @@ from typing import Any
 from ragtrial.errors import InputError
 from ragtrial.records import Row
 from ragtrial.tables.cells import jsonable
-
-from ..targets.returned import source_of
-from . import conventions
-from .payloads import answer_in, is_follow_up, numbered, parsed, question_in
-from .spans import Span, is_trace_file, read_spans
+from ragtrial.tables.fields import SOURCE_KEYS
+from ragtrial.traces import conventions
+from ragtrial.traces.payloads import answer_in, is_follow_up, numbered, parsed, question_in
+from ragtrial.traces.spans import Span, is_trace_file, read_spans
 
 __all__ = ["is_trace_file", "read_traces"]
 
@@ -156,7 +155,9 @@ def _passages(steps: Sequence[_Step]) -> dict[str, Any]:
 
 
 def _source(document: dict[str, Any]) -> Any:
-    return source_of({"metadata": parsed(document.get("metadata"))}) or document.get("id")
+    metadata = parsed(document.get("metadata"))
+    sources = map(metadata.get, SOURCE_KEYS) if isinstance(metadata, dict) else ()
+    return next((source for source in sources if source is not None), None) or document.get("id")
 
 
 def _plain(value: Any) -> str | None:

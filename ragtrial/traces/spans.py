@@ -12,8 +12,7 @@ from ragtrial.errors import InputError, Unreadable
 from ragtrial.io.json_lines import BadJson, is_json_lines, json_lines, json_values
 from ragtrial.io.limits import TABLE_BYTES, OverLimit, check_size
 from ragtrial.io.text import TextFile
-
-from . import conventions
+from ragtrial.traces import conventions
 
 # The collector may write logs and metrics to the same file. Tempo says "batches".
 _OPENING = re.compile(

@@ -1,0 +1,1 @@
+"""Reading OpenTelemetry trace files as rows."""
