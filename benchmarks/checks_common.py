@@ -10,12 +10,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
+from ragtrial.io.json_lines import read_jsonl
+
 PACKAGE = Path(__file__).parent.parent / "ragtrial/judges/local"
 
 
 def read_rows(path: Path) -> list[dict[str, Any]]:
-    with path.open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+    return read_jsonl(path)
 
 
 def written_lines(name: str) -> dict[str, list[str]]:

@@ -7,7 +7,6 @@ short answers and records beside this file. The figures printed are for whole an
 """
 
 import argparse
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
 from ragtrial.io.files import write_json
+from ragtrial.io.json_lines import read_jsonl
 from ragtrial.judges.local.claims import read_answer
 from ragtrial.judges.local.evidence import Evidence
 from ragtrial.judges.local.support import Inquiry, examine
@@ -40,7 +40,7 @@ class Example:
 
 
 def read_rows(path: Path, task: str | None = None) -> list[dict[str, Any]]:
-    return [{"task": task} | json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    return [{"task": task} | row for row in read_jsonl(path)]
 
 
 def claim_label(row: dict[str, Any], sentence: str, claim: str, claims: int) -> bool | None:

@@ -7,7 +7,6 @@ prompt, with no shared prefix and no packed weights. Each measurement has a proc
 """
 
 import argparse
-import json
 import resource
 import sys
 import tempfile
@@ -22,6 +21,7 @@ from typing import Any
 from unittest.mock import patch
 
 import ragtrial
+from ragtrial.io.json_lines import read_jsonl
 
 CORE = "faithfulness,answer_relevancy,context_precision,context_recall,context_relevancy"
 Job = Callable[[argparse.Namespace, str], list[Any]]
@@ -44,7 +44,7 @@ def write(options: argparse.Namespace, scratch: str) -> list[Any]:
 
 
 def judge(options: argparse.Namespace, scratch: str) -> list[Any]:
-    rows = [json.loads(line) for line in Path(options.rows).read_text(encoding="utf-8").splitlines()[: options.first]]
+    rows = read_jsonl(Path(options.rows))[: options.first]
     run = ragtrial.score(rows, metrics=options.metrics, judge=options.judge, cache=scratch)
     if run.summary.failed_rows:
         sys.exit(f"{run.summary.failed_rows} rows failed, so their speed would say nothing.")

@@ -7,12 +7,12 @@ has the kind of a labelled span and shares at least half of the characters that 
 """
 
 import argparse
-import json
 from collections import Counter
 from pathlib import Path
 
 from ragtrial.detectors.pii import Finding, find_pii
 from ragtrial.evaluate.stats.intervals import wilson
+from ragtrial.io.json_lines import read_jsonl
 from ragtrial.models.calls import Calls
 
 VALIDATED = {
@@ -58,8 +58,7 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--names", action="store_true", help="also run the name recogniser")
     options = parser.parse_args()
-    with options.file.open(encoding="utf-8") as lines:
-        rows = [json.loads(line) for line in lines]
+    rows = read_jsonl(options.file)
     counts = count(rows, VALIDATED | ({"PERSON": "name"} if options.names else {}))
     counts["all but names"] = sum((counts[kind] for kind in VALIDATED.values()), Counter())
     print("| Kind | Right | False | Missed | Precision | Recall |\n|---|---|---|---|---|---|")

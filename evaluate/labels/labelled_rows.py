@@ -1,15 +1,12 @@
 """Reading rows that people have labelled, to measure a judge on."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError
-from ragtrial.io.files import user_path
 from ragtrial.records import Row
 from ragtrial.tables.cells import jsonable, means_nothing, truth_of
 from ragtrial.tables.column_map import ColumnMap, Pairs
@@ -17,7 +14,6 @@ from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.formats.grid import Placed
 from ragtrial.tables.load import Importable, source_of, table_of
 from ragtrial.tables.problems import Faults
-from ragtrial.tables.sources import read_records
 
 from ..metrics.catalog import built_in, traits_of
 
@@ -38,8 +34,7 @@ def name_of(data: Importable) -> str:
 def read_labelled(data: Importable, metric: str, mapping: Pairs = None) -> list[tuple[Row, bool]]:
     """Each row, and whether its label says that it should pass the metric."""
     columns = ColumnMap(mapping, also=("label", "passed"))
-    folder = _ragtruth_folder(data)
-    source = (lambda _: _ragtruth(folder)) if folder else source_of(data, columns)
+    source = source_of(data, columns)
     declared = built_in(metric)
     needs_no_question = declared and declared.stage == "safety" and "input" not in declared.needs
     labels: list[bool] = []
@@ -84,30 +79,3 @@ def _label(record: Mapping[str, Any], metric: str) -> bool:
             "(--map passed=COLUMN)."
         )
     return known[label]
-
-
-def _ragtruth_folder(data: Importable) -> Path | None:
-    if not isinstance(data, str | PathLike):
-        return None
-    path = user_path(fspath(data))
-    folder = path.parent if path.name == "response.jsonl" else path
-    return folder if (folder / "source_info.jsonl").is_file() else None
-
-
-def _ragtruth(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The test split of RAGTruth's own two files, or every row if they name no such split."""
-    sources = {str(record.get("source_id")): record for _, record in read_records(folder / "source_info.jsonl")}
-    responses = read_records(folder / "response.jsonl")
-    for place, response in [entry for entry in responses if entry[1].get("split") == "test"] or responses:
-        try:
-            source = sources[str(response["source_id"])]
-            info = source["source_info"]
-            if source["task_type"] == "QA":
-                question, contexts = info["question"], [part for part in info["passages"].split("\n\n") if part.strip()]
-            else:
-                question = "Summarize the following." if source["task_type"] == "Summary" else "Describe this."
-                contexts = [info if isinstance(info, str) else json.dumps(info, ensure_ascii=False)]
-            row = {"id": response["id"], "input": question, "contexts": contexts, "output": response["response"]}
-            yield place, row | {"source_id": response["source_id"], "passed": not response["labels"]}
-        except (KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{place} or its source lacks {error}. Give RAGTruth's files unchanged.") from error

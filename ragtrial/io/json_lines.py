@@ -50,13 +50,13 @@ def json_lines(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
             yield from json_values(line, number)
 
 
-def read_jsonl(path: Path) -> list[dict[str, Any]]:
-    """Read a file with an object on every line, and raise InputError at any other line. A missing file is empty."""
+def read_jsonl(path: Path, *, missing_ok: bool = False) -> list[dict[str, Any]]:
+    """Read a file with an object on every line, and raise InputError at any other line."""
     try:
         found = list(json_lines(TextFile.at(path).lines(limits.TABLE_BYTES)))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
     except (OSError, Unreadable, limits.OverLimit) as error:
+        if missing_ok and isinstance(error, FileNotFoundError | NotADirectoryError):
+            return []
         raise InputError(f"Can't read {path}: {getattr(error, 'strerror', error)}") from error
     for number, value in found:
         if not isinstance(value, dict):

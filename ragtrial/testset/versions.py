@@ -1,14 +1,13 @@
 """A set's history: its version number, its change log, and the questions dropped, retired or awaiting review."""
 
-import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ragtrial.errors import InputError
 from ragtrial.io.files import json_line
+from ragtrial.io.json_lines import read_jsonl
 from ragtrial.records import Question, Record
 
 DROPPED = "dropped.jsonl"
@@ -72,16 +71,7 @@ def as_jsonl(lines: Sequence[Mapping[str, Any]]) -> str:
 
 def read_lines(path: Path) -> list[dict[str, Any]]:
     """The objects of a JSONL file that a person may have edited; none if it is missing."""
-    lines = []
-    for number, line in enumerate(_text(path).split("\n"), 1):
-        value = None
-        with suppress(ValueError, RecursionError):
-            value = json.loads(line)
-        if isinstance(value, dict):
-            lines.append(value)
-        elif line.strip():
-            raise InputError(f"{path} line {number} is not a JSON object. Repair or delete that line.")
-    return lines
+    return read_jsonl(path, missing_ok=True)
 
 
 def _text(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Labels, corrections and calibration, with a judge whose errors are known by construction."""
 
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -179,7 +180,7 @@ def test_a_calibration_that_cannot_explain_the_run_corrects_nothing(jsonl):
     assert (rate.corrected, "does not fit its calibration" in rate.judge.refused) == (None, True)
 
 
-def test_calibration_reads_ragtruths_own_files(jsonl):
+def test_ragtruths_files_convert_to_rows_for_calibration(jsonl, monkeypatch):
     passages = "passage 1:The deposit is 100 euros.\n\npassage 2:Parking is free.\n\n"
     jsonl(
         "source_info.jsonl",
@@ -199,7 +200,9 @@ def test_calibration_reads_ragtruths_own_files(jsonl):
             for amount, spans, split in responses
         ],
     )
-    result = ragtrial.calibrate(".", "fully_faithful", judge=JUDGE)
+    monkeypatch.setattr("sys.argv", ["ragtruth.py", ".", "rows.jsonl"])
+    runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/ragtruth.py"), run_name="__main__")
+    result = ragtrial.calibrate("rows.jsonl", "fully_faithful", judge=JUDGE)
     assert (result.rows, result.balanced_accuracy.value) == (2, 1)
     assert result.balanced_accuracy.low < 0.6
 

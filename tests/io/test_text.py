@@ -75,7 +75,7 @@ def test_a_faulty_json_line_does_not_hide_the_rest():
 
 
 def test_a_whole_file_of_objects_or_an_error(tmp_path):
-    assert read_jsonl(tmp_path / "a.jsonl") == []
+    assert read_jsonl(tmp_path / "a.jsonl", missing_ok=True) == []
     (tmp_path / "a.jsonl").write_text('{"a": 1}\n[2]\n')
     with pytest.raises(InputError, match="line 2 is not a JSON object"):
         read_jsonl(tmp_path / "a.jsonl")

@@ -15,9 +15,7 @@ _MISTAKES_SHOWN = 10
 
 @options.with_call_flags()
 def command(
-    labelled: Annotated[
-        str, typer.Argument(metavar="LABELLED", help="Rows with a `label` or `passed` column, or RAGTruth's folder.")
-    ],
+    labelled: Annotated[str, typer.Argument(metavar="LABELLED", help="Rows with a `label` or `passed` column.")],
     metric: Annotated[str, typer.Option(metavar="NAME", help="The metric that the labels are about.")],
     map: options.Map = None,
     judge: options.Judges = None,

@@ -5,7 +5,6 @@ import re
 from ragtrial.corpus.readers.content import Content
 from ragtrial.errors import Unreadable
 from ragtrial.io.text import TextFile
-from ragtrial.io.text import unix_lines as unix_lines
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")  # Comes with text that was copied from a terminal.
