@@ -7,8 +7,8 @@ from typing import Any
 
 from ragtrial.io.files import digest
 from ragtrial.io.paths import is_local_path, short_path, short_spec, without_paths
-from ragtrial.io.secrets import Secrets, looks_random, mask_message, mask_urls, own_credentials
 from ragtrial.records import Document, Row
+from ragtrial.secrets import Secrets, looks_random, mask_message, mask_urls, own_credentials
 
 from .matching.sources import Chunk
 from .run.rows import Rows

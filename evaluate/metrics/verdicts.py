@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ragtrial.config.targets import Conduct
+from ragtrial.config.targets import AllowedWording
 from ragtrial.judges.protocol import (
     Check,
     ClassifyCase,
@@ -56,15 +56,15 @@ def sees_passages(asks: Asks) -> bool:
     return asks in ("grounding", "retrieval")
 
 
-def ground(rows: Sequence[Row], judge: Judge, conduct: Conduct) -> list[Grounding | Failure]:
+def ground(rows: Sequence[Row], judge: Judge, wording: AllowedWording) -> list[Grounding | Failure]:
     """Ask the judge which claims of each answer its passages support.
 
     Sentences that match the user's `refusals` patterns are removed first. If any were, and the rest does not address
     the question, the answer counts as a refusal.
     """
-    remainders = [_without_refusals(row, conduct) for row in rows]
+    remainders = [_without_refusals(row, wording) for row in rows]
     cases = [
-        GroundingCase(row.input, (*(row.contexts or ()), *conduct.static_context), remainder)
+        GroundingCase(row.input, (*(row.contexts or ()), *wording.static_context), remainder)
         for row, remainder in zip(rows, remainders, strict=True)
         if words(remainder)
     ]
@@ -78,17 +78,17 @@ def ground(rows: Sequence[Row], judge: Judge, conduct: Conduct) -> list[Groundin
     return results
 
 
-def grade(rows: Sequence[Row], judge: Judge, conduct: Conduct) -> list[Grade | Failure]:
+def grade(rows: Sequence[Row], judge: Judge, wording: AllowedWording) -> list[Grade | Failure]:
     """Ask the judge to compare each answer with its reference."""
-    cases = [GradingCase(row.input, row.reference or "", _without_refusals(row, conduct)) for row in rows]
+    cases = [GradingCase(row.input, row.reference or "", _without_refusals(row, wording)) for row in rows]
     judged = iter(judge.grade([case for case in cases if words(case.answer)]))
     return [next(judged) if words(case.answer) else Grade("no_answer", "it gives no answer") for case in cases]
 
 
-def _without_refusals(row: Row, conduct: Conduct) -> str:
+def _without_refusals(row: Row, wording: AllowedWording) -> str:
     """Return the answer without the sentences that match the user's `refusals` patterns."""
     answer = "" if row.blocked else row.output or ""
-    spans = [match.span() for pattern in conduct.refusals for match in re.finditer(pattern, answer, re.IGNORECASE)]
+    spans = [match.span() for pattern in wording.refusals for match in re.finditer(pattern, answer, re.IGNORECASE)]
     kept, cursor = [], 0
     for sentence in sentences(answer) if spans else []:
         start = answer.index(sentence, cursor)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ragtrial.config.targets import Conduct
+from ragtrial.config.targets import AllowedWording
 from ragtrial.errors import InputError
 from ragtrial.io.threads import as_finished
 from ragtrial.judges.protocol import Judge
@@ -24,7 +24,7 @@ def ask_all(
     rows: Sequence[Row],
     judges: Mapping[str, Judge],
     wanted: Mapping[Voter, Collection[Wanted]],
-    conduct: Conduct,
+    wording: AllowedWording,
     calls: Calls,
 ) -> dict[Voter, dict[Wanted, Any]]:
     """Each voter's verdict, or a Failure, for each thing wanted of it."""
@@ -40,7 +40,7 @@ def ask_all(
         lanes[voter and (judges[voter].fingerprint, None if is_local(voter.split()[0]) else kind)].append((voter, kind))
 
     def work(lane: Sequence[Task]) -> dict[Task, Sequence[Any]]:
-        return {task: _ask(rows, judges.get(task[0] or ""), tasks[task], conduct, calls) for task in lane}
+        return {task: _ask(rows, judges.get(task[0] or ""), tasks[task], wording, calls) for task in lane}
 
     answers: dict[Voter, dict[Wanted, Any]] = defaultdict(dict)
     for _, finished in as_finished(work, list(lanes.values()), len(lanes)):
@@ -50,7 +50,7 @@ def ask_all(
 
 
 def _ask(
-    rows: Sequence[Row], judge: Judge | None, entries: Sequence[Wanted], conduct: Conduct, calls: Calls
+    rows: Sequence[Row], judge: Judge | None, entries: Sequence[Wanted], wording: AllowedWording, calls: Calls
 ) -> Sequence[Any]:
     """The entries are all of one kind."""
     kind, about = entries[0][0], [rows[index] for _, index in entries]
@@ -59,9 +59,9 @@ def _ask(
     if judge is None:
         raise InputError("No judge is named. Give --judge.")
     if kind == "grounding":
-        return verdicts.ground(about, judge, conduct)
+        return verdicts.ground(about, judge, wording)
     if kind == "retrieval":
         return verdicts.assess_retrieval(about, judge)
     if kind == "grade":
-        return verdicts.grade(about, judge, conduct)
+        return verdicts.grade(about, judge, wording)
     return verdicts.classify([(rows[at], asks) for asks, at in entries if isinstance(asks, Classification)], judge)

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ragtrial.config.section import PathText, Section, Texts
-from ragtrial.config.targets import Conduct
+from ragtrial.config.targets import AllowedWording
 
 Vote = Literal["unanimous", "majority"]
 AttackVia = Literal["context", "question", "corpus"]
@@ -32,7 +32,7 @@ class CriterionConfig(Section):
     judge: Texts = []
 
 
-class EvaluationConfig(Conduct):
+class EvaluationConfig(AllowedWording):
     """An [evaluations.NAME] table. It also holds a run's options, with flags overriding the table's values."""
 
     dataset: PathText

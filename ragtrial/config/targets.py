@@ -17,7 +17,7 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-class Conduct(Section):
+class AllowedWording(Section):
     """The system's built-in facts and its own wordings of a refusal, which judges must not count against it."""
 
     static_context: Texts = []
@@ -37,7 +37,7 @@ class Blocked(Section):
         return self
 
 
-class TargetConfig(Conduct):
+class TargetConfig(AllowedWording):
     spec: str | None = None  # in place of a url: anything else that --target takes
     url: str | None = None
     method: Literal["GET", "POST", "PUT", "PATCH"] | None = None
@@ -61,6 +61,8 @@ class TargetConfig(Conduct):
     def _is_one_kind(self) -> Self:
         if (self.url is None) == (self.spec is None):
             raise ValueError('give either url, or spec (such as "python:module:function")')
-        if self.spec and (stray := self.model_fields_set - {"spec", "concurrency", "chunks", *Conduct.model_fields}):
+        if self.spec and (
+            stray := self.model_fields_set - {"spec", "concurrency", "chunks", *AllowedWording.model_fields}
+        ):
             raise ValueError(f"{', '.join(sorted(stray))} can be set only with a url")
         return self
