@@ -61,7 +61,11 @@ def _is_ours(folder: Path) -> bool:
 
 
 def read_run(path: str | Path) -> Run:
-    """Open a stored run."""
+    """Open a stored run.
+
+    Args:
+        path: The folder that `score` or `ragtrial evaluate` wrote.
+    """
     folder = user_path(path)
     if not is_run(folder):
         unsure = "Make one with `ragtrial evaluate`; if that stopped early, repeat it"

@@ -17,7 +17,7 @@ def split_id_cells(record: Mapping[str, Any], fields: dict[str, Any]) -> Iterato
 
     The row's other list of ids settles it, if that has the whole cell or one of its pieces.
     """
-    unsplit = {field: ids[0] for field in _OPPOSITE if len(ids := fields.get(field) or ()) == 1}
+    unsplit = {field: ids[0] for field in _OPPOSITE if len(ids := fields.get(field) or []) == 1}
     for field, cell in unsplit.items():
         if len(pieces := _pieces(cell)) < 2 or not _is_bare_text(record, field, cell):
             continue
