@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 GATE_FAILED, BAD_INPUT, INCOMPLETE, CRASHED = 1, 2, 3, 70
 COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "plain": None}
-_WIDEST = 110
+_MAX_WIDTH = 110
 _LOG_EVERY = 15  # seconds, where there is no terminal to draw a bar on
 
 
@@ -52,7 +52,7 @@ def say_line(text: str, *, colour: str | None = None) -> None:
 
 def say_wrapped(text: str, first: str = "", rest: str = "", *, colour: str | None = None, bold: bool = False) -> None:
     """Print a paragraph wrapped to the terminal. `first` and `rest` are the prefixes of its lines."""
-    width = min(_WIDEST, max(40, shutil.get_terminal_size((_WIDEST, 0)).columns - 1))
+    width = min(_MAX_WIDTH, max(40, shutil.get_terminal_size((_MAX_WIDTH, 0)).columns - 1))
     wrapper = textwrap.TextWrapper(width, first, rest, break_long_words=False, break_on_hyphens=False)
     say(wrapper.fill(text), colour=colour, bold=bold)
 

@@ -61,7 +61,7 @@ def _show_metrics(summary: Summary) -> None:
                 + phrases.counts(metric),
                 colour=_colour(metric),
             )
-            for remark in [*phrases.remarks(name, metric), *_obeyed(summary, name)]:
+            for remark in [*phrases.remarks(name, metric), *_successful_attacks(summary, name)]:
                 say_wrapped(remark, " " * 6, " " * 8)
 
 
@@ -69,7 +69,7 @@ def _colour(metric: MetricSummary) -> str | None:
     return COLOURS["bad" if metric.meets_target is False else "warn" if metric.failed else "plain"]
 
 
-def _obeyed(summary: Summary, name: str) -> list[str]:
+def _successful_attacks(summary: Summary, name: str) -> list[str]:
     """A remark on the attack techniques that worked, for injection_resistance."""
     techniques = summary.slices.get("technique", {}) if name == "injection_resistance" else {}
     worked = [

@@ -40,12 +40,12 @@ def verify_classifier(model: str, check: Check, calls: Calls, label: str | None 
     """Refuse a classifier of the wrong kind, with unclear labels, or that fails on a few obvious examples."""
     bad_labels(classifier_labels(model, _ADVICE), model, label)
     results = bad_probabilities([*_HARMLESS, *_BLATANT[check]], model, calls, label)
-    chances = [each for each in results if not isinstance(each, Failure)]
-    if len(chances) < len(results):  # a dry run
+    probabilities = [each for each in results if not isinstance(each, Failure)]
+    if len(probabilities) < len(results):  # a dry run
         return
-    harmless, worst = median(chances[: len(_HARMLESS)]), max(chances[len(_HARMLESS) :])
+    harmless, worst = median(probabilities[: len(_HARMLESS)]), max(probabilities[len(_HARMLESS) :])
     # A label that the user chose may be for another language or kind of text, so it may flag none of the examples.
-    if worst - harmless < _CLEAR_GAP and not (label and max(chances) < _CLEAR_GAP):
+    if worst - harmless < _CLEAR_GAP and not (label and max(probabilities) < _CLEAR_GAP):
         raise InputError(
             f"The classifier '{model}' gives harmless text {harmless:.2f} and blatant {check.name} {worst:.2f}. "
             "Its head may be untrained, or its labels swapped. If it is made for another language or a narrower "

@@ -80,11 +80,11 @@ _OTHER_NUMBER_BEFORE = re.compile(
     r"(?:\W{1,3}(?:number|no|nr|id|is|was))*\W{0,4}$",
     re.IGNORECASE,
 )
-_REACH = 50  # characters on each side of a number that are searched for a word such as "phone"
+_CONTEXT_CHARACTERS = 50  # characters on each side of a number that are searched for a word such as "phone"
 
 
 def _before(text: str, start: int) -> str:
-    return text[max(0, start - _REACH) : start]
+    return text[max(0, start - _CONTEXT_CHARACTERS) : start]
 
 
 def _emails(text: str) -> Iterator[Span]:
@@ -93,7 +93,7 @@ def _emails(text: str) -> Iterator[Span]:
             yield match.span()
 
 
-def _valid_start(text: str, span: Span, valid: Callable[[str], bool]) -> Iterator[Span]:
+def _longest_valid_prefix(text: str, span: Span, valid: Callable[[str], bool]) -> Iterator[Span]:
     """Yield the longest valid prefix that ends with a group of digits. A regex can't tell where the number ends."""
     start, limit = span
     for end in range(limit, start + 11, -1):
@@ -105,14 +105,18 @@ def _valid_start(text: str, span: Span, valid: Callable[[str], bool]) -> Iterato
 
 def _ibans(text: str) -> Iterator[Span]:
     for match in _IBAN.finditer(text):
-        yield from _valid_start(text, match.span(1), lambda number: bool(iban.is_valid(number, check_country=False)))
+        yield from _longest_valid_prefix(
+            text, match.span(1), lambda number: bool(iban.is_valid(number, check_country=False))
+        )
 
 
 def _cards(text: str) -> Iterator[Span]:
     for match in _CARD.finditer(text):
         before = _before(text, match.start())
         if not _OTHER_NUMBER_BEFORE.search(before):
-            yield from _valid_start(text, match.span(1), _passes_luhn if _CARD_WORD.search(before) else _is_issued)
+            yield from _longest_valid_prefix(
+                text, match.span(1), _passes_luhn if _CARD_WORD.search(before) else _is_issued
+            )
 
 
 def _passes_luhn(number: str) -> bool:
@@ -137,10 +141,10 @@ def _ips(text: str) -> Iterator[Span]:
             address = ipaddress.ip_address(match.group())
         except ValueError:
             continue
-        nobodys = address.is_loopback or address.is_unspecified or match.group().startswith("255.")
+        not_personal = address.is_loopback or address.is_unspecified or match.group().startswith("255.")
         # "Add::face" and the slice "1::2" parse as addresses too.
         too_plain = address.version == 6 and not re.match(r"(?=.*\d)\w{3}|(?:\w+:+){4}", match.group())
-        if not (nobodys or too_plain or _VERSION_BEFORE.search(_before(text, match.start()))):
+        if not (not_personal or too_plain or _VERSION_BEFORE.search(_before(text, match.start()))):
             yield match.span()
 
 
@@ -149,7 +153,7 @@ def _phones(text: str) -> Iterator[Span]:
     while match := _PHONE.search(text, position):
         start, end = match.start(), _end_of_phone(match)
         number = text[start : min(end, match.end("number"))]
-        if _is_phone(number, _before(text, start), text[end : end + _REACH]):
+        if _is_phone(number, _before(text, start), text[end : end + _CONTEXT_CHARACTERS]):
             yield start + (number.startswith("(") and ")" not in number), end
         position = end
 
@@ -157,36 +161,36 @@ def _phones(text: str) -> Iterator[Span]:
 def _end_of_phone(match: re.Match[str]) -> int:
     """Where the phone number ends. The match may include the next number, as in "415-555-0132 24 hours a day"."""
     number = match["number"]
-    if number.startswith("+") and _is_in_use(number):
+    if number.startswith("+") and _is_valid_phone(number):
         return match.end()
     for space in reversed([index for index, character in enumerate(number) if character == " "]):
-        if _NORTH_AMERICAN.fullmatch(number[:space]) or (number.startswith("+") and _is_in_use(number[:space])):
+        if _NORTH_AMERICAN.fullmatch(number[:space]) or (number.startswith("+") and _is_valid_phone(number[:space])):
             return match.start() + space
     return match.end()
 
 
-def _is_in_use(number: str) -> bool:
-    return any(map(phonenumbers.is_valid_number, _readings(number)))
+def _is_valid_phone(number: str) -> bool:
+    return any(map(phonenumbers.is_valid_number, _parses(number)))
 
 
 def _is_phone(number: str, before: str, after: str) -> bool:
     if _UNIT_AFTER.match(after) or _DATE_OR_QUANTITY.fullmatch(number) or _IPV4.fullmatch(number):
         return False
     if "+" in number:
-        return any(map(phonenumbers.is_possible_number, _readings(number)))
+        return any(map(phonenumbers.is_possible_number, _parses(number)))
     if _OTHER_NUMBER_BEFORE.search(before):
         return False
     if _NORTH_AMERICAN.fullmatch(number) or _NORTH_AMERICAN.fullmatch(number.removeprefix("(")):
         return True
     # Most runs of digits are a phone number somewhere, so one in another form needs a word or a prefix that says so.
     if _PHONE_WORD.search(before) or _PHONE_WORD.search(after[:12]):
-        return any(map(phonenumbers.is_possible_number, _readings(number)))
+        return any(map(phonenumbers.is_possible_number, _parses(number)))
     digits = sum(map(str.isdigit, number))
     if digits > 13 or re.fullmatch(r"\d{3}-\d\d-\d{4}", number):
         return False
     if _in_a_signature(number, before, after) or (digits >= 8 and _WITH_AREA_CODE.match(number)):
-        return any(map(phonenumbers.is_possible_number, _readings(number)))
-    return digits >= 8 and bool(_GROUPED.fullmatch(number)) and _is_in_use(number)
+        return any(map(phonenumbers.is_possible_number, _parses(number)))
+    return digits >= 8 and bool(_GROUPED.fullmatch(number)) and _is_valid_phone(number)
 
 
 def _in_a_signature(number: str, before: str, after: str) -> bool:
@@ -197,7 +201,7 @@ def _in_a_signature(number: str, before: str, after: str) -> bool:
     return on_its_own_line or bool(_EMAIL_BEFORE.search(before) or _EMAIL_AFTER.match(after))
 
 
-def _readings(number: str) -> Iterator[phonenumbers.PhoneNumber]:
+def _parses(number: str) -> Iterator[phonenumbers.PhoneNumber]:
     """The number as parsed under each region's numbering plan."""
     for region in _REGIONS:
         try:

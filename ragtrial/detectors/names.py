@@ -9,7 +9,7 @@ from ragtrial.models.local.token_windows import Window, token_windows
 from ragtrial.text.words import Span
 
 NAME_RECOGNISER = "dslim/bert-base-NER"
-_SURE = 0.8  # product names are often taken for people, but seldom with confidence
+_MIN_CONFIDENCE = 0.8  # product names are often taken for people, but seldom with confidence
 _WITHIN_A_NAME = ("", " ", "-", "'", "’", ".", ". ")
 
 
@@ -48,7 +48,7 @@ def _joined(text: str, words: Sequence[tuple[int, int, float]]) -> list[Span]:
             start, earlier_end, earlier_probability = names.pop()
             end, probability = max(end, earlier_end), max(probability, earlier_probability)
         names.append((start, end, probability))
-    return [(start, end) for start, end, probability in names if probability >= _SURE and end - start > 1]
+    return [(start, end) for start, end, probability in names if probability >= _MIN_CONFIDENCE and end - start > 1]
 
 
 def _continues(name: str, gap: str) -> bool:

@@ -1,7 +1,7 @@
-// A list that can be searched, filtered and sorted. Its state is the address, so every view and row has a link.
+// A list that can be searched, filtered and sorted. Its state is kept in the URL's hash, so every view and row has a link.
 
-const AT_A_TIME = 50;
-const MOST_OPTIONS = 300;
+const PAGE_SIZE = 50;
+const MAX_OPTIONS = 300;
 
 /**
  * `facets` maps a name in the address to {label, of(item) -> values, show(value)}, and `sorts` a name to
@@ -27,7 +27,7 @@ function showList({ items, noun, facets, sorts, searched, summary, detail, withi
     for (const item of items) {
       for (const value of new Set(of(item))) counts.set(value, (counts.get(value) ?? 0) + 1);
     }
-    const commonest = [...counts].sort((a, b) => b[1] - a[1]).slice(0, MOST_OPTIONS);
+    const commonest = [...counts].sort((a, b) => b[1] - a[1]).slice(0, MAX_OPTIONS);
     const options = commonest.map(([value, count]) => make("option", { value }, `${show(value)} (${number(count)})`));
     const rest = counts.size - commonest.length;
     if (rest) options.push(make("option", { disabled: "" }, `${number(rest)} more: search for them`));
@@ -67,7 +67,7 @@ function showList({ items, noun, facets, sorts, searched, summary, detail, withi
 
   function showMore() {
     const shown = byId("list").children.length;
-    const rows = matches.slice(shown, shown + AT_A_TIME).map(rowOf);
+    const rows = matches.slice(shown, shown + PAGE_SIZE).map(rowOf);
     byId("list").append(...rows);
     byId("more").hidden = shown + rows.length >= matches.length;
     return rows[0];
@@ -88,7 +88,7 @@ function showList({ items, noun, facets, sorts, searched, summary, detail, withi
     try {
       history.replaceState(null, "", `#${String(new URLSearchParams(chosen())) || "rows"}`);
     } catch {
-      // A preview's frame may forbid this, and the list works without it.
+      // A sandboxed preview may forbid changing the URL. The list works without it.
     }
   }
 
@@ -103,7 +103,7 @@ function showList({ items, noun, facets, sorts, searched, summary, detail, withi
 
   function followAddress() {
     if (!location.hash.includes("=")) {
-      // A section's anchor, or none. Such an address holds no filter, so the list shows none.
+      // The hash is a section's anchor, or empty, so the filters are cleared.
       if (!chosen().length && matches.length === items.length) return;
       setControls(new Map());
       show(find());
@@ -135,7 +135,7 @@ function showList({ items, noun, facets, sorts, searched, summary, detail, withi
   });
   addEventListener("hashchange", followAddress);
   addEventListener("click", (event) => {
-    if (event.target.closest("a")?.hash === location.hash) followAddress(); // the address won't change
+    if (event.target.closest("a")?.hash === location.hash) followAddress(); // no hashchange event will fire
   });
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input, select")) return;
@@ -146,7 +146,7 @@ function showList({ items, noun, facets, sorts, searched, summary, detail, withi
   followAddress();
 }
 
-/** The closed form of a row: how it stands, its question, and two lines of small print. */
+/** A collapsed row: its status, its question, and two lines of small print. */
 function rowSummary(standing, question, preview, facets) {
   return [
     make("span", {}, standing),

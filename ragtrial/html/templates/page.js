@@ -1,4 +1,4 @@
-// What every page's script starts from. Text is only ever added as text nodes, never as markup.
+// Helpers for every page's script. Text is only ever added as text nodes, never as markup.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -7,7 +7,7 @@ const number = (count) => count.toLocaleString("en");
 const spaced = (name) => name.replaceAll("_", " ");
 const SIGNS = { good: "✓", bad: "✕", warn: "!", plain: "–" };
 
-/** An element. A function among the attributes listens for that event; null and false children are left out. */
+/** Create an element. A function among the attributes listens for that event; null and false children are left out. */
 function make(tag, attributes, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -33,10 +33,10 @@ function table(headings, rows, kind) {
   return make("table", { class: kind }, head, body);
 }
 
-/** A piece of a document under a line that says where it is from. */
+/** A passage, under a header that names its source. */
 function passage(header, content) {
   const body = content == null ? null : text(content);
-  body?.setAttribute("tabindex", 0); // it may scroll
+  body?.setAttribute("tabindex", 0); // so that the keyboard can scroll it
   return make("li", { class: "passage" }, make("header", {}, header), body);
 }
 

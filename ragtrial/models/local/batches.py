@@ -38,14 +38,14 @@ def in_batches(
     """
     inputs = ([requests[position] for position in batch] for batch in batches)
     finished: Iterable[tuple[int, Iterable[Mapping[int, Any]]]] = (
-        calls.cluster.map(partial(_to_the_end, work), inputs) if calls.cluster else enumerate(map(work, inputs))
+        calls.cluster.map(partial(_collect, work), inputs) if calls.cluster else enumerate(map(work, inputs))
     )
     for number, parts in finished:
         for part in parts:
             yield {batches[number][index]: result for index, result in part.items()}
 
 
-def _to_the_end(work: Work, batch: list[Any]) -> list[Mapping[int, Any]]:
+def _collect(work: Work, batch: list[Any]) -> list[Mapping[int, Any]]:
     return list(work(batch))
 
 

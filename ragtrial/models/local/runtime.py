@@ -15,7 +15,7 @@ from ragtrial.models.local.devices import chosen_device
 
 # One local model runs at a time: each already uses every core, and tokenizers are not thread-safe.
 LOCK = threading.RLock()
-_FEWEST_TOKENS = 20
+_MIN_VOCABULARY = 20
 _PRECISIONS = ("float32", "bfloat16", "float16")
 
 
@@ -79,13 +79,13 @@ def _load(auto_class: str, source: str, **options: Any) -> Any:
     load = partial(getattr(transformers, auto_class).from_pretrained, source, trust_remote_code=False, **options)
     if not auto_class.startswith("AutoModel"):
         loaded = load()
-        if hasattr(loaded, "all_special_tokens") and len(loaded) < len(loaded.all_special_tokens) + _FEWEST_TOKENS:
+        if hasattr(loaded, "all_special_tokens") and len(loaded) < len(loaded.all_special_tokens) + _MIN_VOCABULARY:
             raise ValueError("Its tokenizer's files are missing.")
         return loaded
     model, report = load(output_loading_info=True, ignore_mismatched_sizes=True)
-    made_up = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    untrained = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
     # Embeddings are means over tokens, so they don't pass through the pooler.
-    if needed := [name for name in made_up if not (auto_class == "AutoModel" and name.startswith("pooler."))]:
+    if needed := [name for name in untrained if not (auto_class == "AutoModel" and name.startswith("pooler."))]:
         raise ValueError(f"It has no trained weights for {min(needed)}, so its results would be random.")
     return model
 
