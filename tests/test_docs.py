@@ -34,10 +34,13 @@ def test_python_examples_work(server):
     run_example("compare.md")["test_the_bot_finds_its_documents"]()
     own = run_example("metrics.md")
     metrics = [own["cites_a_source"], own["contradicts"]]
-    run = ragtrial.score(
-        [{"input": "Warranty?"}], target=run_example("connect.md")["answer"], metrics=metrics, judge="openai:rules"
-    )
-    assert [metric.value for metric in run.metrics.values()] == [0, 0]
+    run = ragtrial.score([{"input": "Warranty?"}], target=run_example("connect.md")["answer"], metrics=metrics[:1])
+    assert run.rows[0].output == "The warranty lasts 12 months."
+    answers = ["12 months [1].", "12 months [1].", "12 months [1].", "36 months."]
+    asked = {"input": "How long is the warranty?", "contexts": ["The warranty lasts 12 months [1]."]}
+    rows = [asked | {"id": f"q{n}", "output": f"The warranty lasts {answer}"} for n, answer in enumerate(answers)]
+    run = ragtrial.score(rows, metrics=metrics, judge="openai:rules")
+    assert [metric.value for metric in run.metrics.values()] == [0.75, 0.25]
 
 
 def test_commands_in_examples_have_their_flags(cli):

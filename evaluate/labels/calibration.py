@@ -110,7 +110,7 @@ def calibrate(
         judged = calls.with_current_models(lambda: list(scorer.score(rows, [chosen])))
         scored = list(zip(judged, (label for _, label in examples), strict=True))
 
-    flags_passes = chosen.name == "abstention"
+    flags_passes = chosen.traits.f1_of == "pass"
     # A row with nothing to judge, such as an answer with no claims, was not flagged: in use it would go by unnoticed.
     decided = [
         (row, label == flags_passes, row.scores[chosen.name].passed is flags_passes)
@@ -131,7 +131,7 @@ def calibrate(
         specificity=_share_right(outcomes, not flags_passes),
         balanced_accuracy=balanced,
         f1=f1,
-        f1_of="pass" if flags_passes else "fail",
+        f1_of=chosen.traits.f1_of,
         confusion=Confusion.of(
             (label, p) for row, label in scored if (p := row.scores[chosen.name].passed) is not None
         ),

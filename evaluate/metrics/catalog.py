@@ -59,11 +59,6 @@ def is_default(entry: str | Metric) -> bool:
     return isinstance(entry, str) and entry.strip() in ("default", "defaults")  # --gate uses the plural
 
 
-def is_ours(metric: Metric) -> bool:
-    """Whether ragtrial defines the metric's function. A user's metric may have the name of a built-in one."""
-    return str(getattr(metric.function, "__module__", "")).startswith(f"{__package__}.")
-
-
 def resolve_metrics(
     wanted: Sequence[str | Metric], config: Config, judges: Sequence[str], thresholds: Mapping[str, float]
 ) -> list[Metric]:

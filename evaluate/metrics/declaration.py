@@ -63,10 +63,6 @@ class Metric:
     traits: Traits = field(default=Traits(), compare=False)
     judges: tuple[str, ...] = ()  # replace the run's judges for this metric
 
-    @property
-    def in_other_languages(self) -> Score | None:
-        return self.traits.in_other_languages
-
     def missing(self, row: Row) -> list[str]:
         """Return the entries of `needs` that the row lacks."""
         return [need for need in self.needs if not any(has_field(row, name) for name in need.split("|"))]

@@ -23,7 +23,6 @@ from .reasoning import without_reasoning
 from .votes import by_jury, in_both_orders
 
 Pending = tuple[Row, dict[str, Score | None]]  # None where it takes a judge
-_ABOUT_THE_QUESTION = {"answer_relevancy", "context_precision", "context_relevancy", "context_density"}
 _ROWS_AT_A_TIME = 2000  # bounds memory; so many calls dwarf the wait for the last of them
 
 
@@ -111,7 +110,8 @@ class Scorer:
         def vote(metric: Metric, index: int, voter: str | None) -> Score:
             verdict = answers[voter][metric.asks, index] if metric.asks else None
             if isinstance(verdict, WrongLanguage):
-                return metric.to_score(metric.in_other_languages or Score(status="failed", reason=verdict.reason))
+                failed = Score(status="failed", label="wrong_language", reason=verdict.reason)
+                return metric.to_score(metric.traits.in_other_languages or failed)
             if isinstance(verdict, Failure):
                 return Score(status="failed", reason=f"the judge failed: {verdict.reason}")
             return _guarded(metric, metric.function, rows[index], verdict) or metric.to_score(None)
@@ -151,13 +151,15 @@ def _ruled_out(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
     if missing := metric.missing(row):
         reason = f"the row has no {missing[0].replace('|', ' or ')}"
         return (
-            Score(status="failed", reason=reason) if missing_fails or missing[0] == "output" else not_applicable(reason)
+            Score(status="failed", label="missing_field", reason=reason)
+            if missing_fails or missing[0] == "output"
+            else not_applicable(reason)
         )
     return None
 
 
 def _by_code(metric: Metric, row: Row) -> Score | None:
-    if metric.name in _ABOUT_THE_QUESTION and row.column("follow_up") is True:
+    if metric.traits.skips_follow_ups and row.column("follow_up") is True:
         return not_applicable("it is a follow-up question, whose meaning may lie in the earlier conversation")
     if metric.asks is None:
         return _guarded(metric, metric.function, row) or metric.to_score(None)
