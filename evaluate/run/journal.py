@@ -1,13 +1,13 @@
 """The answers of a run that is not complete. They never enter the cache, so a new run asks the system afresh."""
 
 import json
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
 from ragtrial.errors import InputError
 from ragtrial.io.files import FORMAT, digest, write_jsonl, writing
+from ragtrial.io.json_lines import BadJson, json_lines
 
 from ..targets.protocol import Response
 from .origins import with_folders_noted, with_folders_restored
@@ -67,11 +67,9 @@ def end_journal(folder: Path, *, keep: bool) -> None:
 
 
 def _read(path: Path) -> list[Any]:
-    lines = []
-    for line in path.read_bytes().splitlines() if path.exists() else []:
-        with suppress(ValueError):  # a line that a crash cut short
-            lines.append(json.loads(line))
-    return lines
+    """The journal's entries, without any line that a crash cut short."""
+    lines = path.read_text(encoding="utf-8", errors="replace").split("\n") if path.exists() else []
+    return [value for _, value in json_lines(lines) if not isinstance(value, BadJson)]
 
 
 def _append(path: Path, line: Any, before: str = "") -> None:

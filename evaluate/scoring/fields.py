@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ragtrial.errors import InputError
 from ragtrial.records import Row
+from ragtrial.tables.columns import OTHER_NAMES, map_advice
 
 from ..metrics.declaration import Metric, has_field
 from ..run.rows import outcomes_of
@@ -105,14 +106,29 @@ class Fields:
         needs = [need for _, need in self._gaps(metric)]
         return f"no row has {str(needs[0]).replace('|', ' or ')}" if needs and all(needs) else None
 
+    def why_nothing_to_score(self) -> str:
+        """Name the column that would make the rows scorable."""
+        examples = [group.example for group in self._groups]
+        if any(row.retrieved_ids is not None for row in examples) and not any(row.relevant_ids for row in examples):
+            advice = map_advice("relevant_ids", examples[0].model_extra or {})
+            return f"rows have 'retrieved_ids', but none has 'relevant_ids'. {_REMEDIES['relevant_ids']}. {advice}"
+        if any(has_field(row, name) for row in examples for name in ("output", "contexts", "retrieved_ids")):
+            return "the rows lack what each metric needs. Name one with --metrics to see what it lacks."
+        return (
+            "no row has 'output', 'contexts' or 'retrieved_ids'. Add the system's answers, or name a --target to ask, "
+            f"such as --target baseline. {map_advice('output', examples[0].model_extra or {})}"
+        )
+
 
 def _lacking(source: str, need: str, metrics: Sequence[str], groups: Sequence[_Alike]) -> str:
     fields, names = need.split("|"), list(dict.fromkeys(metrics))
     (number, name), *others = sorted(entry for group in groups for entry in group.first)[:_ROWS_NAMED]
     more = sum(group.count for group in groups) - 1
+    own_columns = groups[0].example.model_extra
+    advice = f" {map_advice(fields[0], own_columns)}" if own_columns and fields[0] in OTHER_NAMES else ""
     listed = ", ".join([*(str(other) for other, _ in others), *["..."] * (more > len(others))])
     return (
         f"{source}, row {number} (id {name}) lacks {' or '.join(map(repr, fields))}, which {', '.join(names)} "
         f"need{'s' * (len(names) == 1)}.{f' So do {more} more rows: {listed}.' if more else ''} "
-        f"{_REMEDIES.get(fields[0], 'Add that column')}, or leave the metric out."
+        f"{_REMEDIES.get(fields[0], 'Add that column')}, or leave the metric out.{advice}"
     )

@@ -56,10 +56,7 @@ class Plan:
         self._metrics = [m for m in self._candidates if m.name not in left_out or m.name in self._required]
         self.left_out = {name: reason for name, reason in left_out.items() if name not in self._required}
         if not self._metrics:
-            raise InputError(
-                f"{self._source} has nothing to score: no row has 'output', 'contexts' or 'retrieved_ids'. "
-                "Add the system's answers, or name a --target to ask, such as --target baseline."
-            )
+            raise InputError(f"{self._source} has nothing to score: {fields.why_nothing_to_score()}")
         if self._in_batches and all(is_local(judge) for metric in self._metrics for judge in metric.judges):
             raise InputError("Batches are for a judge on an endpoint, and none is named. Give --judge openai:<model>.")
         self._scorer.load_judges(rows, self._metrics, to_come)

@@ -44,7 +44,7 @@ class StrictObject(dict[str, Any]):
 def json_lines(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
     """Yield each line's number and its value or `BadJson`. Blank lines are skipped."""
     for number, line in enumerate(lines, 1):
-        if (record := strict_record(line.encode(errors="surrogatepass"))) is not None:
+        if (record := _strict_object(line.encode(errors="surrogatepass"))) is not None:
             yield number, record
         else:
             yield from json_values(line, number)
@@ -108,7 +108,7 @@ def json_values(text: str, first_line: int = 1) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def strict_record(line: bytes) -> StrictObject | None:
+def _strict_object(line: bytes) -> StrictObject | None:
     """Parse a well-formed line quickly. Others are left to the standard parser, which is slower but more lenient."""
     with suppress(ValueError):
         value = jiter.from_json(line, allow_inf_nan=False, catch_duplicate_keys=True)

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from ragtrial import InputError
+from ragtrial import InputError, score
 from ragtrial.tables.load import import_rows
 from ragtrial.tables.sheets import write_sheet
 
@@ -148,3 +148,17 @@ def test_llamaindex_names():
         [{"query": "Q?", "retrieved_ids": ["a"], "retrieved_texts": ["A."], "expected_ids": ["b"]}]
     ).rows
     assert (row.contexts, row.relevant_ids) == (["A."], ["b"])
+
+
+@pytest.mark.parametrize("metrics", [None, "mrr"])
+def test_missing_gold_ids_are_named_with_the_map_that_works(metrics):
+    rows = [{"input": "Q?", "retrieved_ids": ["a", "b"], "gold_doc_ids": ["b"], "user_id": "7"}]
+    with pytest.raises(InputError, match=r"'relevant_ids'.*give --map relevant_ids=gold_doc_ids\."):
+        score(rows, metrics=metrics)
+    run = score(rows, metrics=metrics, map="relevant_ids=gold_doc_ids")
+    assert run.rows[0].scores["mrr"].value == 0.5
+
+
+def test_missing_answers_are_named_with_the_likely_column():
+    with pytest.raises(InputError, match=r"no row has 'output'.*give --map output=bot_answer\."):
+        score([{"input": "Q?", "bot_answer": "Yes.", "channel": "web"}])

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ragtrial.io.json_lines import BadJson, is_json_lines, json_lines, json_values
-from ragtrial.io.json_lines import strict_record as strict_record
 from ragtrial.io.text import TextFile
 from ragtrial.tables.columns import GOLD_TEXT
 from ragtrial.tables.formats.grid import Naming, Placed
