@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 import numpy as np
 
@@ -17,22 +17,47 @@ from ragtrial.text.words import words
 from .overlap import letters
 
 _EXTENSIONS = re.compile(r"(?i)(?:\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|x?html?))+$")
+_QUERY = re.compile(r"\?(?=[^/]*=)")  # outside a URL, a question mark may be part of a file's name
+_ROUTE = re.compile(r"#!?/")  # a single-page site names its pages in the fragment
+# Parameters that track a visit or sign a link, and so differ between two links to one document.
+_INCIDENTAL = re.compile(
+    r"(?i)utm_.*|x-(?:amz|goog|oss)-.*|gclid|fbclid|usp|expires|key-pair-id|(?:aws|oss)accesskeyid|googleaccessid"
+    r"|signature|sig|se|st|sv|sp|sr|spr|sk(?:oid|tid|[tesv])"
+)
 _PROBE = 40  # letters of a passage that must be found in a document
 _SHORTEST = 12  # a passage with fewer letters could be from anywhere
-_KEY, _STEP = 24, 16  # any _PROBE letters of the corpus hold a whole key, of those that start every _STEP letters
+# The corpus is indexed by the _KEY letters at every _STEP-th position, so any _PROBE letters contain a whole key.
+_KEY, _STEP = 24, 16
+
+
+def _without_anchor(reference: str) -> str:
+    return _ROUTE.sub("/", reference).partition("#")[0]
+
+
+def _path_and_query(reference: str) -> tuple[str, str]:
+    if "://" in reference:
+        path, _, query = _without_anchor(reference).partition("?")
+        return path, query
+    path, *rest = _QUERY.split(re.split(r"(?<=\w)#(?=\w)", reference)[0], maxsplit=1)
+    return path, _EXTENSIONS.sub("", "".join(rest))
+
+
+def _query(reference: str) -> set[tuple[str, str]]:
+    """The query parameters that may say which document is meant."""
+    pairs = parse_qsl(_path_and_query(reference)[1], keep_blank_values=True)
+    return {pair for pair in pairs if not _INCIDENTAL.fullmatch(pair[0])}
 
 
 def _segments(reference: str) -> tuple[str, ...]:
-    """A path or URL's parts, without fragment, query or extension, and spelled as a site generator would."""
-    path = re.split("[#?]" if "://" in reference else r"(?<=\w)#(?=\w)", reference)[0]
-    parts = [part for part in re.split(r"[/\\]", unquote(path)) if part not in ("", ".")]
+    """The parts of a path or URL as lower-case slugs, without the fragment, query and extension."""
+    parts = [part for part in re.split(r"[/\\]", unquote(_path_and_query(reference)[0])) if part not in ("", ".")]
     parts[-1:] = [_EXTENSIONS.sub("", part) for part in parts[-1:]]
     slugs = ["-".join(words(part)) for part in parts]
     return tuple(slugs[:-1] if len(slugs) > 1 and slugs[-1] in ("index", "readme") else slugs)
 
 
 class Copies:
-    """Documents with the same text, spacing aside. Retrieving one is as good as retrieving another."""
+    """Documents whose text differs only in spacing. Retrieving one is as good as retrieving another."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
         first: dict[str, str] = {}
@@ -55,11 +80,12 @@ class Copies:
 
 
 class Names:
-    """Finds the one document that a path or URL ends in, or that ends in it."""
+    """Finds the document that a path or URL means, by comparing the ends of their paths and then their queries."""
 
     def __init__(self, urls: Mapping[str, str | None], copies: Copies) -> None:
         self._copies = copies
-        self._exact = {url.partition("#")[0]: name for name, url in urls.items() if url} | {name: name for name in urls}
+        self._exact = {_without_anchor(url): name for name, url in urls.items() if url} | {name: name for name in urls}
+        self._queries = {name: _query(url or name) for name, url in urls.items()}
         self._whole: dict[tuple[str, ...], set[str]] = defaultdict(set)
         self._tails: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for spelling, name in self._exact.items():
@@ -69,14 +95,18 @@ class Names:
                 self._tails[parts[start:]].add(name)
 
     def find(self, reference: str) -> str | None:
-        if exact := self._exact.get(reference) or self._exact.get(reference.partition("#")[0]):
+        if exact := self._exact.get(reference) or self._exact.get(_without_anchor(reference)):
             return exact
         parts = _segments(reference)
         endings = [parts[start:] for start in range(len(parts))]
         candidates = next((self._whole[ending] for ending in endings if ending in self._whole), None)
-        # A site may drop the corpus's folders, but a path through another folder of ours is another document.
+        # A website may leave out the corpus's folders. A file path with a different folder is a different document.
         tails = endings if "://" in reference else endings[:1]
         candidates = candidates or next((self._tails[ending] for ending in tails if ending in self._tails), set())
+        if query := _query(reference):  # either address may have extra parameters, but get?id=A is not get?id=B
+            agreeing = {name for name in candidates if self._queries[name] <= query or query <= self._queries[name]}
+            most_shared = max((len(self._queries[name] & query) for name in agreeing), default=0)
+            candidates = {name for name in agreeing if len(self._queries[name] & query) == most_shared}
         if len(set(map(self._copies.original, candidates))) > 1:  # guide.md beside guide.pdf
             candidates = {name for name in candidates if name.rpartition("/")[2] in unquote(reference)}
         return min(candidates) if len(set(map(self._copies.original, candidates))) == 1 else None
@@ -95,7 +125,7 @@ class Texts:
         self.find = lru_cache(maxsize=16_384)(self._find)
 
     def _find(self, passage: str) -> str | None:
-        """Tries parts too, as a chunker may add a title or a preview may end in an ellipsis."""
+        """Also tries the middle, end and start alone, as a chunker may add a title or cut the passage short."""
         text = letters(passage)
         parts = [text[start : start + _PROBE] for start in (len(text) // 2, max(0, len(text) - _PROBE), 0)]
         for probe in [text, *(part for part in parts if len(part) == _PROBE)]:

@@ -162,3 +162,36 @@ def test_the_baseline_takes_its_options(sample_set):
         )
     with pytest.raises(ragtrial.InputError, match="Did you mean 'chunk_size'"):
         ragtrial.score(sample_set, target="baseline:chunksize=5")
+
+
+@pytest.mark.parametrize(
+    ("gold", "retrieved", "hit"),
+    [
+        ("get?id=A", "get?id=B", 0),
+        ("get?id=A&lang=en", "get?id=B&lang=en", 0),
+        ("#/billing", "#/parking", 0),
+        ("get?id=A&lang=en", "get?lang=en&from=chat&id=A#top", 1),
+        ("billing", "billing?from=chat", 1),
+        ("fees.pdf?X-Amz-Date=1", "fees.pdf?X-Amz-Date=2", 1),
+    ],
+)
+def test_addresses_that_differ_in_their_query_are_different_documents(gold, retrieved, hit):
+    site = "https://help.example/"
+    row = {"input": "q", "relevant_ids": [site + gold], "retrieved_ids": [site + retrieved]}
+    assert ragtrial.score([row], metrics="hit@1").metrics["hit@1"].value == hit
+
+
+@pytest.mark.parametrize(
+    ("quote", "passage"),
+    [
+        ("Run `add <name>` to add a dock.", "<p>Run <code>add &lt;name&gt;</code> to add a dock.</p>"),
+        ("Run `add <name>` to add a dock.", "Run <code>add &lt;<span>name</span>&gt;</code> to add a dock."),
+        ("See [fees](https://a.example/Fee_(dock)_list) first.", 'See <a href="/Fee_(dock)_list">fees</a> first.'),
+        ("See [docks[0]](https://a.example/?id[]=1) first.", 'See <a href="/?id[]=1">docks[0]</a> first.'),
+    ],
+)
+def test_markdown_evidence_is_found_in_its_html(quote, passage):
+    evidence = [{"doc_id": "a.md", "start": 0, "end": len(quote), "quote": quote}]
+    rows = [{"input": "q", "evidence": evidence, "contexts": [text]} for text in (passage, "<p>Docks are free.</p>")]
+    run = ragtrial.score(rows, metrics="evidence_recall")
+    assert [row.scores["evidence_recall"].value for row in run.rows] == [1, 0]
