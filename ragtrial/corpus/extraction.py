@@ -1,6 +1,7 @@
 """Extracting each file's text, using the cache, and subprocesses or a cluster for the slow formats."""
 
 import hashlib
+import os
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict
@@ -12,7 +13,6 @@ from typing import TYPE_CHECKING
 from ragtrial.corpus.readers import registry
 from ragtrial.corpus.readers.content import Collection, Content
 from ragtrial.corpus.sandbox import parse_in_sandbox, stop_idle
-from ragtrial.forking import cores
 from ragtrial.io import limits
 from ragtrial.io.threads import as_finished
 
@@ -84,7 +84,7 @@ def _parsed(
         yield from calls.cluster.map(partial(_parse, password=password), map(load, paths), lambda _: fatal)
         return
     try:
-        yield from as_finished(lambda path: _parse(load(path), password), paths, min(cores(), _MAX_PROCESSES))
+        yield from as_finished(lambda path: _parse(load(path), password), paths, min(_cores(), _MAX_PROCESSES))
     finally:
         stop_idle()
 
@@ -109,3 +109,7 @@ def _readers_version() -> str:
     names = ["chardet", "lxml", "markdown-it-py", *(name for reader in registry.READERS for name in reader.libraries)]
     libraries = [version(name).encode() for name in names]
     return hashlib.sha256(b"\0".join(sources + libraries)).hexdigest()[:16]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
