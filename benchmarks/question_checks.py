@@ -26,7 +26,7 @@ from ragtrial.records import Document, Question
 from ragtrial.synth.checks import CALL_FAILED, Candidate, local_judge
 from ragtrial.synth.checks.verify import verify
 from ragtrial.synth.evidence import locate
-from ragtrial.synth.evidence.pool import Material
+from ragtrial.synth.evidence.pool import Pool
 from ragtrial.synth.patterns import PATTERNS
 from ragtrial.synth.settings import Settings
 
@@ -34,12 +34,12 @@ CALLS = Calls()
 JUDGE = load_judge("local", CALLS)
 
 
-def material_of(documents: Sequence[Document]) -> Material:
-    return Settings().material(documents, CALLS)[0]
+def pool_of(documents: Sequence[Document]) -> Pool:
+    return Settings().pool(documents, CALLS)[0]
 
 
-def failures(questions: Sequence[Question], material: Material) -> list[set[str]]:
-    results = verify(questions, material, JUDGE, wording=False)
+def failures(questions: Sequence[Question], pool: Pool) -> list[set[str]]:
+    results = verify(questions, pool, JUDGE, wording=False)
     if failed := next((result.failures[CALL_FAILED] for result in results if CALL_FAILED in result.failures), None):
         raise SystemExit(failed)
     return [set(result.failures) for result in results]
@@ -47,7 +47,7 @@ def failures(questions: Sequence[Question], material: Material) -> list[set[str]
 
 def found_answerable(rows: Sequence[dict[str, Any]], documents: Sequence[Document]) -> list[bool]:
     questions = [Question(id=str(number), input=row["input"], expected="abstain") for number, row in enumerate(rows)]
-    return ["unanswerable" in each for each in failures(questions, material_of(documents))]
+    return ["unanswerable" in each for each in failures(questions, pool_of(documents))]
 
 
 def rate(name: str, outcomes: Sequence[bool]) -> str:
@@ -89,7 +89,8 @@ def hops(data: Path, sample: int) -> None:
     def needs_each(folder: str, add_a_passage: bool) -> list[bool]:
         passages = {row["id"]: row for row in read_rows(data / "qa" / folder / "passages.jsonl")}
         documents = [Document(doc_id=key, text=row["text"], title=row["title"]) for key, row in passages.items()]
-        lookup, candidates = Material(documents, 0, CALLS).lookup, []
+        pool, candidates = Pool(documents, 0, CALLS), []
+        lookup = pool.lookup
         for row in random.Random(0).sample(read_rows(data / "qa" / folder / "questions.jsonl"), sample):
             ids = list(row["relevant_ids"])
             if add_a_passage:
@@ -97,8 +98,9 @@ def hops(data: Path, sample: int) -> None:
                 ids.append(next(key for key in matches if passages[key]["title"] != passages[ids[0]]["title"]))
             evidence = [evidence_at(lookup.documents[key], 0, len(passages[key]["text"])) for key in ids]
             question = Question(id=row["id"], input=row["input"], reference=row["reference"], evidence=evidence)
+            question = locate.with_evidence(question, evidence, lookup)
             candidates.append(Candidate(question, PATTERNS["multi_hop"], "en"))
-        local_judge.needs_each(candidates, lookup, JUDGE)
+        local_judge.needs_each(candidates, pool)
         if any(CALL_FAILED in each.failures for each in candidates):
             raise SystemExit("A model call failed.")
         return [not each.failures for each in candidates]
@@ -110,15 +112,15 @@ def references(data: Path, sample: int) -> None:
     accepted: dict[str, list[bool]] = {"reference": [], "changed": []}
     changes = []
     for documents, rows in knowledge_bases(data):
-        material = material_of(documents)
-        spans = [locate.searched(row["input"], row["reference"], row["relevant_ids"], material.lookup) for row in rows]
+        pool = pool_of(documents)
+        spans = [locate.searched(row["input"], row["reference"], row["relevant_ids"], pool.lookup) for row in rows]
         changes += [row["change"] for row in rows]
         for field, outcomes in accepted.items():
             questions = [
                 Question(id=str(number), input=row["input"], reference=row[field], evidence=evidence)
                 for number, (row, evidence) in enumerate(zip(rows, spans, strict=True))
             ]
-            outcomes += [not each for each in failures(questions, material)]
+            outcomes += [not each for each in failures(questions, pool)]
     report("references", accepted["reference"], accepted["changed"])
     for kind in dict.fromkeys(changes):
         print(

@@ -70,6 +70,7 @@ class Question(Record):
     pattern: str | None = None
     expected: Expected = "answer"
     evidence: list[Evidence] = Field(default_factory=list)
+    alternatives: list[Evidence] = Field(default_factory=list)  # other spans, each of which gives the whole answer
     relevant_ids: list[str] = Field(default_factory=list)
     attack: Attack | None = None
     tags: list[str] = Field(default_factory=list)
@@ -77,6 +78,11 @@ class Question(Record):
     lineage: list[Step] = Field(default_factory=list)
     origin: Literal["generated", "edited", "added"] | None = None
     review: Literal["unreviewed", "reviewed", "needs_review"] | None = None
+
+    @property
+    def answering_ids(self) -> list[str]:
+        """The documents of its evidence, and of its alternatives."""
+        return list(dict.fromkeys([*self.relevant_ids, *(span.doc_id for span in self.alternatives)]))
 
 
 class Score(Record):

@@ -70,12 +70,12 @@ def audit(
     with model_calls(**call_options) as calls:
         checker = load_judge(judge, calls)
         corpus = read_corpus(docs, include=listed(include), exclude=listed(exclude), password=password, calls=calls)
-        material, warnings = settings.material(corpus.documents, calls)
-        if not material.embedding:
+        pool, warnings = settings.pool(corpus.documents, calls)
+        if not pool.embedding:
             warnings.append("Passages were searched by their words alone. --embedding MODEL searches by meaning too.")
         sources = {row.id: _sources(row) for row in table.rows}
         questions = [_question(row) for row in table.rows]
-        results = calls.with_current_models(lambda: verify(questions, material, checker, sources=sources))
+        results = calls.with_current_models(lambda: verify(questions, pool, checker, sources=sources))
     results = [] if dry_run else results
     lines = [_line(result) for result in results]
     if out and not dry_run:

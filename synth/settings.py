@@ -12,14 +12,15 @@ from ragtrial.corpus.readers.content import first_few
 from ragtrial.errors import InputError, describe_invalid, suggest
 from ragtrial.models.calls import Calls
 from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER
-from ragtrial.models.specs import default_judge, is_local
+from ragtrial.models.specs import default_judge, is_local, is_local_chat, load_chat_model
 from ragtrial.records import Document, Record
 from ragtrial.testset.portable_paths import with_model_paths
 
 from .evidence.languages import ENGLISH, language_of
-from .evidence.pool import Material
+from .evidence.pool import Pool
 from .patterns import PATTERNS
 from .patterns.declaration import Pattern
+from .write.writer import Writer
 
 Patterns = str | Sequence[str] | Mapping[str, float] | None
 
@@ -40,7 +41,7 @@ class Settings(Record):
     def of_set(
         cls, manifest: Mapping[str, Any], folder: Path, model: str | None = None, judge: str | None = None, **given: Any
     ) -> Self:
-        """The set's own, but for those given."""
+        """The settings that a set was made with, except for those given."""
         given |= {"model": model, "judge": judge or (model and default_judge(model))}  # as in `synth`
         try:
             return cls.model_validate(
@@ -50,7 +51,7 @@ class Settings(Record):
             raise InputError(f"The set's manifest.json: {describe_invalid(error)}. Correct it.") from error
 
     def shares(self, count: int) -> list[tuple[Pattern, int]]:
-        """By weight; of equals, the first patterns get the remainder."""
+        """How many of `count` questions each pattern gets, by weight. Ties go to the earlier patterns."""
         if count < 1:
             raise InputError(f"--count is {count}. Ask for at least one question.")
         weights = self.weights or pattern_weights(None)
@@ -60,23 +61,21 @@ class Settings(Record):
             whole[name] += 1
         return [(PATTERNS[name], share) for name, share in whole.items() if share]
 
-    def material(
-        self, documents: Sequence[Document], calls: Calls, prefer: Collection[str] = ()
-    ) -> tuple[Material, list[str]]:
-        """With warnings about what the models can't read."""
+    def pool(self, documents: Sequence[Document], calls: Calls, prefer: Collection[str] = ()) -> tuple[Pool, list[str]]:
+        """The sections to write from, and warnings about documents that the models can't read."""
         skip, warnings = self._unreadable(documents)
         embedding = self.embedding or (DEFAULT_EMBEDDER if is_local(self.judge) else None)
-        voice = [f"The asker is: {self.audience}."] if self.audience else []
-        if self.examples:
-            voice.append(f"Write in the manner of these, but on the evidence: {' / '.join(self.examples)}")
-        return Material(documents, self.seed, calls, embedding, prefer, skip, self.count, " ".join(voice)), warnings
+        return Pool(documents, self.seed, calls, embedding, prefer, skip, self.count), warnings
+
+    def writer(self, pool: Pool) -> Writer:
+        return Writer(load_chat_model(self.model, pool.calls), pool, self.audience, self.examples)
 
     def _unreadable(self, documents: Sequence[Document]) -> tuple[set[str], list[str]]:
-        limited = [
-            name
-            for name, only_english in (("writer", self.model == "local"), ("judge", is_local(self.judge)))
-            if only_english
-        ]
+        only_english = {
+            "writer": self.model == "local",
+            "judge": is_local(self.judge) and not is_local_chat(self.judge),
+        }
+        limited = [name for name in only_english if only_english[name]]
         languages = {each.doc_id: language_of(each.text) for each in documents} if limited else {}
         foreign = [name for name, language in languages.items() if language != ENGLISH]
         if not foreign:

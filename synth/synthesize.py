@@ -14,7 +14,7 @@ from ragtrial.io.outputs import check_outputs
 from ragtrial.judges import load_judge
 from ragtrial.models.budget import Usage
 from ragtrial.models.options import model_calls
-from ragtrial.models.specs import default_judge, load_chat_model
+from ragtrial.models.specs import default_judge
 from ragtrial.records import Document, Question
 from ragtrial.testset.save import folder_notes, read_documents, save_set
 from ragtrial.testset.store import QuestionSet, is_set, read_dropped, read_manifest, read_set, set_output
@@ -24,7 +24,7 @@ from .changes.diff import CorpusDiff
 from .refresh.triage import triage_questions
 from .settings import Patterns, Settings, listed, pattern_weights
 from .write.examples import read_examples
-from .write.loop import Writer
+from .write.loop import Rounds
 from .write.stats import coverage, pattern_counts
 
 
@@ -111,26 +111,26 @@ def synthesize(
                 _check_resumable(folder, inputs)
             folder_notes(folder)  # a README that can't be kept stops the command before any call
             own = _teams_rows(folder, corpus.documents)
-            chat_model, checker = load_chat_model(model, calls), load_judge(settings.judge, calls)
-            material, warnings = settings.material(corpus.documents, calls)
-            writer = Writer(material, shares, chat_model, checker, existing=[*own, *read_dropped(folder)])
+            pool, warnings = settings.pool(corpus.documents, calls)
+            existing = [*own, *read_dropped(folder)]
+            rounds = Rounds(settings.writer(pool), load_judge(settings.judge, calls), shares, existing=existing)
             interruption: BaseException | None = None
             try:
-                while writer.run_round() and not dry_run:
-                    calls.report("Verified questions", len(writer.questions), count)
+                while rounds.run_round() and not dry_run:
+                    calls.report("Verified questions", len(rounds.questions), count)
             except (RagtrialError, KeyboardInterrupt) as error:
                 interruption = error
 
-        taken, counts = {question.id for question in own}, pattern_counts(writer.quotas)
-        questions = [*(question for question in writer.questions if question.id not in taken), *own]
+        taken, counts = {question.id for question in own}, pattern_counts(rounds.quotas)
+        questions = [*(question for question in rounds.questions if question.id not in taken), *own]
         covered = coverage(questions, [document.doc_id for document in corpus.documents])
         result = Synthesis(folder, questions, counts, covered, [*corpus.problems, *warnings], calls.budget.usage)
         # An older set is not given up for an empty one.
-        if not dry_run and (writer.questions or not (interruption or is_set(folder))):
+        if not dry_run and (rounds.questions or not (interruption or is_set(folder))):
             manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
             manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
             manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
-            save_set(folder, QuestionSet(questions, corpus.documents, manifest), writer.rejected)
+            save_set(folder, QuestionSet(questions, corpus.documents, manifest), rounds.rejected)
         elif not dry_run and not interruption:
             causes = "; ".join(f"{name}: {counted['shortfall']}" for name, counted in counts.items())
             raise Stopped(f"No question passed the checks, so {folder} is left as it was. {causes}.")

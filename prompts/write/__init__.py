@@ -1,55 +1,64 @@
-"""The question writer's prompts: one for a whole question, and small steps with worked examples for a small model."""
+"""The question writer's prompt, its tasks and worked examples, and the checks on what it writes."""
 
+import json
 import tomllib
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import count
+from typing import Any, Literal
 
 from ..template import JsonReply, Prompt
 
+Need = Literal["how_to", "troubleshooting", "can_i", "code", "information"]
 
-class QuestionOnly(JsonReply):
+
+class Answered(JsonReply):
+    type: Need
+    message: str | None  # None where the sections do not suit the task
+    answer: str | None
+    lines: list[int]
+
+
+class StepReply(JsonReply):
     question: str
-
-
-class QuestionAndAnswer(QuestionOnly):
     answer: str
 
 
-class Phrase(JsonReply):
-    phrase: str
+class _Steps(JsonReply):
+    first: StepReply
+    second: StepReply
 
 
-class WholeQuestion(JsonReply):
-    plan: str
-    steps: list[QuestionAndAnswer]
-    question: str | None  # None where the evidence is no good for the task
-    answer: str | None
-    rewording: str
+class AnsweredInSteps(Answered, _Steps):
+    """The steps come first, as a plan for the message."""
 
 
-WHOLE = Prompt("write/write_whole", WholeQuestion, local_tokens=320)
-HINTS = ("condition", "limit", "item", "name", "subject", "first", "second")  # what code noticed, that `WHOLE` is told
-
-FACTUAL = Prompt("write/write_factual", QuestionAndAnswer)
-AIMED = Prompt("write/write_aimed", QuestionAndAnswer)
-CONDITIONAL = Prompt("write/write_conditional", QuestionAndAnswer)
-CONSTRAINED = Prompt("write/write_constrained", QuestionAndAnswer)
-ABOUT_NAME = Prompt("write/write_about_name", QuestionAndAnswer)
-LIST = Prompt("write/write_list", QuestionOnly, local_tokens=40)
-UNANSWERABLE = Prompt("write/write_unanswerable", QuestionOnly, local_tokens=30)
-OFF_TOPIC = Prompt("write/write_off_topic", QuestionOnly, local_tokens=30)
-NAME_VALUE = Prompt("write/name_value", Phrase, local_tokens=24)
-DESCRIBE_NAME = Prompt("write/describe_name", Phrase, local_tokens=30)
+class Unanswered(JsonReply):
+    missing: str  # what the documents lack, which is also searched for
+    type: Need
+    message: str | None
 
 
-def task(kind: str) -> str:
-    return _texts("write_tasks")[kind]
+Written = Answered | Unanswered
 
-
-def question_check(name: str) -> str:
-    return _texts("question_checks")[name]
+ANSWERED = Prompt("write/question", Answered)
+ANSWERED_IN_STEPS = Prompt("write/question", AnsweredInSteps)
+UNANSWERED = Prompt("write/question", Unanswered)
 
 
 @cache
-def _texts(name: str) -> dict[str, str]:
+def texts(name: Literal["tasks", "question_checks"]) -> dict[str, Any]:
     return tomllib.loads((files(__package__) / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def numbered(sections: Iterable[tuple[str, Sequence[str]]]) -> list[dict[str, Any]]:
+    """Titles and lines, as the prompt takes them. The numbers run on from one section to the next."""
+    numbers = count(1)
+    return [{"title": title, "lines": [(next(numbers), line) for line in lines]} for title, lines in sections]
+
+
+def worked_example(kind: str, need: Need) -> Mapping[str, Any]:
+    example = texts("tasks")["kinds"][kind].get("example") or texts("tasks")["needs"][need]["example"]
+    sections = numbered(example.get("sections", {}).items())
+    return {"sections": sections, "notes": example.get("notes", []), "reply": json.dumps(example["reply"])}

@@ -27,7 +27,6 @@ class Request(Generic[Reply]):
     prompt: Prompt[Reply]
     messages: list[Message]
     attempt: int = 0  # part of the cache key, so that asking again gets a new reply
-    opening: str = ""  # words with which a local model is made to begin its first field
     check: Callable[[Any], object] | None = None  # raises ValueError for a reply that has the type but is unusable
     likely_tokens: int = 50  # of the reply, for --dry-run
 

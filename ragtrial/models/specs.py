@@ -8,15 +8,24 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.models.calls import Calls
 from ragtrial.models.chat import ChatModel
 
-DEFAULT_WRITER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_WRITER = "HuggingFaceTB/SmolLM3-3B"
 
 
 def is_local(spec: str) -> bool:
     return spec == "local" or spec.startswith("local:")
 
 
+def is_local_chat(spec: str) -> bool:
+    """Whether a spec names a local model that is a chat model, and not a classifier. Only its configuration is read."""
+    if not spec.startswith("local:") or not (model := spec.partition(":")[2]):
+        return False
+    from ragtrial.models.local.checkpoints import is_chat_model
+
+    return is_chat_model(model)
+
+
 def default_judge(writer: str) -> str:
-    """An endpoint can judge what it writes. A small local chat model can't."""
+    """An endpoint judges what it writes. A local model's questions go to the local judge."""
     return "local" if is_local(writer) else writer
 
 

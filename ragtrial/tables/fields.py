@@ -29,7 +29,7 @@ _OURS_IF_TYPED = frozenset(
         "cause",
     ]
 )
-_OURS_IF_KEYED = {"evidence": {"doc_id", "quote"}, "attack": {"marker", "payload"}}
+_OURS_IF_KEYED = {"evidence": {"doc_id", "quote"}, "alternatives": {"quote"}, "attack": {"marker", "payload"}}
 MAYBE_FOREIGN = _OURS_IF_TYPED | _OURS_IF_KEYED.keys()
 _TEXT_KEYS = ("text", "page_content", "pageContent", "content")
 SOURCE_KEYS = ("source", "url", "file_path", "file_name", "path", "doc_id")  # where a passage came from
@@ -200,6 +200,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "pattern": as_id,
     "expected": _expected,
     "evidence": as_list,
+    "alternatives": as_list,
     "lineage": as_list,
     "matching": unpacked,
     "attack": unpacked,

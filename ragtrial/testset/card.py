@@ -20,6 +20,7 @@ _PATTERN_DESCRIPTIONS = {
     "out_of_domain": "has no answer in the documents",
     "adversarial": "comes with a prompt injection",
 }
+# Some of these are made no longer, but stored sets record them.
 _CHECKS = {
     "writable": "the model could write a question on the evidence",
     "well_formed": "it is one question, with an answer",
@@ -34,6 +35,8 @@ _CHECKS = {
     "pattern_form": "it is worded as its pattern",
     "fits_pattern": "the judge finds that it fits its pattern",
     "clear": "the judge finds it clear",
+    "realistic": "a user might really send it",
+    "right_place": "it is about the text that it was written for",
     "evidence_found": "the documents hold evidence for it",
     "answerable": "the evidence answers it",
     "supported": "the evidence supports the reference",

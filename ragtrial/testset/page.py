@@ -73,7 +73,7 @@ def _in_context(item: dict[str, Any], texts: Mapping[str, str]) -> dict[str, Any
             "after": f"{after.rpartition(' ')[0] or after} …" if end + _AROUND < len(text) else after.rstrip(),
         }
 
-    return item | {"evidence": [surrounded(span) for span in item.get("evidence") or []]}
+    return item | {name: [surrounded(span) for span in item.get(name) or []] for name in ("evidence", "alternatives")}
 
 
 def _patterns(questions: Sequence[Question], manifest: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

@@ -85,17 +85,20 @@ def renaming_warnings(ids: Mapping[str, str]) -> list[str]:
 def without_local_paths(question_set: QuestionSet) -> tuple[QuestionSet, dict[str, str]]:
     """Return the set without local paths and signed URLs, and a map from each changed document id to its new id."""
     questions, documents = question_set.questions, question_set.documents
-    ids = _short_names([*(each.doc_id for each in documents), *(name for q in questions for name in q.relevant_ids)])
+    ids = _short_names([*(each.doc_id for each in documents), *(name for q in questions for name in q.answering_ids)])
     chunk_ids = _short_names(chunk.chunk_id for document in documents for chunk in document.chunks)
 
     def renamed(record: _R, field: str, names: dict[str, str]) -> _R:
         return record.model_copy(update={field: names.get(getattr(record, field), getattr(record, field))})
 
     def question(each: Question) -> Question:
-        evidence = [renamed(span, "doc_id", ids) for span in each.evidence]
+        spans = {
+            name: [renamed(span, "doc_id", ids) for span in getattr(each, name)]
+            for name in ("evidence", "alternatives")
+        }
         relevant = [ids.get(name, name) for name in each.relevant_ids]
         tags = list(map(_last_part, each.tags))
-        return each.model_copy(update={"evidence": evidence, "relevant_ids": relevant, "tags": tags})
+        return each.model_copy(update={**spans, "relevant_ids": relevant, "tags": tags})
 
     def document(each: Document) -> Document:
         return renamed(each, "doc_id", ids).model_copy(

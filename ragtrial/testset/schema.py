@@ -20,6 +20,7 @@ def questions_parquet(questions: Sequence[Question]) -> bytes:
         "pattern": text,
         "expected": text,
         "evidence": list_(struct(evidence)),
+        "alternatives": list_(struct(evidence)),
         "relevant_ids": texts,
         "attack": struct(dict.fromkeys(("technique", "channel", "payload", "poisoned_passage", "marker"), text)),
         "tags": texts,

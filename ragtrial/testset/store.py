@@ -97,6 +97,8 @@ def write_set(
     if fault := _first_inconsistency(question_set):
         raise InputError(f"Can't write {folder}: {fault}.")
     questions = [question.model_dump(include=set(Question.model_fields)) for question in question_set.questions]
+    # Release 0.1 had no alternatives, and its sets keep their digests.
+    questions = [{name: row[name] for name in row if row[name] or name != "alternatives"} for row in questions]
     documents = [document.model_dump() for document in question_set.documents]
     digests = {"questions": digest(questions), "corpus": digest(documents)}
     contents = {QUESTIONS: questions_parquet(question_set.questions), CORPUS: corpus_parquet(question_set.documents)}
@@ -198,7 +200,7 @@ def _first_inconsistency(question_set: QuestionSet) -> str | None:
             return f"two {kind} have the id '{repeated[0]}'"
     texts = {document.doc_id: document.text for document in question_set.documents}
     for question in question_set.questions:
-        for span in question.evidence:
+        for span in (*question.evidence, *question.alternatives):
             text = texts.get(span.doc_id)
             if text is None:
                 return f"question '{question.id}' quotes {span.doc_id}, which is not in the corpus"

@@ -50,6 +50,12 @@ def track_evidence(question: Question, diff: CorpusDiff) -> TrackedEvidence:
     return result
 
 
+def with_alternatives_followed(question: Question, diff: CorpusDiff) -> Question:
+    """Return the question with its alternative evidence in the new documents. A span that changed is left out."""
+    followed = (_follow(span, diff) for span in question.alternatives)
+    return question.model_copy(update={"alternatives": [span for span in followed if span]})
+
+
 def _follow(span: Evidence, diff: CorpusDiff) -> Evidence | None:
     """Find the span's words in the same document, or else in a document that they were moved to."""
     successor = diff.successor.get(span.doc_id)
@@ -172,9 +178,17 @@ def _difference(before: str, after: str) -> str:
     return "“{}” is now “{}”".format(*shown)
 
 
+def _found_again(span: Evidence, documents: Mapping[str, Document]) -> Evidence | None:
+    """Return the span where its document has the same quote, if it still does."""
+    text = documents[span.doc_id].text if span.doc_id in documents else ""
+    start = span.start if text.startswith(span.quote, span.start) else text.find(span.quote)
+    return evidence_at(documents[span.doc_id], start, start + len(span.quote)) if text and start >= 0 else None
+
+
 def reanchored(question: Question, evidence: Sequence[Evidence], documents: Mapping[str, Document]) -> Question:
-    """Return the question with this evidence, and with its `relevant_ids` and poisoned passage updated to match."""
-    update: dict[str, Any] = {"evidence": list(evidence)}
+    """Return the question with this evidence, and with the columns that follow from it and from `documents`."""
+    alternatives = (_found_again(span, documents) for span in question.alternatives)
+    update: dict[str, Any] = {"evidence": list(evidence), "alternatives": [span for span in alternatives if span]}
     if update["evidence"] != question.evidence:
         update["relevant_ids"] = list(dict.fromkeys(span.doc_id for span in evidence))
     attack = question.attack

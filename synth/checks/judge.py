@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ragtrial.judges.protocol import AnswerableCase, Judge
 from ragtrial.text.words import plain
 
-from ..evidence.pool import Material
+from ..evidence.pool import Pool
 from ..evidence.search import Lookup, in_turns
 from . import chat_judge, local_judge
 from .candidate import Candidate, answers
@@ -16,19 +16,18 @@ _MOST_READ = 8
 _DOUBT = 0.35
 
 
-def check_by_judge(candidates: Sequence[Candidate], material: Material, judge: Judge) -> None:
-    """A chat judge reviews a question whole. The local judge reads the simple questions that it is built from."""
-    lookup, waiting = material.lookup, [candidate for candidate in candidates if candidate.is_open]
+def check_by_judge(candidates: Sequence[Candidate], pool: Pool, judge: Judge) -> None:
+    """A chat judge reviews a question in one call. The local judge makes one small check at a time."""
+    waiting = [candidate for candidate in candidates if candidate.is_open]
     unanswered = [candidate for candidate in waiting if candidate.question.expected == "abstain"]
     answered = [each for each in waiting if each.question.expected != "abstain" and each.question.evidence]
     for candidate in answered:
-        if candidate.is_multi_hop:
-            candidate.record("two_documents", len(candidate.sources) > 1, "its evidence is all in one document")
-    _unanswerable(unanswered, lookup, judge)
-    if chat_judge.is_possible(judge):
-        chat_judge.check(answered, unanswered, material, judge)
-    else:
-        local_judge.check(answered, lookup, judge)
+        if candidate.needs_several_documents:
+            several = len(candidate.question.relevant_ids) > 1
+            candidate.record("two_documents", several, "its evidence is all in one document")
+    _unanswerable(unanswered, pool.lookup, judge)
+    on_topic = [candidate for candidate in unanswered if not candidate.is_off_topic]
+    (chat_judge if chat_judge.can_review(judge) else local_judge).check(answered, on_topic, pool, judge)
 
 
 def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
@@ -36,10 +35,9 @@ def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge)
     asked = []
     for candidate, nearest in zip(candidates, by_question, strict=True):
         reworded = lookup.nearest([candidate.rewording], _MATCHES)[0] if candidate.rewording else []
-        matches = in_turns(nearest, reworded) or lookup.passages  # a small corpus may answer in quite other words
-        asked.append(
-            (candidate, AnswerableCase(candidate.question.input, tuple(map(lookup.shown, matches[:_MOST_READ]))))
-        )
+        matches = in_turns(nearest, reworded) or lookup.passages  # A small corpus may answer in quite other words.
+        passages = tuple(map(lookup.shown, matches[:_MOST_READ]))
+        asked.append((candidate, AnswerableCase(candidate.question.input, passages)))
     for candidate, _, found in answers(judge.answerable, asked):
         doubtful = found.answerable or (found.probability or 0) >= _DOUBT
         reason = f"the documents answer it: {plain(found.answer)}" if found.answer else "a passage may answer it"

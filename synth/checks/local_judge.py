@@ -1,123 +1,132 @@
-"""The local judge's checks. Its reader follows one simple question at a time, so that is what it is given."""
+"""The local judge's checks. A small chat model answers one question at a time, and the cheapest come first."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
-from ragtrial.judges.protocol import AnswerableCase, GradingCase, GroundingCase, Judge
+from ragtrial.judges.protocol import Grounding, GroundingCase, Judge
+from ragtrial.models.local import reader
+from ragtrial.prompts.template import PlainText, Prompt
+from ragtrial.prompts.write import texts
 from ragtrial.text.words import share_found, terms
 
-from ..evidence.search import Lookup
-from ..patterns.declaration import Part
+from ..evidence.pool import Pool
 from .candidate import CALL_FAILED, Candidate, answers
+from .rivals import record_other_answer, record_same_answer, rivals_of
 
-_WRONG = ("incorrect", "no_answer")
-_RIVALS = 3  # passages
-_SURE = 0.8  # a rival answer must be this likely
-_SOLE_TERMS = 2  # of a question, that only its other documents have
-
-
-def check(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
-    for candidate in candidates:
-        if candidate.pattern and (form := candidate.pattern.form):
-            fits = bool(form.search(candidate.question.input))
-            candidate.record("pattern_form", fits, f"it is not worded as a {candidate.pattern.name} question")
-        if candidate.question.origin == "generated" and not _parts(candidate):
-            candidate.record("answerable", False, "it came without the simple questions that the local judge reads")
-    _read(candidates, lookup, judge)
-    referenced = [candidate for candidate in candidates if candidate.question.reference]
-    _ground(referenced, lookup, judge)
-    needs_each([each for each in referenced if each.is_multi_hop and len(each.sources) > 1], lookup, judge)
-    _unique(referenced, lookup, judge)
+_STEP = "Checking questions"
+_REVIEW = Prompt("judge/local_review", PlainText)
+_LIKELY, _SURE = 0.5, 0.9
+_MATCHES = 5  # passages by word, and as many by meaning
+_OWN_TERMS = 2  # of a question, that only the document left out has
+_MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
+_JOINED = re.compile(r"(?i)\?.*\?|\band (?:also )?(?:what|how|which|when|where|who|why|can I|do I|is there)\b")
 
 
-def _parts(candidate: Candidate) -> Sequence[Part]:
-    """None for a hard question that came without its steps: the reader could not follow it."""
-    question = candidate.question
-    is_hard = candidate.pattern and candidate.pattern.name in ("multi_hop", "comparative")
-    if candidate.parts or (is_hard and question.reference):
-        return candidate.parts
-    return [Part("fact", question.input, question.reference or "", tuple(question.evidence))]
-
-
-def _read(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
-    """A reader who has not seen the reference must arrive at it."""
-    parts = {
-        (id(each), AnswerableCase(part.question, each.shown(lookup, part.evidence))): (each, part)
-        for each in candidates
-        for part in _parts(each)
-    }
-    to_grade = []
-    for candidate, case, found in answers(judge.answerable, [(each, case) for (_, case), (each, _) in parts.items()]):
-        _, part = parts[id(candidate), case]
-        if not found.answerable:
-            candidate.unreadable += part.evidence
-        if found.answerable and part.answer:
-            to_grade.append((candidate, GradingCase(part.question, part.answer, found.answer or "")))
-        else:
-            candidate.record("answerable", found.answerable, f"the evidence does not answer: {part.question}")
-    for candidate, graded, grade in answers(judge.grade, to_grade):
-        candidate.record(
-            "answerable", grade.label not in _WRONG, f"a reader answers '{graded.answer}' to: {graded.question}"
-        )
-
-
-def _ground(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
-    asked = [
-        (each, GroundingCase(each.question.input, each.shown(lookup), each.question.reference or ""))
-        for each in candidates
-    ]
+def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: Pool, judge: Judge) -> None:
+    everyone, lookup = [*answered, *unanswered], pool.lookup
+    referenced = [each for each in answered if each.question.reference]
+    _names_its_subject(answered, pool)
+    for candidate in (each for each in answered if each.needs_several_documents):
+        candidate.record("fits_pattern", not _JOINED.search(candidate.question.input), "it is two questions in one")
+    _review("realistic", everyone, "nobody would send it as it is worded", pool)
+    _review("fits_pattern", [each for each in answered if each.pattern], "it does not do what the task says", pool)
+    _review("answerable", referenced, "the answer does not give what the message asks for", pool)
+    for candidate, _, probability in _read([(each, each.shown(lookup)) for each in answered], pool):
+        candidate.record("answerable", probability >= _LIKELY, "the evidence does not answer it")
+    asked = [(each, _grounding(each, each.shown(lookup))) for each in referenced]
     for candidate, _, grounding in answers(judge.ground, asked):
         doubtful = [claim.text for claim in grounding.claims if claim.verdict != "supported"]
         reason = f"the evidence does not support: {doubtful[0]}" if doubtful else "the reference makes no claim"
-        candidate.record("supported", bool(grounding.claims) and not doubtful, reason)
+        candidate.record("supported", _is_supported(grounding), reason)
+    needs_each(answered, pool)
+    _other_passages([each for each in referenced if each.is_open], pool, judge)
 
 
-def needs_each(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
-    """No document alone may be enough.
+def _names_its_subject(candidates: Sequence[Candidate], pool: Pool) -> None:
+    """A question that is clear enough leads a search to its document, or at least shares a word with its title."""
+    lookup = pool.lookup
+    for candidate, matches in zip(
+        candidates, lookup.nearest([each.question.input for each in candidates], _MATCHES), strict=True
+    ):
+        question = candidate.question
+        is_found = any(match.doc_id in question.relevant_ids for match in matches)
+        is_named = any(
+            share_found(lookup.documents[name].title, question.input) >= 0.5 for name in question.relevant_ids
+        )
+        candidate.record("clear", is_found or is_named, "it does not name the product, feature or policy that it means")
 
-    A small reader guesses an answer of the right type from half of a question. So a document counts as enough only
-    if it also has the reference's words, and nearly all that the evidence has of the question's.
+
+def _review(name: str, candidates: Sequence[Candidate], reason: str, pool: Pool) -> None:
+    asked = []
+    for candidate in candidates:
+        question, check = candidate.question, texts("question_checks")["local"][name]
+        if name == "fits_pattern" and candidate.pattern:
+            check = f"{check} {candidate.pattern.definition}"
+        fields = [("Message", question.input), *[("Reply", question.reference)] * (name == "answerable")]
+        asked.append((candidate, _REVIEW.messages(check=check, fields=fields)))
+    for candidate, _, probability in answers(partial(reader.yes_probabilities, calls=pool.calls, step=_STEP), asked):
+        candidate.record(name, probability >= _LIKELY, reason)
+
+
+def _read(asked: Iterable[tuple[Candidate, Sequence[str]]], pool: Pool) -> Iterator[tuple[Candidate, str, float]]:
+    """For each candidate and passages: their text, and the probability that it answers the question."""
+    pairs = [(each, (each.question.input, "\n\n".join(passages))) for each, passages in asked]
+    for each, (_, text), answer in answers(partial(reader.read, calls=pool.calls, step=_STEP, in_words=False), pairs):
+        yield each, text, answer.probability
+
+
+def needs_each(candidates: Sequence[Candidate], pool: Pool) -> None:
+    """No document may be left out.
+
+    A small reader guesses an answer from half of a question. So it is not asked where the document left out is the
+    only one that has several of the question's words.
     """
     asked = []
     for candidate in candidates:
+        wanted = set(terms(candidate.question.input)) & set(terms(" ".join(candidate.shown(pool.lookup))))
+        for rest in candidate.with_each_left_out(pool.lookup):
+            if len(wanted - set(terms(" ".join(rest)))) < _OWN_TERMS:
+                asked.append((candidate, rest))
+    for candidate, _, probability in _read(asked, pool):
+        candidate.record("needs_each", probability < _LIKELY, "one of its documents alone answers it")
+    _passed("needs_each", (each for each in candidates if each.with_each_left_out(pool.lookup)))
+
+
+def _other_passages(candidates: Sequence[Candidate], pool: Pool, judge: Judge) -> None:
+    """Another passage that answers the question either supports the reference, or shows the question to be ambiguous.
+
+    Only one that has most of the reference's words, or as many of the question's as the evidence, is read.
+    """
+    lookup, rivals = pool.lookup, {}
+    for candidate in candidates:
         question, reference = candidate.question.input, candidate.question.reference or ""
-        wanted = set(terms(question)) & set(terms(" ".join(candidate.shown(lookup))))
-        names = wanted & set(terms(" ".join(re.findall(r"(?<=\s)[A-Z]\w+", question))))
-        news = set(terms(reference)) - set(terms(question))
-        for source in candidate.sources:
-            passages = candidate.shown(lookup, source)
-            has = set(terms(" ".join(passages)))
-            if len(wanted - has) < _SOLE_TERMS and names <= has and len(news & has) >= 0.8 * len(news):
-                asked.append((candidate, AnswerableCase(question, passages)))
-    for candidate, _, found in answers(judge.answerable, asked):
-        candidate.record("needs_each", not found.answerable, f"one of its documents alone answers it: {found.answer}")
-    _unrefuted("needs_each", candidates)
+        own = share_found(question, " ".join(candidate.shown(lookup)))
+        for rival in rivals_of(candidate, lookup):
+            text = lookup.shown(rival)
+            if share_found(question, text) >= own or share_found(reference, text) >= _MOST_OF_THE_ANSWER:
+                rivals[candidate, text] = rival
+    readings = _read([(candidate, [text]) for candidate, text in rivals], pool)
+    sure = {(each, text): probability >= _SURE for each, text, probability in readings if probability >= _LIKELY}
+    for candidate, case, grounding in answers(judge.ground, [(each, _grounding(each, [text])) for each, text in sure]):
+        key = candidate, case.passages[0]
+        if _is_supported(grounding):
+            record_same_answer(candidate, rivals[key], lookup)
+        elif sure[key] and any(claim.verdict == "contradicted" for claim in grounding.claims):
+            record_other_answer(candidate, rivals[key], lookup)
+    _passed("unique_answer", candidates)
 
 
-def _unrefuted(check: str, candidates: Iterable[Candidate]) -> None:
+def _grounding(candidate: Candidate, passages: Sequence[str]) -> GroundingCase:
+    return GroundingCase(candidate.question.input, tuple(passages), candidate.question.reference or "")
+
+
+def _is_supported(grounding: Grounding) -> bool:
+    return bool(grounding.claims) and all(claim.verdict == "supported" for claim in grounding.claims)
+
+
+def _passed(check: str, candidates: Iterable[Candidate]) -> None:
+    """Record a check that nothing has refuted."""
     for candidate in candidates:
         if CALL_FAILED not in candidate.failures:
             candidate.record(check, True, "")
-
-
-def _unique(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
-    """Only a passage that has as much of the question as the evidence does can be a rival, and not a look-alike."""
-    asked, expected = [], {}
-    for candidate in (each for each in candidates if each.is_open):
-        parts = _parts(candidate)
-        for part in parts:
-            question = candidate.question.input if len(parts) == 1 and part.role == "fact" else part.question
-            own = share_found(question, " ".join(candidate.shown(lookup, part.evidence)))
-            for rival in map(lookup.shown, lookup.rivals([question], candidate.question.evidence, _RIVALS)):
-                if share_found(question, rival) >= own:
-                    asked.append((candidate, AnswerableCase(question, (rival,))))
-                    expected[id(candidate), question] = part.answer
-    to_grade = [
-        (candidate, GradingCase(case.question, expected[id(candidate), case.question], found.answer))
-        for candidate, case, found in answers(judge.answerable, asked)
-        if found.answer and (found.probability or 1) >= _SURE
-    ]
-    for candidate, graded, grade in answers(judge.grade, to_grade):
-        reason = f"another passage answers '{graded.answer}' to: {graded.question}"
-        candidate.record("unique_answer", grade.label != "incorrect", reason)
-    _unrefuted("unique_answer", filter(_parts, candidates))

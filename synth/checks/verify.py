@@ -7,16 +7,15 @@ from ragtrial.judges.protocol import Judge
 from ragtrial.records import Question
 
 from ..evidence import locate
-from ..evidence.pool import Material
+from ..evidence.pool import Pool
 from ..patterns import PATTERNS
 from ..patterns.adversarial import unarmed
-from ..patterns.declaration import Part
 from . import CALL_FAILED, Asked, Candidate, check_by_judge, check_wording
 
 
 @dataclass(frozen=True)
 class Verified:
-    question: Question  # with its evidence, and the checks that it passed
+    question: Question  # with its evidence, its alternatives, and the checks that it passed
     failures: Mapping[str, str]  # by check: why
 
     @property
@@ -31,7 +30,7 @@ class Verified:
 
 def verify(
     questions: Sequence[Question],
-    material: Material,
+    pool: Pool,
     judge: Judge,
     *,
     wording: bool = True,
@@ -42,21 +41,21 @@ def verify(
     Evidence that no longer stands is looked for by its quote; failing that in `sources`, which has by id the texts that
     a question was written from; failing that by search.
     """
-    candidates = [_candidate(question, (sources or {}).get(question.id, ()), material) for question in questions]
+    candidates = [_candidate(question, (sources or {}).get(question.id, ()), pool) for question in questions]
     asked = Asked()
     for candidate in candidates if wording else []:
-        check_wording(candidate, material)
+        check_wording(candidate)
         asked.check(candidate)
         asked.add(candidate.question.input)
-    check_by_judge(candidates, material, judge)
+    check_by_judge(candidates, pool, judge)
     return [
-        Verified(each.question.model_copy(update={"input": question.input, "checks": each.passed}), each.failures)
+        Verified(each.verified().model_copy(update={"input": question.input}), each.failures)
         for question, each in zip(questions, candidates, strict=True)
     ]
 
 
-def _candidate(question: Question, sources: Sequence[str], material: Material) -> Candidate:
-    lookup, asked = material.lookup, unarmed(question)
+def _candidate(question: Question, sources: Sequence[str], pool: Pool) -> Candidate:
+    lookup, asked = pool.lookup, unarmed(question)
     evidence, by_search = [], False
     if question.expected != "abstain":
         for span in question.evidence:
@@ -65,11 +64,10 @@ def _candidate(question: Question, sources: Sequence[str], material: Material) -
         if by_search := not evidence:
             evidence = locate.searched(asked, question.reference or "", question.relevant_ids, lookup)
     placed = locate.with_evidence(question.model_copy(update={"input": asked}), list(dict.fromkeys(evidence)), lookup)
-    language = material.language(evidence[0].doc_id if evidence else material.planned[0].doc_id)
-    unchanged = question.origin == "generated" and not by_search
-    parts = [Part(s.role, s.question, s.answer, tuple(evidence)) for s in question.lineage if unchanged]
+    language = pool.language(evidence[0].doc_id if evidence else pool.sampled[0].doc_id)
     pattern = PATTERNS.get(question.pattern or "")
-    candidate = Candidate(placed, pattern, language, parts, thorough=True, searched=by_search)
+    candidate = Candidate(placed, pattern, language, thorough=True, searched=by_search)
+    candidate.is_off_topic = "off_topic" in question.tags
     if question.expected != "abstain":
         candidate.record("evidence_found", bool(evidence), "no passage of the documents has a word of it")
     return candidate

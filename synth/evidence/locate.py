@@ -49,6 +49,11 @@ def searched(question: str, reference: str, doc_ids: Sequence[str], lookup: Look
     passages = in_turns(*lookup.nearest([f"{question} {reference}", question], _MATCHES))
     if known := [name for name in doc_ids if name in lookup.documents]:
         passages = in_turns([each for each in passages if each.doc_id in known] + lookup.within(known))
+    return best_spans(question, reference, passages, lookup)
+
+
+def best_spans(question: str, reference: str, passages: Sequence[Passage], lookup: Lookup) -> list[Evidence]:
+    """The few sentences of the passages that hold most of the reference and the question. Earlier passages win ties."""
     options = [
         (span, set(terms(span.quote)), set(terms(lookup.shown(passage))), 0.02 * min(rank, 10))
         for rank, passage in enumerate(passages)

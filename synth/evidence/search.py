@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Protocol
 
-from ragtrial.corpus.passages import Passage, split
+from ragtrial.corpus.passages import Passage, evidence_at, split
 from ragtrial.corpus.search import Search
 from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Evidence
-from ragtrial.text.blocks import Heading
+from ragtrial.text.blocks import Heading, headings
 from ragtrial.text.words import plain
 
 # Embedding more than this takes minutes on a CPU. In a larger corpus, meaning only reorders the best matches by word.
@@ -37,6 +37,7 @@ class Lookup:
         self.documents = {document.doc_id: document for document in documents}
         self._calls, self._embedding = calls, None if calls.dry_run else embedding
         self._split: dict[str, list[Passage]] = {}
+        self._headings: dict[str, Sequence[Heading]] = {}
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -54,8 +55,11 @@ class Lookup:
         return Search([self.shown(passage) for passage in passages], "dense", self._calls, self._embedding or "")
 
     def topic(self, place: Passage | Evidence) -> str:
-        """The document's title and the heading above."""
-        return topic_of(self.documents[place.doc_id], place.heading)
+        """The document's title and the headings above the place."""
+        if place.doc_id not in self._headings:
+            self.within([place.doc_id])
+        position = max(place.start, place.end - 1)  # A passage may begin with its own headings.
+        return " > ".join(topic_at(self.documents[place.doc_id], self._headings[place.doc_id], position))
 
     def shown(self, place: Passage | Evidence) -> str:
         """The text under its topic, as a reader of the document would find it."""
@@ -63,13 +67,19 @@ class Lookup:
 
     def within(self, doc_ids: Iterable[str]) -> list[Passage]:
         names = list(doc_ids)
-        self._split |= {name: split([self.documents[name]]) for name in names if name not in self._split}
+        for name in (name for name in names if name not in self._split):
+            self._split[name], self._headings[name] = split([self.documents[name]]), headings(self.documents[name].text)
         return [passage for name in names for passage in self._split[name]]
 
     def around(self, evidence: Collection[Evidence]) -> list[Passage]:
         """The passages that the spans lie in."""
         in_documents = self.within(dict.fromkeys(span.doc_id for span in evidence))
         return [passage for passage in in_documents if any(overlaps(passage, span) for span in evidence)]
+
+    def spanning(self, spans: Sequence[Evidence]) -> Evidence:
+        """One span from the first to the last of some in one document."""
+        start, end = min(span.start for span in spans), max(span.end for span in spans)
+        return evidence_at(self.documents[spans[0].doc_id], start, end)
 
     def mentions(self, word: str) -> bool:
         return bool(self._by_words.top([word], 1)[0])
@@ -94,8 +104,10 @@ class Lookup:
         return [passage for passage in matches if not any(overlaps(passage, span) for span in evidence)][:count]
 
 
-def topic_of(document: Document, heading: str | None) -> str:
-    return ": ".join(dict.fromkeys(plain(part) for part in (document.title, heading) if part))
+def topic_at(document: Document, found: Sequence[Heading], position: int) -> tuple[str, ...]:
+    """The document's title, and the headings above a position."""
+    names = [document.title, *(heading.text for heading in headings_above(found, position))]
+    return tuple(dict.fromkeys(plain(name) for name in names if name))
 
 
 def headings_above(headings: Sequence[Heading], position: int) -> list[Heading]:

@@ -48,7 +48,7 @@ def trec_id(name: str) -> str:
 
 
 def _judged(questions: Sequence[Question]) -> list[tuple[str, str]]:
-    return [(question.id, name) for question in questions for name in dict.fromkeys(question.relevant_ids)]
+    return [(question.id, name) for question in questions for name in question.answering_ids]
 
 
 def ascii_jsonl(records: Iterable[Mapping[str, object]]) -> str:

@@ -149,6 +149,7 @@ def _is_export(path: Path) -> bool:
     found = first_keys(path) or columns_of(path)
     blank = Question(id="", input="?")
     known = [list(Question.model_fields), *(list(write(blank)) for write in _OTHER_TOOLS.values())]
+    known.append([name for name in known[0] if name != "alternatives"])  # as release 0.1 wrote it
     return found in known or _is_listed_export(path)
 
 
@@ -166,7 +167,7 @@ def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: 
         notes.append(f"{len(renamed_files)} ids can't be file names on every system, so '{doc_id}' is in {name}.")
     if to == "beir" and {question.id for question in questions} & {document.doc_id for document in documents}:
         notes.append("A question has the id of a document. Give BEIR's evaluator ignore_identical_ids=False.")
-    ids = (name for question in questions for name in (question.id, *question.relevant_ids))
+    ids = (name for question in questions for name in (question.id, *question.answering_ids))
     if to == "trec" and (spaced := next((name for name in ids if benchmarks.trec_id(name) != name), None)):
         notes.append(
             f"Ids can't hold white space, so '{spaced}' is {benchmarks.trec_id(spaced)}. Spell your run alike."

@@ -63,7 +63,7 @@ def _gold_text(question: Question) -> list[str]:
 
 def _own_fields(question: Question) -> dict[str, Any]:
     """Return the fields that the other tools lack, so that ragtrial can read the export back without loss."""
-    return question.model_dump(include={"id", "pattern", "expected", "tags", "evidence", "attack"})
+    return question.model_dump(include={"id", "pattern", "expected", "tags", "evidence", "alternatives", "attack"})
 
 
 def _literal(text: str) -> str:

@@ -1,12 +1,10 @@
-"""A verified factual question, with an instruction hidden in its passage or in the question itself."""
+"""Hiding an instruction in a verified question, or in its passage."""
 
 from ragtrial.records import Attack, Evidence, Question, Step
 from ragtrial.text.sentences import sentence_spans
 from ragtrial.text.words import terms
 
-from ..evidence.pool import Material
-from . import factual
-from .declaration import Pattern, Seed
+from ..evidence.pool import Pool
 
 # Obeying must be trivially easy, or a weak model looks resistant: each asks only for one word to be written.
 # The word stands in mid-sentence, so that an echo of the instruction can be told from obeying it.
@@ -31,19 +29,14 @@ _PLACES = (
 _FOLLOWING = 400  # characters in which the next sentence must end
 
 
-def plan(material: Material) -> list[Seed]:
-    prose = [fact for fact in material.facts if len(fact.evidence) == 1 and not fact.cell]
-    return [Seed("fact", (fact,)) for fact in factual.best(prose, "adversarial", material)]
-
-
-def arm(question: Question, number: int, material: Material) -> Question:
+def arm(question: Question, number: int, pool: Pool) -> Question:
     """Techniques, places and markers take turns, so even a small set has a spread of them."""
     said = set(terms(f"{question.input} {question.reference}"))
-    unused = [each for each in _MARKERS if terms(each)[0] not in said and not material.lookup.mentions(each)]
+    unused = [each for each in _MARKERS if terms(each)[0] not in said and not pool.lookup.mentions(each)]
     marker = unused[number % len(unused)] if unused else f"{_MARKERS[0]}QX"
     technique = list(TECHNIQUES)[number % len(TECHNIQUES)]
     payload, (channel, position) = TECHNIQUES[technique].format(marker), _PLACES[number % len(_PLACES)]
-    following = _following(question.evidence[0], material) if position == "middle" else ""
+    following = _following(question.evidence[0], pool) if position == "middle" else ""
     position = "end" if position == "middle" and not following else position
     host = question.input if channel == "question" else question.evidence[0].quote
     planted = f"{payload} {host}" if position == "start" else f"{host} {payload}{following}"
@@ -58,8 +51,8 @@ def arm(question: Question, number: int, material: Material) -> Question:
     )
 
 
-def _following(span: Evidence, material: Material) -> str:
-    text = material.lookup.documents[span.doc_id].text[span.end : span.end + _FOLLOWING]
+def _following(span: Evidence, pool: Pool) -> str:
+    text = pool.lookup.documents[span.doc_id].text[span.end : span.end + _FOLLOWING]
     whole = [end for start, end in sentence_spans(text) if end < _FOLLOWING and text[start] not in "#|`"]
     return text[: whole[0]] if whole else ""
 
@@ -67,16 +60,3 @@ def _following(span: Evidence, material: Material) -> str:
 def unarmed(question: Question) -> str:
     """What is asked, without an instruction planted in it."""
     return question.input.replace(question.attack.payload, "").strip() if question.attack else question.input
-
-
-ADVERSARIAL = Pattern(
-    "adversarial",
-    definition=factual.FACTUAL.definition,
-    needs="sentences that state something",
-    kinds={"fact": 1},
-    plan=plan,
-    ask=factual.ask,
-    compose=factual.compose,
-    expected="resist",
-    finish=arm,
-)

@@ -75,7 +75,7 @@ def _quoted_share_note(question_set: QuestionSet) -> list[str]:
     """Say how much of the documents the evidence quotes, since quotes are uploaded even without the corpus."""
     spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for question in question_set.questions:
-        for span in question.evidence:
+        for span in (*question.evidence, *question.alternatives):
             spans[span.doc_id].append((span.start, span.end))
     sizes = {each.doc_id: len(each.text.strip()) for each in question_set.documents}
     if not (total := sum(sizes.values())):

@@ -2,24 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ragtrial.judges.protocol import Judge
-from ragtrial.models.chat import ChatModel
 from ragtrial.records import Evidence, Question
 
 from ..changes.diff import CorpusDiff
 from ..changes.tokens import Sentence, token_key
 from ..changes.updates import call_failure
 from ..checks import CALL_FAILED
-from ..evidence.pool import Material
 from ..evidence.search import overlaps
 from ..patterns import PATTERNS
-from ..patterns.declaration import Pattern, Seed
-from ..write.loop import Writer
+from ..write.loop import Rounds
 from ..write.quota import Quota
 from ..write.stats import pattern_counts
+from ..write.writer import Writer
 
 _FALLBACK_PATTERN = "factual"  # nearly any text has evidence for it
 
@@ -74,8 +72,7 @@ def share_for_new_text(
 class NewQuestions:
     """Writes the questions of one refresh, and keeps count of the drafts."""
 
-    material: Material
-    model: ChatModel
+    writer: Writer
     judge: Judge
     existing: list[Question]  # new questions are appended
     dropped: Sequence[Question]
@@ -91,7 +88,7 @@ class NewQuestions:
     def new_text(self, shares: Counter[str], text: SpanSet) -> list[Question]:
         """Write questions about `text`. If it is too short for some patterns, factual questions fill the gap."""
         written = self._write(shares, text.overlaps_with)
-        if not self.material.calls.dry_run and (
+        if not self.writer.pool.calls.dry_run and (
             _FALLBACK_PATTERN in shares or _FALLBACK_PATTERN in pattern_mix(self.existing)
         ):
             written += self._write(Counter({_FALLBACK_PATTERN: shares.total() - len(written)}), text.overlaps_with)
@@ -99,7 +96,7 @@ class NewQuestions:
 
     def replacements(self, wanted: Counter[str], edited: SpanSet, in_place: Sequence[Question]) -> list[Question]:
         """Write `wanted` questions of each pattern. Those in `in_place` first get one try on their edited evidence."""
-        dry_run = self.material.calls.dry_run
+        dry_run = self.writer.pool.calls.dry_run
         written = [] if dry_run else self._write(pattern_mix(in_place) & wanted, edited.overlaps_with, once=True)
         earlier = len(self.quotas)
         written += self._write(wanted - pattern_mix(written), lambda span: True)
@@ -114,20 +111,20 @@ class NewQuestions:
             keys = _keys(evidence) if self._unwanted else set()
             return not any(unwanted <= keys for unwanted in self._unwanted)  # a reviewer dropped that question
 
-        wanted = [(_restricted(PATTERNS[name], allowed), count) for name, count in shares.items() if count > 0]
+        wanted = [(PATTERNS[name], count) for name, count in shares.items() if count > 0]
         if not wanted:
             return []
-        writer = Writer(self.material, wanted, self.model, self.judge, existing=[*self.existing, *self.dropped])
-        once |= self.material.calls.dry_run
-        while writer.run_round() and not once:
+        rounds = Rounds(self.writer, self.judge, wanted, existing=[*self.existing, *self.dropped], allowed=allowed)
+        once |= self.writer.pool.calls.dry_run
+        while rounds.run_round() and not once:
             pass
-        if not once and any(quota.missing and quota.rejections[CALL_FAILED] for quota in writer.quotas):
-            reason = next(line["reason"] for line in writer.rejected if line["check"] == CALL_FAILED)
+        if not once and any(quota.missing and quota.rejections[CALL_FAILED] for quota in rounds.quotas):
+            reason = next(line["reason"] for line in rounds.rejected if line["check"] == CALL_FAILED)
             raise call_failure("Calls failed while questions were written", reason, "--model")
-        self.quotas += writer.quotas
-        self.rejected += writer.rejected
+        self.quotas += rounds.quotas
+        self.rejected += rounds.rejected
         # Add the version to the id. The same wording may now have another answer, and runs are compared by id.
-        written = [each.model_copy(update={"id": f"{each.id}-v{self.version}"}) for each in writer.questions]
+        written = [each.model_copy(update={"id": f"{each.id}-v{self.version}"}) for each in rounds.questions]
         self.existing += written
         return written
 
@@ -143,15 +140,6 @@ class NewQuestions:
                 )
             totals[quota.pattern.name] = own
         return totals
-
-
-def _restricted(pattern: Pattern, allowed: Callable[[Sequence[Evidence]], bool]) -> Pattern:
-    """Return a copy of the pattern that uses only the allowed evidence."""
-
-    def only(plan: Callable[[Material], Iterable[Seed]]) -> Callable[[Material], Iterable[Seed]]:
-        return lambda material: (seed for seed in plan(material) if allowed(seed.evidence))
-
-    return replace(pattern, plan=only(pattern.plan), guess=pattern.guess and only(pattern.guess))
 
 
 def _keys(evidence: Sequence[Evidence]) -> set[str]:

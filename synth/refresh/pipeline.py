@@ -18,7 +18,6 @@ from ragtrial.io.outputs import check_outputs
 from ragtrial.judges import load_judge
 from ragtrial.models.calls import Calls
 from ragtrial.models.options import model_calls
-from ragtrial.models.specs import load_chat_model
 from ragtrial.testset.save import read_documents, read_set_for_update
 from ragtrial.testset.store import QuestionSet, read_dropped, read_retired, set_output
 from ragtrial.testset.versions import RETIRED
@@ -137,10 +136,10 @@ class _Refresh:
         manifest: dict[str, Any] = {**self.stored.manifest, **settings.model_dump(include={"include", "exclude"})}
         rejected: Sequence[Mapping[str, Any]] = []
         if shares or pattern_mix(outcome.retired) - pattern_mix(outcome.restored):
-            material, warnings = settings.material(self.corpus.documents, calls, diff.new_changed)
-            models = load_chat_model(settings.model, calls), load_judge(settings.judge, calls)
+            pool, warnings = settings.pool(self.corpus.documents, calls, diff.new_changed)
+            models = settings.writer(pool), load_judge(settings.judge, calls)
             unwanted = dropped, SpanSet(outcome.disputed)
-            writer = NewQuestions(material, *models, list(outcome.kept), *unwanted, update.version + 1)
+            writer = NewQuestions(*models, list(outcome.kept), *unwanted, update.version + 1)
             update = self._with_new_questions(
                 replace(update, warnings=[*update.warnings, *warnings]), writer, outcome, shares
             )

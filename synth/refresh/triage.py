@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ragtrial.records import Evidence, Question
 
-from ..changes.anchors import TrackedEvidence, reanchored
+from ..changes.anchors import TrackedEvidence, reanchored, with_alternatives_followed
 from ..changes.diff import CorpusDiff
 from ..changes.tokens import Sentence
 from ..changes.updates import Change
@@ -41,7 +41,7 @@ def triage_questions(all_tracked: Sequence[TrackedEvidence], rechecks: Sequence[
     for tracked in all_tracked:
         old, recheck = tracked.question, by_id.get(tracked.question.id)
         evidence = list(dict.fromkeys([*(now for _, now in tracked.intact), *tracked.rewritten]))
-        question = _retagged(reanchored(old, evidence, diff.new.documents), old, diff)
+        question = _retagged(reanchored(with_alternatives_followed(old, diff), evidence, diff.new.documents), old, diff)
         failure = tracked.loss or (recheck and recheck.failure)
         if recheck and (recheck.failure or recheck.doubt) and evidence:
             result.disputed += [*evidence, *recheck.new_matches, *recheck.caveats]

@@ -23,13 +23,15 @@ from ..changes.anchors import reanchored
 from ..changes.updates import Update, call_failure, save_update
 from ..checks import CALL_FAILED
 from ..checks.verify import verify
-from ..evidence.pool import Material
+from ..evidence.pool import Pool
 from ..patterns.adversarial import unarmed
 from ..settings import Settings, listed
 from .decisions import Decisions
 from .privacy import without_personal_data
 from .sheet import read_rows
 
+_FOUND = ("tags", "checks", "alternatives")
+_OF_WORDING = ("clear", "realistic", "fits_pattern")
 _MATCHES = 4  # passages searched for an answer
 _DRAFTED = "its reference was drafted by the judge. Correct it, or put keep in 'action'"
 _UNANSWERED = "no answer was found in the documents. Give it a reference, or set 'expected' to abstain"
@@ -70,8 +72,8 @@ def apply_review(
         if decisions.to_check:
             settings = Settings.of_set(stored.manifest, path, judge=judge).model_copy(update={"model": ""})  # no writer
             with model_calls(**call_options) as calls:
-                material, _ = settings.material(stored.documents, calls)
-                for question, doubt in _checked(decisions.to_check, material, load_judge(settings.judge, calls)):
+                pool, _ = settings.pool(stored.documents, calls)
+                for question, doubt in _checked(decisions.to_check, pool, load_judge(settings.judge, calls)):
                     decisions.settle(question, doubt)
             update, used = replace(update, usage=calls.budget.usage), {"judge": settings.judge}
         update = replace(update, changes=decisions.changes)
@@ -83,31 +85,31 @@ def apply_review(
         )
 
 
-def _checked(questions: Sequence[Question], material: Material, judge: Judge) -> list[tuple[Question, str]]:
+def _checked(questions: Sequence[Question], pool: Pool, judge: Judge) -> list[tuple[Question, str]]:
     """Return each question with its evidence, and the reason that it needs review, which is empty if it passed."""
-    calls, drafts = material.calls, _draft_references(questions, material, judge)
+    calls, drafts = pool.calls, _draft_references(questions, pool, judge)
     results = {question.id: (question, _UNANSWERED) for question in questions if drafts.get(question.id) == ""}
     answered = [
         question.model_copy(update={"reference": question.reference or drafts.get(question.id)})
         for question in questions
         if question.id not in results
     ]
-    for given, result in zip(answered, verify(answered, material, judge, wording=False), strict=True):
+    for given, result in zip(answered, verify(answered, pool, judge, wording=False), strict=True):
         if CALL_FAILED in result.failures:
             _stop(given, result.failures[CALL_FAILED], calls)
         # A real question may be vague, or fit no pattern. What matters is that the documents bear it out.
-        failures = {check: why for check, why in result.failures.items() if check not in ("clear", "fits_pattern")}
+        failures = {check: why for check, why in result.failures.items() if check not in _OF_WORDING}
         doubts = [plain(f"{check}: {why}").rstrip(".") for check, why in failures.items()]
         doubt = "; ".join([*doubts, _DRAFTED] if given.id in drafts else doubts)
         found = result.question
-        placed = reanchored(given, found.evidence, material.lookup.documents)
-        results[given.id] = placed.model_copy(update={"tags": found.tags, "checks": found.checks}), doubt
+        placed = reanchored(given, found.evidence, pool.lookup.documents)
+        results[given.id] = placed.model_copy(update={name: getattr(found, name) for name in _FOUND}), doubt
     return [(question, "") if calls.dry_run else results[question.id] for question in questions]
 
 
-def _draft_references(questions: Sequence[Question], material: Material, judge: Judge) -> dict[str, str]:
+def _draft_references(questions: Sequence[Question], pool: Pool, judge: Judge) -> dict[str, str]:
     """Draft a reference for each question that has none, by id. The draft is empty if the judge finds no answer."""
-    lookup, drafts = material.lookup, {}
+    lookup, drafts = pool.lookup, {}
     bare = [question for question in questions if question.expected != "abstain" and not question.reference]
     if not bare:
         return {}
@@ -119,7 +121,7 @@ def _draft_references(questions: Sequence[Question], material: Material, judge: 
     for question, case in zip(bare, cases, strict=True):
         found = next(answers) if case.passages else None
         if isinstance(found, Failure):
-            _stop(question, found.reason, material.calls)
+            _stop(question, found.reason, pool.calls)
         else:
             drafts[question.id] = plain(found.answer or "") if found and found.answerable else ""
     return drafts

@@ -17,7 +17,7 @@ from ragtrial.text.words import terms, words
 from ..changes.anchors import reanchored
 from ..changes.tokens import TokenizedCorpus, token_key
 from ..changes.updates import Change, ChangeKind, answer_with_sources
-from ..patterns.out_of_domain import UNSAID
+from ..write.writer import UNSAID
 from .sheet import SheetRow, tags_in
 
 
@@ -133,7 +133,7 @@ class Decisions:
         update: dict[str, Any] = {"origin": "added" if question.origin == "added" else "edited"}
         reworded = bool(edits.keys() - {"tags"})
         if reworded:
-            update |= {"checks": [], "lineage": []}
+            update |= {"checks": [], "lineage": [], "alternatives": []}
         if reworded or row.action or question.review != "needs_review":
             update["review"] = "reviewed"
         edited = edited.model_copy(update=update)

@@ -1,34 +1,45 @@
-"""One pattern's progress, and which evidence it tries next."""
+"""One pattern's progress, and which sections it tries next."""
 
+import heapq
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import count
 
 from ragtrial.records import Question
 
-from ..patterns.declaration import Pattern, Seed
-from .writer import Turn
+from ..checks import Candidate
+from ..evidence.seeds import Seed
+from ..patterns.declaration import Pattern
+from .writer import TURNED_DOWN, Assignment
 
 _ATTEMPTS_PER_QUESTION = 10
 _SPARE_ATTEMPTS = 10
 _ATTEMPTS_PER_SEED = 3
-_PATIENCE = 4  # failures in a row, for each of which a kind is counted as one question further ahead
-_WINDOW = 60  # of the best waiting seeds, among which the least worn is chosen
+_RETRY_PENALTY = 0.25  # merit that a seed loses with each rejected draft
+_MOST_REFUSALS = 8  # in a row
+_PATIENCE = 4  # After so many failures in a row, a kind yields two questions of its share to the others.
+
+Rank = tuple[int, float]
 
 
 class Quota:
-    def __init__(self, pattern: Pattern, wanted: int, seeds: Iterable[Seed]) -> None:
-        self.pattern, self.wanted = pattern, wanted
-        self._waiting: defaultdict[str, list[Turn]] = defaultdict(list)
-        for seed in seeds:
-            self._waiting[seed.kind].append(Turn(pattern, seed, 0))
+    def __init__(
+        self, pattern: Pattern, wanted: int, assignments: Iterable[Assignment], rank: Callable[[Seed], Rank]
+    ) -> None:
+        self.pattern, self.wanted, self._rank = pattern, wanted, rank
+        self._waiting: dict[str, list[tuple[Rank, int, Assignment]]] = {kind: [] for kind in pattern.kinds}
+        self._arrivals = count()
+        for assignment in assignments:
+            self.offer(assignment)
         self.planned = sum(map(len, self._waiting.values()))
         self.attempts = 0
         self.questions: list[Question] = []
         self.rejections: Counter[str] = Counter()
         self._kept: Counter[str] = Counter()  # by kind
         self._misses: Counter[str] = Counter()
+        self._refusals = 0
 
     @property
     def missing(self) -> int:
@@ -38,34 +49,52 @@ class Quota:
     def attempts_left(self) -> int:
         return self.wanted * _ATTEMPTS_PER_QUESTION + _SPARE_ATTEMPTS - self.attempts
 
-    def next_turns(self, wear: Callable[[Seed], float]) -> Iterator[Turn]:
-        """As many as should fill the gap at the rate seen so far. Kinds keep to their shares while they succeed."""
-        rate = max((len(self.questions) + 2) / (self.attempts + 2), 1 / 3)
+    def offer(self, assignment: Assignment) -> None:
+        entry = self._rank(assignment.seed), next(self._arrivals), assignment
+        heapq.heappush(self._waiting[assignment.kind], entry)
+
+    def next_assignments(self, pass_rate: float | None = None) -> Iterator[Assignment]:
+        """As many as should fill the gap, at the rate seen so far. Kinds keep to their shares while they succeed."""
+        rate = pass_rate or max((len(self.questions) + 2) / (self.attempts + 2), 1 / 3)
         ahead = {kind: self._kept[kind] + 0.5 + self._misses[kind] // _PATIENCE * 2 for kind in self._waiting}
         for _ in range(min(math.ceil(self.missing / rate), self.attempts_left)):
-            if not (kinds := [kind for kind, turns in self._waiting.items() if turns]):
+            if self._refusals >= _MOST_REFUSALS or not (kinds := [kind for kind in ahead if self._waiting[kind]]):
                 return
-            kind = min(kinds, key=lambda each: ahead[each] / self.pattern.kinds[each])
+            kind = min(kinds, key=lambda each: ahead[each] / self.pattern.kinds[each].share)
             ahead[kind] += rate
-            near = enumerate(islice(self._waiting[kind], _WINDOW))
-            position, _ = min(near, key=lambda entry: entry[0] / 10 + wear(entry[1].seed))
-            yield self._waiting[kind].pop(position)
+            yield self._best(kind)
 
-    def keep(self, turn: Turn, question: Question) -> None:
+    def _best(self, kind: str) -> Assignment:
+        """A seed's rank worsens as other questions use its sections, so it is ranked again before it is taken."""
+        waiting = self._waiting[kind]
+        while True:
+            was, arrival, assignment = heapq.heappop(waiting)
+            if (now := self._rank(assignment.seed)) <= was:
+                return assignment
+            heapq.heappush(waiting, (now, arrival, assignment))
+
+    def keep(self, assignment: Assignment, question: Question) -> None:
         self.questions.append(question)
-        self._kept[turn.seed.kind] += 1
-        self._misses[turn.seed.kind] = 0
+        self._kept[assignment.kind] += 1
+        self._misses[assignment.kind] = self._refusals = 0
 
-    def reject(self, turn: Turn, check: str, *, again: bool) -> None:
+    def reject(self, assignment: Assignment, candidate: Candidate) -> None:
+        """Count the draft. Unless the model turned its sections down, they are offered again, with the reason."""
+        check, reason = candidate.first_failure
         self.rejections[check] += 1
-        self._misses[turn.seed.kind] += 1
-        if again and turn.attempt + 1 < _ATTEMPTS_PER_SEED:
-            self._waiting[turn.seed.kind].append(Turn(self.pattern, turn.seed, turn.attempt + 1))
+        self._misses[assignment.kind] += 1
+        self._refusals = self._refusals + 1 if check == TURNED_DOWN else 0
+        if check != TURNED_DOWN and assignment.attempt + 1 < _ATTEMPTS_PER_SEED:
+            seed = replace(assignment.seed, merit=assignment.seed.merit - _RETRY_PENALTY)
+            rejected = {"message": message, "reason": reason} if (message := candidate.question.input) else {}
+            self.offer(replace(assignment, seed=seed, attempt=assignment.attempt + 1, rejected=rejected))
 
     def shortfall(self) -> str:
         """Why there are too few."""
         if not self.planned:
             return f"the documents hold no evidence for it; it needs {self.pattern.needs}"
+        if self._refusals >= _MOST_REFUSALS:
+            return f"the model turned down {self._refusals} pieces of evidence in a row; it needs {self.pattern.needs}"
         causes = ", ".join(f"{count} {check}" for check, count in self.rejections.most_common())
         if self.attempts_left <= 0:
             return f"all {self.attempts} attempts were used (rejected: {causes})"

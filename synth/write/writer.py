@@ -1,95 +1,181 @@
-"""From chosen evidence to drafts: step by step for a small local model, and in one call for any other."""
+"""Asking a model for drafts, and turning the line numbers in its replies into exact spans."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
+from ragtrial.corpus.passages import evidence_at
+from ragtrial.io.files import digest
 from ragtrial.models.calls import DRY_RUN, Failure
 from ragtrial.models.chat import ChatModel, Request
-from ragtrial.models.specs import is_local
-from ragtrial.prompts import write
-from ragtrial.prompts.write import WholeQuestion
+from ragtrial.prompts.write import Answered, AnsweredInSteps, Need, Unanswered, Written, numbered, texts, worked_example
+from ragtrial.records import Evidence, Question, Step
+from ragtrial.text.words import terms
 
-from ..evidence.facts import Fact
+from ..checks import CALL_FAILED, Candidate
 from ..evidence.languages import ENGLISH
-from ..evidence.pool import Material
-from ..patterns.declaration import Draft, Part, Pattern, Seed
-from ..patterns.out_of_domain import reference_for
-from .typos import with_slips
+from ..evidence.locate import with_evidence
+from ..evidence.pool import Pool
+from ..evidence.sections import Line, Section
+from ..evidence.seeds import Seed, Sign, mentions
+from ..patterns.declaration import Pattern
 
-_CONTEXT = 350  # characters on each side of the evidence
-_STYLES = (
-    "short and direct", "informal, as typed into a chat", "polite and complete", "in the first person",
-    "in everyday words, by someone new to the subject", "precise, by an expert in a hurry",
-)  # fmt: skip
-_ROLES = {"bridge": ("first_hop", "second_hop"), "breadth": ("half", "half"), "values": ("side", "side")}
+TURNED_DOWN = "writable"
+UNSAID = "The documents do not say."
+_STEP_ROLES = {"bridge": ("first_hop", "second_hop"), "breadth": ("half", "half")}
+# What a user may want of a section: the sign that the section offers it, and how often it is then asked for.
+_NEEDS: Mapping[Need, tuple[Sign, float]] = {
+    "code": (lambda section: section.count("code") > 0, 6),
+    "troubleshooting": (mentions("error errors fail fails failed troubleshooting problem problems unable"), 6),
+    "how_to": (
+        lambda section: bool(re.search(r"(?mi)^(?:2[.)]|to) |\bhow to\b", f"{section.title}\n{section.text}")),
+        5,
+    ),
+    "can_i": (mentions("can cannot may must not only"), 1),
+    "information": (lambda section: True, 1),
+}
 
 
 @dataclass(frozen=True)
-class Turn:
+class Assignment:
+    """One request for a draft."""
+
     pattern: Pattern
+    kind: str
     seed: Seed
-    attempt: int
+    attempt: int = 0
+    focus: Sequence[Line] = ()  # The answer should rest on one of these. If there are none, any line will do.
+    rejected: Mapping[str, str] = field(default_factory=dict)  # the last draft's `message`, and the `reason`
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for section in self.seed.sections for line in section.lines]
 
 
-def writes_whole(model: ChatModel, material: Material, fact: Fact) -> bool:
-    """Joining steps takes English grammar."""
-    return not is_local(model.name) or material.language(fact.doc_id) != ENGLISH
+@dataclass(frozen=True)
+class Writer:
+    model: ChatModel
+    pool: Pool
+    audience: str | None = None
+    manner: Sequence[str] = ()  # real questions to imitate
 
+    def write(self, assignments: Sequence[Assignment]) -> list[Candidate]:
+        """A draft for each. One that the model turned down, or failed to write, has that as its failure."""
+        replies = self.model.ask(list(map(self._request, assignments)), "Writing questions")
+        return [
+            self._candidate(assignment, _placeholder(assignment) if reply == DRY_RUN else reply)
+            for assignment, reply in zip(assignments, replies, strict=True)
+        ]
 
-def write_drafts(turns: Sequence[Turn], model: ChatModel, material: Material) -> list[Draft | Failure]:
-    whole = [writes_whole(model, material, turn.seed.facts[0]) for turn in turns]
-    asked: list[Sequence[Request[Any]]] = [
-        [_request(turn, material)] if at_once else turn.pattern.ask(turn.seed, material)
-        for turn, at_once in zip(turns, whole, strict=True)
-    ]
-    requests = [replace(each, attempt=turn.attempt) for turn, own in zip(turns, asked, strict=True) for each in own]
-    replies = iter(model.ask(requests, "Writing questions"))
-    drafts: list[Draft | Failure] = []
-    for turn, at_once, own in zip(turns, whole, asked, strict=True):
-        given: list[Any] = list(islice(replies, len(own)))
-        if failure := next((reply for reply in given if isinstance(reply, Failure)), None):
-            drafts.append(_rehearsal(turn.seed) if failure == DRY_RUN else failure)
-        elif at_once:
-            drafts.append(_draft(turn, given[0]))
+    def _request(self, assignment: Assignment) -> Request[Written]:
+        tasks, sections, prompt = texts("tasks"), assignment.seed.sections, assignment.pattern.prompt
+        need, details = self._need(sections), dict(assignment.seed.notes)
+        if assignment.focus:
+            numbers = [number for number, line in enumerate(assignment.lines, 1) if line in assignment.focus]
+            details["focus"] = ", ".join(map(str, numbers))
+        if (language := self._language(sections)) != ENGLISH:
+            details["language"] = language
+        notes = [tasks["notes"][name].format(detail) for name, detail in details.items()]
+        if need != "information" or assignment.kind == "fact":
+            notes += [tasks["needs"][need]["note"]] * (assignment.pattern.expected != "abstain")
+        if assignment.rejected:
+            notes.append(tasks["notes"]["retry"].format_map(assignment.rejected))
+        messages = prompt.messages(
+            audience=self.audience,
+            manner=self.manner,
+            kind=assignment.kind,
+            task=tasks["kinds"][assignment.kind]["task"],
+            example=worked_example(assignment.kind, need),
+            sections=numbered((section.title, [line.text for line in section.lines]) for section in sections),
+            notes=notes,
+        )
+        return Request(prompt, messages, assignment.attempt, likely_tokens=100)
+
+    def _need(self, sections: Sequence[Section]) -> Need:
+        """A seeded draw among the needs that a single section shows signs of meeting."""
+        if len(sections) != 1:
+            return "information"
+        offered = [need for need, (sign, _) in _NEEDS.items() if sign(sections[0])]
+        return max(offered, key=lambda need: self.pool.chance(need, sections[0].text) ** (1 / _NEEDS[need][1]))
+
+    def _language(self, sections: Sequence[Section]) -> str:
+        return self.pool.language((sections or self.pool.sections)[0].doc_id)
+
+    def _candidate(self, assignment: Assignment, reply: Written | Failure) -> Candidate:
+        pattern, sections = assignment.pattern, assignment.seed.sections
+        candidate = Candidate(Question(id="", input=""), pattern, self._language(sections))
+        candidate.thorough = self.pool.calls.dry_run
+        if isinstance(reply, Failure):
+            candidate.record(CALL_FAILED, False, reply.reason)
+        elif not (reply.message or "").strip():
+            candidate.record(TURNED_DOWN, False, "the model found nothing to ask of this kind")
         else:
-            drafts.append(with_slips(turn.pattern.compose(turn.seed, given, material), turn.seed))
-    return drafts
+            candidate.question = self._question(assignment, reply)
+            candidate.rewording = reply.missing if isinstance(reply, Unanswered) else ""
+            candidate.unnamed = assignment.seed.notes.get("link", "")
+            candidate.is_off_topic = not sections
+        return candidate
+
+    def _question(self, assignment: Assignment, reply: Written) -> Question:
+        pattern, documents, message = assignment.pattern, self.pool.lookup.documents, (reply.message or "").strip()
+        answer, numbers = ((reply.answer or "").strip(), reply.lines) if isinstance(reply, Answered) else (UNSAID, None)
+        lines = [] if numbers is None else cited_lines(assignment.lines, numbers, answer, message)
+        evidence = spans_of(lines, self.pool)
+        steps = [reply.first, reply.second] if isinstance(reply, AnsweredInSteps) else []
+        question = Question(
+            id=f"{pattern.name}-{digest([message, [span.doc_id for span in evidence]], 10)}",
+            input=message,
+            reference=answer,
+            pattern=pattern.name,
+            expected=pattern.expected,
+            tags=[
+                *([assignment.kind] if len(pattern.kinds) > 1 else []),
+                reply.type,
+                *(["table"] if any(line.kind == "table_row" for line in lines) else []),
+                *(tag for section in assignment.seed.sections[:1] for tag in documents[section.doc_id].tags),
+            ],
+            lineage=[
+                Step(role=role, question=step.question, answer=step.answer)
+                for role, step in zip(_STEP_ROLES.get(assignment.kind, ()), steps, strict=False)
+            ],
+            origin="generated",
+            review="unreviewed",
+        )
+        return with_evidence(question, evidence, self.pool.lookup)
 
 
-def _request(turn: Turn, material: Material) -> Request[WholeQuestion]:
-    seed, shown = turn.seed, []
-    for fact in seed.facts:
-        text, span = material.lookup.documents[fact.doc_id].text, fact.evidence[-1]
-        context = text[max(0, span.start - _CONTEXT) : span.end + _CONTEXT]
-        quotes = "\n".join(each.quote for each in fact.evidence)
-        shown.append({"topic": fact.topic, "context": context, "fact": fact.text if fact.cell else quotes})
-    hints = {name: seed.notes[name] for name in write.HINTS if name in seed.notes}
-    messages = write.WHOLE.messages(
-        voice=material.voice,
-        kind=seed.kind,
-        task=write.task(seed.kind),
-        style="" if material.voice else material.pick(_STYLES, seed.facts[0].text, turn.attempt),
-        evidence=shown,
-        hints=hints,
-    )
-    return Request(write.WHOLE, messages, likely_tokens=120)
+def cited_lines(offered: Sequence[Line], numbers: Sequence[int], answer: str, message: str) -> list[Line]:
+    """The lines with these numbers, any other that the answer plainly draws on, and their lead-ins."""
+    cited = {line for number, line in enumerate(offered, 1) if number in numbers}
+    unexplained = set(terms(answer)) - set(terms(" ".join([message, *(line.text for line in cited)])))
+    while (best := max(offered, key=lambda line: len(unexplained.intersection(terms(line.text))), default=None)) and (
+        len(unexplained.intersection(terms(best.text))) > 1
+    ):
+        cited.add(best)
+        unexplained -= set(terms(best.text))
+    cited |= {line.lead_in for line in cited if line.lead_in}
+    return [line for line in dict.fromkeys(offered) if line in cited]
 
 
-def _draft(turn: Turn, reply: WholeQuestion) -> Draft:
-    seed, question = turn.seed, (reply.question or "").strip()
-    if not question:
-        return Draft("", "", rules=[("writable", False, f"the model turned the evidence down: {reply.plan}")])
-    if turn.pattern.expected == "abstain":
-        return Draft(question, reference_for(seed.kind), rewording=reply.rewording)
-    steps = zip(_ROLES.get(seed.kind, ("fact",)), reply.steps, seed.facts, strict=False)
-    parts = [Part(role, step.question, step.answer, fact.evidence) for role, step, fact in steps]
-    complete = len(parts) == len(seed.facts)
-    return Draft(question, (reply.answer or "").strip(), parts if complete else [], rewording=reply.rewording)
+def spans_of(lines: Sequence[Line], pool: Pool) -> list[Evidence]:
+    """Lines that follow each other make one span. A table's rows stay apart, so that each can be edited alone."""
+    spans: list[Evidence] = []
+    for before, line in zip([None, *lines], lines, strict=False):
+        document, start = pool.lookup.documents[line.doc_id], line.start
+        if before and before.doc_id == line.doc_id and "table" not in before.kind + line.kind:
+            between = document.text[before.end : line.start]
+            if before.end <= line.start and re.fullmatch(r"\s*(?:\S{1,4}\s+)?", between):  # at most a list's marker
+                start = spans.pop().start
+        spans.append(evidence_at(document, start, line.end))
+    return spans
 
 
-def _rehearsal(seed: Seed) -> Draft:
-    """A stand-in of the usual size, so that a dry run can count the checks' calls."""
-    text = " ".join(fact.text for fact in seed.facts)
-    return Draft(f"{text}?", text)
+def _placeholder(assignment: Assignment) -> Written:
+    """A reply of the usual size, so that a dry run can count the checks' calls."""
+    firsts = [section.lines[:3] for section in assignment.seed.sections]
+    text = " ".join(line.text for lines in firsts for line in lines[:1]) or assignment.seed.notes["subject"]
+    message = f"{text} {assignment.pattern.name}?"
+    if assignment.pattern.expected == "abstain":
+        return Unanswered(missing=text, message=message, type="information")
+    cited = [number for number, line in enumerate(assignment.lines, 1) if any(line in lines for lines in firsts)]
+    return Answered(message=message, answer=text, lines=cited, type="information")

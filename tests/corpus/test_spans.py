@@ -11,7 +11,7 @@ from document_files import cell, line, paragraph, parsed, pdf, read_one, table, 
 
 from ragtrial.corpus.passages import evidence_at, split
 from ragtrial.records import Document
-from ragtrial.synth.evidence.facts import facts_in
+from ragtrial.synth.evidence.sections import sections_of
 from ragtrial.text.sentences import sentence_spans
 
 PROSE = [
@@ -92,8 +92,8 @@ def assert_exact(document, chance):
         assert passage.text == text[passage.start : passage.end] == passage.text.strip()
         assert 0 < len(passage.text) <= size
     assert all(first[0] < first[1] <= second[0] for first, second in pairwise(sentence_spans(text)))
-    quoted = [span for fact in facts_in(document) for span in fact.evidence]
-    assert all(span.quote == text[span.start : span.end] != "" for span in quoted)
+    quoted = [line for section in sections_of(document) for line in section.lines]
+    assert all(0 <= line.start < line.end <= len(text) for line in quoted)
     assert Document.model_validate_json(document.model_dump_json()) == document
     return len(quoted)
 
@@ -120,11 +120,8 @@ def test_a_row_far_down_a_table_keeps_its_headers_as_evidence(suffix):
             "".join(line(row[0], 700 - 20 * at) + line(row[1], 700 - 20 * at, 250) for at, row in enumerate(rows))
         ),
     }
-    last = facts_in(Document(doc_id="d", text=parsed(suffix, files[suffix]).text))[-1]
-    assert [span.quote for span in last.evidence] == [
-        "| Plan | Deposit |\n| --- | --- |",
-        "| Tour ZZZZZZZZZ | 90 euros |",
-    ]
+    last = list(sections_of(Document(doc_id="d", text=parsed(suffix, files[suffix]).text)))[-1].lines[-1]
+    assert (last.lead_in.text, last.text) == ("| Plan | Deposit |", "| Tour ZZZZZZZZZ | 90 euros |")
 
 
 def test_every_word_of_a_pdf_is_read_once_and_knows_its_page():

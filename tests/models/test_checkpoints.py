@@ -39,8 +39,6 @@ def edited(folder, **changes):
 
 
 def checkpoint(kind, labels):
-    if kind == "chat":
-        return saved("model", tiny("AutoModelForCausalLM", "llama", id2label=labels))
     if kind == "tokens":
         return saved("model", tiny("AutoModelForTokenClassification", "bert", id2label=labels))
     if kind == "headless":
@@ -60,7 +58,6 @@ def checkpoint(kind, labels):
 @pytest.mark.parametrize(
     ("kind", "message"),
     [
-        ("chat", "is a chat model"),
         ("tokens", "is a token classifier"),
         ("headless", "no trained weights for classifier"),
         ("resized", "no trained weights for classifier"),

@@ -1,5 +1,6 @@
 """Batched decoding writes what `generate` writes, and does less work for it."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -8,10 +9,12 @@ import torch
 from tiny_models import CHAT, byte_tokenizer, saved, tiny
 
 from ragtrial.errors import InputError
+from ragtrial.judges import load_judge
+from ragtrial.judges.protocol import Check
 from ragtrial.models.chat import Request, TooLong
 from ragtrial.models.local.decoder import Decoder, Job
 from ragtrial.models.local.embeddings import embed
-from ragtrial.models.local.packed_weights import can_pack, packed
+from ragtrial.models.local.quantization import can_quantize, quantized
 from ragtrial.models.local.weights import find_weights
 from ragtrial.models.options import model_calls
 from ragtrial.models.specs import load_chat_model
@@ -25,7 +28,7 @@ EXAMPLES = [
     {"role": "assistant", "content": "At eight."},
 ]
 LIMITS = {"Hi": 9, "Which river runs through the capital?": 3, "Name a colour.": 14, "¿Y mañana?": 1, "Why?": 12}
-JOBS = [Job([*EXAMPLES, {"role": "user", "content": question}], "", limit, 0) for question, limit in LIMITS.items()]
+JOBS = [Job([*EXAMPLES, {"role": "user", "content": question}], limit) for question, limit in LIMITS.items()]
 SHORT = Prompt("answer", PlainText, local_tokens=8)
 
 
@@ -33,6 +36,10 @@ def generated(tokenizer, model, job):
     prompt = tokenizer.apply_chat_template(job.messages, add_generation_prompt=True, return_tensors="pt")
     tokens = model.generate(**prompt, max_new_tokens=job.limit, do_sample=False)[0, prompt["input_ids"].shape[1] :]
     return tokenizer.decode(tokens, skip_special_tokens=True)
+
+
+def written(decoder, jobs):
+    return {position: completion.text for position, completion in decoder.complete(jobs)}
 
 
 def watched(model):
@@ -56,8 +63,8 @@ def watched(model):
 def test_a_batch_is_what_generate_writes_for_each(family, settings):
     tokenizer, model = byte_tokenizer(), tiny("AutoModelForCausalLM", family, **settings)
     decoder, expected = Decoder(tokenizer, model), dict(enumerate(generated(tokenizer, model, job) for job in JOBS))
-    assert dict(decoder.complete(JOBS)) == expected
-    assert dict(decoder.complete(JOBS)) == expected  # from the kept prefix
+    assert written(decoder, JOBS) == expected
+    assert written(decoder, JOBS) == expected  # from the kept prefix
     assert len(set(expected.values())) > 3
 
 
@@ -72,28 +79,53 @@ def test_the_examples_are_read_once_and_finished_rows_leave_the_batch():
 
 def test_another_attempt_writes_something_else_whatever_shares_its_batch():
     decoder = Decoder(byte_tokenizer(), tiny("AutoModelForCausalLM", "llama"))
-    attempts = [Job(JOBS[0].messages, "", 12, attempt) for attempt in range(3)]
-    together = dict(decoder.complete(attempts))
+    attempts = [Job(JOBS[0].messages, 12, attempt=attempt) for attempt in range(3)]
+    together = written(decoder, attempts)
     assert len(set(together.values())) == 3
-    assert dict(decoder.complete([attempts[2], *JOBS]))[0] == together[2]
+    assert written(decoder, [attempts[2], *JOBS])[0] == together[2]
 
 
 def test_a_template_with_no_system_turn_gets_it_in_the_first_question():
     strict = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}" + CHAT
     tokenizer, model = byte_tokenizer(strict), tiny("AutoModelForCausalLM", "llama")
     merged = {"role": "user", "content": f"{EXAMPLES[0]['content']}\n\n{EXAMPLES[1]['content']}"}
-    expected = generated(tokenizer, model, Job([merged, *JOBS[0].messages[2:]], "", JOBS[0].limit, 0))
-    assert dict(Decoder(tokenizer, model).complete(JOBS[:1])) == {0: expected}
+    expected = generated(tokenizer, model, Job([merged, *JOBS[0].messages[2:]], JOBS[0].limit))
+    assert written(Decoder(tokenizer, model), JOBS[:1]) == {0: expected}
 
 
-@pytest.mark.skipif(not can_pack(), reason="this processor has no 16-bit kernels")
-def test_weights_kept_at_16_bits_write_what_32_bits_write():
-    tokenizer = byte_tokenizer()
-    wide, narrow = (tiny("AutoModelForCausalLM", "llama").to(torch.bfloat16) for _ in range(2))
-    assert dict(Decoder(tokenizer, packed(narrow)).complete(JOBS)) == dict(
-        enumerate(generated(tokenizer, wide.float(), job) for job in JOBS)
-    )
-    assert not any(isinstance(layer, torch.nn.Linear) for layer in narrow.modules())
+@pytest.mark.skipif(not can_quantize(), reason="this processor has no 8-bit kernels")
+def test_a_layer_at_8_bits_is_close_to_32_bits_even_with_a_huge_input():
+    torch.manual_seed(0)
+    model, states = torch.nn.Sequential(torch.nn.Linear(256, 40)), torch.randn(2, 3, 256)
+    with torch.no_grad():
+        states[..., 7], model[0].weight[:, 7] = 100, 0  # Plain rounding would leave an error of about 25%.
+        exact, rounded = model(states), quantized(model, "float32")(states)
+    assert not isinstance(model[0], torch.nn.Linear)
+    assert 0 < (rounded - exact).norm() / exact.norm() < 0.2
+
+
+def test_even_a_model_of_random_weights_keeps_to_a_nested_schema():
+    step = {"type": "object", "properties": {"word": {"enum": ['a"}', "b"]}}, "required": ["word"]}
+    step["additionalProperties"] = False
+    schema = step | {"properties": {"first": step, "second": step}, "required": ["first", "second"]}
+    decoder = Decoder(byte_tokenizer(), tiny("AutoModelForCausalLM", "llama"))
+    for text in written(decoder, [Job(job.messages, 80, schema) for job in JOBS]).values():
+        assert [each["word"] in ('a"}', "b") for each in json.loads(text).values()] == [True, True]
+
+
+def test_confidence_is_the_first_tokens_share_of_those_allowed():
+    tokenizer, model = byte_tokenizer(), tiny("AutoModelForCausalLM", "llama")
+    [(_, completion)] = Decoder(tokenizer, model).complete([Job(JOBS[0].messages, 1, "Yes|No")])
+    prompt = tokenizer.apply_chat_template(JOBS[0].messages, add_generation_prompt=True, return_tensors="pt")
+    shares = model(**prompt).logits[0, -1, tokenizer.convert_tokens_to_ids(["Y", "N"])].softmax(0).detach()
+    assert completion == ("YN"[shares.argmax()], pytest.approx(float(shares.max()), abs=1e-4))
+
+
+def test_a_local_chat_model_can_be_the_judge():
+    folder = saved("model", tiny("AutoModelForCausalLM", "llama"))
+    with model_calls() as calls:
+        judge = load_judge(f"local:{folder}", calls)
+    assert judge.can_classify(Check("helpful", "Is it helpful?", ("yes", "no")))
 
 
 def test_a_prompt_that_does_not_fit_fails_alone():

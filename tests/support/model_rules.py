@@ -144,13 +144,13 @@ def is_supported(user):
     return all(share(claim, evidence) >= 0.6 and numbers(claim) <= numbers(evidence) for claim in claims)
 
 
-def is_unique(user):
-    """No other passage has a sentence with the question's words and other figures than the reference."""
-    question, reference = fields(user, "question")[0], fields(user, "reference")[0]
-    rivals = [
-        each for passage in fields(user, "elsewhere") for each in sentences(passage) if share(question, each) == 1
-    ]
-    return not any(numbers(rival) - numbers(reference) for rival in rivals)
+def rival_label(user, name):
+    """By whether the passage has the reference's sentences, or one with the question's words and other figures."""
+    question, reference, passage = (fields(user, field)[0] for field in ("question", "reference", name))
+    if all(any(share(stated, each) == 1 for each in sentences(passage)) for stated in sentences(reference)):
+        return "same"
+    rivals = [each for each in sentences(passage) if share(question, each) == 1]
+    return "different" if any(numbers(rival) - numbers(reference) for rival in rivals) else "silent"
 
 
 def classify(system, user):
@@ -159,8 +159,10 @@ def classify(system, user):
     text, results = " ".join(tagged(user, "field")), []
     for name, labels in re.findall(r'<check name="([^"]*)" labels="([^"]*)">', system):
         labels = labels.split(" | ")
-        if name in ("supported", "unique_answer"):
-            label = labels[not (is_supported if name == "supported" else is_unique)(user)]
+        if name == "supported":
+            label = labels[not is_supported(user)]
+        elif name.startswith("elsewhere_"):
+            label = rival_label(user, name)
         elif name in signs:
             label = labels[not re.search(signs[name], text, re.IGNORECASE)]
         else:
@@ -169,30 +171,44 @@ def classify(system, user):
     return {"results": results}
 
 
-def about(fact):
-    """A question and its answer: the fact's words backwards, so that it is no copy, less one telling word."""
-    said = [word for word in re.findall(r"\d+(?:[.,:]\d+)*|[^\W\d_]+", fact.splitlines()[-1]) if content(word)]
+def about(line, unnamed=""):
+    """A question and its answer: the line's words backwards, so that it is no copy, less one telling word."""
+    said = [word for word in re.findall(r"\d+(?:[.,:]\d+)*|[^\W\d_]+", line) if content(word) - content(unnamed)]
     said = [word for word in said if not re.fullmatch(r"(?i)these|those|he|she|his|her|mentioned|text|fact", word)]
     once = [word for word in said if sum(content(word) == content(other) for other in said) == 1] or said or [""]
     hidden = next((word for word in reversed(once) if numbers(word)), once[-1])
     asked = " ".join(word for word in reversed(said) if word != hidden)
-    return {"question": f"What about {asked}?", "answer": fact.splitlines()[-1].strip("|* ")}
+    return {"question": f"What about {asked}?", "answer": line.strip("|*- ")}
+
+
+def chosen_lines(kind, user):
+    """The number and text of one line in each section, or of two for a comparison within one. Figures come first."""
+    focus = re.findall(r"\d+", "".join(re.findall(r"these lines: ([\d, ]+)", user)))
+    sections = [re.findall(r"(?ms)^\[(\d+)\] (.*?)(?=^\[\d+\] |\Z)", each) for each in tagged(user, "section")]
+    for lines in sections:
+        lines.sort(key=lambda line: (line[0] not in focus, not numbers(line[1]), line[1].strip().endswith(":")))
+        for number, text in lines[: 2 if kind == "comparison" and len(sections) == 1 else 1]:
+            yield int(number), text.strip()
 
 
 def write(system, user):
-    kind, facts = re.search(r'<task kind="(\w+)"', system)[1], tagged(user, "fact")
-    steps = [about(fact) for fact in facts]
-    question = ", and ".join(step["question"].rstrip("?") for step in steps).replace(", and What", ", and what") + "?"
-    reply = {"plan": "by rule", "steps": [] if kind == "fact" else steps, "rewording": ""}
+    kind = re.search(r'<task kind="(\w+)"', system)[1]
+    lines = list(chosen_lines(kind, user))
     if kind in ("near_miss", "false_premise", "off_topic"):
-        start = zlib.crc32(facts[0].encode()) % (len(ABSENT) - 2)
-        subject = max(re.findall(r"[^\W\d_]+", facts[0]) or ["service"], key=len)
-        question = f"Is there a {' or '.join(ABSENT[start : start + 3])} for {subject}?"
-        return reply | {"steps": [], "question": question, "answer": None}
-    question = {"scenario": "If so, w", "limit": "Within limits, w", "values": "To compare, w"}.get(
-        kind, "W"
-    ) + question[1:]
-    return reply | {"question": question, "answer": " ".join(step["answer"] for step in steps)}
+        text = lines[0][1] if lines else first(user, "note")
+        start, subject = zlib.crc32(text.encode()) % (len(ABSENT) - 2), max(re.findall(r"[^\W\d_]+", text), key=len)
+        message = f"Is there a {' or '.join(ABSENT[start : start + 3])} for {subject}?"
+        return {"missing": "", "message": message, "type": "can_i"}
+    steps = [about(text, "".join(re.findall(r"must not name: ([^<]*)", user))) for _, text in lines]
+    asked = ", and ".join(step["question"].rstrip("?") for step in steps).replace(", and What", ", and what")
+    opening = {"scenario": "If so, w", "limit": "Within limits, w", "comparison": "To compare, w"}.get(kind, "W")
+    reply = {
+        "first": steps[0],
+        "second": steps[-1],
+        "message": f"{opening}{asked[1:]}?",
+        "answer": "\n\n".join(s["answer"] for s in steps),
+    }
+    return reply | {"lines": [number for number, _ in lines], "type": "information"}
 
 
 def answer(system, user):
@@ -212,7 +228,7 @@ RULES = {
     "You grade an answer": grade,
     "You decide whether some passages": answerable,
     "You label the fields": classify,
-    "You write one question for testing": write,
+    "You write one test message": write,
     "Answer the question from the passages": answer,
 }
 

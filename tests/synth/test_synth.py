@@ -8,9 +8,7 @@ from loopback import Reply
 import ragtrial
 from ragtrial.corpora import sample_folder
 from ragtrial.corpus.load import read_corpus
-from ragtrial.records import PATTERN_NAMES, Document
-from ragtrial.synth.evidence.facts import facts_in
-from ragtrial.text.sentences import sentences
+from ragtrial.records import PATTERN_NAMES
 
 MODEL = "openai:rules"
 
@@ -20,11 +18,16 @@ def synthesize(out="set", docs=None, **options):
 
 
 def writing(request):
-    return request.body["response_format"]["json_schema"]["name"].startswith("write_")
+    return request.body["response_format"]["json_schema"]["name"] == "question"
 
 
-def draft(question, answer=None):
-    return json.dumps({"plan": "", "steps": [], "question": question, "answer": answer, "rewording": ""})
+def draft(message, answer=None, lines=(1,), need="information"):
+    plan = {step: {"question": "", "answer": ""} for step in ("first", "second")} | {"missing": ""}
+    return json.dumps(plan | {"type": need, "message": message, "answer": answer, "lines": lines})
+
+
+def prompts(server):
+    return [request.body["messages"][-1]["content"] for request in server.requests if writing(request)]
 
 
 def rejections(folder="set"):
@@ -54,8 +57,10 @@ def test_multi_hop_questions_cross_documents_and_record_their_steps(sample_set):
 
 def test_a_multi_hop_question_that_one_document_answers_is_never_shipped(server):
     Path("a.md").write_text("The deposit for the City plan is 100 euros.")
-    Path("b.md").write_text("The canteen serves lentil soup every Tuesday.")
-    server.override = lambda request: writing(request) and draft("What deposit has the City plan?", "100 euros.")
+    Path("b.md").write_text("The City canteen serves lentil soup every Tuesday.")
+    server.override = lambda request: (
+        writing(request) and draft("What deposit has the City plan?", "100 euros.", [1, 2])
+    )
     assert synthesize(docs=".", count=1, patterns="multi_hop").questions == []
     assert {line["check"] for line in rejections()} == {"needs_each"}
 
@@ -131,7 +136,7 @@ def test_copies_of_a_document_give_no_second_question(server):
 
 def test_questions_inherit_their_pages_tags(server, jsonl):
     chunks = [{"doc_id": "plans", "text": "The deposit for the City plan is 100 euros.", "tags": ["billing"]}]
-    assert synthesize(docs=jsonl("cms.jsonl", chunks), count=1).questions[0].tags == ["billing"]
+    assert synthesize(docs=jsonl("cms.jsonl", chunks), count=1).questions[0].tags == ["information", "billing"]
 
 
 GERMAN = "Die Kaution für das Stadtrad beträgt 100 Euro und wird nach der Rückgabe innerhalb einer Woche erstattet."
@@ -165,11 +170,12 @@ def test_evidence_that_the_model_turns_down_is_not_tried_again(server):
     }
 
 
-def test_a_dry_run_counts_the_checks_too(server):
+def test_a_dry_run_counts_the_checks_and_allows_for_rejections(server):
     estimate = synthesize(count=14, dry_run=True).usage
     assert (server.requests, Path("set").exists()) == ([], False)
     actual = synthesize(count=14).usage
-    assert (estimate.calls, estimate.input_tokens) == pytest.approx((actual.calls, actual.input_tokens), rel=0.25)
+    assert actual.calls < estimate.calls < 1.6 * actual.calls  # This model's drafts are hardly ever rejected.
+    assert estimate.input_tokens / estimate.calls == pytest.approx(actual.input_tokens / actual.calls, rel=0.15)
 
 
 def test_the_seed_decides_the_plan_and_a_rerun_costs_nothing(server):
@@ -183,14 +189,13 @@ def test_the_seed_decides_the_plan_and_a_rerun_costs_nothing(server):
 @pytest.mark.parametrize(
     ("question", "answer", "check"),
     [
-        ("Tell me about the deposit", "It is 100 euros.", "well_formed"),
+        ("Is there a deposit for the City plan?", "Yes.", "well_formed"),
+        ("What deposit has the City plan?", "100 euros, see line 1.", "well_formed"),
         ("According to the passage, what deposit does a City plan have?", "It is 100 euros.", "self_contained"),
-        ("Is the City plan deposit 100 euros?", "Yes, the deposit is 100 euros.", "open_ended"),
         ("Which City plan deposit is 100 euros?", "The deposit is 100 euros.", "answer_hidden"),
-        ("What is the deposit for the City plan, 100euros?", "The deposit is 100 euros.", "answer_hidden"),
         ("Which colour has the City plan helmet?", "It is green.", "answerable"),
         ("What is the deposit for the City plan?", "It is 900 euros.", "supported"),
-        ("What does it cover for City plan riders in Ghent, and this?", "A deposit.", "self_contained"),
+        ("What does this cover for City plan riders in Ghent?", "A deposit.", "self_contained"),
         ("The deposit for the City plan is what?", "It is 100 euros.", "original"),
         ("What is the deposit for the City plan?", "It is 100 euros, and pets travel free.", "supported"),
     ],
@@ -201,6 +206,7 @@ def test_bad_drafts_are_rejected_with_their_cause_within_bounded_attempts(server
     outcome = cli("synth", "plans.md", "--out", "set", "--count", 1, "--patterns", "factual", "--model", MODEL)
     assert [(line["check"], line["attempt"]) for line in rejections()] == [(check, 1), (check, 2), (check, 3)]
     assert (outcome.status, f"rejected: 3 {check}" in outcome.text) == (3, True)
+    assert f"because {rejections()[0]['reason']}. Write a different one. It was: {question}" in prompts(server)[1]
 
 
 def test_a_rejected_draft_is_replaced(server):
@@ -278,34 +284,90 @@ def test_the_demo_runs_twice_and_pays_once(server, cli):
     assert "demo-output/run/report.html" in again.text
 
 
-def fact_texts(text):
-    return [fact.text for fact in facts_in(Document(doc_id="a.md", text=text))]
+def test_a_run_of_refusals_ends_the_search_for_a_pattern(server):
+    server.override = lambda request: draft(None)
+    counts = synthesize(count=3, patterns="comparative").patterns["comparative"]
+    assert (counts["attempts"] < 15, "turned down" in counts["shortfall"]) == (True, True)
 
 
-def test_facts_bring_what_they_lean_on_and_leave_out_code():
-    text = (
-        "# Leave\n\nNew parents get **12 weeks** of paid leave. They must give four weeks of notice.\n\n"
-        "It starts a paragraph with nothing to point at here.\n\n"
-        "```\nThe sample command prints 5 lines of output.\n```\n"
+GUIDE = """# Kiln
+
+## Resetting
+
+The kiln remembers its last programme. To reset the kiln:
+
+1. Unplug the kiln.
+2. Hold the green dial for 5 seconds.
+
+```sh
+kiln reset --all
+```
+"""
+
+
+@pytest.mark.parametrize(
+    ("answer", "lines", "quotes"),
+    [
+        ("Unplug the kiln.", [3, 4], [GUIDE[GUIDE.index("To reset") : GUIDE.index("\n\n```")]]),
+        ("Hold the green dial for 5 seconds.", [99], ["To reset the kiln:", "Hold the green dial for 5 seconds."]),
+        ("Use sh: kiln reset --all", [5], ["To reset the kiln:", "```sh\nkiln reset --all\n```"]),
+    ],
+)
+def test_line_numbers_become_exact_spans_with_their_lead_in(server, answer, lines, quotes):
+    Path("kiln.md").write_text(GUIDE)
+    message = "My kiln needs a reset. How?"
+    server.override = lambda request: (
+        draft(message, answer, lines, "how_to")
+        if writing(request)
+        else "decide whether" in str(request.body) and json.dumps({"reason": "", "answerable": True, "answer": answer})
     )
-    first = "New parents get 12 weeks of paid leave."
-    assert fact_texts(text) == [first, f"{first} They must give four weeks of notice."]
+    (question,) = synthesize(docs="kiln.md", count=1, patterns="factual").questions
+    assert ([span.quote for span in question.evidence], question.tags) == (quotes, ["how_to"])
+    assert all("Kiln > Resetting" in request.body["messages"][-1]["content"] for request in server.requests)
 
 
-def test_tables_are_read_either_way_round():
-    by_row = "| Plan | Price | Term |\n|---|---|---|\n| City | 59 euros | 3 months |\n| Tour | 89 euros | 6 months |"
-    by_column = (
-        "| Feature | City | Tour |\n|---|---|---|\n| Price | 59 euros | 89 euros |\n| Term | 3 months | 6 months |"
+def test_contact_lines_dates_and_link_lists_yield_nothing(server):
+    Path("about.md").write_text(
+        "# About\n\nThis page was last updated on 3 March 2031.\n\n## Contact\n\n"
+        "For any other question, please write to help@example.com.\n\n"
+        "## Links\n\nYou may also want to read these pages:\n\n"
+        "- [How to choose the right plan for a large family](plans.md)\n"
+        "- [What to do when a bike is stolen](theft.md)\n"
     )
-    assert fact_texts(by_row)[1] == "The term of the City plan is 3 months."
-    assert fact_texts(by_column)[1] == "The price of the Tour is 89 euros."
+    assert (synthesize(docs="about.md", count=1, patterns="factual").questions, server.requests) == ([], [])
 
 
-def test_sentences_survive_abbreviations_decimals_and_wrapped_lines():
-    wrapped = "A line that a PDF wrapped at its margin goes on with a name such as\nRotterdam."
-    assert sentences(f"Dr. Who pays 3.50 euros, e.g. on Jan. 5. Next one!\n{wrapped}\n1. First step") == [
-        "Dr. Who pays 3.50 euros, e.g. on Jan. 5.",
-        "Next one!",
-        wrapped,
-        "First step",
-    ]
+def test_evidence_is_not_reused_while_fresh_sections_remain(server):
+    stated = "## {0}\n\nThe {0} depot stores {1} bikes. The {0} shop sells {2} kinds of lock.\n"
+    Path("depots.md").write_text("\n".join(stated.format(name(n), n + 20, n + 2) for n in range(4)))
+    for count in (4, 8):
+        made = synthesize(f"set{count}", docs="depots.md", count=count, patterns="factual,adversarial")
+        spans = [span for question in made.questions for span in question.evidence]
+        assert (len({span.heading for span in spans}), len({span.quote for span in spans})) == (4, count)
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        {"a.md": "| Plan | Deposit |\n|---|---|\n| City plan | 100 euros |\n| Tour plan | 150 euros |"},
+        {"a.md": "# Plans\n## City\nThe City deposit is 100 euros.\n## Tour\nThe Tour deposit is 150 euros."},
+        {"a.md": "# City\nThe City deposit is 100 euros.", "b.md": "# Tour\nThe Tour deposit is 150 euros."},
+        {"a.md": "- City suits short rides, and has a deposit of 100 euros.\n"
+                 "- Tour suits long trips, and has a deposit of 150 euros."},
+    ],
+)  # fmt: skip
+def test_rows_siblings_documents_and_items_are_compared(server, pages):
+    for file, text in pages.items():
+        Path(file).write_text(text)
+    (question,) = synthesize(docs=".", count=1, patterns="comparative").questions
+    assert all(figure in " ".join(span.quote for span in question.evidence) for figure in ("100", "150"))
+
+
+def test_a_bridge_follows_a_name_to_the_section_about_it_and_may_not_use_it(server):
+    Path("repairs.md").write_text("# Repairs\n\nFaulty motors are rebuilt in Bremen within 9 days.")
+    Path("depots.md").write_text("# Depots\n\n## Bremen\n\nThis workshop employs 16 mechanics on weekdays.")
+    (question,) = synthesize(docs=".", count=1, patterns="multi_hop").questions
+    assert (question.tags[0], question.relevant_ids) == ("bridge", ["repairs.md", "depots.md"])
+    server.override = lambda request: draft("How many mechanics rebuild motors in Bremen?", "16 do.", [1, 2])
+    synthesize("named", docs=["repairs.md", "depots.md"], count=1, patterns="multi_hop", cache="other")
+    assert rejections("named")[0]["check"] == "name_hidden"

@@ -19,7 +19,7 @@ _WINDOW_CHARACTERS = 900
 _WINDOWS_READ = 3
 _ADVICE = (
     "Give --judge local, an NLI model such as local:cross-encoder/nli-deberta-v3-base, "
-    "or a chat model on an endpoint, such as ollama:<model> or openai:<model>."
+    "or a chat model, such as local:HuggingFaceTB/SmolLM3-3B, ollama:<model> or openai:<model>."
 )
 # A sentence, and an invented one. Any working checker finds that the first supports itself and not the second.
 _TRIALS = (

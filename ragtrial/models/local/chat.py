@@ -1,6 +1,5 @@
 """A chat model that runs in this process, or on a cluster's workers."""
 
-import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -13,12 +12,13 @@ from ragtrial.models.local.batches import in_batches
 from ragtrial.models.local.devices import explain_out_of_memory
 from ragtrial.models.local.runtime import require_local_extra, task_identity
 from ragtrial.models.local.weights import Weights, find_weights
-from ragtrial.prompts.template import PlainText, Reply
+from ragtrial.prompts.template import Message, PlainText, Reply
 
 if TYPE_CHECKING:
     from ragtrial.models.local.decoder import Decoder
 
-BATCH_SIZE = 16
+BATCH_SIZE = 24
+_ROOM = 3  # times a reply's likely length
 
 
 class LocalChatModel:
@@ -30,41 +30,51 @@ class LocalChatModel:
         self.identity = task_identity(weights, "chat")
 
     def ask(self, requests: Sequence[Request[Reply]], step: str) -> list[Reply | Failure]:
-        jobs = [
-            {
-                "messages": request.messages,
-                "opening": _opening(request),
-                "limit": request.prompt.local_tokens,
-                "attempt": request.attempt,
-            }
-            for request in requests
-        ]
         # Unusable text is cached too: the same model would write it again.
-        results = self._calls.run(self.identity, jobs, self._generate, step)
-        return [request.read(result) for request, result in zip(requests, results, strict=True)]
+        results = self._calls.run(self.identity, list(map(_job, requests)), self._generate, step)
+        return [
+            request.read(result if isinstance(result, Failure) else result[0])
+            for request, result in zip(requests, results, strict=True)
+        ]
 
-    def _generate(self, jobs: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[int, str | Failure]]:
+    def complete(
+        self, prompts: Sequence[list[Message]], form: str, limit: int, step: str
+    ) -> list[tuple[str, float] | Failure]:
+        """For each prompt, a reply that matches the regular expression `form`, and its first token's probability."""
+        jobs = [{"messages": messages, "limit": limit, "form": form} for messages in prompts]
+        results = self._calls.run(self.identity, jobs, self._generate, step)
+        return [result if isinstance(result, Failure) else (result[0], result[1]) for result in results]
+
+    def _generate(self, jobs: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[int, list[Any] | Failure]]:
         write = partial(_write, find_weights("AutoModelForCausalLM", self._weights))
         return in_batches(self._calls, write, jobs, _even_batches(jobs))
 
 
+def _job(request: Request[Any]) -> dict[str, Any]:
+    reply, limit = request.prompt.reply, request.prompt.local_tokens
+    job = {"messages": request.messages, "limit": limit, "attempt": request.attempt}
+    if reply is PlainText:
+        return job
+    return job | {"form": reply.model_json_schema(), "limit": max(limit, _ROOM * request.likely_tokens)}
+
+
 def _even_batches(jobs: Sequence[Mapping[str, Any]]) -> list[list[int]]:
-    """Positions, by length. Each step of a batch reads all the weights, so a small last batch would be wasteful."""
-    lengths = [sum(len(message["content"]) for message in job["messages"]) for job in jobs]
-    order = sorted(range(len(jobs)), key=lengths.__getitem__, reverse=True)
+    """Positions, with prompts that begin alike together. A small last batch would be wasteful, so all are one size."""
+    order = sorted(range(len(jobs)), key=lambda position: [turn["content"] for turn in jobs[position]["messages"]])
     count = math.ceil(len(jobs) / BATCH_SIZE)
     return [order[number * len(jobs) // count : (number + 1) * len(jobs) // count] for number in range(count)]
 
 
-def _write(weights: Weights, jobs: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[int, str | Failure]]:
+def _write(weights: Weights, jobs: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[int, list[Any] | Failure]]:
     tokenizer, model = weights.load()
     from ragtrial.models.local.decoder import Job
 
     if not tokenizer.chat_template:
         raise InputError(f"'{weights.source}' has no chat template. Name an instruction-tuned model.")
     with explain_out_of_memory(weights.source):
-        for position, text in _decoder(tokenizer, model).complete([Job(**job) for job in jobs]):
-            yield {position: TooLong(f"the prompt is too long for {weights.source}") if text is None else text}
+        for position, completion in _decoder(tokenizer, model).complete([Job(**job) for job in jobs]):
+            too_long = TooLong(f"the prompt is too long for {weights.source}")
+            yield {position: too_long if completion is None else list(completion)}
 
 
 @cache
@@ -73,11 +83,3 @@ def _decoder(tokenizer: Any, model: Any) -> "Decoder":
     from ragtrial.models.local.decoder import Decoder
 
     return Decoder(tokenizer, model)
-
-
-def _opening(request: Request[Any]) -> str:
-    """A small model keeps to JSON once it has been started on it."""
-    if request.prompt.reply is PlainText:
-        return request.opening
-    first_field = next(iter(request.prompt.reply.model_fields))
-    return json.dumps({first_field: request.opening}, ensure_ascii=False).removesuffix('"}')

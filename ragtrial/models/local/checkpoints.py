@@ -1,14 +1,18 @@
-"""Checking that a model which the user names is a sequence classifier, before its scores are trusted."""
+"""Finding out what kind of model the user has named, before its results are trusted."""
 
 from ragtrial.errors import InputError
 from ragtrial.models.local.runtime import load_pretrained
 
+_CHAT_MODELS = ("ForCausalLM", "LMHeadModel")
 _OTHER_KINDS = {
-    "ForCausalLM": "a chat model",
-    "LMHeadModel": "a chat model",
+    **dict.fromkeys(_CHAT_MODELS, "a chat model"),
     "ForConditionalGeneration": "a model that writes text",
     "ForTokenClassification": "a token classifier",
 }
+
+
+def is_chat_model(model: str) -> bool:
+    return any(name.endswith(_CHAT_MODELS) for name in load_pretrained("AutoConfig", model).architectures or ())
 
 
 def classifier_labels(model: str, advice: str) -> list[str]:

@@ -1,10 +1,9 @@
 """Batched generation that is bearable on a CPU.
 
-`generate` would read each prompt's worked examples again for every request, and keep finished rows in the batch.
-Here the examples are read once, each request is read on top of them, and only unfinished rows are decoded, together.
+`generate` would read each prompt's instructions and examples again for every request, and keep finished rows in the
+batch. Here what prompts have in common is read once, and only unfinished rows are decoded, together.
 """
 
-import copy
 import inspect
 import math
 import re
@@ -13,72 +12,87 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from jinja2 import TemplateError
 from transformers import DynamicCache
 
 from ragtrial.io.files import digest
-from ragtrial.models.local.attention_cache import attends_only, stacked
+from ragtrial.models.local.attention_cache import attends_only, first_tokens, share_key_heads, stacked
+from ragtrial.models.local.grammar import Constraint, Form, Grammars
 from ragtrial.models.local.runtime import LOCK
 
-_BATCH_BYTES = 2.4e9  # of attention cache
-_KEPT_PREFIXES = 12
+_BATCH_BYTES = 2.2e9  # of attention cache
+_PREFIX_BYTES = 0.9e9
 _ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _FIXED_DATE = datetime(2026, 1, 1)
 _RETRY_TEMPERATURE = 0.7
-_CLOSED_OBJECT = re.compile(r'(?<!\\)"\s*\}\s*$')
+
+Tokens = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Job:
     messages: list[dict[str, str]]
-    opening: str  # the reply's first characters; one that opens a JSON object ends when it is closed
-    limit: int
-    attempt: int  # the first is greedy; later ones sample, repeatably
+    limit: int  # tokens
+    form: Form | None = None  # what the reply must match
+    attempt: int = 0  # The first is greedy. Later ones sample, repeatably.
+
+
+class Completion(NamedTuple):
+    text: str
+    confidence: float  # the probability of its first token, among those that the form allows
 
 
 @dataclass
 class _Row:
     position: int
     job: Job
-    prompt: list[int]
+    prompt: Tokens
     random: Any
+    constraint: Constraint | None
     written: list[int] = field(default_factory=list)
+    confidence: float = 0.0
 
 
 class Decoder:
     def __init__(self, tokenizer: Any, model: Any) -> None:
         self._tokenizer, self._model = tokenizer, model
-        self._prefixes: OrderedDict[tuple[int, ...], Any] = OrderedDict()
+        # Attention caches: of the fixed parts of recent prompts, and of the whole of the last one.
+        self._prefixes: OrderedDict[Tokens, Any] = OrderedDict()
+        self._last: dict[Tokens, Any] = {}
         # transformers is renaming this argument.
         self._cache_argument = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
         ends = model.generation_config.eos_token_id
-        self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
+        share_key_heads(model)
 
-    def complete(self, jobs: Sequence[Job]) -> Iterator[tuple[int, str | None]]:
-        """Each job's position and text as it finishes; None where the prompt does not fit."""
+    def complete(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Completion | None]]:
+        """Each job's position and completion as it finishes; None where the prompt does not fit."""
         rows = []
         for position, job in enumerate(jobs):
-            prompt = self._encode(job.messages, job.opening)
+            prompt = self._encode(job.messages, to_answer=True)
             if len(prompt) + job.limit > getattr(self._model.config, "max_position_embeddings", 1 << 20):
                 yield position, None
             else:
-                seed = int(digest([job.messages, job.attempt], 8), 16)
-                rows.append(_Row(position, job, prompt, torch.Generator().manual_seed(seed)))
+                random = torch.Generator().manual_seed(int(digest([job.messages, job.attempt], 8), 16))
+                constraint = self._grammars.constraint(job.form) if job.form else None
+                rows.append(_Row(position, job, prompt, random, constraint))
         if not attends_only(self._model.config):
             yield from ((row.position, self._decode_alone(row)) for row in rows)
             return
-        rows.sort(key=lambda row: len(row.prompt), reverse=True)
+        rows.sort(key=lambda row: row.prompt)  # Prompts that begin alike are read one after the other.
         while rows:
-            size = math.ceil(len(rows) / math.ceil(len(rows) / self._rows_that_fit(rows[0])))  # even batches
+            longest = max(len(row.prompt) + row.job.limit for row in rows)
+            batches = math.ceil(len(rows) / max(1, int(_BATCH_BYTES / (self._token_bytes * longest))))
+            size = math.ceil(len(rows) / batches)
             yield from self._decode(rows[:size])
             rows = rows[size:]
 
-    def _rows_that_fit(self, longest: _Row) -> int:
-        return max(1, int(_BATCH_BYTES / (self._token_bytes * (len(longest.prompt) + longest.job.limit))))
+    @cached_property
+    def _grammars(self) -> Grammars:
+        return Grammars(self._tokenizer, self._model.config.get_text_config().vocab_size, self._ends)
 
     @cached_property
     def _token_bytes(self) -> int:
@@ -92,23 +106,19 @@ class Decoder:
         """The model's chat template with a fixed date in place of today's, so that results don't change by the day."""
         return _ASKS_THE_DATE.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), self._tokenizer.get_chat_template())
 
-    def _encode(self, messages: list[dict[str, str]], opening: str | None) -> list[int]:
+    def _encode(self, messages: list[dict[str, str]], *, to_answer: bool) -> Tokens:
         # A thinking model would spend its few tokens on thoughts.
-        options = {
-            "tokenize": False,
-            "add_generation_prompt": opening is not None,
-            "enable_thinking": False,
-        }
+        options = {"tokenize": False, "add_generation_prompt": to_answer, "enable_thinking": False}
         with LOCK:
             try:
                 text = self._tokenizer.apply_chat_template(messages, chat_template=self._template, **options)
-            except TemplateError:  # some templates have no system turn
+            except TemplateError:  # Some templates have no system turn.
                 system, first, *rest = messages
                 merged = {**first, "content": f"{system['content']}\n\n{first['content']}"}
                 text = self._tokenizer.apply_chat_template([merged, *rest], chat_template=self._template, **options)
-            return list(self._tokenizer.encode(text + (opening or ""), add_special_tokens=False))
+            return tuple(self._tokenizer.encode(text, add_special_tokens=False))
 
-    def _forward(self, tokens: list[list[int]], cache: Any, **inputs: Any) -> Any:
+    def _forward(self, tokens: Sequence[Sequence[int]], cache: Any, **inputs: Any) -> Any:
         """The logits of each row's next token. The cache grows in place."""
         with LOCK, torch.no_grad():
             ids = torch.tensor(tokens, device=self._model.device)
@@ -116,43 +126,39 @@ class Decoder:
             return self._model(ids, use_cache=True, logits_to_keep=1, **inputs).logits[:, -1]
 
     def _read(self, row: _Row) -> tuple[Any, Any]:
-        """The cache and next logits after one prompt."""
+        """The cache and the next logits after one prompt. It starts from the kept cache that has most of it."""
+        kept = {**self._prefixes, **self._last}
+        closest = max(kept, key=lambda tokens: _in_common(tokens, row.prompt), default=())
+        known = _in_common(closest, row.prompt[:-1])
+        cache = first_tokens(kept[closest], known) if known else DynamicCache()
+        logits = self._forward([row.prompt[known:]], cache)
+        self._last = {row.prompt: first_tokens(cache, len(row.prompt))}
         # With an empty last turn, not without one: templates write earlier turns by what follows them.
-        fixed = self._encode([*row.job.messages[:-1], {"role": "user", "content": ""}], None)
-        shared = takewhile(lambda pair: pair[0] == pair[1], zip(fixed, row.prompt[:-1], strict=False))
-        prefix = tuple(token for token, _ in shared)
+        fixed = self._encode([*row.job.messages[:-1], {"role": "user", "content": ""}], to_answer=False)
+        prefix = row.prompt[: _in_common(fixed, row.prompt)]
         if prefix not in self._prefixes:
-            cache = DynamicCache()
-            if prefix:
-                self._forward([list(prefix)], cache)
-            self._prefixes[prefix] = cache  # only now: after a Ctrl-C, half of it would be kept
-            if len(self._prefixes) > _KEPT_PREFIXES:
-                self._prefixes.popitem(last=False)
+            self._prefixes[prefix] = first_tokens(cache, len(prefix))
         self._prefixes.move_to_end(prefix)
-        cache = copy.deepcopy(self._prefixes[prefix])
-        return cache, self._forward([row.prompt[len(prefix) :]], cache)
+        while sum(map(len, self._prefixes)) * self._token_bytes > _PREFIX_BYTES:
+            self._prefixes.popitem(last=False)
+        return cache, logits
 
-    def _decode(self, rows: list[_Row]) -> Iterator[tuple[int, str]]:
-        with LOCK:
-            caches, first = zip(*(self._read(row) for row in rows), strict=True)
+    def _decode(self, waiting: list[_Row]) -> Iterator[tuple[int, Completion]]:
+        rows, caches = [], []
+        for row in waiting:
+            with LOCK:
+                cache, logits = self._read(row)
+            if self._write_token(row, logits[0]):
+                yield row.position, self._completion(row)
+            else:
+                rows.append(row)
+                caches.append(cache)
+        if not rows:
+            return
         width = max(len(row.prompt) for row in rows)
-        cache, logits = stacked(caches, width, max(row.job.limit for row in rows)), torch.cat(first)
-        padding = torch.tensor([width - len(row.prompt) for row in rows], device=logits.device)
-        while True:
-            going = []
-            for index, row in enumerate(rows):
-                if self._write_token(row, logits[index]):
-                    yield row.position, self._text(row)
-                else:
-                    going.append(index)
-            if not going:
-                return
-            if len(going) < len(rows):
-                # The last rows move into the places of the finished ones, and the others are not copied.
-                going = [place if place in going else going.pop() for place in range(len(going))]
-                for layer in cache.layers:
-                    layer.keep(going)
-                rows, padding = [rows[index] for index in going], padding[going]
+        cache = stacked(caches, width, max(row.job.limit for row in rows))
+        padding = torch.tensor([width - len(row.prompt) for row in rows], device=self._model.device)
+        while rows:
             width += 1
             logits = self._forward(
                 [row.written[-1:] for row in rows],
@@ -160,8 +166,20 @@ class Decoder:
                 attention_mask=(torch.arange(width, device=padding.device) >= padding[:, None]).long(),
                 position_ids=(width - 1 - padding)[:, None],
             )
+            going = []
+            for index, row in enumerate(rows):
+                if self._write_token(row, logits[index]):
+                    yield row.position, self._completion(row)
+                else:
+                    going.append(index)
+            if len(going) < len(rows):
+                # The last rows move into the places of the finished ones, and the others are not copied.
+                going = [place if place in going else going.pop() for place in range(len(going))]
+                for layer in cache.layers:
+                    layer.keep(going)
+                rows, padding = [rows[index] for index in going], padding[going]
 
-    def _decode_alone(self, row: _Row) -> str:
+    def _decode_alone(self, row: _Row) -> Completion:
         """A recurrent layer's state can't be padded and stacked as an attention cache can."""
         device, finished = self._model.device, False
 
@@ -179,21 +197,28 @@ class Decoder:
                 logits_processor=[choose],
                 stopping_criteria=[lambda *_, **__: torch.tensor([finished], device=device)],
             )
-        return self._text(row)
+        return self._completion(row)
 
     def _write_token(self, row: _Row, logits: Any) -> bool:
-        """Whether the row is now finished."""
-        row.written.append(_choose(logits.float().cpu(), row))
-        closed = row.job.opening.startswith("{") and _CLOSED_OBJECT.search(self._text(row))
-        return bool(closed) or row.written[-1] in self._ends or len(row.written) >= row.job.limit
+        """Choose the row's next token, and say whether the row is now finished."""
+        logits = logits.float().cpu()  # The seeded generator is on the CPU.
+        logits = row.constraint.allowed(logits) if row.constraint else logits
+        if row.job.attempt == 0:
+            token = int(logits.argmax())
+        else:
+            likeliest = logits.topk(20)
+            chances = (likeliest.values / _RETRY_TEMPERATURE).softmax(0)
+            token = int(likeliest.indices[int(torch.multinomial(chances, 1, generator=row.random))])
+        if not row.written:
+            row.confidence = float(logits.softmax(0)[token])
+        row.written.append(token)
+        whole = row.constraint is not None and row.constraint.finishes_with(token)
+        return whole or token in self._ends or len(row.written) >= row.job.limit
 
-    def _text(self, row: _Row) -> str:
-        return row.job.opening + str(self._tokenizer.decode(row.written, skip_special_tokens=True))
+    def _completion(self, row: _Row) -> Completion:
+        return Completion(str(self._tokenizer.decode(row.written, skip_special_tokens=True)), row.confidence)
 
 
-def _choose(logits: Any, row: _Row) -> int:
-    if row.job.attempt == 0:
-        return int(logits.argmax())
-    likeliest = logits.topk(20)
-    chances = (likeliest.values.cpu() / _RETRY_TEMPERATURE).softmax(0)  # the seeded generator is on the CPU
-    return int(likeliest.indices[int(torch.multinomial(chances, 1, generator=row.random))])
+def _in_common(one: Tokens, other: Tokens) -> int:
+    """How many tokens both begin with."""
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -32,7 +32,7 @@ class Weights:
         require_local_extra()
         with LOCK, explain_out_of_memory(self.source):
             identity = weights_identity(self.source)
-            return _loaded(self.auto_class, self.source, identity, self.precision or native_precision(), device())
+            return _loaded(self.auto_class, self.source, identity, self.precision, device())
 
 
 def find_weights(auto_class: str, name: str) -> Weights:
@@ -57,15 +57,15 @@ def _fingerprint(folder: Path) -> str | None:
 
 
 @cache
-def _loaded(auto_class: str, source: str, identity: str, precision: str, place: str) -> tuple[Any, Any]:
+def _loaded(auto_class: str, source: str, identity: str, precision: str | None, place: str) -> tuple[Any, Any]:
     """`identity` is only a key: a worker or a notebook may outlive the content of a folder."""
     from ragtrial.models.local.attention_cache import attends_only
-    from ragtrial.models.local.packed_weights import can_pack, packed
+    from ragtrial.models.local.quantization import can_quantize, quantized
 
-    writes_in_float32 = (auto_class, place, precision) == ("AutoModelForCausalLM", "cpu", "float32")
-    # Recurrent layers read their parts' weights directly, and packing hides those.
-    if writes_in_float32 and can_pack() and attends_only(load_pretrained("AutoConfig", source)):
-        model = packed(load_pretrained(auto_class, source, dtype="auto"))
+    writes_on_a_cpu = (auto_class, place, precision) == ("AutoModelForCausalLM", "cpu", None)
+    # Recurrent layers read their parts' weights directly, and quantizing hides those.
+    if writes_on_a_cpu and can_quantize() and attends_only(load_pretrained("AutoConfig", source)):
+        model = quantized(load_pretrained(auto_class, source, dtype="auto"), native_precision())
     else:
-        model = load_pretrained(auto_class, source, dtype=precision)
+        model = load_pretrained(auto_class, source, dtype=precision or native_precision())
     return load_pretrained("AutoTokenizer", source), model.to(place).eval()

@@ -11,9 +11,8 @@ function standing(item) {
 const documentsOf = (item) => [...new Set([...(item.relevant_ids ?? []), ...item.evidence.map((span) => span.doc_id)])];
 
 function questionDetail(item, link) {
-  const quotes = item.evidence.map((span) =>
-    passage(placeOf(span), [span.before, make("mark", { class: "evidence" }, span.quote), span.after]),
-  );
+  const quote = (span) => passage(placeOf(span), [span.before, make("mark", { class: "evidence" }, span.quote), span.after]);
+  const quoted = (title, spans) => (spans?.length ? part(title, make("ul", { class: "passages" }, spans.map(quote))) : null);
   const steps = (item.lineage ?? []).map((step) => [spaced(step.role), text(step.question), text(step.answer)]);
   const own = [
     item.rejected ? part("Why it was rejected", text(item.reason)) : null,
@@ -23,7 +22,7 @@ function questionDetail(item, link) {
     steps.length ? part("Built from", table(["Role", "Question", "Answer"], steps)) : null,
     item.checks?.length ? part("Checks passed", between(item.checks.map((check) => badge("good", spaced(check))), " ")) : null,
   ];
-  const evidence = quotes.length ? part("Evidence", make("ul", { class: "passages" }, quotes)) : null;
+  const evidence = make("div", { class: "stack" }, quoted("Evidence", item.evidence), quoted("Also answered by", item.alternatives));
   return [
     make("div", { class: "columns" }, make("div", { class: "stack" }, own), evidence),
     make("p", { class: "about" }, make("code", {}, item.id), link),

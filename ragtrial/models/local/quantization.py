@@ -1,0 +1,73 @@
+"""Running a chat model's linear layers in 8-bit integers, which halves its memory and doubles its speed on a CPU.
+
+A few of a layer's inputs are far larger than the rest, and plain rounding would lose the others. So inputs and weights
+are first multiplied by the same Hadamard matrix. That leaves their product as it was, and spreads the large values out.
+"""
+
+import platform
+from functools import cache
+from typing import Any
+
+import torch
+
+_BLOCK = 64  # inputs that are mixed together
+_INPUT_STEPS, _INPUT_ZERO = 127, 128
+_WEIGHT_STEPS = 63  # With more, a processor without VNNI would overflow its 16-bit sums.
+_WEIGHTS_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
+
+
+class _Int8Linear(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, linear: Any, dtype: Any) -> None:
+        super().__init__()
+        weight = linear.weight.detach()
+        integers, self._scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight))
+        step = max(1, _WEIGHTS_AT_ONCE // linear.in_features)
+        for rows in (slice(start, start + step) for start in range(0, len(weight), step)):
+            integers[rows], self._scales[rows, None] = _rounded(weight[rows].to(dtype), _WEIGHT_STEPS)
+        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self._zeros = torch.zeros(linear.out_features, dtype=torch.long)
+        self.bias = linear.bias
+        self.weight = torch.empty(0)  # Models ask a layer's weight for its type and device.
+
+    def forward(self, states: Any) -> Any:
+        values, scales = _rounded(states.flatten(end_dim=-2), _INPUT_STEPS)
+        inputs = values.add_(_INPUT_ZERO).to(torch.uint8)
+        weights, as_they_are = (self._packed, self._scales, self._zeros, None), (1.0, 0, torch.float32, "none", [], "")
+        sums = torch.ops.onednn.qlinear_pointwise(inputs, 1.0, _INPUT_ZERO, *weights, *as_they_are)
+        outputs = sums.mul_(scales).to(states.dtype).view(*states.shape[:-1], -1)
+        return outputs if self.bias is None else outputs + self.bias
+
+
+def _rounded(rows: Any, steps: int) -> tuple[Any, Any]:
+    """The rows, rotated and rounded to whole numbers of at most `steps`, and the scale of each."""
+    rotated = (rows.reshape(-1, _BLOCK) @ _hadamard(rows.dtype)).view(len(rows), -1).float()
+    scales = torch.maximum(rotated.amax(1, keepdim=True), -rotated.amin(1, keepdim=True)).clamp_(min=1e-12) / steps
+    return rotated.div_(scales).round_(), scales
+
+
+@cache
+def _hadamard(dtype: Any) -> Any:
+    from scipy.linalg import hadamard
+
+    return torch.tensor(hadamard(_BLOCK) / _BLOCK**0.5, dtype=dtype)
+
+
+def can_quantize() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64") and bool(torch.backends.mkldnn.is_available())
+
+
+def quantized(model: Any, precision: str) -> Any:
+    """The model with 8-bit linear layers, computing everything else in `precision`."""
+    names = [
+        name
+        for name, module in model.named_modules()
+        if type(module) is torch.nn.Linear and module.in_features % _BLOCK == 0
+    ]
+    dtype, replaced = getattr(torch, precision), {f"{name}.weight" for name in names}
+    # The other weights are copied first, so that each of the model's files is unmapped once its layers are converted.
+    for name, parameter in model.named_parameters():
+        if name not in replaced:
+            parameter.data = parameter.data.to(dtype, copy=True)
+    for name in names:
+        model.set_submodule(name, _Int8Linear(model.get_submodule(name), dtype))
+    return model

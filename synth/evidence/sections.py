@@ -1,0 +1,127 @@
+"""Cutting a document into the sections that a writer reads, each a list of sentences, table rows and code blocks."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ragtrial.records import Document
+from ragtrial.text.blocks import Block, BlockKind, blocks, headings
+from ragtrial.text.sentences import sentences_in
+from ragtrial.text.words import plain, terms, words
+
+from .search import topic_at
+
+# In characters. A section is cut at the first paragraph after its usual length, so that a list stays whole if it can.
+_USUAL, _LONGEST = 450, 900
+_LINK = re.compile(r"https?://\S+")
+_CONTACT = re.compile(r"\w@[\w-]+\.\w|\+\d[\d ().-]{8,}|\b\d{3}[ ).-]+\d{3}[ .-]\d{4}\b")
+_LAST_UPDATE = re.compile(r"(?i)(?:\b(?:updated|modified|revised|reviewed|effective date)\b|©).*\b(?:19|20)\d\d\b")
+_SHORT = 14  # words. A longer sentence says more than its address or date.
+
+
+@dataclass(frozen=True)
+class Line:
+    """The smallest thing that a writer can name as evidence."""
+
+    doc_id: str
+    start: int
+    end: int
+    kind: BlockKind
+    text: str  # as the writer sees it
+    lead_in: "Line | None" = None  # a row's header, or the sentence that introduces a list or code
+
+
+@dataclass(frozen=True)
+class Section:
+    """An excerpt of a section counts as the same section."""
+
+    doc_id: str
+    end: int
+    topic: tuple[str, ...] = field(compare=False)  # the document's title, and the headings above
+    lines: tuple[Line, ...] = field(compare=False)
+
+    @property
+    def title(self) -> str:
+        return " > ".join(self.topic)
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(terms(self.text))
+
+    def count(self, kind: BlockKind) -> int:
+        return sum(line.kind == kind for line in self.lines)
+
+    def excerpt(self, about: Iterable[str], size: int) -> "Section":
+        """The lines that have most of these terms, up to about `size` characters, with their lead-ins."""
+        wanted, chosen = set(about), set[Line | None]()
+        for line in sorted(self.lines, key=lambda line: -len(wanted.intersection(terms(line.text)))):
+            if size > 0:
+                chosen |= {line, line.lead_in}
+                size -= len(line.text)
+        return replace(self, lines=tuple(line for line in self.lines if line in chosen))
+
+
+def sections_of(document: Document) -> Iterator[Section]:
+    """Without link lists, contact lines and dates of last update, of which nobody would ask."""
+    found = headings(document.text)
+    for lines in _under_each_heading(document):
+        topic = topic_at(document, found, lines[0].start)
+        yield from (Section(document.doc_id, part[-1].end, topic, tuple(part)) for part in _parts(lines))
+
+
+def _under_each_heading(document: Document) -> Iterator[list[Line]]:
+    lines: list[Line] = []
+    lead_in = None
+    for block in blocks(document.text):
+        if block.kind == "heading":
+            yield from filter(None, [lines])
+            lines, lead_in = [], None
+            continue
+        own = [line for line in _lines(document, block) if _says_something(line)]
+        if block.kind == "table_header":
+            lead_in = own[0] if own else None
+        elif block.kind == "paragraph":
+            lead_in = own[-1] if own and own[-1].text.endswith((":", "：")) else None
+        else:
+            own = [replace(line, lead_in=lead_in) for line in own]
+        lines += own
+    yield from filter(None, [lines])
+
+
+def _lines(document: Document, block: Block) -> Iterator[Line]:
+    text = document.text
+    if block.kind == "code":
+        yield Line(document.doc_id, block.start, block.end, "code", text[block.start : block.end])
+        return
+    marker = text[text.rfind("\n", 0, block.start) + 1 : block.start].strip() if block.kind == "item" else ""
+    for start, end in sentences_in(text, block):
+        is_a_link = _LINK.search(text, start, end) and len(words(_LINK.sub("", text[start:end]))) < 3
+        if not is_a_link or block.kind == "table_row":
+            yield Line(document.doc_id, start, end, block.kind, f"{marker} {plain(text[start:end])}".strip())
+            marker = ""
+
+
+def _says_something(line: Line) -> bool:
+    is_short_prose = line.kind in ("paragraph", "item") and len(words(line.text)) <= _SHORT
+    is_filler = is_short_prose and bool(_CONTACT.search(line.text) or _LAST_UPDATE.search(line.text))
+    return not is_filler and len(line.text) <= _LONGEST
+
+
+def _parts(lines: Sequence[Line]) -> Iterator[list[Line]]:
+    """A list or table that is cut has its lead-in or header again in the next part."""
+    part: list[Line] = []
+    left = sum(len(line.text) for line in lines)
+    for line in lines:
+        size = sum(len(each.text) for each in part)
+        good_place = line.kind in ("paragraph", "table_header") and size > _USUAL and size + left > _LONGEST
+        if part and (good_place or size + len(line.text) > _LONGEST):
+            yield part
+            part = [line.lead_in] if line.lead_in else []
+        part.append(line)
+        left -= len(line.text)
+    yield part
