@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ragtrial.corpus.discovery import numbered
 from ragtrial.io.paths import is_local_path
-from ragtrial.io.secrets import mask_urls
+from ragtrial.secrets import mask_urls
 from ragtrial.records import Document, Question, Record
 from ragtrial.testset.store import QuestionSet
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ragtrial.io.files import digest
-from ragtrial.io.secrets import mask_urls
+from ragtrial.secrets import mask_urls
 from ragtrial.testset.card import hub_card
 from ragtrial.testset.portable_paths import MODELS, model_name, renaming_warnings, without_local_paths
 from ragtrial.testset.published import WITH_CORPUS
