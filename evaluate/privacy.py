@@ -100,7 +100,7 @@ def shareable_text(message: str) -> str:
 def _shareable_row(row: Row) -> Row:
     by_id = row.matching.documents if row.matching and row.matching.by == "id" else ()
     documents = dict(zip(row.retrieved_ids or (), by_id, strict=False))
-    quotes = {span.quote for span in row.evidence}
+    quotes = {span.quote for span in (*row.evidence, *row.alternatives)}
     row = _with_texts(row, lambda text: text if text in quotes else _stand_in(text, documents.get(text)), _CONTENT)
     scores = {
         name: score.model_copy(update={"reason": shareable_text(score.reason or "")})

@@ -1,5 +1,6 @@
 """What a system retrieved for one row, as a ranked list of relevance grades."""
 
+import math
 from typing import Literal, NamedTuple
 
 from ragtrial.records import Row
@@ -27,6 +28,23 @@ def ranking_of(row: Row) -> Ranking | str:
 
 
 def _ranking(row: Row) -> Ranking | str:
+    """By the row's evidence, or by one of its alternatives if the system found that sooner."""
+    own = _by_evidence(row)
+    if not row.alternatives or row.relevance_grades or isinstance(own, str):
+        return own
+    others = (
+        _by_evidence(row.model_copy(update={"evidence": [span], "relevant_ids": [span.doc_id]}))
+        for span in row.alternatives
+    )
+    return min([own, *(each for each in others if isinstance(each, Ranking))], key=_first_hit_then_misses)
+
+
+def _first_hit_then_misses(ranking: Ranking) -> tuple[float, float]:
+    hits = [rank for rank, grade in enumerate(ranking.grades) if grade > 0]
+    return (hits[0], len(ranking.gold or ()) - len(hits)) if hits else (math.inf, 0)
+
+
+def _by_evidence(row: Row) -> Ranking | str:
     grades = row.relevance_grades or dict.fromkeys(row.relevant_ids, 1.0)
     matched_by = row.matching.by if row.matching else "id"
     if grades and row.retrieved_ids is not None and matched_by == "id":
@@ -78,5 +96,6 @@ def gold_held(row: Row) -> list[list[Covered]]:
 
 
 def evidence_share(row: Row) -> float:
-    """The mean share of each span of evidence that the passages hold between them."""
-    return sum(share_held(span.quote, row.contexts or []) for span in row.evidence) / len(row.evidence)
+    """The mean share of each span of evidence that the passages hold between them, or that of the best alternative."""
+    own = sum(share_held(span.quote, row.contexts or []) for span in row.evidence) / len(row.evidence)
+    return max([own, *(share_held(span.quote, row.contexts or []) for span in row.alternatives)])

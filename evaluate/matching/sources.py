@@ -110,7 +110,7 @@ def source_matcher(
         row = _with_contexts_as_ids(row) if only_addresses else row
         if row.contexts_given or (row.retrieved_ids is None and row.contexts is None):
             return row
-        relevant = [name for name, grade in (row.relevance_grades or {}).items() if grade > 0] or row.relevant_ids
+        relevant = [name for name, grade in (row.relevance_grades or {}).items() if grade > 0] or row.answering_ids
         if row.retrieved_ids is not None and (by_id or not (ids or passages)):
             aligned = row.contexts if row.contexts and len(row.contexts) == len(row.retrieved_ids) else None
             located = [

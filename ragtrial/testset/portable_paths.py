@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from ragtrial.corpus.discovery import numbered
 from ragtrial.io.paths import is_local_path
-from ragtrial.secrets import mask_urls
 from ragtrial.records import Document, Question, Record
+from ragtrial.secrets import mask_urls
 from ragtrial.testset.store import QuestionSet
 
 # Paths such as /help/billing and /help/billing.html belong to a website, so they do not match.

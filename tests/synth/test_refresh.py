@@ -221,12 +221,13 @@ def test_a_cell_takes_its_own_questions_with_it_and_brings_them_back():
     page = Path("rooms.md")
     page.write_text(table)
     made = ragtrial.synthesize(page, "rooms", model="openai:rules", count=8, patterns="factual=3,comparative")
-    on_the_cell = {each.id for each in made.questions if "55 pounds" in each.reference}
+    on_the_cell = {each.id for each in made.questions if "30 pounds" in each.reference}
     assert {name.partition("-")[0] for name in on_the_cell} == {"factual", "comparative"}
-    page.write_text(table.replace("55", "56"))
+    page.write_text(table.replace("30", "31"))
     assert outcomes(ragtrial.refresh("rooms", page, max_retired=8), "retired").keys() == on_the_cell
-    page.write_text(table.replace("8 people", "9 people"))
-    assert outcomes(ragtrial.refresh("rooms", page, max_retired=8), "restored").keys() == on_the_cell
+    page.write_text(table.replace("12 people", "9 people"))
+    on_the_other = {each.id for each in made.questions if "12 people" in each.reference}
+    assert outcomes(ragtrial.refresh("rooms", page, max_retired=8), "restored").keys() == on_the_cell - on_the_other
 
 
 def test_a_contradicted_question_returns_only_when_the_contradiction_goes():

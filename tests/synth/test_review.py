@@ -117,8 +117,8 @@ def test_evidence_is_pasted_or_cleared():
 
 
 def test_a_sheet_may_be_cut_down_to_some_rows_and_columns():
-    tagged = next(question for question in stored().values() if question.tags)
     other = with_a_figure()
+    tagged = next(question for question in stored().values() if question.tags and question != other)
     Path("cut.csv").write_text(f"id,action,tags\n{tagged.id},,\n{other.id},drop,\n")
     assert ragtrial.apply_review(SET, "cut.csv").counts == {"dropped": 1, "edited": 1}
     assert (stored()[tagged.id].tags, stored()[tagged.id].input) == ([], tagged.input)
