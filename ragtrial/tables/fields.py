@@ -11,7 +11,7 @@ from ragtrial.errors import describe_invalid
 from ragtrial.records import Attack, Evidence, Expected, Row
 from ragtrial.tables.cells import as_id, as_list, as_number, as_text, means_nothing, truth_of, unpacked
 
-# Fields that ragtrial fills in, with everyday names that a user's own column may have too.
+# Fields with names so common that a user's own column may have the same one.
 _OURS_IF_TYPED = frozenset(
     [
         "pattern",
@@ -34,13 +34,13 @@ MAYBE_FOREIGN = _OURS_IF_TYPED | _OURS_IF_KEYED.keys()
 _TEXT_KEYS = ("text", "page_content", "pageContent", "content")
 SOURCE_KEYS = ("source", "url", "file_path", "file_name", "path", "doc_id")  # where a passage came from
 _ID_KEYS = ("doc_id", "id")
-# Their readers give the right type by themselves.
+# These fields' readers return the right type, so pydantic need not check it.
 _PLAIN = frozenset(["id", "input", "output", "reference", "contexts", "retrieved_ids", "relevant_ids", "tags"])
 _ID_SHAPES = (r".*\w\.[A-Za-z]\w{1,7}(?:#\S*)?", r"\w+://\S+", r"(?!000)[\w#:.-]*\d[\w#:.-]*")
 
 
 def is_missing(field: str, value: Any) -> bool:
-    """An empty answer is still an answer, and "None" may be a question, a reference or an id."""
+    """True if a cell gives the field no value. An empty answer is a value, and so is "None" in a text field."""
     if field == "output":
         return value is None
     if field in ("id", "input", "reference"):
@@ -49,7 +49,7 @@ def is_missing(field: str, value: Any) -> bool:
 
 
 def is_foreign(field: str, value: Any) -> bool:
-    """Whether a value shows its column to be the user's own, which only shares its name with a field."""
+    """True if the value can't be of this field, so its column is the user's own and only shares the name."""
     try:
         if field in _OURS_IF_KEYED:
             items = as_list(value)
@@ -62,6 +62,7 @@ def is_foreign(field: str, value: Any) -> bool:
 
 
 def read_field(field: str, value: Any) -> Any:
+    """Convert a cell's value to the field's type."""
     if field in _PLAIN:
         return _READERS[field](value)
     try:
@@ -73,7 +74,7 @@ def read_field(field: str, value: Any) -> Any:
 
 
 def ids_of_contexts(value: Any) -> list[str] | None:
-    """The ids that the passages bring with them, if every one does."""
+    """The ids inside the passage objects, or None unless every passage has one."""
     ids = [_id_of(item) if isinstance(item, dict) else None for item in _passages(value)]
     return [as_id(name) for name in ids] if ids and None not in ids else None
 
@@ -85,7 +86,7 @@ def _id_of(passage: dict[str, Any]) -> Any:
 
 
 def grades_of(value: Any) -> dict[str, float] | None:
-    """The grades, if the cell maps ids to them."""
+    """The relevance grade of each id, or None if the cell is not such a mapping."""
     value = unpacked(value)
     if not isinstance(value, dict):
         return None
