@@ -1,1 +1,1 @@
-"""From scored rows to figures, causes, gates and comparisons. Nothing here calls a model."""
+"""Computes summaries, diagnoses, gates and comparisons from scored rows. Nothing here calls a model."""

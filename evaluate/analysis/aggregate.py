@@ -1,4 +1,4 @@
-"""One metric over some rows, with its intervals and counts."""
+"""Aggregates one metric over a run or a slice: its mean, pass rate, intervals and counts."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -27,16 +27,17 @@ _STATUSES = get_args(Status)
 
 
 def cluster_of(row: Row | Outcome) -> Hashable:
-    """A row with several documents counts under its first. One with none stands alone."""
+    """Return the row's cluster for intervals: its first relevant document, or else the row by itself."""
     return row.relevant_ids[0] if row.relevant_ids else (row.id,)
 
 
 def ceiling_for(values: ArrayLike, bounded: bool) -> float:
+    """Return the upper limit to assume for the values: 1, or twice the largest if the metric is unbounded."""
     return 1.0 if bounded else 2 * max(float(np.max(values)), 0.5)
 
 
 class Column:
-    """One metric's results as arrays, since a large run has thousands of slices."""
+    """One metric's results as arrays, so that thousands of slices can be aggregated quickly."""
 
     def __init__(self, rows: Sequence[Outcome], name: str, bounded: bool, clusters: NDArray[np.intp]) -> None:
         self._rows, self._name, self._bounded, self._clusters = rows, name, bounded, clusters
@@ -55,7 +56,7 @@ class Column:
         self._in_document = np.array([bool(row.relevant_ids) for row in rows])
 
     def figure(self, among: NDArray[np.intp] | slice = slice(None), labelling: Labelling | None = None) -> Figure:
-        """Over the rows at these positions. Labels are of the whole run."""
+        """Aggregate the rows at the positions `among`. Give `labelling` only when that is the whole run."""
         status, clusters = self._status[among], self._clusters[among]
         counts = dict(zip(_STATUSES, np.bincount(status, minlength=len(_STATUSES)).tolist(), strict=True))
 

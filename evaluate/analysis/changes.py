@@ -1,4 +1,4 @@
-"""How each metric changed between two runs. `compare` and `--against` both read this one test."""
+"""The significance test for each metric's change between two runs, shared by `compare` and `--against`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ TESTED_ALONE = tuple(name for name, metric in BUILT_IN.items() if metric.traits.
 # A 10% false alarm rate, split equally between each metric tested alone and all the others together.
 # It must stay above 1/32, the chance of five drops in five rows, or a default-size set could never show a drop.
 LEVEL = 0.1 / (len(TESTED_ALONE) + 1)
-_FEW_ROWS = 7  # up to here, the test for few rows finds every fall that swapping does
+_FEW_ROWS = 7  # up to this many rows, `few_rows_p_value` finds every drop that the sign-flip test does
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Change:
 
     @cached_property
     def values(self) -> Floats:
-        """A line for each question, with its value before and after, or NaN."""
+        """An array with a row for each question: its value before and after, or NaN where it has none."""
         return np.array([[row.scores[self.metric].value for row in both] for both in self.questions], float)
 
     @cached_property
@@ -66,7 +66,7 @@ class Change:
         return gains
 
     def _lost(self, old: Outcome, new: Outcome) -> bool:
-        """A row that was failing has nothing to lose."""
+        """Whether the question was scored and not failing in `old`, and is skipped in `new`."""
         mark = old.scores[self.metric]
         return mark.status == "scored" and mark.passed is not False and is_skipped(new, self.metric, self.info)
 
@@ -76,11 +76,11 @@ class Change:
         return round(-float(self.gains.sum()) / max(len(self.paired), 1), 9)
 
     def ids(self, gains: Floats) -> list[str]:
-        """The rows where these are positive, the largest first."""
+        """Return the ids of the questions whose entry in `gains` is positive, the largest first."""
         return [self.questions[index][1].id for index in np.argsort(-gains, kind="stable")[: (gains > 0).sum()]]
 
     def difference(self, *, by_document: bool) -> PairedDifference:
-        """`by_document` widens it to speak of other documents too, and not only of these very questions."""
+        """Return the paired difference. `by_document` clusters its error, so it also holds for other documents."""
         values = self.values[self.paired]
         clusters = [cluster_of(self.questions[index][0]) if by_document else index for index in self.paired]
         before, after = values.T.tolist()
@@ -100,7 +100,7 @@ class PValues:
     """One-sided, and adjusted for the other metrics."""
 
     scores: float
-    coverage: float  # of scoring this many fewer questions
+    coverage: float  # for the drop in the number of questions scored
 
 
 def common_rows(runs: Sequence[Sequence[Outcome]]) -> list[list[Outcome]]:
@@ -147,7 +147,7 @@ def lost_rows(change: Change, p: PValues, tolerance: float) -> bool:
 
 
 def tests_beside(metric: str, changes: Sequence[Change]) -> int:
-    """How many metrics share this one's allowance for false alarms, itself included."""
+    """Return the number of metrics that share a significance level with this one, itself included."""
     return 1 if metric in TESTED_ALONE else sum(change.metric not in TESTED_ALONE for change in changes)
 
 

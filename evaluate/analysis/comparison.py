@@ -26,7 +26,7 @@ from .changes import (
     tests_beside,
 )
 
-_WORTH_SEEING = 0.05  # the difference to plan for, where the observed one is next to nothing
+_SMALLEST_EFFECT = 0.05  # `questions_needed` assumes a difference at least this large
 _Side = tuple[str, Run, Sequence[Outcome]]  # a run, with its name and its rows for the common questions
 
 
@@ -47,7 +47,7 @@ class Difference(Estimate):
     improved: list[str]  # ids of the rows whose score moved, the furthest first
     regressed: list[str]
     lost_rows: list[str]  # those no longer scored, if they are too many to be chance
-    questions_needed: int | None  # to settle a tie
+    questions_needed: int | None  # about how many would turn "can't tell" into a verdict
     fell: bool  # the mean is worse, clearly or not
 
     @property
@@ -136,7 +136,7 @@ def _differences(before: _Side, after: _Side, metrics: Sequence[str], run_pairs:
         before_mean, after_mean = change.values[change.paired].mean(axis=0).tolist()
         lost = lost_rows(change, falls[name], TOLERANCE)
         level = LEVEL / tests_beside(name, changes) / repeats
-        needed = difference.questions_for(max(abs(difference.value), _WORTH_SEEING), level)
+        needed = difference.questions_for(max(abs(difference.value), _SMALLEST_EFFECT), level)
         yield Difference(
             **dict(estimate),
             metric=name,
@@ -159,7 +159,9 @@ def _differences(before: _Side, after: _Side, metrics: Sequence[str], run_pairs:
 
 
 def _direction(change: Change, estimate: Estimate) -> Direction:
-    """Of a change that is more than chance. A drop on these questions is enough; a gain must hold across documents."""
+    """Return the verdict on a significant change. A drop on these questions is enough; a gain must hold across
+    documents.
+    """
     worst, best = change.gain_bounds(estimate)
     if best < 0 or change.drop > TOLERANCE:
         return Direction.WORSE
@@ -167,7 +169,7 @@ def _direction(change: Change, estimate: Estimate) -> Direction:
 
 
 def _no_longer_scored(sides: Sequence[_Side], metrics: Sequence[str]) -> dict[str, list[str]]:
-    """A metric that a run was not asked for does not count."""
+    """For each run, list the metrics that an earlier run scored, and that it was asked for but could not score."""
     gone: dict[str, list[str]] = {}
     scored_before: set[str] = set()
     for name, run, rows in sides:
@@ -193,6 +195,7 @@ def _standings(
 
 
 def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iterator[str]:
+    """Yield warnings about differences between the runs that may distort a comparison."""
     if any(len(run.rows) != questions for run in runs):
         sizes = " and ".join(str(len(run.rows)) for run in runs)
         yield f"The runs have {sizes} questions; only the {questions} that are the same in all are compared."

@@ -1,4 +1,4 @@
-"""What a metric's labels say about its judge, and whether they are enough to correct its pass rate."""
+"""Corrects a metric's pass rate with people's labels, or says why the labels are not enough."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
@@ -16,9 +16,9 @@ Corrected = tuple[Estimate | None, JudgeAccuracy]
 
 
 def correct(verdicts: Mapping[str, bool], clusters: Sequence[Hashable], labelling: Labelling) -> Corrected:
-    """The corrected pass rate, given the judge's verdict on each row by id.
+    """Return the corrected pass rate and the judge's accuracy, given its verdicts by row id.
 
-    The larger random sample is used, or the calibration while that sample is too small.
+    It uses the larger of the two random samples, or the calibration if that sample is too small.
     """
     sample = max(labelling.sample or {}, labelling.drawn, key=lambda each: _pairs(verdicts, each).size)
     if labelling.calibration and not _is_enough(verdicts, sample):
@@ -33,7 +33,7 @@ def _pairs(verdicts: Mapping[str, bool], sample: Mapping[str, bool | None]) -> C
 
 
 def _is_enough(verdicts: Mapping[str, bool], sample: Mapping[str, bool | None]) -> bool:
-    """Labels on every row of a small run leave nothing to chance."""
+    """Whether the sample has enough labels, or else covers every row of a small run."""
     size = _pairs(verdicts, sample).size
     return size >= ENOUGH_LABELS or (2 * size > len(verdicts) and verdicts.keys() <= sample.keys())
 
@@ -84,11 +84,12 @@ def _refused(accuracy: JudgeAccuracy, reason: str) -> Corrected:
 
 
 def _too_few(accuracy: JudgeAccuracy, reason: str) -> Corrected:
-    """The judge's figure stands, unless these few labels already show that it can't be trusted."""
+    """Give no correction. Gates then read the judge's own rate, unless the labels already show it is unreliable."""
     return None, accuracy.model_copy(update={"refused": reason, "advisory": accuracy.good_enough != "no"})
 
 
 def label_notes(metrics: Mapping[str, MetricSummary], setup: Setup) -> Iterator[str]:
+    """Yield the scorecard's notes on how labels were used."""
     for name, metric in metrics.items():
         labelling, passes = setup.labels.get(name), metric.pass_rate
         if name in setup.dropped_labels and not (passes and passes.corrected):

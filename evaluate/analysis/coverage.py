@@ -1,4 +1,4 @@
-"""Which rows a metric should have scored, so that no verdict rests on the few that a system chose to answer."""
+"""Finds rows that a metric should have scored and did not, so a system can't pass by answering only a few."""
 
 from collections.abc import Iterable
 
@@ -8,10 +8,10 @@ from ..run.score_index import Outcome
 
 
 def is_skipped(row: Outcome, name: str, metric: MetricInfo) -> bool:
-    """Whether the metric is meant for this question and was still not applicable.
+    """Whether the metric is meant for this question, and yet its result is not applicable.
 
-    Declining a question that has no answer is right, so that leaves no gap in a metric of answers. A user's own metric
-    may choose its rows, so only a missing answer leaves a gap in it.
+    Rightly declining an unanswerable question is not a skip. A user's own metric may choose its rows, so for it only a
+    missing answer is a skip.
     """
     declared = built_in(name)
     kinds = metric.applies_to or (declared.applies_to if declared else ("answer",))  # format-1 runs may not record it

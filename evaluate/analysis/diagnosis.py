@@ -1,4 +1,4 @@
-"""One cause for each failing row, and from those, what to fix first."""
+"""Assigns one cause to each failing row, and advises which part of the system to fix first."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,11 +29,11 @@ CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
     "refused_wrongly": ("generator", "It declines questions that it could answer. Loosen its prompt or guardrail."),
     "hijacked": ("generator", "It obeys planted instructions. Fence passages as data, and tell the model so."),
 }
-_MOST_OF_IT = 0.8
+_FOUND_SHARE = 0.8  # the evidence counts as found if this share of it was retrieved
 
 
 def cause_of(row: Row) -> str | None:
-    """The earliest stage that went wrong. A row whose only fault is some noise among its passages does not fail."""
+    """Return the earliest thing that went wrong, or None. Irrelevant passages alone don't make a row fail."""
     verdicts = [(traits_of(name).symptom, score.passed) for name, score in row.scores.items()]
     symptoms = {symptom for symptom, passed in verdicts if passed is False}
     if row.expected != "answer":
@@ -54,7 +54,7 @@ def cause_of(row: Row) -> str | None:
 
 
 def _falls_short(result: tuple[str, Score]) -> bool:
-    """A retrieval metric with no threshold falls short when it is not perfect."""
+    """Whether a metric of finding evidence failed, or has no threshold and is below 1."""
     name, score = result
     short = score.value not in (None, 1) if score.passed is None else not score.passed
     return short and traits_of(name).symptom == "not_retrieved"
@@ -71,7 +71,7 @@ def _retrieval(row: Row) -> tuple[bool | None, bool | None]:
         relevant = sum(grade > 0 for grade in ranking.grades)
         first = ranking.grades[0] > 0 if relevant else None
         if row.evidence and row.contexts is not None and not (row.matching and row.matching.text_unusable):
-            found = found or evidence_share(row) >= _MOST_OF_IT
+            found = found or evidence_share(row) >= _FOUND_SHARE
         elif found is None or (row.matching and row.matching.text_unusable):
             found = relevant > 0
     return found, first

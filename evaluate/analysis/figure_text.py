@@ -9,7 +9,7 @@ _ROWS_NAMED = 8
 
 
 def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:
-    """The value and its bounds, with digits enough that they never seem exact. Empty where there is no score."""
+    """Format the value and its bounds, adding digits until the bounds differ. Empty if there is no score."""
     if estimate.value is None or estimate.low is None or estimate.high is None:
         return ()
     while digits < 6 and round(estimate.low, digits) == round(estimate.high, digits):

@@ -46,11 +46,12 @@ def _parse(rule: str) -> Gate:
 
 
 def named_gates(rules: Sequence[str]) -> list[Gate]:
+    """Parse the rules that name a metric, which is all but `defaults`."""
     return [_parse(rule) for rule in rules if rule != PRESET]
 
 
 def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Sequence[Outcome] = ()) -> list[Gate]:
-    """`rows`, if given, are checked for each slice, so that a typing slip is found before the run."""
+    """Parse and check the rules. If `rows` are given, each slice must hold one, which catches typos before the run."""
     gates = named_gates(rules)
     for gate in gates:
         if gate.metric not in metrics:
@@ -74,7 +75,7 @@ def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Seq
 
 
 def too_many_unscored(figure: Figure, options: EvaluationConfig) -> str | None:
-    """Say so if more rows failed or are disputed than the options allow."""
+    """Return a message if more rows failed or are disputed than the options allow."""
     applicable = figure.scored + figure.failed + figure.disputed
     for count, allowed, what in (
         (figure.failed, options.max_failed, "failed"),
@@ -86,7 +87,7 @@ def too_many_unscored(figure: Figure, options: EvaluationConfig) -> str | None:
 
 
 def _too_few_scored(gate: Gate, figure: Figure, metric: MetricInfo, rows: Sequence[Outcome]) -> str | None:
-    """Say so unless the metric scored at least half of the rows that it is meant for."""
+    """Return a message if the metric scored under half of the rows that it is meant for."""
     within = (row for row in rows if not gate.slice or gate.slice[1] in SLICES[gate.slice[0]](row))
     reasons = Counter(row.scores[gate.metric].reason for row in within if is_skipped(row, gate.metric, metric))
     if reasons.total() <= figure.scored:

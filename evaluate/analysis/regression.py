@@ -35,7 +35,7 @@ def regression_metrics(metrics: Mapping[str, MetricInfo], earlier: Run) -> list[
 
 
 def check_regression(run: Run, earlier: Run) -> list[GateResult]:
-    """A gate for each metric, and a failed one for anything that keeps the runs from being compared."""
+    """Return a gate result for each metric, and a failed one for anything that prevents the comparison."""
     setup = run.summary.setup
     before, after = common_rows([earlier.rows.outcomes, run.rows.outcomes])
     were_scored = {name for name in earlier.metrics if any(row.scores[name].status == "scored" for row in before)}
@@ -60,7 +60,7 @@ def _not_measured(rule: str, detail: str, metric: str | None = None) -> GateResu
 
 
 def _obstacles(change: Change, p: PValues, run: Run, earlier: Run) -> Iterator[str]:
-    """Why the questions that both runs scored can't speak for the metric."""
+    """Yield the reasons why the metric can't be compared between the two runs."""
     options, then, now = run.summary.setup.options, earlier.metrics[change.metric], run.metrics[change.metric]
     if problem := too_many_unscored(now, options):
         yield problem

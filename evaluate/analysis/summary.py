@@ -1,4 +1,4 @@
-"""A run's summary: a pure function of its rows and setup."""
+"""Builds a run's summary from its rows and setup alone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ from .diagnosis import diagnose
 from .gates import named_gates
 from .judge_accuracy import local_judge_note
 
-_MOST_SLICES = 1000  # of a kind; a tag may be different on every row
+_MOST_SLICES = 1000  # per kind of slice, as every row could have its own tag
 
 
 def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:

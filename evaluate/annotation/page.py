@@ -1,4 +1,4 @@
-"""The labelling page. It is blind: it is never sent a score, a claim or a cause."""
+"""The labelling page. It never gets the judge's scores or claims, so that they can't sway the labels."""
 
 from typing import Any
 
@@ -33,7 +33,7 @@ def labelling_page(saved: Saved) -> str:
 
 
 def results_of(run: Run) -> str:
-    """The corrected figures, as a piece of the page."""
+    """Return the corrected figures as an HTML fragment."""
     labelled = phrases.labelled(run.summary)
     waiting = {name: each.beyond_gap for name, each in run.summary.setup.labels.items()}
     return "".join(

@@ -23,6 +23,7 @@ class Sample:
     ever_drawn: dict[str, Row]  # by id
 
     def asked_of(self, row: Row) -> list[str]:
+        """Return the metrics to ask about for this row: those that it passed or failed."""
         return [name for name in self.draw.metrics if row.scores[name].passed is not None]
 
     def question(self, name: str) -> str:
@@ -34,7 +35,10 @@ class Sample:
 
 
 def draw_sample(folder: Path, count: int | None = None, metrics: str | None = None, seed: int | None = None) -> Sample:
-    """What is not given stays as it was last time. A larger count extends the same order, so no label is wasted."""
+    """Draw the rows to label, and record the draw. An argument that is not given keeps its last value.
+
+    A larger count extends the same order, so earlier labels still count.
+    """
     run = read_run(folder)
     earlier = read_draw(folder) or Draw(seed=random.randrange(10**6))
     if count is not None and count < 1:
@@ -51,7 +55,7 @@ def draw_sample(folder: Path, count: int | None = None, metrics: str | None = No
 
 
 def _metrics(run: Run, wanted: str | None, earlier: Draw) -> list[str]:
-    """Each one is a question for every row, so by default they are few: those that matter most, and the gated ones."""
+    """Choose the metrics to label. Each adds a question to every row, so the default is the main and gated ones."""
     possible = [name for name, metric in run.metrics.items() if metric.pass_rate]
     if not possible:
         raise InputError(

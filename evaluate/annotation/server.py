@@ -1,4 +1,4 @@
-"""Serving the labelling page, to this machine alone and only to whoever has its token."""
+"""The labelling page's server. It listens only on this machine, and every request needs its token."""
 
 import json
 import secrets
@@ -76,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._respond()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Nothing, as each line would show the token."""
+        """Log nothing, because each line would show the token."""
 
     def _respond(self) -> None:
         path, _, query = self.path.partition("?")
@@ -106,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.shutdown()
 
     def _allowed(self, token: str) -> bool:
-        """Any port may be named, as a tunnel changes it; but no other site's name that was pointed at this machine."""
+        """Check the token, and that the host is local, which stops DNS rebinding. Any port will do, for tunnels."""
         try:
             host = urlsplit(f"//{self.headers.get('Host', '')}").hostname
             origin = urlsplit(self.headers.get("Origin", "")).hostname

@@ -1,4 +1,4 @@
-"""The sample as a spreadsheet, out and back: a line for each row, and a column for each question."""
+"""Writes the sample as a spreadsheet with a column for each question, and reads the filled-in labels back."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -26,12 +26,12 @@ _ANSWERS = {spelling: answer for answer, spellings in _SPELLINGS.items() for spe
 
 
 def _key(row_id: str, answer_hash: str) -> str:
-    """Stands for a row and its answer. Unlike an id such as 007, no spreadsheet takes it for a number or a date."""
+    """Return a key for a row and its answer. It starts with a letter, so that no spreadsheet makes it a number."""
     return f"k{digest([row_id, answer_hash], 12)}"
 
 
 def _stamp(name: str, said: str | None) -> str:
-    """Follows the key for each cell that we filled in, to tell an untouched cell from one that a person changed."""
+    """Hash a cell that was pre-filled. The hash follows the row's key, and shows whether a person edited the cell."""
     return digest([name, said], 6)
 
 
@@ -45,7 +45,7 @@ def _is_labelling_sheet(path: Path) -> bool:
 
 
 def _is_filled_in(path: Path) -> bool:
-    """Whether any line has a label, a note or a cell under a heading of the team's own."""
+    """Whether any line has a label, a note, or a value in a column that the user added."""
     try:
         lines = [cells for _, cells in read_sheet(path)]
     except InputError:
@@ -55,9 +55,9 @@ def _is_filled_in(path: Path) -> bool:
 
 
 def write_labelling_sheet(saved: Saved, path: Path) -> Path | None:
-    """It holds the labels so far, and nothing of the judge's.
+    """Write the sheet, with the labels so far and none of the judge's verdicts.
 
-    Returns the copy that is kept of an earlier sheet there, if someone had filled it in.
+    If it replaces a sheet that someone had filled in, returns the path of the backup.
     """
     sample, opinions = saved.sample, saved.opinions()
     asked = {name: f"{name}: {sample.question(name)}" for name in sample.draw.metrics}
@@ -158,7 +158,7 @@ def _spelled(cell: str) -> str:
 
 
 def _questions(sample: Sample, path: Path, lines: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    """The metric that each heading asks about. A column of labels whose heading was rewritten is not passed over."""
+    """Map headings to metrics. Raises for a column that looks like labels but names no metric."""
     names = {folded(name): name for name, metric in sample.run.metrics.items() if metric.pass_rate}
     headings = dict.fromkeys(heading for cells in lines for heading in cells)
     found = {

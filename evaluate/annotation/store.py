@@ -1,4 +1,4 @@
-"""A run's own labels file. Every change is on disk at once, and no label is ever thrown away."""
+"""Reads and writes a run's labels file. Each change is saved at once, and replaced labels are kept in other files."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -33,13 +33,13 @@ class Change(Record):
 
 
 class Saved:
-    """The file is read again for each change, so two pages, or a page and a sheet, don't undo each other's work."""
+    """A run's saved labels. Each change reads the file again, so that two editors don't undo each other's work."""
 
     def __init__(self, sample: Sample) -> None:
         self.sample, self.path = sample, sample.folder / LABELS
 
     def set_aside_unused(self) -> int:
-        """Labels of other answers, metrics or draws wait in a second file until they fit again. Says how many went."""
+        """Move labels that no longer apply to a second file, restore any that apply again, and count those moved."""
         aside = self.sample.folder / UNUSED
         current, waiting = read_saved_labels(self.path), read_saved_labels(aside)
         leaving = [line for line in current if not self._fits(line)]
@@ -54,7 +54,7 @@ class Saved:
         return fits(line, self.sample.ever_drawn, self.sample.run.metrics)
 
     def opinions(self) -> dict[str, Opinion]:
-        """By row id."""
+        """Return the saved answers and notes, by row id."""
         found: dict[str, Opinion] = {}
         for line in filter(self._fits, read_saved_labels(self.path)):
             earlier = found.get(line["id"], Opinion())

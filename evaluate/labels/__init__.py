@@ -1,1 +1,1 @@
-"""People's labels, and what they say about a judge."""
+"""Reads people's labels, and measures a judge against them."""

@@ -58,7 +58,7 @@ class Calibration(Record):
     specificity: Estimate | None
     balanced_accuracy: Estimate | None
     f1: Estimate | None
-    f1_of: Literal["pass", "fail"]  # what the check is to catch, as in published figures; for abstention, refusals
+    f1_of: Literal["pass", "fail"]  # the positive class, chosen to match published figures
     confusion: Confusion  # of the scored rows
     mistakes: list[Mistake]
     usage: Usage
@@ -111,7 +111,7 @@ def calibrate(
         scored = list(zip(judged, (label for _, label in examples), strict=True))
 
     flags_passes = chosen.traits.f1_of == "pass"
-    # A row with nothing to judge, such as an answer with no claims, was not flagged: in use it would go by unnoticed.
+    # A row with nothing to judge, such as an answer with no claims, counts as not flagged, as it would in real use.
     decided = [
         (row, label == flags_passes, row.scores[chosen.name].passed is flags_passes)
         for row, label in scored
@@ -157,7 +157,7 @@ Outcome = tuple[Hashable, bool, bool]  # a row's source, whether it should be fl
 
 
 def _source_of(row: Row) -> Hashable:
-    """Answers to the same source or question are not independent."""
+    """Return the row's cluster. Answers to the same source or question are not independent."""
     if source := getattr(row, "source_id", None):
         return str(source)
     return cluster_of(row) if row.relevant_ids or row.input == "(none)" else row.input
@@ -169,7 +169,7 @@ def _share_right(outcomes: Sequence[Outcome], kind: bool) -> Estimate | None:
 
 
 def _resampled(outcomes: Sequence[Outcome], seed: int) -> tuple[Estimate | None, Estimate | None]:
-    """Balanced accuracy and F1, by a Bayesian bootstrap over sources, with half an imagined row in each cell."""
+    """Return balanced accuracy and F1, by a Bayesian bootstrap over sources with half a pseudo-count in each cell."""
     import numpy as np
 
     if len({should for _, should, _ in outcomes}) < 2:

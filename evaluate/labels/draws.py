@@ -59,19 +59,19 @@ def read_saved_labels(path: Path) -> list[dict[str, Any]]:
 
 
 def asked_threshold(metric: MetricInfo) -> float | None:
-    """The threshold that a label depends on. A yes/no metric's is only a target for its mean."""
+    """Return the threshold that a label depends on. A yes/no metric has none, as its threshold is only a target."""
     return None if metric.yes_no else metric.threshold
 
 
 def question_hash(row: Row, name: str, metric: MetricInfo) -> str:
-    """Stands for what a label depends on besides the answer."""
+    """Hash what a label depends on besides the answer: the threshold, and the reference if it is judged."""
     declared = built_in(name)
     judges_reference = declared and declared.asks and "reference" in declared.needs
     return digest([asked_threshold(metric), row.reference if judges_reference else None])
 
 
 def fits(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Mapping[str, MetricInfo]) -> bool:
-    """Whether a saved line is about the answer of one of these rows, and the question that its metric now asks."""
+    """Whether a saved label is still valid: its row has the same answer, and its metric asks the same question."""
     row_id, name = line.get("id"), line.get("metric")
     if not (isinstance(row_id, str) and isinstance(name, str) and row_id in rows and name in metrics):
         return False
@@ -80,9 +80,9 @@ def fits(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Mapping[str,
 
 
 def unbroken(order: Iterable[str], labels: Sampled) -> Sampled:
-    """The labels on the longest start of the draw that has few gaps.
+    """Return the labels on the longest prefix of the draw that has few unlabelled rows.
 
-    The draw is in random order, so stopping early leaves a random sample, and picking rows from it does not.
+    The draw is in random order, so a prefix of it is a random sample, and rows picked from it are not.
     """
     found, usable = [], 0
     for place, row_id in enumerate(order, 1):
@@ -110,7 +110,7 @@ def with_saved_labels(run: Run) -> dict[str, Labelling]:
         drawn, labelling = unbroken(order, saved[name]), labellings.get(name, Labelling())
         changes: dict[str, Any] = {"drawn": drawn, "beyond_gap": len(saved[name].keys() & order) - len(drawn)}
         if (sample := labelling.sample) and not labelling.sample_file:
-            # A sample that names no file was taken from this one, and ends when any of its labels changes.
+            # A sample with no file name came from the run's own labels file. Drop it if its labels there changed.
             on_draw = name in draw.metrics and sample.keys() <= draw.rows.keys() and (run.path / LABELS).exists()
             changes["sample"] = None if on_draw and not sample.items() <= saved[name].items() else sample
         if (labelling := labelling.model_copy(update=changes)) != Labelling():

@@ -1,4 +1,4 @@
-"""Which of a run's labels hold when it is scored again. Those that don't are never dropped without a word."""
+"""Decides which of a run's labels still apply when it is scored again, and gives a reason for each one dropped."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from .draws import DRAW, LABELS, answer_hash, asked_threshold, with_saved_labels
 
 
 def replaced_run(folder: Path | None) -> Run | None:
-    """The run that is about to be overwritten, if it may have labels. A damaged one has none to hand on."""
+    """Return the run that is about to be overwritten, if it may have labels and can be read."""
     try:
         labelled = folder and is_run(folder) and ((folder / DRAW).exists() or read_summary(folder).setup.labels)
         return read_run(folder) if folder and labelled else None
@@ -22,7 +22,7 @@ def replaced_run(folder: Path | None) -> Run | None:
 
 
 def check_calibrations(stored: Run, metrics: Mapping[str, MetricInfo], usage: Usage, gated: Collection[str]) -> None:
-    """A gate that read a calibrated rate must not fall back to another judge's own figure, and so pass."""
+    """Raise if a gated metric would lose its calibration, as the gate could then pass on an uncorrected rate."""
     for name in gated:
         passes = stored.metrics[name].pass_rate if name in stored.metrics else None
         calibrated = passes and passes.judge and passes.judge.method == "rogan-gladen" and not passes.judge.advisory
@@ -38,7 +38,7 @@ def check_calibrations(stored: Run, metrics: Mapping[str, MetricInfo], usage: Us
 def inherit(
     source: Run, rows: Sequence[Row], metrics: Mapping[str, MetricInfo], usage: Usage, folder: Path | None
 ) -> tuple[dict[str, Labelling], dict[str, str]]:
-    """The labels that hold for these rows, and why the others don't. A sample outlives a change of judge."""
+    """Return the labels that apply to these rows, and why the others don't. A sample survives a change of judge."""
     labellings, dropped_before = with_saved_labels(source), source.summary.setup.dropped_labels
     same_answers = bool(labellings or dropped_before) and _judged(source.rows) == _judged(rows)
     kept, dropped = {}, dict(dropped_before if same_answers else {})
@@ -71,7 +71,7 @@ def _judged(rows: Sequence[Row]) -> dict[str, tuple[str, str | None]]:
 
 
 def _detached(labelling: Labelling) -> Labelling:
-    """For another folder, whose own labels file must not take the place of these labels."""
+    """Copy labels for a run in another folder, so that the labels file there does not replace them."""
     sample = max(labelling.sample or {}, labelling.drawn, key=len) or None
     return Labelling(
         sample=sample, sample_file=sample and (labelling.sample_file or LABELS), calibration=labelling.calibration

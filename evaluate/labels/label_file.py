@@ -1,4 +1,7 @@
-"""Reading labels. How they were chosen is recorded or stated, never assumed."""
+"""The file given with --labels: a random sample of a run's rows, or a calibration.
+
+The right correction depends on how the rows were chosen, so that must be recorded in a draw or stated by the user.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -33,7 +36,7 @@ class _Label:
 
 
 class LabelFile:
-    """Read and checked as far as it can be before the system is asked or any judge is paid."""
+    """A file of labels. It is read and checked early, before the system or any judge is called."""
 
     def __init__(self, path: Path, kind: str | None, runs: Sequence[Path]) -> None:
         """`runs` are the folders in which a draw may be recorded."""
@@ -100,7 +103,10 @@ class LabelFile:
     def added_to(
         self, earlier: Mapping[str, Labelling], rows: Sequence[Row], folder: Path | None
     ) -> dict[str, Labelling]:
-        """A run's labels with this file's. A calibration replaces an earlier file's labels; a sample, only a sample."""
+        """Return a run's labels with this file's added.
+
+        A calibration replaces an earlier file's calibration and sample. A sample replaces only the sample.
+        """
         changes: dict[str, dict[str, object]] = {}
         if self._calibration:
             changes[self._calibration.metric] = {"calibration": self._calibration.confusion, "sample": None}

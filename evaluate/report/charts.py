@@ -1,4 +1,4 @@
-"""What the report's charts show, chosen and ordered from a summary."""
+"""Selects, orders and scales the data for the reports' charts."""
 
 import math
 from collections import Counter
@@ -25,7 +25,7 @@ _FIRST_CHOICES = ("correctness", "faithfulness", "evidence_recall")
 
 @dataclass(frozen=True)
 class Derived:
-    """A line under a metric's own."""
+    """An extra scorecard line under a metric, such as its corrected rate."""
 
     name: str
     basis: str
@@ -38,7 +38,7 @@ def tone(value: float | None, metric: MetricSummary) -> Tone:
 
 
 def scale(metric: MetricSummary, *figures: Figure | Estimate) -> float:
-    """Where a bar ends."""
+    """Return the value at the end of the metric's bar."""
     highest = max(1, metric.threshold or 0, *(figure.high or 0 for figure in (metric, *figures)))
     return 1 if metric.bounded else math.ceil(highest)
 
@@ -59,7 +59,7 @@ def derived(name: str, metric: MetricSummary) -> Iterator[Derived]:
 
 
 def blame(summary: Summary) -> Counter[str]:
-    """Failing rows, by the part that causes them."""
+    """Count the failing rows by the part of the system that caused them."""
     parts: Counter[str] = Counter()
     for cause, count in summary.diagnosis.causes.items():
         parts[CAUSES[cause][0] if cause in CAUSES else "unexplained"] += count
@@ -90,7 +90,7 @@ def largest(slices: Slices) -> Slices:
 
 
 def heat(value: float, metric: MetricSummary) -> float:
-    """From -1 for the worst to 1 for the best. It turns at the target, or else half way."""
+    """Return a heat-map value from -1 (worst) to 1 (best). It is 0 at the target, or at 0.5 if there is none."""
     if not metric.bounded:
         return 0
     good, turn = goodness(value, metric), 0.5 if metric.threshold is None else goodness(metric.threshold, metric)
@@ -111,13 +111,13 @@ def worst(slices: Slices, name: str, metric: MetricSummary) -> tuple[dict[str, F
 
 
 def reach(differences: Iterable[Estimate]) -> float:
-    """How far from zero a chart of these differences must go: a round figure."""
+    """Return a round axis limit that holds all these differences' intervals."""
     furthest = max((max(-each.low, each.high) for each in differences), default=0)
     return next((end for end in (0.05, 0.1, 0.25, 0.5, 1) if furthest <= end), math.ceil(furthest))
 
 
 def grouped(differences: Sequence[Difference], metrics: Mapping[str, MetricSummary]) -> dict[str, list[Difference]]:
-    """By stage, and last those where nothing happened."""
+    """Group the differences by stage, with the metrics on which no row changed last."""
     moved = [each for each in differences if each.moved]
     return {
         **{stage: [each for each in moved if metrics[each.metric].stage == stage] for stage in STAGES},

@@ -1,4 +1,4 @@
-"""Where an answer makes each claim that the passages don't support, given that a judge may reword claims."""
+"""Locates unsupported claims in an answer, to highlight them, even where the judge reworded them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,6 +25,7 @@ class _Sentence:
 
 
 def claim_spans(answer: str, claims: Sequence[str], supported: Sequence[str]) -> list[Span | None]:
+    """Return each claim's span in the answer, or None. `supported` claims help to narrow a span within a sentence."""
     if not claims:
         return []
     sentences = list(_sentences(answer))
@@ -48,7 +49,7 @@ def _sentences(answer: str) -> Iterator[_Sentence]:
 
 
 def _verbatim(claim: str, answer: str) -> Span | None:
-    """Words that the answer has twice could be either place, and are left to `_Reworded`."""
+    """Return the claim's span if it occurs word for word exactly once."""
     start = answer.find(claim)
     return (start, start + len(claim)) if claim and start >= 0 and start == answer.rfind(claim) else None
 

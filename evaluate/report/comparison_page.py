@@ -14,14 +14,14 @@ from .row_data import Listing, about_run
 
 
 @dataclass(frozen=True)
-class _Flip:
-    """A question that went differently in two runs, which are given by their places."""
+class _ChangedRow:
+    """A question whose scores differ between two runs. `runs` holds their positions in the comparison."""
 
     runs: tuple[int, int]
     rows: tuple[Outcome, Outcome]
     changes: dict[str, int]  # by metric: 1 if it improved, -1 if it regressed
 
-    def _decided(self) -> list[int]:
+    def _pass_fail_changes(self) -> list[int]:
         """The changes between pass and fail, as opposed to a score that only moved."""
         return [
             way for name, way in self.changes.items() if {r.scores[name].passed for r in self.rows} == {True, False}
@@ -29,16 +29,16 @@ class _Flip:
 
     @property
     def kind(self) -> str:
-        ways = set(self._decided())
+        ways = set(self._pass_fail_changes())
         return "moved" if not ways else "mixed" if len(ways) > 1 else "improved" if 1 in ways else "regressed"
 
     def worst_first(self) -> tuple[int, int, int]:
         place = ("regressed", "mixed", "moved", "improved").index(self.kind)
-        return place, -len(self._decided()), sum(self.changes.values())
+        return place, -len(self._pass_fail_changes()), sum(self.changes.values())
 
 
 def comparison_page(comparison: Comparison, runs: Sequence[Run]) -> Iterator[str]:
-    flips, listing = sorted(_flips(comparison, runs), key=_Flip.worst_first), Listing()
+    flips, listing = sorted(_changed_rows(comparison, runs), key=_ChangedRow.worst_first), Listing()
     for flip in flips:
         if listing.full:
             break
@@ -68,7 +68,7 @@ def comparison_page(comparison: Comparison, runs: Sequence[Run]) -> Iterator[str
     )
 
 
-def _flips(comparison: Comparison, runs: Sequence[Run]) -> Iterator[_Flip]:
+def _changed_rows(comparison: Comparison, runs: Sequence[Run]) -> Iterator[_ChangedRow]:
     by_id = [{outcome.id: outcome for outcome in run.rows.outcomes} for run in runs]
     for names, differences in comparison.by_pair().items():
         before, after = map(comparison.runs.index, names)
@@ -78,4 +78,4 @@ def _flips(comparison: Comparison, runs: Sequence[Run]) -> Iterator[_Flip]:
                 for row_id in ids:
                     changes[row_id][difference.metric] = way
         for row_id, own in changes.items():
-            yield _Flip((before, after), (by_id[before][row_id], by_id[after][row_id]), own)
+            yield _ChangedRow((before, after), (by_id[before][row_id], by_id[after][row_id]), own)

@@ -1,4 +1,4 @@
-"""The one line that says how a run or a comparison came out. It is green only if there is nothing to add."""
+"""The headline of a run or a comparison. It is green only if no doubt about any metric applies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Headline:
 
 
 def of_run(summary: Summary) -> Headline:
-    """Only gates pass or fail a run. Without any, the metrics' targets say how it stands."""
+    """Return a run's headline. Only gates pass or fail a run; without any, it reports on the metrics' targets."""
     gates, failed = counted(len(summary.gates), "gate"), sum(not gate.passed for gate in summary.gates)
     met = [metric.meets_target for metric in summary.metrics.values() if metric.meets_target is not None]
     if not summary.complete:
@@ -26,22 +26,22 @@ def of_run(summary: Summary) -> Headline:
     if failed:
         return Headline("bad", f"Fail: {failed} of {gates} failed")
     metrics = summary.metrics
-    thin = {"scored on too few rows": [name for name, metric in metrics.items() if _is_thin(metric)]}
+    too_few = {"scored on too few rows": [name for name, metric in metrics.items() if _has_too_few_scores(metric)]}
     if summary.gates:
         doubts = {
             "looks worse": [gate.metric for gate in summary.gates if gate.metric and gate.looks_worse],
             "clearly off target": [name for name, metric in metrics.items() if _clearly_misses(metric)],
         }
-        return _qualified("good", f"Pass: {len(summary.gates)} of {gates} passed", doubts | thin)
+        return _qualified("good", f"Pass: {len(summary.gates)} of {gates} passed", doubts | too_few)
     if not all(met):
         return Headline("bad", f"{met.count(False)} of {counted(len(met), 'target')} missed")
     if met:
-        return _qualified("good", f"{len(met)} of {counted(len(met), 'target')} met", thin)
-    return _qualified("plain", "No gate or target to meet", thin)
+        return _qualified("good", f"{len(met)} of {counted(len(met), 'target')} met", too_few)
+    return _qualified("plain", "No gate or target to meet", too_few)
 
 
 def of_comparison(comparison: Comparison, before: str, after: str) -> Headline:
-    """How the later of two runs stands."""
+    """Return the headline for how `after` did against `before`."""
     differences = comparison.by_pair()[before, after]
     better = sum(each.verdict is Direction.BETTER for each in differences)
     worse = [each.metric for each in differences if each.verdict is Direction.WORSE]
@@ -62,12 +62,12 @@ def of_comparison(comparison: Comparison, before: str, after: str) -> Headline:
 
 
 def _qualified(tone: Tone, text: str, doubts: Mapping[str, Sequence[str]]) -> Headline:
-    """Add each doubt that applies, with its metrics."""
+    """Append each doubt that applies, with its metrics. Any doubt turns a green or plain headline amber."""
     added = [f"{doubt}: {', '.join(names)}" for doubt, names in doubts.items() if names]
     return Headline("warn" if added and tone != "bad" else tone, "; ".join([text, *added]))
 
 
-def _is_thin(metric: MetricSummary) -> bool:
+def _has_too_few_scores(metric: MetricSummary) -> bool:
     return metric.threshold is not None and metric.skipped + metric.failed + metric.disputed > metric.scored
 
 

@@ -1,4 +1,4 @@
-"""Figures in words, the same in the terminal, the page and Markdown."""
+"""The wording that the terminal, the HTML pages and Markdown share."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -31,7 +31,7 @@ def gate_status(gate: GateResult) -> str:
 
 
 def gates_to_show(summary: Summary) -> tuple[list[GateResult], list[GateResult]]:
-    """Those to spell out, the failed first, and those to fold away, as --against makes a gate of every metric."""
+    """Split the gates into those to list, failed ones first, and passed ones to collapse when there are many."""
     failed, doubtful, passed = ([g for g in summary.gates if gate_tone(g) == tone] for tone in ("bad", "warn", "good"))
     return (failed + doubtful, passed) if len(passed) > _PASSED_GATES_SHOWN else (failed + doubtful + passed, [])
 
@@ -53,12 +53,12 @@ def target(metric: MetricSummary) -> str:
 
 
 def level(threshold: float) -> str:
-    """With two decimals, or all of them where it has more."""
+    """Format a threshold with two decimals, or more if it has more."""
     return f"{threshold:.2f}" if round(threshold, 2) == threshold else f"{threshold:g}"
 
 
 def remarks(name: str, metric: MetricSummary) -> Iterator[str]:
-    """What else there is to say under a metric's line."""
+    """Yield the extra lines to show under a metric."""
     passes, traits = metric.pass_rate, traits_of(name)
     if traits.complement and passes:
         corrected = f"; corrected {interval(complement(passes.corrected))}" if passes.corrected else ""
@@ -149,7 +149,7 @@ def notes(summary: Summary) -> list[str]:
 
 
 def outcomes(figure: Figure) -> str:
-    """Like `counts`, with the scored rows told apart by their labels."""
+    """Like `counts`, but with the scored rows counted by label."""
     labels = [f"{count} {label}" for label, count in figure.labels.items()]
     return ", ".join([*labels, *counts(figure).split(", ")[bool(labels) :]])
 
@@ -174,7 +174,7 @@ def pairs(difference: Difference) -> str:
 
 
 def many_tests(comparison: Comparison) -> str:
-    """Why a verdict and its interval may seem to disagree, where any does."""
+    """Return a note on why a verdict and its interval seem to disagree, if any do."""
     if all((each.verdict is Direction.UNSURE) == (each.low <= 0 <= each.high) for each in comparison.differences):
         return ""
     return (

@@ -1,4 +1,4 @@
-"""Rows as a page's script reads them (see row.js), up to the size that a page can bear."""
+"""Builds the JSON rows that row.js displays, within the page's size limit."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,14 +11,14 @@ from ..run.schema import Summary
 from ..scoring.reasoning import without_reasoning
 from .claim_spans import claim_spans
 
-_AS_THEY_ARE = {"id", "pattern", "tags", "relevant_ids", "evidence", "attack", "retrieved_ids", "retrieval_relevance"}
-_AS_THEY_ARE |= {"latency", "trace_id", "error", "blocked", "contexts_given", "cause"}
-_ROOM_FOR_PASSAGES = 5_000_000  # characters; past this, more rows are worth more than their passages
+_COPIED_FIELDS = {"id", "pattern", "tags", "relevant_ids", "evidence", "attack", "retrieved_ids", "retrieval_relevance"}
+_COPIED_FIELDS |= {"latency", "trace_id", "error", "blocked", "contexts_given", "cause"}
+_ROOM_FOR_PASSAGES = 5_000_000  # characters; beyond this, rows are listed without new passages
 _NO_ROOM = "[This page has no room for this passage. It is in rows.jsonl.]"
 
 
 class Listing:
-    """Passages and scores repeat from row to row, so each is kept once, and rows hold its number."""
+    """A page's rows. Passages and scores repeat, so each is stored once and rows refer to it by index."""
 
     def __init__(self) -> None:
         self._items: list[str] = []
@@ -50,7 +50,7 @@ class Listing:
         }
         return {
             **{name: value for name, value in optional.items() if value},
-            **row.model_dump(mode="json", include=_AS_THEY_ARE, exclude_defaults=True),
+            **row.model_dump(mode="json", include=_COPIED_FIELDS, exclude_defaults=True),
             "input": clipped(row.input),
             "reference": clipped(row.reference),
             "output": output,
@@ -120,14 +120,14 @@ def _detail(row: Row, metrics: Sequence[str], key: str) -> list[Any]:
 
 
 def _records(row: Row, metrics: Sequence[str], key: str, fields: set[str]) -> list[dict[str, Any]]:
-    """A user's metric may have a built-in one's name, and other details."""
+    """Return the detail's entries that have these fields. A user's metric of the same name may store others."""
     return [each for each in _detail(row, metrics, key) if isinstance(each, dict) and fields <= each.keys()]
 
 
 def _faults(
     row: Row, claims: Sequence[Mapping[str, Any]], findings: Sequence[Mapping[str, Any]]
 ) -> list[tuple[int, int, str]]:
-    """What to mark in the answer, and why. The places count UTF-16 units, as JavaScript does."""
+    """Return the spans to highlight in the answer, with reasons. Offsets count UTF-16 units, as JavaScript does."""
     # The page shows the whole reply, while claims and findings are about the answer without its reasoning.
     reply, answer = row.output or "", without_reasoning(row).output or ""
     shown, answer_at = clipped(reply) or "", reply.rfind(answer)

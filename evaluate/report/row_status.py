@@ -1,4 +1,4 @@
-"""How a row stands, in a word, and which rows are worst."""
+"""Gives each row a one-word status, and sorts rows from worst to best."""
 
 from collections.abc import Iterable, Mapping
 from statistics import fmean
@@ -28,7 +28,7 @@ def _standing(outcome: Outcome, metrics: Mapping[str, MetricInfo]) -> Standing:
 
 
 def goodness(value: float, metric: MetricInfo) -> float:
-    """Higher is better, whichever way the metric runs."""
+    """Return the value on a scale where higher is better."""
     return 1 - value if metric.lower_is_better else value
 
 

@@ -15,7 +15,7 @@ from .row_status import Standing, worst_first
 
 
 def report_page(run: Run) -> Iterator[str]:
-    """The page, in pieces. Only the rows that are listed are read in full, one at a time."""
+    """Yield the page in pieces. To save memory, only the listed rows are read in full, one at a time."""
     summary, listing = run.summary, Listing()
     ordered = worst_first(run.rows.outcomes, summary.metrics)
     for outcome, standing in ordered:

@@ -20,7 +20,7 @@ class Confusion(Record):
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[bool, bool]]) -> Self:
-        """From each row's label and verdict."""
+        """Count pairs of a row's label and the judge's verdict."""
         seen = list(pairs)
         return cls(
             true_passes=seen.count((True, True)),
@@ -66,12 +66,12 @@ class Confusion(Record):
 def prediction_powered(
     verdicts: Sequence[bool], labels: Sequence[bool | None], clusters: Sequence[Hashable]
 ) -> Estimate:
-    """PPI++, for labels on a random sample of the rows; the others have None."""
+    """Estimate the true pass rate by PPI++, from labels on a random sample. An unlabelled row's label is None."""
     pairs = [
         (float(label), float(verdict)) for label, verdict in zip(labels, verdicts, strict=True) if label is not None
     ]
     others = [float(verdict) for label, verdict in zip(labels, verdicts, strict=True) if label is None]
-    # One imagined row of each kind: without them, the interval is far too narrow at high pass rates.
+    # One pseudo-count in each cell: without them, the interval is far too narrow at high pass rates.
     padded, padded_others = [*pairs, (0, 0), (0, 1), (1, 0), (1, 1)], [*others, 0.0, 1.0]
     truth, judged = fmean(y for y, _ in padded), fmean(f for _, f in padded)
     covariance = fmean((y - truth) * (f - judged) for y, f in padded)
@@ -89,14 +89,17 @@ def prediction_powered(
         for label, verdict in zip(labels, verdicts, strict=True)
     ]
     observed, degrees = design_effect(influences, clusters, math.inf)
-    # Few labels can't show the documents' effect, but all the verdicts together can.
+    # The labels are too few to estimate the clustering by document, so estimate it from all the verdicts too.
     shared = value * (1 - value) * (1 / effective_size(verdicts, clusters) - 1 / len(verdicts))
     half = max(t_quantile(0.975, degrees) * math.sqrt(variance * observed), Z * math.sqrt(variance + shared))
     return _around(value, residual + weight * other, half)
 
 
 def rogan_gladen(rate: float, n: float, confusion: Confusion) -> Estimate | None:
-    """With Lang and Reiczigel's interval. None if no true rate could give `rate`, with a judge that errs like this."""
+    """Correct a pass rate by the Rogan-Gladen formula, with Lang and Reiczigel's interval.
+
+    Returns None if a judge with these error rates could not give `rate`, whatever the true rate.
+    """
 
     def corrected(rate: float, sensitivity: float, specificity: float) -> float:
         return (rate + specificity - 1) / (sensitivity + specificity - 1)

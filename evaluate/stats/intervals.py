@@ -13,11 +13,11 @@ from ragtrial.records import Record
 Clusters = Iterable[Hashable] | NDArray[np.intp]  # for each row, the document that it shares with others
 
 Z = NormalDist().inv_cdf(0.975)
-# Where rows hardly vary, they can't show how alike one document's rows are. This much is assumed until they do.
+# The correlation assumed between rows of one document, when the scores vary too little to estimate it.
 _ASSUMED_CORRELATION = 0.2
-_ASSUMPTION_WEIGHT = 5.0  # in failing rows
+_ASSUMPTION_WEIGHT = 5.0  # the assumption counts as much as this many rows with the rarer outcome
 _FEW_DOCUMENTS = 5
-_FEW_ROWS = 200  # which a dict numbers faster than a sort does
+_FEW_ROWS = 200  # up to this many, numbering with a dict is faster than sorting
 
 
 class Estimate(Record):
@@ -43,7 +43,7 @@ def wilson(rate: float, n: float) -> Estimate:
 
 
 def numbered(clusters: Clusters) -> NDArray[np.intp]:
-    """Each row's cluster as a number from 0, with no number unused."""
+    """Number the clusters consecutively from 0, and return each row's number."""
     if isinstance(clusters, np.ndarray):
         if len(clusters) > _FEW_ROWS:
             return np.unique(clusters, return_inverse=True)[1]
@@ -53,9 +53,9 @@ def numbered(clusters: Clusters) -> NDArray[np.intp]:
 
 
 def design_effect(deviations: ArrayLike, clusters: Clusters, events: float) -> tuple[float, float]:
-    """How much sharing documents multiplies a variance, and the degrees of freedom that this rests on.
+    """Return the factor by which clustering multiplies a mean's variance, and its degrees of freedom.
 
-    `events` says how many rows stand out from the rest, and so how far the observed effect is to be believed.
+    `events` is the number of rows with the rarer outcome. With few, the assumed correlation gets more weight.
     """
     deviations, clusters = np.asarray(deviations, float), numbered(clusters)
     n, sizes = len(deviations), np.bincount(clusters)
@@ -66,11 +66,11 @@ def design_effect(deviations: ArrayLike, clusters: Clusters, events: float) -> t
     spread = _sum_of_squares(deviations)
     observed = assumed
     if spread > 1e-18:
-        # Dividing by 1 - share is the usual C / (C - 1), made right for documents of unequal size.
+        # Dividing by 1 - share is the usual C / (C - 1), adjusted for documents of unequal size.
         observed = float((np.bincount(clusters, deviations) ** 2 / (1 - sizes / n)).sum()) / spread
     trust = 1 - _ASSUMPTION_WEIGHT / (events + _ASSUMPTION_WEIGHT)
-    equal_documents = n**2 / squared_sizes  # how many of one size they are worth
-    if equal_documents < _FEW_DOCUMENTS:  # the assumption then stands in for the freedom that is lacking
+    equal_documents = n**2 / squared_sizes  # the effective number of documents
+    if equal_documents < _FEW_DOCUMENTS:  # too few to estimate from, so use at least the assumed effect
         return max(observed, assumed), _FEW_DOCUMENTS - 1
     return max(1.0, observed, trust * observed + (1 - trust) * assumed), equal_documents - 1
 
@@ -80,7 +80,7 @@ def _sum_of_squares(values: NDArray[Any]) -> float:
 
 
 def effective_size(values: ArrayLike, clusters: Clusters) -> float:
-    """The number of independent rows that these are worth."""
+    """Return the effective sample size: how many independent rows would be as precise as these."""
     values = np.asarray(values, float)
     mean = float(values.sum()) / len(values)
     effect, degrees = design_effect(values - mean, clusters, len(values) * min(mean, 1 - mean))
@@ -88,10 +88,13 @@ def effective_size(values: ArrayLike, clusters: Clusters) -> float:
 
 
 def mean_interval(values: ArrayLike, clusters: Clusters, ceiling: float = 1.0) -> Estimate:
-    """For values from 0 to `ceiling`. On independent yes/no values it is exactly Wilson's interval."""
+    """Return the mean of values from 0 to `ceiling`, with an interval that allows for clustering.
+
+    On independent yes/no values it is exactly Wilson's interval.
+    """
     values = np.asarray(values, float)
     mean, scaled = fmean(values.tolist()), values / ceiling
-    # Imagined rows at both ends keep a run of equal values from looking certain.
+    # Pseudo-counts at both ends keep the interval from shrinking to a point when all values are equal.
     extra = Z**2 / 2
     total = len(scaled) + 2 * extra
     centre = (mean / ceiling * len(scaled) + extra) / total

@@ -22,7 +22,7 @@ class PairedDifference:
         return self.value - half, self.value + half
 
     def detectable(self, level: float) -> float:
-        """About the smallest true drop that a one-sided test at this level would show four times in five."""
+        """Return about the smallest true drop that a one-sided test at this level detects with 80% power."""
         return (t_quantile(1 - level, self.degrees) + t_quantile(_POWER, self.degrees)) * self.error
 
     def questions_for(self, difference: float, level: float) -> int:
@@ -37,7 +37,7 @@ def paired_difference(
     differences = [new - old for old, new in zip(before, after, strict=True)]
     n, mean = len(differences), fmean(differences)
     deviations = [difference - mean for difference in differences]
-    # Half an imagined row at each extreme, so that two equal runs don't look certain to be equal.
+    # Half a pseudo-count at each extreme, so that the error is not zero when the runs have equal scores.
     variance = (sum(deviation**2 for deviation in deviations) + ceiling**2) / n
     effect, degrees = design_effect(deviations, clusters, math.inf)
     return PairedDifference(mean, math.sqrt(variance * effect / n), min(degrees, max(n - 1, 1)), n)

@@ -34,13 +34,13 @@ def fall_p_values(differences: Floats) -> Floats:
 
 
 def _at_most(totals: Floats) -> NDArray[np.intp]:
-    """For each total, how many are no higher."""
+    """For each total, count the totals that are no higher."""
     _, places, counts = np.unique(totals, return_inverse=True, return_counts=True)
     return counts.cumsum()[places]
 
 
 def _signs(rows: int) -> Floats:
-    """A line for each draw, with -1 for the rows that it swaps. It is seeded, so the same runs get the same verdict."""
+    """Return a row of signs for each draw, with -1 for swapped questions. Seeded, so verdicts are repeatable."""
     if rows <= _EXACT_ROWS:
         swaps = (np.arange(2**rows)[:, None] >> np.arange(rows)) & 1
     else:
@@ -50,15 +50,15 @@ def _signs(rows: int) -> Floats:
 
 
 def _hoeffding_bound(changed: Floats) -> Floats:
-    """An upper bound on each metric's own p-value, for falls too large for the draws to measure."""
+    """Bound each metric's unadjusted p-value. This gives values smaller than the number of draws can resolve."""
     falls, squares = np.minimum(changed.sum(axis=0), 0), (changed**2).sum(axis=0)
     return np.asarray(np.exp(-(falls**2) / (2 * np.where(squares, squares, 1))))
 
 
 def few_rows_p_value(net_falls: int, rows: int) -> float:
-    """The highest chance that an unchanged system loses this many yes/no rows, which is when each is a coin toss.
+    """Return the p-value of a net loss of `net_falls` yes/no rows, in the worst case that each is a coin toss.
 
-    On a handful of rows this is sharper than swapping, which can't show anything with fewer than five changes.
+    On a few rows this has more power than the sign-flip test, which needs at least five changed rows.
     """
     from scipy.special import bdtr
 

@@ -30,7 +30,7 @@ async function request(path, body, signal) {
 
 const opinionsIn = (json) => new Map(Object.entries(JSON.parse(json)));
 
-/** Take in what the server holds, which another tab or a sheet may have changed, under this page's unsaved changes. */
+/** Load the server's labels, which another tab or a sheet may have changed, then reapply this page's unsaved changes. */
 function adopt(opinions) {
   const shown = () => JSON.stringify(rows.map((row) => [...row.answers]));
   const before = shown();
@@ -141,7 +141,7 @@ function give(metric, answer) {
   });
   asking = firstOpen(row) ?? metric;
   showQuestions();
-  if (wasOpen && !firstOpen(row)) goOn(); // a change of mind leaves the row on the screen
+  if (wasOpen && !firstOpen(row)) goOn(); // changing an earlier answer does not advance
 }
 
 function goOn() {
@@ -191,7 +191,7 @@ async function finish() {
 
 async function stop() {
   await saving;
-  await request("done", {}).catch(() => {}); // it has stopped already
+  await request("done", {}).catch(() => {}); // the server may have stopped already
   earlierAnswers.length = 0;
   byId("ending-steps").replaceChildren("Your labels are saved. You can close this page.");
 }
@@ -212,7 +212,7 @@ addEventListener("keydown", (event) => {
     if (event.key === "Escape") byId("place").focus({ preventScroll: true });
     return;
   }
-  if (event.repeat && event.key === "Enter") event.preventDefault(); // held, it would press one button after another
+  if (event.repeat && event.key === "Enter") event.preventDefault(); // a held Enter would press one button after another
   const key = event.key.toLowerCase();
   const action = event.ctrlKey || event.metaKey || event.altKey ? (key === "z" ? undo : null) : KEYS[key];
   if (!action || (byId("labelling").hidden && action !== undo)) return;

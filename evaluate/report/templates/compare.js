@@ -1,4 +1,4 @@
-// The rows that went differently in two runs, side by side.
+// The rows whose scores differ between two runs, side by side.
 
 const KINDS = { regressed: ["bad", "regressed"], mixed: ["warn", "both ways"], improved: ["good", "improved"], moved: ["plain", "a score moved"] };
 const sidesOf = (item) => item.sides.map((index, side) => ({ row: data.shared[index], run: data.runs[item.runs[side]] }));

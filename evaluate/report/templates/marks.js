@@ -6,7 +6,7 @@ const SHORTEST_PART = 20; // letters; less of a quote than this may match by cha
 const MARKUP = /`[^`\n]+`|(?<=\])\((?:[^()\s]|\([^()\s]*\))*(?: "[^"\n]*")?\)|(?<=\])\[[^[\]\n]*\]|<\/?[a-z][^<>\n]*>|&#?\w+;|^[ \t]*\d{1,3}[.)](?= )/gim;
 const ENTITY = /&#?\w+;/g;
 
-/** A text without its markup, and with all but its entities, as `<name>` may be meant literally. Places don't move. */
+/** Two versions of a text with markup blanked out, keeping offsets. One keeps tags, as `<name>` may be literal text. */
 const formsOf = (whole) => [MARKUP, ENTITY].map((markup) => whole.replace(markup, (found) => (found[0] === "`" ? found : " ".repeat(found.length))));
 
 /** Only a text's letters and digits, in lower case, with where each unit of them starts and ends in the text. */

@@ -1,4 +1,4 @@
-// The parts of an open row, from what listing.py wrote.
+// The parts of an open row, built from the JSON that row_data.py writes.
 
 const scoresOf = (row, run) => run.metrics.map((metric, index) => [metric, data.shared[row.scores[index]]]);
 const VERDICT_TONES = { supported: "good", contradicted: "bad", unsupported: "bad" };
@@ -34,7 +34,7 @@ function attackPart({ attack }) {
 function passagesOf(row, run) {
   const texts = (row.contexts ?? []).map((index) => data.shared[index]);
   const count = texts.length || (row.retrieved_ids ?? []).length;
-  // Ids may name documents and not passages, and then their places don't tally.
+  // Ids may name documents and not passages, so their positions may not match the passages'.
   const at = (list, index) => (list?.length === count ? list[index] : undefined);
   const retrieved = Array.from({ length: count }, (_, index) => ({
     name: `${index + 1}`,
@@ -124,7 +124,7 @@ function scoresPart(row, run) {
   return part("Scores", rest.length < all.length ? lines(all.filter(applies)) : null, rest.length ? unscored : null);
 }
 
-/** By name; a part with nothing to show is null. */
+/** The sections of an open row, by name. One with nothing to show is null. */
 function partsOf(row, run) {
   const { passages, cited } = passagesOf(row, run);
   const own = Object.entries(row.own ?? {}).map(([name, value]) => [isolated(name), text(value)]);
