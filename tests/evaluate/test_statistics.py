@@ -25,11 +25,19 @@ def judge(generator, truth):
     return generator.random(len(truth)) < np.where(truth, 0.95, 0.30)
 
 
-def coverage(rate, simulate):
+def check_coverage(rate, simulate, at_most=1):
+    """The intervals hold the true rate about 95% of the time, and would not if they were half as wide."""
     generator = np.random.default_rng(0)
-    intervals = [interval for _ in range(RUNS) if (interval := simulate(generator))]
+    intervals = [(each.low, each.value, each.high) for _ in range(RUNS) if (each := simulate(generator))]
     assert len(intervals) > RUNS / 2
-    return np.mean([interval.low <= rate <= interval.high for interval in intervals])
+    low, value, high = np.array(intervals).T
+    assert 0.93 <= np.mean((low <= rate) & (rate <= high)) <= at_most
+    assert np.mean(((low + value) / 2 <= rate) & (rate <= (high + value) / 2)) < 0.95
+
+
+def upper_bound(rate, design):
+    """Intervals are cautious on purpose near a rate of 1 and with few documents, so those may always cover."""
+    return 0.985 if rate <= 0.8 and design[0] >= 10 else 1
 
 
 @pytest.mark.parametrize(("passes", "n", "expected"), [(0, 20, (0, 0.1611)), (352, 400, (0.8445, 0.9083))])
@@ -79,7 +87,7 @@ def test_pass_rates_are_covered(rate, design):
         truth, clusters = draw(generator, rate, design)
         return mean_interval(truth.tolist(), clusters)
 
-    assert coverage(rate, simulate) >= 0.93
+    check_coverage(rate, simulate, upper_bound(rate, design))
 
 
 @pytest.mark.parametrize("design", [(10, 1, 0), (30, 1, 0), *DESIGNS])
@@ -90,7 +98,7 @@ def test_fractional_scores_are_covered(rate, design):
         perfect, clusters = draw(generator, 2 * rate - 1, design)
         return mean_interval(np.where(perfect, 1, generator.random(len(perfect))).tolist(), clusters)
 
-    assert coverage(rate, simulate) >= 0.93
+    check_coverage(rate, simulate, upper_bound(rate, design))
 
 
 @pytest.mark.parametrize("design", DESIGNS[:3])
@@ -103,7 +111,7 @@ def test_prediction_powered_rates_are_covered(rate, labels, design):
         known = [value if index in chosen else None for index, value in enumerate(truth.tolist())]
         return prediction_powered(judge(generator, truth).tolist(), known, clusters)
 
-    assert coverage(rate, simulate) >= 0.93
+    check_coverage(rate, simulate, upper_bound(rate, design))
 
 
 @pytest.mark.parametrize("design", DESIGNS[:3])
@@ -116,7 +124,7 @@ def test_calibrated_rates_are_covered(rate, labels, design):
         confusion = Confusion.of(zip(other.tolist(), judge(generator, other).tolist(), strict=True))
         return confusion.beats_chance and rogan_gladen(np.mean(verdicts), effective_size(verdicts, clusters), confusion)
 
-    assert coverage(rate, simulate) >= 0.93
+    check_coverage(rate, simulate, upper_bound(rate, design))
 
 
 @pytest.mark.parametrize("sizes", [[60, 60, *[1] * 30], [100, *[2] * 20], [100 // n for n in range(1, 16)], [50, 50]])
@@ -128,7 +136,7 @@ def test_documents_of_unequal_size_are_covered(sizes):
             (generator.random(len(rates)) < rates).tolist(), np.repeat(range(len(sizes)), sizes).tolist()
         )
 
-    assert coverage(0.7, simulate) >= 0.93
+    check_coverage(0.7, simulate)
 
 
 def test_a_good_judge_narrows_the_interval_of_labels_alone():
