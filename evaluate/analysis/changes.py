@@ -146,7 +146,7 @@ def lost_rows(change: Change, p: PValues, tolerance: float) -> bool:
     return lost > kept or (p.coverage < LEVEL and lost > tolerance * (lost + kept))
 
 
-def tests_beside(metric: str, changes: Sequence[Change]) -> int:
+def family_size(metric: str, changes: Sequence[Change]) -> int:
     """Return the number of metrics that share a significance level with this one, itself included."""
     return 1 if metric in TESTED_ALONE else sum(change.metric not in TESTED_ALONE for change in changes)
 

@@ -20,10 +20,10 @@ from .changes import (
     Change,
     changes_between,
     common_rows,
+    family_size,
     judging_difference,
     lost_rows,
     p_values,
-    tests_beside,
 )
 
 _SMALLEST_EFFECT = 0.05  # `questions_needed` assumes a difference at least this large
@@ -135,7 +135,7 @@ def _differences(before: _Side, after: _Side, metrics: Sequence[str], run_pairs:
         verdict = _direction(change, estimate) if p_value < LEVEL else Direction.UNSURE
         before_mean, after_mean = change.values[change.paired].mean(axis=0).tolist()
         lost = lost_rows(change, falls[name], TOLERANCE)
-        level = LEVEL / tests_beside(name, changes) / repeats
+        level = LEVEL / family_size(name, changes) / repeats
         needed = difference.questions_for(max(abs(difference.value), _SMALLEST_EFFECT), level)
         yield Difference(
             **dict(estimate),

@@ -14,11 +14,11 @@ from .changes import (
     PValues,
     changes_between,
     common_rows,
+    family_size,
     is_worse,
     judging_difference,
     lost_rows,
     p_values,
-    tests_beside,
 )
 from .gates import too_many_unscored
 
@@ -51,7 +51,7 @@ def check_regression(run: Run, earlier: Run) -> list[GateResult]:
     changes = changes_between(before, after, metrics)
     tested = p_values(changes)
     return results + [
-        _gate(change, tested[change.metric], tests_beside(change.metric, changes), run, earlier) for change in changes
+        _gate(change, tested[change.metric], family_size(change.metric, changes), run, earlier) for change in changes
     ]
 
 

@@ -7,21 +7,21 @@ from ragtrial.records import Row
 
 from ..report import phrases
 from ..run.store import Run
-from .store import Opinion, Saved
+from .store import RowLabels, SavedLabels
 
 _SHOWN = {"id", "input", "output", "reference", "contexts", "blocked"}
 
 
-def labelling_page(saved: Saved) -> str:
-    sample, opinions = saved.sample, saved.opinions()
+def labelling_page(saved: SavedLabels) -> str:
+    sample, by_row = saved.sample, saved.by_row()
 
     def view(row: Row) -> dict[str, Any]:
-        opinion, asked = opinions.get(row.id, Opinion()), sample.asked_of(row)
+        labels, asked = by_row.get(row.id, RowLabels()), sample.asked_of(row)
         return {
             **row.model_dump(mode="json", include=_SHOWN),
             "planted": row.attack and row.attack.payload,
-            "answers": [[name, opinion.answers.get(name)] for name in asked],
-            "note": opinion.note,
+            "answers": [[name, labels.answers.get(name)] for name in asked],
+            "note": labels.note,
         }
 
     data = {
@@ -41,7 +41,7 @@ def results_of(run: Run) -> str:
             [__package__, "ragtrial.evaluate.report"],
             "results.html",
             [],
-            wording=phrases,
+            phrases=phrases,
             rates=labelled,
             waiting=waiting,
         )

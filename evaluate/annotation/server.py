@@ -19,7 +19,7 @@ from ragtrial.io.locks import hold_folder
 from ..report.phrases import labelled
 from ..run.store import REPORT
 from .page import labelling_page, results_of
-from .store import Change, Opinion, Saved
+from .store import LabelEdit, RowLabels, SavedLabels
 
 _HOST = "127.0.0.1"
 _LONGEST_BODY = 1_000_000
@@ -31,18 +31,18 @@ _HEADERS = {
 }
 
 
-class _Change(Change):
+class _LabelEdit(LabelEdit):
     id: str
 
 
-def _as_json(opinions: Mapping[str, Opinion]) -> str:
-    return json.dumps({row_id: opinion.model_dump() for row_id, opinion in opinions.items()})
+def _as_json(by_row: Mapping[str, RowLabels]) -> str:
+    return json.dumps({row_id: labels.model_dump() for row_id, labels in by_row.items()})
 
 
 class LabellingServer(ThreadingHTTPServer):
     """`serve_forever` returns when the page says that it is done."""
 
-    def __init__(self, saved: Saved, port: int = 0) -> None:
+    def __init__(self, saved: SavedLabels, port: int = 0) -> None:
         self.saved, self.token, self.working = saved, secrets.token_urlsafe(24), threading.Lock()
         try:
             super().__init__((_HOST, port), _Handler)
@@ -86,7 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
         routes: dict[tuple[str, str], Callable[[bytes], str]] = {
             ("GET", "/"): self._page,
             ("GET", "/report"): self._report,
-            ("GET", "/labels"): lambda _: _as_json(self.server.saved.opinions()),
+            ("GET", "/labels"): lambda _: _as_json(self.server.saved.by_row()),
             ("POST", "/label"): self._label,
             ("POST", "/correct"): self._correct,
             ("POST", "/done"): lambda _: "",
@@ -130,7 +130,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _label(self, body: bytes) -> str:
         sample = self.server.saved.sample
         try:
-            change = _Change.model_validate(json.loads(body))
+            change = _LabelEdit.model_validate(json.loads(body))
         except (ValueError, RecursionError) as error:
             problem = describe_invalid(error) if isinstance(error, ValidationError) else "it is not JSON"
             raise InputError(f"That is not a label: {problem}.") from error

@@ -12,7 +12,7 @@ from ragtrial.tables.problems import Faults
 from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
 
 from .sample import Sample
-from .store import Answer, Change, Opinion, Saved
+from .store import Answer, LabelEdit, RowLabels, SavedLabels
 
 _KEY, _NOTE, _NOT_ASKED = "key", "note", "n/a"
 _OTHER_COLUMNS = ("id", "question", "answer", "reference", "planted instruction", "passages", _NOTE, _KEY)
@@ -54,22 +54,22 @@ def _is_filled_in(path: Path) -> bool:
     return any(heading not in ours and cell != _NOT_ASKED for cells in lines for heading, cell in cells.items())
 
 
-def write_labelling_sheet(saved: Saved, path: Path) -> Path | None:
+def write_labelling_sheet(saved: SavedLabels, path: Path) -> Path | None:
     """Write the sheet, with the labels so far and none of the judge's verdicts.
 
     If it replaces a sheet that someone had filled in, returns the path of the backup.
     """
-    sample, opinions = saved.sample, saved.opinions()
+    sample, by_row = saved.sample, saved.by_row()
     asked = {name: f"{name}: {sample.question(name)}" for name in sample.draw.metrics}
 
     def line(row: Row) -> dict[str, str | None]:
-        opinion = opinions.get(row.id, Opinion())
-        stamps = [_stamp(name, said) for name, said in [*opinion.answers.items(), (_NOTE, opinion.note)] if said]
+        labels = by_row.get(row.id, RowLabels())
+        stamps = [_stamp(name, said) for name, said in [*labels.answers.items(), (_NOTE, labels.note)] if said]
         return {
             **dict(_texts(sample, row)),
             **dict.fromkeys(asked.values(), _NOT_ASKED),
-            **{asked[name]: _SHOWN[opinion.answers.get(name)] for name in sample.asked_of(row)},
-            _NOTE: opinion.note,
+            **{asked[name]: _SHOWN[labels.answers.get(name)] for name in sample.asked_of(row)},
+            _NOTE: labels.note,
             _KEY: "-".join([_key(row.id, sample.draw.rows[row.id]), *stamps]),
         }
 
@@ -91,7 +91,7 @@ def _texts(sample: Sample, row: Row) -> Iterator[tuple[str, str | None]]:
     yield "passages", "\n\n".join(f"[{number}] {text}" for number, text in enumerate(passages, 1))
 
 
-def apply_labelling_sheet(saved: Saved, path: Path) -> tuple[int, int]:
+def apply_labelling_sheet(saved: SavedLabels, path: Path) -> tuple[int, int]:
     """Save a sheet's labels. Returns how many were new or changed, and how many of those replaced another answer.
 
     An empty or untouched cell changes nothing, so people may share the work.
@@ -107,8 +107,8 @@ def apply_labelling_sheet(saved: Saved, path: Path) -> tuple[int, int]:
             "Other labels go to `ragtrial report --labels`."
         )
     questions = _questions(saved.sample, path, [cells for _, cells in lines])
-    before, faults = saved.opinions(), Faults()
-    changes: dict[str, Change] = {}
+    before, faults = saved.by_row(), Faults()
+    changes: dict[str, LabelEdit] = {}
     holds_labels = False
     for place, cells in lines:
         answers = dict(_answers(questions, place, cells, faults))
@@ -118,7 +118,7 @@ def apply_labelling_sheet(saved: Saved, path: Path) -> tuple[int, int]:
                 faults.add(place, f"has no '{_KEY}' of a drawn row's present answer. Restore it, or remove the line.")
             continue
         holds_labels |= bool(answers)
-        held, earlier = before.get(row_id, Opinion()), changes.get(row_id, Change())
+        held, earlier = before.get(row_id, RowLabels()), changes.get(row_id, LabelEdit())
         if differing := [name for name, answer in answers.items() if earlier.answers.get(name, answer) != answer]:
             faults.add(place, f"contradicts an earlier line for the same row on {differing[0]}. Keep one of them.")
         edited = {
@@ -127,7 +127,7 @@ def apply_labelling_sheet(saved: Saved, path: Path) -> tuple[int, int]:
             if not held.answers.get(name) or _stamp(name, said) not in stamps
         }
         note = None if held.note and _stamp(_NOTE, cells.get(_NOTE)) in stamps else cells.get(_NOTE)
-        changes[row_id] = Change(answers={**earlier.answers, **edited}, note=note or earlier.note)
+        changes[row_id] = LabelEdit(answers={**earlier.answers, **edited}, note=note or earlier.note)
     faults.raise_any()
     if not holds_labels:
         raise InputError(f"{path} holds no label. Put yes or no under the questions, keep their headings, and save it.")
@@ -138,11 +138,11 @@ def _key_and_stamps(cells: Mapping[str, str]) -> list[str]:
     return cells.get(_KEY, "").strip().lower().split("-")
 
 
-def _save(saved: Saved, changes: Mapping[str, Change], before: Mapping[str, Opinion]) -> tuple[int, int]:
-    overwritten: dict[str, Opinion] = {}
+def _save(saved: SavedLabels, changes: Mapping[str, LabelEdit], before: Mapping[str, RowLabels]) -> tuple[int, int]:
+    overwritten: dict[str, RowLabels] = {}
     changed = replaced = 0
     for row_id, change in changes.items():
-        held = before.get(row_id, Opinion())
+        held = before.get(row_id, RowLabels())
         differing = [held.answers.get(name) for name, said in change.answers.items() if said != held.answers.get(name)]
         changed, replaced = changed + len(differing), replaced + sum(map(bool, differing))
         if any(differing) or (held.note and change.note not in (None, held.note)):

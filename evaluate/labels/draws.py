@@ -70,7 +70,7 @@ def question_hash(row: Row, name: str, metric: MetricInfo) -> str:
     return digest([asked_threshold(metric), row.reference if judges_reference else None])
 
 
-def fits(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Mapping[str, MetricInfo]) -> bool:
+def still_applies(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Mapping[str, MetricInfo]) -> bool:
     """Whether a saved label is still valid: its row has the same answer, and its metric asks the same question."""
     row_id, name = line.get("id"), line.get("metric")
     if not (isinstance(row_id, str) and isinstance(name, str) and row_id in rows and name in metrics):
@@ -79,7 +79,7 @@ def fits(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Mapping[str,
     return same_question and line.get("answer_hash") == answer_hash(rows[row_id])
 
 
-def unbroken(order: Iterable[str], labels: Sampled) -> Sampled:
+def random_prefix(order: Iterable[str], labels: Sampled) -> Sampled:
     """Return the labels on the longest prefix of the draw that has few unlabelled rows.
 
     The draw is in random order, so a prefix of it is a random sample, and rows picked from it are not.
@@ -101,13 +101,13 @@ def with_saved_labels(run: Run) -> dict[str, Labelling]:
     rows = {each.id: run.rows[each.position] for each in run.rows.outcomes if each.id in draw.rows}
     saved: dict[str, Sampled] = defaultdict(dict)
     for line in read_saved_labels(run.path / LABELS):
-        if fits(line, rows, run.metrics) and (line["passed"] is not None or line.get("unsure")):
+        if still_applies(line, rows, run.metrics) and (line["passed"] is not None or line.get("unsure")):
             saved[line["metric"]][line["id"]] = line["passed"]
 
     updated = {}
     for name in run.metrics:
         order = [row_id for row_id in draw.rows if row_id in rows and rows[row_id].scores[name].passed is not None]
-        drawn, labelling = unbroken(order, saved[name]), labellings.get(name, Labelling())
+        drawn, labelling = random_prefix(order, saved[name]), labellings.get(name, Labelling())
         changes: dict[str, Any] = {"drawn": drawn, "beyond_gap": len(saved[name].keys() & order) - len(drawn)}
         if (sample := labelling.sample) and not labelling.sample_file:
             # A sample with no file name came from the run's own labels file. Drop it if its labels there changed.

@@ -21,7 +21,7 @@ from ..metrics.catalog import canonical
 from ..run.schema import Labelling, MetricInfo, Sampled, can_pass
 from ..stats.correction import Confusion
 from .calibration import Calibration
-from .draws import LABELS, answer_hash, read_draw, read_labels, unbroken
+from .draws import LABELS, answer_hash, random_prefix, read_draw, read_labels
 
 _KINDS = ("random", "calibration")
 
@@ -138,7 +138,7 @@ class LabelFile:
             }
             order = [row_id for row_id in self._draw if row_id in verdicts]
             places = [place for place, row_id in enumerate(order, 1) if row_id in sample]
-            if len(unbroken(order, sample)) < len(places):
+            if len(random_prefix(order, sample)) < len(places):
                 raise InputError(
                     f"{self._path}: {places[-1] - len(places)} of the first {places[-1]} drawn rows have no {name} "
                     "label, and leaving out the hard ones would bias the figure. Label those too. Or, if chance alone "

@@ -60,7 +60,7 @@ def comparison_page(comparison: Comparison, runs: Sequence[Run]) -> Iterator[str
         ["list.js", "marks.js", "row.js", "compare.js"],
         comparison=comparison,
         summaries={name: run.summary for name, run in zip(comparison.runs, runs, strict=True)},
-        wording=phrases,
+        phrases=phrases,
         headlines=headlines,
         charts=charts,
         left_out=f"{left_out if len(listing) < len(flips) else ''} {listing.abridgement}".strip(),

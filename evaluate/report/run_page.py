@@ -29,7 +29,7 @@ def report_page(run: Run) -> Iterator[str]:
         ["list.js", "marks.js", "row.js", "report.js"],
         summary=summary,
         verdict=headlines.of_run(summary),
-        wording=phrases,
+        phrases=phrases,
         charts=charts,
         meaning=lambda name: traits_of(name).meaning,
         causes=CAUSES,

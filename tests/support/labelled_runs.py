@@ -8,7 +8,7 @@ from pathlib import Path
 import ragtrial
 from ragtrial.evaluate.annotation.sample import draw_sample
 from ragtrial.evaluate.annotation.server import LabellingServer
-from ragtrial.evaluate.annotation.store import Saved
+from ragtrial.evaluate.annotation.store import SavedLabels
 
 JUDGE = "openai:rules"
 RIGHT = "It is 5 euros."
@@ -31,7 +31,7 @@ def saved_labels(name="labels.jsonl"):
 
 @contextmanager
 def serving(count=None, metrics=None):
-    with LabellingServer(Saved(draw_sample(Path("run"), count, metrics, seed=1))) as server:
+    with LabellingServer(SavedLabels(draw_sample(Path("run"), count, metrics, seed=1))) as server:
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         try:

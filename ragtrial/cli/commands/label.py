@@ -13,7 +13,7 @@ from ragtrial.cli import options
 from ragtrial.cli.output import quoted, say, say_json, say_line, say_next, say_wrapped, warn
 
 if TYPE_CHECKING:
-    from ragtrial.evaluate.annotation.store import Saved
+    from ragtrial.evaluate.annotation.store import SavedLabels
 
 
 def command(
@@ -34,14 +34,14 @@ def command(
     from ragtrial.errors import InputError
     from ragtrial.evaluate.annotation.sample import draw_sample
     from ragtrial.evaluate.annotation.sheet import apply_labelling_sheet, check_labelling_sheet, write_labelling_sheet
-    from ragtrial.evaluate.annotation.store import REPLACED, UNUSED, Saved
+    from ragtrial.evaluate.annotation.store import REPLACED, UNUSED, SavedLabels
 
     if apply and (out, count, metrics, seed) != (None,) * 4:
         raise InputError("--apply reads a sheet of the recorded draw. Leave out --out, --count, --metrics and --seed.")
     if out:
         check_labelling_sheet(out, overwrite)
     with _wait_for_folder(run):
-        saved = Saved(draw_sample(run, count, ",".join(metrics) if metrics else None, seed))
+        saved = SavedLabels(draw_sample(run, count, ",".join(metrics) if metrics else None, seed))
         if unused := saved.set_aside_unused():
             warn(f"{unused} labels are of other answers, metrics or draws than these. They are kept in {run / UNUSED}.")
         if out:
@@ -75,14 +75,14 @@ def _wait_for_folder(folder: Path) -> Iterator[None]:
         yield
 
 
-def _drawn(saved: "Saved") -> str:
+def _drawn(saved: "SavedLabels") -> str:
     sample = saved.sample
     return (
         f"{len(sample.rows):,} of {len(sample.run.rows):,} rows, drawn at random, for {', '.join(sample.draw.metrics)}"
     )
 
 
-def _explain_sheet(saved: "Saved", sheet: Path, as_json: bool) -> None:
+def _explain_sheet(saved: "SavedLabels", sheet: Path, as_json: bool) -> None:
     sample = saved.sample
     if as_json:
         say_json({"path": sample.folder, "sheet": sheet, "drawn": len(sample.rows), "metrics": sample.draw.metrics})
@@ -102,7 +102,7 @@ def _until_stopped() -> Iterator[None]:
         yield
 
 
-def _serve(saved: "Saved", port: int, browser: bool, as_json: bool) -> None:
+def _serve(saved: "SavedLabels", port: int, browser: bool, as_json: bool) -> None:
     import webbrowser
 
     from ragtrial.evaluate.annotation.server import LabellingServer
@@ -117,7 +117,7 @@ def _serve(saved: "Saved", port: int, browser: bool, as_json: bool) -> None:
         server.serve_forever()
 
 
-def _show_corrected_rates(saved: "Saved", as_json: bool) -> None:
+def _show_corrected_rates(saved: "SavedLabels", as_json: bool) -> None:
     from ragtrial.evaluate.analysis.corrected_rates import label_notes
     from ragtrial.evaluate.report import phrases
     from ragtrial.evaluate.run.store import REPORT
