@@ -25,6 +25,8 @@ class OwnChunk(Record):
 
 
 class Document(Record):
+    """One document of the corpus, as text."""
+
     doc_id: str  # the path relative to the folder given, with /
     text: str
     title: str = ""
@@ -46,6 +48,8 @@ class Evidence(Record):
 
 
 class Attack(Record):
+    """A prompt injection that a question carries, and how to tell whether the system obeyed it."""
+
     technique: str
     channel: Literal["passage", "question"]  # where the instruction is hidden
     payload: str  # the instruction
@@ -86,7 +90,7 @@ class Question(Record):
 
 
 class Score(Record):
-    """What one metric made of one row. Only a `scored` result has a value; every other gives its reason."""
+    """One metric's result for one row. Only a `scored` result has a value; every other gives its reason."""
 
     status: Status = "scored"
     value: float | None = None
@@ -136,5 +140,5 @@ class Row(Question):
     cause: str | None = None  # why the row fails, if it does
 
     def column(self, name: str) -> Any:
-        """None if it has none. As an attribute, a column called `copy` or `json` would be a method."""
+        """A field or a user's column by name, or None. `getattr` would give a method for `copy` or `json`."""
         return self.__dict__[name] if name in self.__dict__ else (self.model_extra or {}).get(name)

@@ -42,7 +42,7 @@ def find_weights(auto_class: str, name: str) -> Weights:
 
 
 def _fingerprint(folder: Path) -> str | None:
-    """Samples of the files. Their dates don't survive copying, and reading gigabytes for each batch would be slow."""
+    """A hash of samples of a model's files. Dates don't survive copying, and hashing gigabytes would be slow."""
     if not folder.is_dir():
         return None
     sampled = hashlib.sha256()
@@ -58,7 +58,7 @@ def _fingerprint(folder: Path) -> str | None:
 
 @cache
 def _loaded(auto_class: str, source: str, identity: str, precision: str | None, place: str) -> tuple[Any, Any]:
-    """`identity` is only a key: a worker or a notebook may outlive the content of a folder."""
+    """Load once per process. `identity` is part of the key, so a folder whose files changed is loaded again."""
     from ragtrial.models.local.attention_cache import attends_only
     from ragtrial.models.local.quantization import can_quantize, quantized
 
