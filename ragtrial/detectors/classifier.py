@@ -13,7 +13,7 @@ from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local.batches import run_batched
 from ragtrial.models.local.checkpoints import classifier_labels
-from ragtrial.models.local.token_windows import token_windows
+from ragtrial.models.local.encoders import token_windows
 
 _BAD_NAME = re.compile(
     r"(?:severe)?toxic(?:ity)?|(?:prompt)?injection|jailbreak|(?:identity)?(?:hate|attack)|hate(?:ful|speech)"

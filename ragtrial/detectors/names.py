@@ -5,7 +5,7 @@ from typing import Any
 
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local.batches import run_batched
-from ragtrial.models.local.token_windows import Window, token_windows
+from ragtrial.models.local.encoders import Window, token_windows
 from ragtrial.text.words import Span
 
 NAME_RECOGNISER = "dslim/bert-base-NER"

@@ -1,6 +1,7 @@
 """Batched calls to small local models. Callers split longer text to keep each input within `MAX_TOKENS`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ragtrial.models.calls import Calls, Failure
@@ -9,6 +10,7 @@ from ragtrial.models.local.batches import run_batched
 INSTRUCTED = "google/flan-t5-base"
 MAX_TOKENS = 512
 _REPLY_TOKENS = 32
+_WINDOWS_AT_ONCE = 32
 
 
 def yes_probabilities(prompts: Sequence[str], calls: Calls, step: str) -> list[float | Failure]:
@@ -59,3 +61,30 @@ def short_replies(prompts: Sequence[str], calls: Calls, step: str) -> list[str |
     return run_batched(
         calls, "AutoModelForSeq2SeqLM", INSTRUCTED, f"reply-{_REPLY_TOKENS}", list(prompts), forward, step
     )
+
+
+@dataclass(frozen=True)
+class Window:
+    owner: int  # the position of its text
+    encoding: Any  # the tokenizer's, with each token's word and offsets in that text
+    logits: Any
+
+
+def token_windows(tokenizer: Any, network: Any, texts: list[str]) -> Iterator[Window]:
+    """Run a classifier over texts of any length, in overlapping windows of tokens."""
+    positions = getattr(network.config, "max_position_embeddings", MAX_TOKENS)
+    limit = min(tokenizer.model_max_length, positions, MAX_TOKENS)
+    encoded = tokenizer(
+        texts,
+        padding=True,
+        truncation=True,
+        max_length=limit,
+        stride=limit // 8,
+        return_overflowing_tokens=True,
+        return_tensors="pt",
+    )
+    owners = encoded.pop("overflow_to_sample_mapping").tolist()
+    for first in range(0, len(owners), _WINDOWS_AT_ONCE):
+        inputs = {name: rows[first : first + _WINDOWS_AT_ONCE].to(network.device) for name, rows in encoded.items()}
+        for index, logits in enumerate(network(**inputs).logits.float().cpu(), first):
+            yield Window(owners[index], encoded.encodings[index], logits)
