@@ -1,7 +1,7 @@
 """The whole job: read, plan, write, check and store."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Unpack
@@ -16,16 +16,22 @@ from ragtrial.models.budget import Usage
 from ragtrial.models.options import model_calls
 from ragtrial.models.specs import default_judge
 from ragtrial.records import Document, Question
-from ragtrial.testset.save import folder_notes, read_documents, save_set
-from ragtrial.testset.store import QuestionSet, is_set, read_dropped, read_manifest, read_set, set_output
+from ragtrial.tables.column_map import Pairs
+from ragtrial.testset.save import folder_notes, read_documents, read_set_for_update, save_set
+from ragtrial.testset.store import TIMES_ASKED, QuestionSet, is_set, read_dropped, read_manifest, read_set, set_output
 
 from .changes.anchors import track_evidence
 from .changes.diff import CorpusDiff
+from .changes.updates import Update
+from .grow.log import Log, read_log
+from .grow.pipeline import Grower
 from .refresh.triage import triage_questions
 from .settings import Patterns, Settings, listed, pattern_weights
 from .write.examples import read_examples
 from .write.loop import Rounds
 from .write.stats import coverage, pattern_counts
+
+_DEFAULT_COUNT = 35
 
 
 @dataclass(frozen=True)
@@ -36,9 +42,14 @@ class Synthesis:
     coverage: Mapping[str, int]  # the questions that rest on each document
     warnings: list[str]
     usage: Usage
+    update: Update | None = None  # what changed, if the set was grown
+    log: Mapping[str, int] = field(default_factory=dict)  # how many of a log's messages were small talk, and so on
+    gaps: Sequence[tuple[str, int]] = ()  # real questions that no document answers, with how often each was asked
 
     @property
     def complete(self) -> bool:
+        if self.update:
+            return self.update.complete
         return not any(pattern["shortfall"] for pattern in self.patterns.values())
 
     def __fspath__(self) -> str:
@@ -50,9 +61,13 @@ def synthesize(
     docs: str | Path | Sequence[str | Path],
     out: str | Path,
     *,
-    count: int = 35,
+    count: int | None = None,
+    add: int | None = None,
+    questions: Log | None = None,
+    map: Pairs = None,
+    allow: str | Sequence[str] = (),
     patterns: Patterns = None,
-    model: str = "local",
+    model: str | None = None,
     judge: str | None = None,
     embedding: str | None = None,
     audience: str | None = None,
@@ -64,7 +79,7 @@ def synthesize(
     overwrite: bool = False,
     **call_options: Unpack[CallOptions],
 ) -> Synthesis:
-    """Write a verified test set about the documents into the folder `out`.
+    """Write a verified test set about the documents into the folder `out`, or add to the one that is there.
 
     Too few questions are no error: see `complete` and `patterns`. If the job is stopped early, the questions so far
     are written before `Stopped` is raised, and the same call goes on from there.
@@ -72,9 +87,14 @@ def synthesize(
     Args:
         docs: Files and folders of documents.
         out: The folder for the test set.
-        count: How many questions.
+        count: How many questions a new set gets; 35 by default.
+        add: Add this many questions to the set in `out`. Its own settings are the defaults.
+        questions: Add real users' questions from this log: a table, a trace file, or a list of messages. With `add`,
+            only that many of the most frequent.
+        map: The log's names for the columns, as {"input": "text", "times_asked": "count"}.
+        allow: Values, glob patterns or kinds of personal data in the log to leave unmasked.
         patterns: The kinds of question and their weights, as "factual=3,multi_hop". All alike by default.
-        model: The model that writes, such as "openai:<model>".
+        model: The model that writes, such as "openai:<model>"; "local" by default.
         judge: The judge that checks; as `model` by default.
         embedding: A local model that finds passages by meaning as well as by words.
         audience: Who asks, such as "new employees".
@@ -85,21 +105,56 @@ def synthesize(
         password: Opens locked PDFs; also RAGTRIAL_PASSWORD.
         overwrite: Replace a finished set in `out`.
     """
-    dry_run = call_options.get("dry_run", False)
     folder = user_path(out)
-    settings = Settings(
-        count=count,
-        weights=pattern_weights(patterns),
-        model=model,
-        judge=judge or default_judge(model),
-        seed=seed,
-        embedding=embedding,
-        audience=audience,
-        examples=read_examples(examples),
-        include=listed(include),
-        exclude=listed(exclude),
+    given: dict[str, Any] = {
+        "weights": None if patterns is None else pattern_weights(patterns),
+        "model": model,
+        "judge": judge or (model and default_judge(model)),
+        "seed": seed,
+        "embedding": embedding,
+        "audience": audience,
+        "examples": read_examples(examples),
+        "include": listed(include),
+        "exclude": listed(exclude),
+    }
+    given = {name: value for name, value in given.items() if value}
+    if questions is None and (map or allow):
+        raise InputError("--map and --allow apply to a log. Give one with --questions, or leave them out.")
+    if questions is not None and patterns is not None:
+        raise InputError("Real questions keep their own wording, so --patterns does not apply. Leave it out.")
+    if add is None and questions is None:
+        defaults = {"count": _DEFAULT_COUNT if count is None else count, "weights": pattern_weights(None)}
+        return _write_new(docs, folder, Settings(**(defaults | given)), password, overwrite, call_options)
+    if count is not None or overwrite:
+        raise InputError("--count and --overwrite make a new set. To grow one, leave them out, and use --add N.")
+    if add is not None and add < 1:
+        raise InputError(f"--add is {add}. Ask for at least one question.")
+    warnings: list[str] = []
+    messages = None if questions is None else read_log(questions, map, warnings)
+    if messages is None and not is_set(folder):
+        raise InputError(f"{folder} holds no test set to add to. Make one with --count in place of --add.")
+    check_outputs(set_output(folder))
+    with hold_folder(None if call_options.get("dry_run") else folder), model_calls(**call_options) as calls:
+        stored = read_set_for_update(folder) if is_set(folder) else None
+        settings = Settings.of_set(stored.manifest if stored else {}, folder, **given)
+        grower = Grower(folder, stored, docs, password, settings, calls)
+        grown = grower.generate(add or 0) if messages is None else grower.take_log(messages, add, listed(allow) or [])
+    update = replace(grown.update, warnings=[*warnings, *grown.update.warnings])
+    covered = coverage(update.questions, grower.doc_ids)
+    return Synthesis(
+        folder, update.questions, grown.patterns, covered, update.warnings, update.usage, update, grown.log, grown.gaps
     )
-    shares = settings.shares(count)
+
+
+def _write_new(
+    docs: str | Path | Sequence[str | Path],
+    folder: Path,
+    settings: Settings,
+    password: str | None,
+    overwrite: bool,
+    call_options: CallOptions,
+) -> Synthesis:
+    dry_run, shares = call_options.get("dry_run", False), settings.shares(settings.count)
     check_outputs(set_output(folder))
     with hold_folder(None if dry_run else folder):
         with model_calls(**call_options) as calls:
@@ -110,14 +165,14 @@ def synthesize(
             if is_set(folder) and not overwrite and not dry_run:
                 _check_resumable(folder, inputs)
             folder_notes(folder)  # a README that can't be kept stops the command before any call
-            own = _teams_rows(folder, corpus.documents)
+            own, times_asked = _teams_rows(folder, corpus.documents)
             pool, warnings = settings.pool(corpus.documents, calls)
             existing = [*own, *read_dropped(folder)]
             rounds = Rounds(settings.writer(pool), load_judge(settings.judge, calls), shares, existing=existing)
             interruption: BaseException | None = None
             try:
                 while rounds.run_round() and not dry_run:
-                    calls.report("Verified questions", len(rounds.questions), count)
+                    calls.report("Verified questions", len(rounds.questions), settings.count)
             except (RagtrialError, KeyboardInterrupt) as error:
                 interruption = error
 
@@ -130,6 +185,7 @@ def synthesize(
             manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
             manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
             manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
+            manifest |= {TIMES_ASKED: times_asked} if times_asked else {}
             save_set(folder, QuestionSet(questions, corpus.documents, manifest), rounds.rejected)
         elif not dry_run and not interruption:
             causes = "; ".join(f"{name}: {counted['shortfall']}" for name, counted in counts.items())
@@ -139,16 +195,18 @@ def synthesize(
     return result
 
 
-def _teams_rows(folder: Path, documents: Sequence[Document]) -> list[Question]:
-    """The edited and added rows of the set that is replaced, on the new documents. No model could write them again."""
+def _teams_rows(folder: Path, documents: Sequence[Document]) -> tuple[list[Question], dict[str, int]]:
+    """Return the replaced set's edited and added rows, which no model could write again, and their counts in logs."""
     try:
         stored = read_set(folder)
     except InputError:  # there is no set, or a damaged one
-        return []
+        return [], {}
     if not (own := [question for question in stored.questions if question.origin in ("edited", "added")]):
-        return []
+        return [], {}
     diff = CorpusDiff(stored.documents, documents)
-    return triage_questions([track_evidence(question, diff) for question in own], [], diff).kept
+    kept = triage_questions([track_evidence(question, diff) for question in own], [], diff).kept
+    counts = stored.manifest.get(TIMES_ASKED, {})
+    return kept, {question.id: counts[question.id] for question in kept if question.id in counts}
 
 
 def _check_resumable(folder: Path, inputs: str) -> None:

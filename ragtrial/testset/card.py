@@ -9,7 +9,7 @@ from ragtrial.html.markdown import table
 from ragtrial.records import PATTERN_NAMES, Question
 from ragtrial.testset.published import WITH_CORPUS
 from ragtrial.testset.readme import Notes, merged_metadata, with_notes
-from ragtrial.testset.store import CARD, CORPUS, MANIFEST, QUESTIONS, REJECTED, QuestionSet
+from ragtrial.testset.store import CARD, CORPUS, FROM_LOG, MANIFEST, QUESTIONS, REJECTED, QuestionSet
 
 _PATTERN_DESCRIPTIONS = {
     "factual": "asks for a fact that the evidence states",
@@ -169,9 +169,11 @@ def _card(
 
 def _origins(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[str]:
     """Return the opening paragraphs: who wrote and reviewed the questions, and a warning about attacks."""
-    origins, reviews = Counter(each.origin for each in questions), Counter(each.review for each in questions)
+    origins = Counter(FROM_LOG if FROM_LOG in each.tags else each.origin for each in questions)
+    reviews = Counter(each.review for each in questions)
     about = f" about {manifest['documents']} documents" if manifest.get("documents") else ""
     changed = [f"{origins[origin]} {origin} in a review" for origin in ("edited", "added") if origins[origin]]
+    changed += [f"the questions of {origins[FROM_LOG]} taken from users' messages"] if origins[FROM_LOG] else []
     sentences = [
         f"{len(questions)} questions{about}, for testing a retrieval-augmented generation system.",
         f"The questions and answers are model-written{', but for ' + ' and '.join(changed) if changed else ''}.",

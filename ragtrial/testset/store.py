@@ -37,6 +37,8 @@ CORPUS = "data/corpus.parquet"
 CARD = "README.md"
 REJECTED = "rejected.jsonl"
 PAGE = "questions.html"
+FROM_LOG = "from_log"  # the tag of a real user's question that was taken from a log
+TIMES_ASKED = "times_asked"  # the manifest's key for each such question's count, in the last log that had it
 _FILES = FileGroup((QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, RETIRED, DOUBTS, CHANGES, MANIFEST), ".replacing")
 
 # `datasets` caches a folder by its name and this header, not by its data. The digests keep that cache from going stale.

@@ -19,7 +19,7 @@ from .diff import DocumentChange
 
 ChangeKind = Literal[
     "stale", "to_recheck", "needs_review", "retired", "replacement", "new", "dropped", "edited", "added", "rechecked",
-    "confirmed", "moved", "restored",
+    "confirmed", "moved", "restored", "gap",
 ]  # fmt: skip
 HEADINGS: dict[ChangeKind, str] = {
     "stale": "Evidence changed or went",
@@ -32,6 +32,7 @@ HEADINGS: dict[ChangeKind, str] = {
     "dropped": "Dropped",
     "edited": "Edited",
     "added": "Added",
+    "gap": "Gaps in the documents, added as questions to decline",
     "rechecked": "Rechecked and kept",
     "confirmed": "Marked as reviewed",
     "moved": "Kept, with their evidence in a new place",
@@ -63,7 +64,7 @@ class Update:
     questions: list[Question]
     changes: list[Change] = field(default_factory=list)
     documents: list[DocumentChange] = field(default_factory=list)
-    shortfalls: list[str] = field(default_factory=list)  # why some retired questions were not replaced
+    shortfalls: list[str] = field(default_factory=list)  # why some questions could not be written
     warnings: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     written: bool = False
@@ -94,7 +95,7 @@ class Update:
                 entries = [[f"{each.id}: {each.input}", *filter(None, [each.reason])] for each in changes]
                 sections.append((f"{heading}: {len(changes)}", [] if outcome in _ONLY_COUNTED else entries))
         if self.shortfalls:
-            sections.append(("Not replaced", [[shortfall] for shortfall in self.shortfalls]))
+            sections.append(("Not written", [[shortfall] for shortfall in self.shortfalls]))
         return [(heading, [[_one_line(line) for line in entry] for entry in entries]) for heading, entries in sections]
 
     @property

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 from ragtrial.judges.protocol import Judge
 from ragtrial.records import Question
+from ragtrial.text.words import plain
 
 from ..evidence import locate
 from ..evidence.pool import Pool
 from ..patterns import PATTERNS
 from ..patterns.adversarial import unarmed
 from . import CALL_FAILED, Asked, Candidate, check_by_judge, check_wording
+
+_OF_WORDING = ("clear", "realistic", "fits_pattern")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class Verified:
     @property
     def reasons(self) -> list[str]:
         return [f"{check}: {reason}" for check, reason in self.failures.items()]
+
+    @property
+    def doubt(self) -> str:
+        """Why a person must look at a real user's question; empty if none must. It may be vague, or fit no pattern."""
+        failures = (f"{check}: {reason}" for check, reason in self.failures.items() if check not in _OF_WORDING)
+        return "; ".join(plain(failure).rstrip(".") for failure in failures)
 
 
 def verify(

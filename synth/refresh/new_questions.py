@@ -70,7 +70,7 @@ def share_for_new_text(
 
 @dataclass
 class NewQuestions:
-    """Writes the questions of one refresh, and keeps count of the drafts."""
+    """Writes new questions for an existing set, and keeps count of the drafts."""
 
     writer: Writer
     judge: Judge
@@ -98,8 +98,12 @@ class NewQuestions:
         """Write `wanted` questions of each pattern. Those in `in_place` first get one try on their edited evidence."""
         dry_run = self.writer.pool.calls.dry_run
         written = [] if dry_run else self._write(pattern_mix(in_place) & wanted, edited.overlaps_with, once=True)
-        earlier = len(self.quotas)
-        written += self._write(wanted - pattern_mix(written), lambda span: True)
+        return written + self.anywhere(wanted - pattern_mix(written))
+
+    def anywhere(self, wanted: Counter[str]) -> list[Question]:
+        """Write `wanted` questions of each pattern about any part of the documents, and record any shortfall."""
+        earlier, dry_run = len(self.quotas), self.writer.pool.calls.dry_run
+        written = self._write(wanted, lambda span: True)
         short = [quota for quota in self.quotas[earlier:] if quota.missing and not dry_run]
         self.shortfalls += [f"{quota.missing} {quota.pattern.name}: {quota.shortfall()}" for quota in short]
         return written

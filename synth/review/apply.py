@@ -16,7 +16,7 @@ from ragtrial.models.options import model_calls
 from ragtrial.records import Question
 from ragtrial.tables.problems import Faults
 from ragtrial.testset.save import read_set_for_update
-from ragtrial.testset.store import read_dropped, set_output
+from ragtrial.testset.store import read_dropped, read_retired, set_output
 from ragtrial.text.words import plain
 
 from ..changes.anchors import reanchored
@@ -31,7 +31,6 @@ from .privacy import without_personal_data
 from .sheet import read_rows
 
 _FOUND = ("tags", "checks", "alternatives")
-_OF_WORDING = ("clear", "realistic", "fits_pattern")
 _MATCHES = 4  # passages searched for an answer
 _DRAFTED = "its reference was drafted by the judge. Correct it, or put keep in 'action'"
 _UNANSWERED = "no answer was found in the documents. Give it a reference, or set 'expected' to abstain"
@@ -61,7 +60,7 @@ def apply_review(
     dry_run = call_options.get("dry_run", False)
     with hold_folder(None if dry_run else path):
         stored = read_set_for_update(path)
-        decisions = Decisions(stored, read_dropped(path), faults)
+        decisions = Decisions(stored, read_dropped(path), {each.question.id for each in read_retired(path)}, faults)
         rows = list(read_rows(user_path(sheet), faults))
         for row in without_personal_data(rows, stored, listed(allow) or [], faults, decisions.warnings):
             decisions.take(row)
@@ -97,10 +96,7 @@ def _checked(questions: Sequence[Question], pool: Pool, judge: Judge) -> list[tu
     for given, result in zip(answered, verify(answered, pool, judge, wording=False), strict=True):
         if CALL_FAILED in result.failures:
             _stop(given, result.failures[CALL_FAILED], calls)
-        # A real question may be vague, or fit no pattern. What matters is that the documents bear it out.
-        failures = {check: why for check, why in result.failures.items() if check not in _OF_WORDING}
-        doubts = [plain(f"{check}: {why}").rstrip(".") for check, why in failures.items()]
-        doubt = "; ".join([*doubts, _DRAFTED] if given.id in drafts else doubts)
+        doubt = "; ".join(filter(None, [result.doubt, _DRAFTED if given.id in drafts else ""]))
         found = result.question
         placed = reanchored(given, found.evidence, pool.lookup.documents)
         results[given.id] = placed.model_copy(update={name: getattr(found, name) for name in _FOUND}), doubt

@@ -1,7 +1,7 @@
 """Turning the rows of a filled-in sheet into changes to the set, without a model."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -27,6 +27,7 @@ class Decisions:
 
     stored: QuestionSet
     dropped_before: Sequence[Question]
+    retired_ids: Collection[str]
     faults: Faults
     revised: dict[str, Question] = field(default_factory=dict)  # by id: edited, confirmed and added questions
     to_check: list[Question] = field(default_factory=list)  # those that a judge must see first
@@ -53,6 +54,8 @@ class Decisions:
                 self._skip(row, f"it was dropped before. To allow it again, delete its line in {DROPPED}")
         elif row.id and row.stamp and not (row.action == "drop" and key in self._by_text):
             self._skip(row, f"the set has no question '{row.id}'. A refresh may have retired it")
+        elif row.is_exported and row.id in self.retired_ids:
+            self._skip(row, f"a refresh has retired '{row.id}' since the export was written")
         elif not key:
             unknown = f"'id' is '{row.id}', which no question has" if row.id else "'input' is empty"
             self.faults.add(row.place, f"{unknown}. Correct it, or delete the row.")
@@ -66,7 +69,7 @@ class Decisions:
     def _has_reused_id(self, row: SheetRow, key: str) -> bool:
         """Whether a new question has the id of one added earlier, as when two ticket lists both count from 1."""
         taken = self._by_id.get(row.id)
-        is_ours = row.stamp or row.action or row.id.startswith("added-")
+        is_ours = row.stamp or row.is_exported or row.action or row.id.startswith("added-")
         return bool(taken and key and taken.origin == "added" and not is_ours and key != _text_key(taken.input))
 
     def settle(self, question: Question, doubt: str) -> None:
@@ -88,6 +91,8 @@ class Decisions:
         edits = row.edits_to(question)
         if row.action == "drop":
             self._drop(question)
+        elif edits and row.may_undo(question):
+            self._skip(row, "someone has edited the question, perhaps since the export. Change it in a review sheet")
         elif row.predates(question):
             if not row.is_untouched(question) and edits.keys() - {"evidence"}:
                 self.faults.add(

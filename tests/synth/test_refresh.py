@@ -167,7 +167,7 @@ def test_a_refresh_that_stops_leaves_the_set_whole_and_resumes(server):
 def test_too_little_text_for_replacements_is_incomplete(cli):
     keep = DOCS / with_a_figure().relevant_ids[0]
     outcome = cli("refresh", SET, DOCS, "--include", keep.name, "--max-retired", "35")
-    assert (outcome.status, "Not replaced" in outcome.text, "multi_hop: " in outcome.text) == (3, True, True)
+    assert (outcome.status, "Not written" in outcome.text, "multi_hop: " in outcome.text) == (3, True, True)
     assert not refresh().written  # the set has kept the glob
 
 

@@ -6,7 +6,18 @@ from pathlib import Path
 import openpyxl
 import pytest
 from loopback import Reply
-from upkeep import DOCS, SET, copy_sample, files, filled_sheet, review, sheet_rows, stored, with_a_figure
+from upkeep import (
+    DOCS,
+    SET,
+    change_the_figure,
+    copy_sample,
+    files,
+    filled_sheet,
+    review,
+    sheet_rows,
+    stored,
+    with_a_figure,
+)
 
 import ragtrial
 from ragtrial.errors import InputError, Stopped
@@ -247,3 +258,17 @@ def test_an_edit_in_an_export_is_applied(to, name):
     ragtrial.apply_review(SET, path)
     edited = stored()[question.id]
     assert (edited.input, edited.origin, edited.evidence) == ("So what is it?", "edited", question.evidence)
+
+
+def test_an_old_export_undoes_neither_a_correction_nor_a_refresh():
+    old = ragtrial.export(SET, "csv", "old.csv").path
+    retired = with_a_figure()
+    corrected = next(each for each in stored().values() if each.pattern == "out_of_domain")
+    review({corrected.id: {"input": "Is there a zeppelin?"}})
+    change_the_figure(retired)
+    ragtrial.refresh(SET, DOCS)
+    before = stored()
+    warnings = " ".join(ragtrial.apply_review(SET, old).warnings)
+    assert stored() == before
+    assert "someone has edited" in warnings
+    assert f"retired '{retired.id}'" in warnings

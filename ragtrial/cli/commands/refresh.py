@@ -89,13 +89,13 @@ def command(
         raise typer.Exit(INCOMPLETE)
 
 
-def show(update: "Update", as_json: bool, dry_run: bool) -> None:
+def show(update: "Update", as_json: bool, dry_run: bool, more_json: dict[str, object] | None = None) -> None:
     from ragtrial.testset.store import read_manifest
 
     for warning in update.warnings:
         warn(warning)
     if as_json:
-        say_json(_summary(update) | {"dry_run": dry_run})
+        say_json(_summary(update) | (more_json or {}) | {"dry_run": dry_run})
         return
     for heading, entries in update.sections():
         say(heading, bold=True)

@@ -1,0 +1,170 @@
+"""Adding questions to a set as its next version. Every question that it has stays as it is."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ragtrial.corpus.readers.content import first_few
+from ragtrial.errors import InputError
+from ragtrial.judges import load_judge
+from ragtrial.judges.protocol import Judge
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.records import Question
+from ragtrial.testset.save import read_documents
+from ragtrial.testset.store import FROM_LOG, TIMES_ASKED, QuestionSet, read_dropped
+
+from ..changes.diff import CorpusDiff
+from ..changes.updates import Change, Update, answer_with_sources, call_failure, save_update
+from ..refresh.new_questions import NewQuestions, SpanSet
+from ..settings import Settings
+from ..write.stats import pattern_counts
+from ..write.writer import UNSAID, Writer
+from .groups import Group, Tally, group_messages
+from .log import without_personal_data
+from .references import write_references
+
+_FATES = {"answer": "answered", "abstain": "unanswered"}
+
+
+@dataclass(frozen=True)
+class Growth:
+    update: Update
+    patterns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the counts of generated drafts
+    log: Mapping[str, int] = field(default_factory=dict)  # how many of the log's messages met each fate
+    times_asked: Mapping[str, int] = field(default_factory=dict)  # by question id
+
+    @property
+    def gaps(self) -> list[tuple[str, int]]:
+        """The real questions that no document answers, each with how often it was asked, the most frequent first."""
+        unanswered = (each for each in self.update.questions if each.expected == "abstain")
+        found = [
+            (each.input, self.times_asked[each.id])
+            for each in unanswered
+            if each.id in self.times_asked and each.review != "needs_review"
+        ]
+        return sorted(found, key=lambda gap: -gap[1])
+
+
+class Grower:
+    """One command's additions to the set in `folder`. `stored` is None if a log is starting a new set."""
+
+    def __init__(
+        self,
+        folder: Path,
+        stored: QuestionSet | None,
+        docs: str | Path | Sequence[str | Path],
+        password: str | None,
+        settings: Settings,
+        calls: Calls,
+    ) -> None:
+        corpus = read_documents(
+            docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
+        )
+        if not stored:
+            manifest = {"version": 0, "ragtrial": version("ragtrial"), "complete": True, **settings.model_dump()}
+            stored = QuestionSet([], corpus.documents, {**manifest, "history": [], "patterns": {}})
+        elif changed := [each.doc_id for each in CorpusDiff(stored.documents, corpus.documents).documents]:
+            raise InputError(
+                f"The documents are not as {folder} has them: {first_few(changed, 5)}. "
+                "Check the path, or bring the set up to date with `ragtrial refresh` first."
+            )
+        pool, warnings = settings.pool(stored.documents, calls)
+        self._stored, self._settings, self._calls, self._dropped = stored, settings, calls, read_dropped(folder)
+        self.doc_ids = [document.doc_id for document in stored.documents]
+        self._writer: Writer = settings.writer(pool)
+        self._judge: Judge = load_judge(settings.judge, calls)
+        self._update = Update(
+            folder, stored.manifest["version"], stored.questions, warnings=[*corpus.problems, *warnings]
+        )
+
+    def generate(self, count: int) -> Growth:
+        """Write `count` more questions, shared among the patterns by their weights."""
+        update, manifest = self._update, self._stored.manifest
+        writer = NewQuestions(
+            self._writer, self._judge, list(update.questions), self._dropped, SpanSet([]), update.version + 1
+        )
+        new = writer.anywhere(Counter({pattern.name: share for pattern, share in self._settings.shares(count)}))
+        changes = [Change.of(each, "added", answer_with_sources(each)) for each in new]
+        update = replace(update, questions=writer.existing, changes=changes, shortfalls=writer.shortfalls)
+        totals = {"patterns": writer.pattern_totals(manifest.get("patterns", {}))}
+        saved = self._save(update, "add", totals, bool(new), writer.rejected)
+        return Growth(saved, pattern_counts(writer.quotas), times_asked=manifest.get(TIMES_ASKED, {}))
+
+    def take_log(self, messages: Counter[str], most: int | None, allow: Sequence[str]) -> Growth:
+        """Add the log's questions that the set lacks; with `most`, only that many of the most frequent."""
+        update, tally, warnings = self._update, Tally(), list(self._update.warnings)
+        safe = without_personal_data(messages, self._stored.documents, allow, self._calls, warnings)
+        groups = group_messages(safe, [*self._dropped, *update.questions], self._writer.model, tally)
+        questions, changes = {each.id: each for each in update.questions}, list[Change]()
+        earlier: Mapping[str, int] = self._stored.manifest.get(TIMES_ASKED, {})
+        counts, wanted = dict(earlier), list[Group]()
+        for group in groups:
+            if group.known and group.known.id not in questions:
+                tally.messages["dropped_before"] += group.count
+            elif group.known and not _is_open_gap(group.known):
+                tally.messages["already_in_set"] += group.count
+                counts[group.known.id] = group.count
+            elif most is None or len(wanted) < most:
+                wanted.append(group)
+            else:
+                tally.messages["over_limit"] += group.count
+        results = write_references(wanted, self._writer, self._judge)
+        for group in [] if self._calls.dry_run else wanted:
+            if isinstance(result := results[group], Failure):
+                tally.fail(group.count, result)
+                continue
+            question = result.question.model_copy(update={"review": "needs_review"} if result.doubt else {})
+            if not group.known and question.id in questions:  # A reviewer has reworded it since it was added.
+                tally.messages["already_in_set"] += group.count
+            else:
+                changes += [] if question == group.known else [_change(question, group, result.doubt)]
+                tally.messages["needs_review" if result.doubt else _FATES[question.expected]] += group.count
+                questions[question.id] = question
+            counts[question.id] = group.count
+        if tally.failures and not changes:
+            raise call_failure("Calls failed while the log was read", tally.failures[0], "--model")
+        if not questions and not self._calls.dry_run:
+            raise InputError(
+                f"None of the log's {messages.total()} messages is a question. Check the column, or --map."
+            )
+        shortfalls = [
+            f"{tally.messages['failed']} messages, because calls failed: {reason.rstrip('.')}. Run it again."
+            for reason in tally.failures[:1]
+        ]
+        update = replace(
+            update, questions=list(questions.values()), changes=changes, shortfalls=shortfalls, warnings=warnings
+        )
+        saved = self._save(update, "log", {TIMES_ASKED: counts}, bool(changes) or counts != earlier)
+        return Growth(saved, log={"messages": messages.total(), **+tally.messages}, times_asked=counts)
+
+    def _save(
+        self,
+        update: Update,
+        by: str,
+        manifest: Mapping[str, Any],
+        changed: bool,
+        rejected: Sequence[Mapping[str, Any]] = (),
+    ) -> Update:
+        update = replace(update, usage=self._calls.budget.usage)
+        if self._calls.dry_run or not changed:
+            return update
+        grown = QuestionSet(update.questions, self._stored.documents, {**self._stored.manifest, **manifest})
+        return save_update(update, grown, by, self._settings.model_dump(include={"model", "judge"}), rejected=rejected)
+
+
+def _is_open_gap(question: Question) -> bool:
+    """Whether it is a logged question that had no answer, and that a refresh or a check now finds answered."""
+    is_gap = FROM_LOG in question.tags and question.expected == "abstain" and question.reference == UNSAID
+    return is_gap and question.review == "needs_review"
+
+
+def _change(question: Question, group: Group, doubt: str) -> Change:
+    asked = "Asked once." if group.count == 1 else f"Asked {group.count} times."
+    if doubt:
+        return Change.of(question, "needs_review", f"{asked} {doubt}")
+    if question.expected == "abstain":
+        return Change.of(question, "gap", asked)
+    return Change.of(question, "edited" if group.known else "added", f"{asked} {answer_with_sources(question)}")
