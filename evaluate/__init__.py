@@ -1,1 +1,1 @@
-"""A test set and a system in, a scored run out."""
+"""Scoring a RAG system on a test set. Start reading at `score.py`."""

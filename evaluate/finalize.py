@@ -1,4 +1,4 @@
-"""From scored rows to a stored run. Nothing here calls a model."""
+"""Turning scored rows into a stored run, with its summary, gates and report. Nothing here calls a model."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -26,6 +26,7 @@ from .run.store import Run, read_run, store
 
 
 def diagnosed(scored: Iterable[Row]) -> Iterator[Row]:
+    """The rows, each with the cause of its failure if it fails."""
     for row in scored:
         yield row if (cause := cause_of(row)) == row.cause else row.model_copy(update={"cause": cause})
 

@@ -1,4 +1,4 @@
-"""What `evaluate` is given: its options, laid over a named evaluation's, and its rows."""
+"""Resolving an evaluation's options, and loading its rows and chunks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,14 +31,14 @@ Data = Importable | Run
 class Dataset:
     rows: Rows
     documents: list[Document] = field(default_factory=list)
-    stored: Run | None = None  # where the rows are a run's
+    stored: Run | None = None  # the earlier run, if the rows come from one
     notes: list[str] = field(default_factory=list)
-    version: int | None = None  # the set's
+    version: int | None = None  # of the test set
     commit: str | None = None  # on the Hub
 
 
 def resolve_options(data: Data, config: Config, given: Mapping[str, Any]) -> tuple[EvaluationConfig, Dataset]:
-    """What is given wins over the named evaluation, and that over what its target or the stored run declares."""
+    """Merge the options and load the data. Arguments come first, then the named evaluation, then its target or run."""
     name = (
         fspath(data)
         if isinstance(data, str | PathLike)
@@ -82,7 +82,7 @@ def read_chunks(path: str) -> dict[str, Chunk]:
 
 
 def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Dataset:
-    """`asked` says that a target will answer the questions."""
+    """Load rows from a run, a trace file, a set or a table. `asked` is true if a target will answer them."""
     if isinstance(data, str | PathLike):
         path = user_path(fspath(data))
         if is_run(path) or (path / JOURNAL).is_file():
@@ -106,7 +106,7 @@ def _load(data: Data, mapping: list[str], config: Config, asked: bool) -> Datase
 
 
 def _corpus_of(run: Run) -> list[Document]:
-    """A run does not hold the corpus, but its set may still be found, and still be the same."""
+    """The documents of the run's test set, if it can be found and still contains the run's evidence."""
     corpora = (read_set(path).documents for path in possible_origins(run) if (path / CORPUS).is_file())
     return next((documents for documents in corpora if _holds_evidence(documents, run)), [])
 

@@ -1,4 +1,4 @@
-"""The two steps of a run, asking and scoring. Each first checks all it can, so that no slip is paid for."""
+"""The two steps of a run: asking the system, and scoring. Each checks its input before any paid call."""
 
 from collections import deque
 from collections.abc import Collection, Sequence
@@ -49,10 +49,10 @@ class Trial:
         self._rows = dataset.rows
         self._stored = dataset.stored  # the run whose answers are scored again
         self._provided: Collection[str] = ()  # the fields that the system may have filled
-        self._complaints: list[str] = []
+        self._target_notes: list[str] = []
 
     def ask(self, system: Target, journal: Journal | None) -> None:
-        """Put the system's answers in place of any recorded ones."""
+        """Ask the system every question. Its answers replace any recorded ones."""
         questions = questions_for(self._rows, self._dataset.documents, system, self._options.attack_via)
         self._rows, self._stored = Rows(row for row, _ in questions), None
         from_chunks = ["contexts"] if self._chunks and "retrieved_ids" in system.provides else []
@@ -60,12 +60,13 @@ class Trial:
         if self._calls.dry_run:
             rows = stand_ins(questions, system, list(self._chunks))
         else:
-            rows, self._complaints = collect(questions, system, journal, self._calls)
+            rows, self._target_notes = collect(questions, system, journal, self._calls)
         self._rows, self._provided = Rows(map(with_gold_names, rows)), system.provides
 
     def score(self, folder: Path | None) -> Run:
+        """Score the rows, summarize them and check the gates. The caller stores the run."""
         rows, notes = self._with_sources()
-        # A reply that lacks a field which others have fails that row. If all lack it, the set-up is at fault.
+        # A reply that lacks a field which others have fails that row. If all lack it, the target is misconfigured.
         returned = {
             name
             for name in self._provided
@@ -74,13 +75,13 @@ class Trial:
         try:
             self._check(rows, returned)
         except InputError as error:
-            raise InputError(" ".join([str(error), *self._complaints])) from None
+            raise InputError(" ".join([str(error), *self._target_notes])) from None
         if self._labels and not self._calls.dry_run:
             self._labels.check_rows(rows)
             if self._stored:
                 self._labels.samples(self._stored.rows)  # finds skipped rows before the judge is paid
         scored = self._calls.with_current_models(lambda: self._scored(rows))
-        self._check_gates_and_labels()  # again, as only replies show which model a judge is
+        self._check_gates_and_labels()  # again, now that replies have named the judge's model
         return finish(scored, self._setup(scored, notes, folder), self._earlier, folder)
 
     def _scored(self, rows: Sequence[Row]) -> Rows:
@@ -132,7 +133,7 @@ class Trial:
             dataset_commit=dataset.commit,
             metrics=metrics,
             left_out=self._plan.left_out,
-            notes=[*dataset.notes, *self._complaints, *notes],
+            notes=[*dataset.notes, *self._target_notes, *notes],
             labels=self._labels.added_to(labels, scored, folder) if self._labels else labels,
             dropped_labels=dropped,
             usage=self._calls.budget.usage,

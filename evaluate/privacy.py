@@ -1,4 +1,4 @@
-"""What a run must not hold, since it is passed around: secrets, and absolute paths."""
+"""Removing secrets and absolute paths from a run, because runs are shared."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -14,13 +14,13 @@ from .matching.sources import Chunk
 from .run.rows import Rows
 from .run.schema import GateResult, Setup, Summary
 
-# A sign in a row's JSON, which spares most rows a closer look.
+# Finds a possible failure or absolute path in a row's JSON. Other rows need not be parsed.
 _TROUBLE_OR_PATH = re.compile(rb'"(?:failed"|error": ?"|/|[A-Za-z]:[\\/]|\\\\\\\\|file://)')
 _CONTENT = {"id", "input", "reference", "output", "contexts", "attack", "lineage"}
 
 
 class Mask:
-    """Masks all that is compared in scoring alike, so that what matched before still does."""
+    """Masks secrets in rows, documents and chunks in the same way, so that they still match one another."""
 
     def __init__(self) -> None:
         self._own = Secrets(value for value in own_credentials() if looks_random(value) and re.search(r"\d", value))
@@ -51,15 +51,15 @@ class Mask:
 
 
 def shareable_rows(scored: Rows) -> Rows:
-    """Without the absolute paths that name sources, or the secrets and paths that failures quote."""
+    """The rows without absolute paths in their sources, and without secrets or paths in their error messages."""
     return scored.edited(_TROUBLE_OR_PATH.search, _shareable_row)
 
 
 def with_gold_names(row: Row) -> Row:
-    """A stored run names its gold files by stand-ins. A system that is asked again returns their paths."""
+    """Replace retrieved paths with the placeholders that a stored run uses for the same gold files."""
     if not (row.retrieved_ids and any(name.startswith("…") for name in row.relevant_ids)):
         return row
-    names = [known if (known := _stand_in(name)) in row.relevant_ids else name for name in row.retrieved_ids]
+    names = [known if (known := _placeholder(name)) in row.relevant_ids else name for name in row.retrieved_ids]
     return row.model_copy(update={"retrieved_ids": names})
 
 
@@ -101,7 +101,7 @@ def _shareable_row(row: Row) -> Row:
     by_id = row.matching.documents if row.matching and row.matching.by == "id" else ()
     documents = dict(zip(row.retrieved_ids or (), by_id, strict=False))
     quotes = {span.quote for span in (*row.evidence, *row.alternatives)}
-    row = _with_texts(row, lambda text: text if text in quotes else _stand_in(text, documents.get(text)), _CONTENT)
+    row = _with_texts(row, lambda text: text if text in quotes else _placeholder(text, documents.get(text)), _CONTENT)
     scores = {
         name: score.model_copy(update={"reason": shareable_text(score.reason or "")})
         if score.status == "failed"
@@ -111,8 +111,8 @@ def _shareable_row(row: Row) -> Row:
     return row.model_copy(update={"scores": scores, "error": row.error and shareable_text(row.error)})
 
 
-def _stand_in(name: str, document: str | None = None) -> str:
-    """A path's stand-in differs from every other's, and ends in its document's name, so it can be matched again."""
+def _placeholder(name: str, document: str | None = None) -> str:
+    """A unique placeholder for an absolute path. It ends in the document's name, so it can be matched again."""
     if not is_local_path(name):
         return name
     ending = document if document and not is_local_path(document) else re.split(r"[/\\]", name)[-1]

@@ -1,4 +1,4 @@
-"""Asking a system one question, to see how its reply is read."""
+"""`--probe`: asking a system one question, to show how its reply is read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The whole job: check the input, collect answers, score them, and store the run."""
+"""The `score` function: check the input, collect answers, score them, and store the run."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -144,7 +144,7 @@ def score(
                 trial.ask(system, Journal(folder, system.identity, version, reuse) if folder else None)
             run = trial.score(folder)
         tracing.send(run.rows)
-        # What was sent is no part of the setup, which a later scoring of this run inherits.
+        # Tracing notes stay out of the setup, because scoring this run again would inherit them.
         run = replace(run, summary=run.summary.model_copy(update={"notes": [*run.summary.notes, *tracing.notes]}))
         if folder:
             write_run(run, folder)
@@ -153,7 +153,7 @@ def score(
 
 
 def _refuse_idle_flags(given: Mapping[str, object], options: EvaluationConfig) -> None:
-    """A flag that would do nothing is a slip, and in CI one that looks like a passed check."""
+    """Refuse a flag that would have no effect, because in CI it would look like a check that passed."""
     for name, needed, is_there in (
         ("tolerance", "--against", options.against),
         ("if_unsure", "--against", options.against),

@@ -16,7 +16,7 @@ class Ranking(NamedTuple):
     unit: Literal["documents", "passages"]
 
 
-_latest: list[tuple[Row | None, Ranking | str]] = [(None, UNMATCHED)]  # each rank metric asks about a row in turn
+_latest: list[tuple[Row | None, Ranking | str]] = [(None, UNMATCHED)]  # a cache of the last row's ranking
 
 
 def ranking_of(row: Row) -> Ranking | str:
@@ -83,7 +83,7 @@ def _of_passages(row: Row) -> Ranking:
 
 
 def gold_held(row: Row) -> list[list[Covered]]:
-    """For each passage, what it holds of each span of evidence. A scrap of a span, in a longer passage, is nothing."""
+    """For each passage, which letters of each evidence span it contains. A small overlap is ignored."""
     passages = row.contexts or []
     spans = [coverage(span.quote, passages) for span in row.evidence]
     return [

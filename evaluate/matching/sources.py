@@ -39,7 +39,7 @@ def with_full_text(row: Row, chunks: Mapping[str, Chunk]) -> Row:
 
 
 class _Survey:
-    """What some rows retrieved."""
+    """Counts of what the rows retrieved, from which the way to match is chosen."""
 
     def __init__(self, rows: Iterable[Row]) -> None:
         self.ids: dict[str, None] = {}
@@ -63,7 +63,7 @@ class _Survey:
         kinds = Counter(self._kinds.values())
         longest = max((length for length, _, _ in kinds), default=0)
         marked = sum(count for (_, ellipsis, _), count in kinds.items() if ellipsis)
-        # Cut at a fixed, short length, and so in mid-sentence.
+        # Previews may also be cut at one short length, in the middle of a sentence.
         level = sum(count for (length, _, unended), count in kinds.items() if unended and length >= longest - 2)
         cut = max(marked, level if level >= 3 and longest <= _LONGEST_PREVIEW else 0)
         if not _mostly(cut, kinds.total()):
@@ -161,5 +161,5 @@ def _mostly(count: int, total: int) -> bool:
 
 
 def _shapes(ids: Iterable[str]) -> set[str]:
-    """Ids of one kind have their punctuation in common."""
+    """The punctuation used in each id, which tells URLs, paths and UUIDs apart."""
     return {"".join(sorted(set(re.findall(r"[:/.]|(?<=\w{8})-(?=\w{4}-)", name)))) for name in ids}

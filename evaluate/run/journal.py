@@ -1,4 +1,4 @@
-"""The answers of a run that is not complete. They never enter the cache, so a new run asks the system afresh."""
+"""Saving answers as they arrive, so that a run can be resumed. They are not cached: a new run asks again."""
 
 import json
 from dataclasses import asdict
@@ -57,7 +57,7 @@ def has_ended(folder: Path) -> bool:
 
 
 def end_journal(folder: Path, *, keep: bool) -> None:
-    """Call it once the run is stored. The answers are worth keeping if there are failed rows to try again."""
+    """Delete the journal once the run is stored. With `keep`, mark it as ended so that failed rows can be retried."""
     path = folder / JOURNAL
     if keep and path.exists():
         _append(path, _ENDED, "\n")  # on a line of its own, even after one that a crash cut short

@@ -1,4 +1,4 @@
-"""Finding a run's set and sources again. The run holds no absolute path, so this machine's cache folder keeps them."""
+"""Finding a run's test set and source files again. A run holds no absolute path, so the local cache keeps them."""
 
 import re
 from collections.abc import Callable
@@ -33,7 +33,7 @@ def possible_origins(run: Run) -> list[Path]:
 
 
 def with_folders_noted(response: Response) -> Response:
-    """For the journal: in sources that are absolute paths, the folder gives way to the name of a note that holds it."""
+    """Replace the folder of each absolute source path with a hash, and save the folder in the local cache."""
 
     def noted(source: str) -> str:
         if not (is_local_path(source) and (parts := re.fullmatch(r"(.*[/\\])(.*)", source))):
@@ -45,7 +45,7 @@ def with_folders_noted(response: Response) -> Response:
 
 
 def with_folders_restored(response: Response) -> Response:
-    """Where a note is gone, as on another machine, the response becomes a failure, so that it is asked for again."""
+    """Undo `with_folders_noted`. If the cache lacks a folder, return a failure, so that the question is asked again."""
 
     def restored(source: str) -> str:
         parts = re.fullmatch(r"…([0-9a-f]{16})/(.*)", source)
@@ -65,7 +65,7 @@ def _with_sources(response: Response, change: Callable[[str], str]) -> Response:
 
 
 def _write_note(key: str, path: str) -> None:
-    with suppress(OSError, InputError):  # a run is not lost for want of a note
+    with suppress(OSError, InputError):  # an unwritable cache must not fail the run
         if not (_note(key).is_file() and _note(key).read_text(encoding="utf-8") == path):
             write_text(_note(key), path)
 

@@ -1,4 +1,4 @@
-"""Which folders a run may write in, and what lets the same command go on after a stop."""
+"""Deciding whether a run may write to a folder, and whether it resumes an interrupted run there."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +13,7 @@ from .store import JOURNAL, LABELS, Run, is_run, read_summary
 
 
 def as_recorded(options: EvaluationConfig, stored: Run | None) -> EvaluationConfig:
-    """Scored again, a run is still of the same system on the same set."""
+    """The options to store. A run that is scored again keeps its original dataset and target."""
     if not stored or options.target:
         return options
     origin = stored.summary.setup.options
@@ -21,10 +21,10 @@ def as_recorded(options: EvaluationConfig, stored: Run | None) -> EvaluationConf
 
 
 def reusable_answers(folder: Path, options: EvaluationConfig, stored: Run | None, resume: bool) -> Reuse:
-    """Which of the folder's answers a run without --overwrite takes over. Raises if it may not write there at all.
+    """Which saved answers a run without --overwrite may reuse. Raises InputError if it may not use the folder.
 
-    An interrupted run goes on. One that ended with too many failed rows is made afresh, as the system may be another
-    by now, unless the user asks to resume it.
+    An interrupted run is resumed. A run that ended with too many failed rows starts again, because the system may have
+    changed, unless the user gives --resume.
     """
     if _holds_answers(folder) and not options.target:
         raise InputError(
@@ -44,7 +44,7 @@ def reusable_answers(folder: Path, options: EvaluationConfig, stored: Run | None
 
 @contextmanager
 def replacing_run(folder: Path) -> Iterator[None]:
-    """After a stop, the command goes on without --overwrite, which would throw away the answers that it has."""
+    """Wrap a run with --overwrite, so that if it is interrupted it can be resumed without that flag."""
     earlier = _journal_stamp(folder)
     try:
         yield

@@ -47,7 +47,7 @@ class PassRate(Estimate):
 
 
 class Figure(Record):
-    """A metric over some rows. With no scored row it has no value."""
+    """One metric's mean, interval and counts over some rows. The value is None if no row was scored."""
 
     value: float | None = None
     low: float | None = None
@@ -56,7 +56,7 @@ class Figure(Record):
     not_applicable: int = 0
     disputed: int = 0
     failed: int = 0
-    documents: int = 0  # that the scored rows come from, where known
+    documents: int = 0  # how many documents the scored rows come from, if known
     pass_rate: PassRate | None = None
     pass_rate_if_disputes_fail: Estimate | None = None
     pass_rate_if_disputes_pass: Estimate | None = None
@@ -83,8 +83,8 @@ def can_pass(metric: Metric | MetricInfo) -> bool:
 
 class MetricSummary(Figure, MetricInfo):
     meets_target: bool | None = None
-    skipped: int = 0  # rows that it is meant for and that were not applicable, as when the system declined them
-    reasons: dict[str, int] = {}  # the commonest, for rows that were not scored
+    skipped: int = 0  # rows of the right kind that it could not score, such as those the system declined
+    reasons: dict[str, int] = {}  # the most common reasons why rows were not scored
 
     @property
     def corrected(self) -> Estimate | None:
@@ -146,14 +146,14 @@ class Labelling(Record):
     """The labels for one metric. Each source has its own field, so that none erases another."""
 
     drawn: Sampled = {}  # from `ragtrial label`
-    beyond_gap: int = 0  # labels that are left out of `drawn`, as too many rows before them have none
+    beyond_gap: int = 0  # labels left out of `drawn` because too many earlier rows were skipped
     sample: Sampled | None = None  # a random sample given with --labels, or inherited from another run
     sample_file: str | None = None  # its file's name, unless that is the run's own labels file
     calibration: Confusion | None = None
 
 
 class Setup(Record):
-    """How a run was made: with its rows, all that a summary is derived from."""
+    """How a run was made. A summary can be rebuilt from this and the rows."""
 
     ragtrial: str
     created: str

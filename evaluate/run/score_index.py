@@ -1,4 +1,4 @@
-"""Scored rows without their texts: small enough to hold for any run, and all that figures and comparisons read."""
+"""The in-memory index of a run: each row's id and scores, without its texts. Summaries and comparisons read it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -22,12 +22,12 @@ class Mark:
     passed: bool | None
     label: str | None
     reason: str | None
-    flipped: bool | None  # with the passages reversed
-    agreed: bool | None  # the jury
+    flipped: bool | None  # whether the verdict changed when the passages were reversed
+    agreed: bool | None  # whether all judges agreed
     unit: str | None  # what a rank metric counted
 
 
-_shared_mark = lru_cache(maxsize=4096)(Mark)  # most scores of a large run are alike
+_shared_mark = lru_cache(maxsize=4096)(Mark)  # equal scores share one object, to save memory
 
 
 def _mark(score: Score) -> Mark:
@@ -60,8 +60,8 @@ def _unanswered(row: Row) -> bool:
 class Outcome:
     position: int  # among the run's rows
     id: str
-    wording: int  # a hash of the question and reference, good within this process
-    filled: int  # likewise, of which fields it has and what it expects
+    wording: int  # a hash of the question and reference, valid only in this process
+    filled: int  # a hash of which fields are filled and what is expected, also only for this process
     expected: Expected
     unanswered: bool  # the system declined, was blocked or said nothing
     pattern: str | None

@@ -1,4 +1,4 @@
-"""A run, and its folder."""
+"""The `Run` record, and reading and writing its folder."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ def is_run(folder: Path) -> bool:
 
 
 def run_outputs(folder: Path | None) -> list[Output]:
-    """The folder, and the names in it that no other output may take."""
+    """The run's folder and files, for the check that no other output overwrites them."""
     if not folder:
         return []
     own = [Output(folder / name, "a file of the run", lambda _: True) for name in (*_FILES.names, JOURNAL)]
@@ -54,7 +54,7 @@ def run_outputs(folder: Path | None) -> list[Output]:
 
 
 def _is_ours(folder: Path) -> bool:
-    """Other tools write files of the same names. Either of ours will do, so that a damaged run can be replaced."""
+    """Whether ragtrial wrote this folder. One recognizable file is enough, so that a damaged run can be replaced."""
     if (folder / JOURNAL).exists() or _FILES.is_half_moved(folder):
         return True
     return is_run(folder) and (_is_summary(folder / SUMMARY) or {"scores", "cause"} <= {*first_keys(folder / ROWS)})

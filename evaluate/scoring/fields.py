@@ -41,7 +41,7 @@ def exemption(metric: Metric, row: Row) -> str | None:
 
 
 def shape_for(metrics: Sequence[Metric]) -> Callable[[Row], Hashable]:
-    """Rows of one shape are exempt from the same metrics and lack the same fields, so one can stand for all."""
+    """A grouping key. Rows with the same key are exempt from the same metrics and lack the same fields."""
     needed = {name for metric in metrics for need in metric.needs for name in need.split("|")}
 
     def shape(row: Row) -> Hashable:
@@ -52,29 +52,29 @@ def shape_for(metrics: Sequence[Metric]) -> Callable[[Row], Hashable]:
 
 
 @dataclass
-class _Alike:
+class _RowGroup:
     example: Row
     count: int = 0
     first: list[tuple[int, str]] = field(default_factory=list)  # numbers and ids
 
 
 class Fields:
-    """What the rows have, learnt from a few of them. `to_come` names the fields that the system has yet to fill."""
+    """Finds the fields that rows lack, reading one row per group. `to_come` are fields that the system will fill."""
 
     def __init__(self, rows: Sequence[Row], metrics: Sequence[Metric], to_come: Collection[str] = ()) -> None:
-        shape, groups = shape_for(metrics), dict[Hashable, _Alike]()
-        known: dict[int, _Alike] = {}
+        shape, groups = shape_for(metrics), dict[Hashable, _RowGroup]()
+        known: dict[int, _RowGroup] = {}
         for outcome in outcomes_of(rows):
             if not (group := known.get(outcome.filled)):
                 row = rows[outcome.position]
-                group = known[outcome.filled] = groups.setdefault(shape(row), _Alike(row))
+                group = known[outcome.filled] = groups.setdefault(shape(row), _RowGroup(row))
             group.count += 1
             if group.count <= _ROWS_NAMED:
                 group.first.append((outcome.position + 1, outcome.id))
         self._groups, self._to_come = list(groups.values()), to_come
 
-    def _gaps(self, metric: Metric) -> list[tuple[_Alike, str | None]]:
-        """The rows that the metric applies to, with the first need that they don't meet and will not."""
+    def _gaps(self, metric: Metric) -> list[tuple[_RowGroup, str | None]]:
+        """Each group that the metric applies to, with the first needed field that it lacks and won't be given."""
         return [
             (group, next(filter(self._not_coming, metric.missing(group.example)), None))
             for group in self._groups
@@ -85,7 +85,7 @@ class Fields:
         return not any(name in self._to_come for name in need.split("|"))
 
     def require(self, metrics: Sequence[Metric], source: str) -> None:
-        faults: dict[str, tuple[list[str], dict[int, _Alike]]] = {}
+        faults: dict[str, tuple[list[str], dict[int, _RowGroup]]] = {}
         for metric in metrics:
             for group, need in self._gaps(metric):
                 if need:
@@ -120,7 +120,7 @@ class Fields:
         )
 
 
-def _lacking(source: str, need: str, metrics: Sequence[str], groups: Sequence[_Alike]) -> str:
+def _lacking(source: str, need: str, metrics: Sequence[str], groups: Sequence[_RowGroup]) -> str:
     fields, names = need.split("|"), list(dict.fromkeys(metrics))
     (number, name), *others = sorted(entry for group in groups for entry in group.first)[:_ROWS_NAMED]
     more = sum(group.count for group in groups) - 1

@@ -27,23 +27,25 @@ def ask_all(
     wording: AllowedWording,
     calls: Calls,
 ) -> dict[Voter, dict[Wanted, Any]]:
-    """Each voter's verdict, or a Failure, for each thing wanted of it."""
+    """Ask each judge or detector its questions, and return a verdict or a Failure for each."""
     tasks: dict[Task, list[Wanted]] = defaultdict(list)
     for voter, entries in wanted.items():
         for asks, index in entries:
             tasks[voter, "classify" if isinstance(asks, Classification) else asks].append((asks, index))
 
-    # Lanes run side by side. A judge's two orders share one, so that equal calls are paid for once;
+    # Each queue gets a thread. A judge's two passage orders share one, so that equal calls are paid for once;
     # so do all of a local judge's questions, which would only compete for the processor.
-    lanes: dict[object, list[Task]] = defaultdict(list)
+    queues: dict[object, list[Task]] = defaultdict(list)
     for voter, kind in tasks:
-        lanes[voter and (judges[voter].fingerprint, None if is_local(voter.split()[0]) else kind)].append((voter, kind))
+        queues[voter and (judges[voter].fingerprint, None if is_local(voter.split()[0]) else kind)].append(
+            (voter, kind)
+        )
 
-    def work(lane: Sequence[Task]) -> dict[Task, Sequence[Any]]:
-        return {task: _ask(rows, judges.get(task[0] or ""), tasks[task], wording, calls) for task in lane}
+    def work(queue: Sequence[Task]) -> dict[Task, Sequence[Any]]:
+        return {task: _ask(rows, judges.get(task[0] or ""), tasks[task], wording, calls) for task in queue}
 
     answers: dict[Voter, dict[Wanted, Any]] = defaultdict(dict)
-    for _, finished in as_finished(work, list(lanes.values()), len(lanes)):
+    for _, finished in as_finished(work, list(queues.values()), len(queues)):
         for task, results in finished.items():
             answers[task[0]].update(zip(tasks[task], results, strict=True))
     return answers
@@ -52,7 +54,7 @@ def ask_all(
 def _ask(
     rows: Sequence[Row], judge: Judge | None, entries: Sequence[Wanted], wording: AllowedWording, calls: Calls
 ) -> Sequence[Any]:
-    """The entries are all of one kind."""
+    """Ask one judge or detector questions that are all of the same kind."""
     kind, about = entries[0][0], [rows[index] for _, index in entries]
     if isinstance(kind, Detector):
         return kind.run(about, calls)

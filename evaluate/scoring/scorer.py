@@ -1,4 +1,4 @@
-"""Scoring rows: settle what code can, ask each judge once about the rest, and derive every metric from its answers."""
+"""Scoring rows: compute what needs no judge, ask each judge once about the rest, and derive the other metrics."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
@@ -22,8 +22,8 @@ from .judge_calls import Wanted, ask_all
 from .reasoning import without_reasoning
 from .votes import by_jury, in_both_orders
 
-Pending = tuple[Row, dict[str, Score | None]]  # None where it takes a judge
-_ROWS_AT_A_TIME = 2000  # bounds memory; so many calls dwarf the wait for the last of them
+Pending = tuple[Row, dict[str, Score | None]]  # a score is None until a judge has been asked
+_ROWS_AT_A_TIME = 2000  # limits memory, and is large enough to keep the judges busy
 
 
 class Scorer:
@@ -49,7 +49,7 @@ class Scorer:
         return [self._judges[spec] for spec in metric.judges]
 
     def load_judges(self, rows: Sequence[Row], metrics: Sequence[Metric], to_come: Collection[str]) -> None:
-        """Those that will or may be needed, so that a missing key or extra is found before anything is paid for."""
+        """Load the judges that may be needed, so that a missing key or package is found before any paid call."""
         needed = {metric.name for metric in metrics if metric.asks and to_come}
         for row in map(without_reasoning, rows):
             if not (unsure := [metric for metric in metrics if metric.asks and metric.name not in needed]):
@@ -66,7 +66,7 @@ class Scorer:
         used = self.judges(metric) if metric.name in self._judged else []
         names = [metric.asks.name] if isinstance(metric.asks, Detector) else [judge.name for judge in used]
         classifies = isinstance(metric.asks, Classification)
-        # All that a pass depends on, besides the row.
+        # Everything besides the row that decides whether it passes.
         basis = [
             sorted(judge.classify_fingerprint if classifies else judge.fingerprint for judge in used) or names,
             repr(metric.asks) if classifies else None,
@@ -126,7 +126,7 @@ class Scorer:
         return [row.model_copy(update={"scores": result}) for row, result in waiting]
 
     def _panel(self, metric: Metric) -> list[list[Judge]]:
-        """Each judge, with its reversed self where the order of passages could matter."""
+        """Each judge, paired with a version that sees the passages reversed if their order could matter."""
         return [[judge, Swapped(judge)] if self._swaps(metric) else [judge] for judge in self.judges(metric)]
 
     def _swaps(self, metric: Metric) -> bool:
@@ -167,7 +167,7 @@ def _by_code(metric: Metric, row: Row) -> Score | None:
 
 
 def _guarded(metric: Metric, function: Callable[..., Result], *arguments: Any) -> Score | None:
-    """A fault in one metric fails that result only."""
+    """Call a metric's function. An exception fails only this one score."""
     try:
         result = function(*arguments)
         return None if result is None else metric.to_score(result)

@@ -1,4 +1,4 @@
-"""Making one result of several: of a judge asked in both orders, and of a jury.
+"""Combining votes into one score: one judge's votes on both passage orders, or several judges' votes.
 
 Judges split claims differently, so they vote on the row's outcome, not on its parts.
 """

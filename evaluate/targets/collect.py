@@ -60,7 +60,7 @@ def _poisoned(row: Row) -> list[str] | None:
 
 
 def _passages_for_generator(rows: Sequence[Row], documents: Sequence[Document]) -> list[list[str]]:
-    """The gold evidence; else the row's recorded passages; else, to tempt it, the corpus's nearest."""
+    """Passages for a target with no retriever: the gold evidence, else recorded passages, else the most similar."""
     texts = [passage.text for passage in split(documents)]
     nearest = Search(texts).top([row.input for row in rows], _NEAREST_PASSAGES)
     passages = []
@@ -87,7 +87,7 @@ def collect(
     ]
     to_ask.sort(key=lambda index: keys[index] in responses)  # earlier failures last, so they can't block the rest
     kept, failures = sum(not response.error for response in responses.values()), 0
-    opening: list[Response] | None = None if responses else []  # whoever resumes has seen the complaint
+    opening: list[Response] | None = None if responses else []  # a resumed run skips the JSONPath check
     calls.report("Asking the system", 0, len(to_ask))
     for done, (position, response) in enumerate(target.answer([questions[index][1] for index in to_ask]), 1):
         key, response = keys[to_ask[position]], replace(response, raw="")
@@ -131,7 +131,7 @@ def _is_reply(response: Response) -> bool:
 
 
 def _never_matched(replies: Sequence[Response]) -> dict[str, str]:
-    """By a row's field: why its path found nothing, in any of the replies."""
+    """The fields whose JSONPath matched nothing in every reply, with the reason."""
     first = replies[0].unmatched if replies else {}
     return {name: why for name, why in first.items() if all(name in reply.unmatched for reply in replies)}
 
@@ -145,7 +145,7 @@ def _refuse_wrong_paths(replies: Sequence[Response]) -> None:
 
 
 def answered(row: Row, ask: Ask, response: Response, unknown: Collection[str]) -> Row:
-    """`unknown` names fields whose path is wrong: that is no evidence that nothing was retrieved."""
+    """The row with the response filled in. Fields in `unknown` have a wrong JSONPath, so they stay None."""
     fields = {
         name: None if name in unknown else value for name, value in asdict(response).items() if name in Row.model_fields
     }

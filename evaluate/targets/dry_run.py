@@ -1,4 +1,4 @@
-"""What a dry run scores in place of the system's answers, to count the judge's calls."""
+"""Placeholder answers for a dry run, from which the judge's calls are counted."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -40,6 +40,6 @@ def stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target, chunk_ids: S
 
 
 def unscored(rows: Iterable[Row], metrics: Iterable[str]) -> Iterator[Row]:
-    """A dry run's rows, since a score of a stand-in would mean nothing."""
+    """The rows with every score marked not applicable, because their answers are placeholders."""
     scores = dict.fromkeys(metrics, not_applicable("dry run"))
     return (row.model_copy(update={"scores": scores}) for row in rows)

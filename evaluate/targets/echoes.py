@@ -35,7 +35,7 @@ _ASSIGNMENT = r"""(=|["']: ?\\?["']|Bearer )"""
 
 
 class Sent:
-    """The values in a target's requests that must not come back out."""
+    """The secrets in a target's requests, which must be masked if it echoes them."""
 
     def __init__(
         self, url: str, headers: Mapping[str, str], body: bytes | None, environment: Mapping[str, str]
@@ -79,9 +79,9 @@ class Sent:
 
 
 class Masked:
-    """A target whose responses can be stored and shown.
+    """Wraps a target and masks secrets in its responses.
 
-    Answers are scored, so a value that may be their topic is left: one that the set holds, or an ordinary word.
+    A value that is an ordinary word, or that appears in the test set, is left alone: masking it would change scores.
     """
 
     def __init__(self, target: Target, sent: Sent | None, rows: Sequence[Row], documents: Sequence[Document]) -> None:
@@ -119,7 +119,7 @@ class Masked:
 
 
 def _unassigned(text: str, secret: Secrets) -> str:
-    """Masks a value only where a request is quoted, as in `pin=1234` or `"password": "sunshine"`."""
+    """Mask a value only where a request is quoted, as in `pin=1234` or `"password": "sunshine"`."""
     return re.sub(rf"{_ASSIGNMENT}(?:{'|'.join(map(re.escape, secret.spellings))})(?![\w-])", rf"\1{MASK}", text)
 
 

@@ -36,7 +36,7 @@ class FunctionTarget:
         try:
             with _within_trace(ask.traceparent):
                 value = self._returned(ask, loop)
-                return _read(value)  # which may run the user's code too, as lazy contexts do
+                return _read(value)  # inside the trace, as lazy contexts run the user's code
         except TooLarge as error:
             return Response(error=str(error))
         except (Exception, SystemExit) as error:
@@ -116,7 +116,7 @@ async def _finished(value: Awaitable[Any] | AsyncIterator[str]) -> Any:
 
 @contextmanager
 def _background_loop() -> Iterator[asyncio.AbstractEventLoop]:
-    """One loop for all calls, since async clients are tied to theirs; in a thread, since the caller may be in one."""
+    """An event loop in its own thread. Async clients need the same loop for every call, and the caller may run one."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()

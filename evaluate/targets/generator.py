@@ -33,7 +33,7 @@ class GeneratorTarget:
             return
         batches = [asks[start : start + BATCH_SIZE] for start in range(0, len(asks), BATCH_SIZE)]
         for number, responses in as_finished(self._ask, batches, self._batches_at_once):
-            yield from enumerate(responses, number * BATCH_SIZE)  # a batch has no latency of any one question
+            yield from enumerate(responses, number * BATCH_SIZE)  # latency is unknown inside a batch
 
     def _ask(self, asks: Sequence[Ask]) -> list[Response]:
         requests = [

@@ -1,4 +1,4 @@
-"""What every kind of target has in common."""
+"""The interface of a target, which is a system under test."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 from ragtrial.io.threads import as_finished
 
-TIMED_OUT = "no whole reply within"  # how the error of a response that came too late begins
+TIMED_OUT = "no whole reply within"  # the start of a timeout's error message
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class Response:
-    """All but the last three fields are those of a row."""
+    """A target's reply to one question. All but the last three fields are copied into the row."""
 
     output: str | None = None
     contexts: list[str] | None = None
@@ -30,7 +30,7 @@ class Response:
     trace_id: str | None = None
     span_id: str | None = None
     raw: str = ""
-    unmatched: dict[str, str] = field(default_factory=dict)  # by a row's field: why its path found nothing
+    unmatched: dict[str, str] = field(default_factory=dict)  # why a field's JSONPath matched nothing
     retrieved_nothing: bool = False  # those paths lead to an empty list, so they may well be right
 
 
@@ -41,7 +41,7 @@ class Target(Protocol):
 
     @property
     def takes_contexts(self) -> Literal["never", "attacks", "always"]:
-        """`always` is a generator with no retriever of its own."""
+        """When it is handed passages. `always` means that it has no retriever of its own."""
 
     @property
     def provides(self) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""What can be seen of a target's version from outside, so that a run is not resumed with a changed system."""
+"""Detecting that a target has changed, so that a run is not resumed with a different system."""
 
 import inspect
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from ..user_code import import_object
 def version_of(spec: str | Callable[..., Any], config: Config) -> Any:
     """An HTTP target's address and headers as written, with no variable filled in; or a function's source."""
     if not isinstance(spec, str):
-        # The rest of its file is the caller's script, in which a cap may be raised to go on.
+        # Only the function counts, as the user may edit the rest of the script to raise a limit and resume.
         return _source(spec, whole_file=False)
     if settings := config.targets.get(spec):
         if settings.spec is None:

@@ -32,7 +32,7 @@ _LONGEST_EXPLANATION = 2000
 
 
 class Exporter:
-    """Records are built whole, with no provider, so that the tracing of the user's own process is left alone."""
+    """Sends spans and events over OTLP. It sets no tracer provider, so the user's own tracing is unaffected."""
 
     def __init__(self, url: str) -> None:
         if not (address := _ADDRESS.fullmatch(url)):
@@ -139,7 +139,7 @@ class Exporter:
 
 
 def _result(row: Row, metric: str, score: Score) -> dict[str, Any]:
-    """A failure has an error and no value."""
+    """The attributes of one score's event. A failed score has an error type and no value."""
     verdict = None if score.passed is None else "pass" if score.passed else "fail"
     failure = None if score.status != "failed" else "target_failed" if row.error else "scoring_failed"
     attributes = {
@@ -159,7 +159,7 @@ def _result(row: Row, metric: str, score: Score) -> dict[str, Any]:
 
 
 def _context(trace_id: str | None, span_id: str | None) -> SpanContext:
-    """An id that is missing, or is not OpenTelemetry's kind, is 0."""
+    """The span context for these ids. A missing or malformed id becomes 0."""
 
     def number(text: str | None, digits: int) -> int:
         bare = (text or "").strip().lower().removeprefix("0x").replace("-", "")

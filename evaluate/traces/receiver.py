@@ -18,7 +18,7 @@ _TRIAL_SECONDS = 3
 
 
 class Route:
-    """Sends in batches, and counts. After one batch is lost it sends no more, or a dead receiver would stall a run."""
+    """Sends records in batches and counts those lost. It stops after a failed batch, so as not to stall the run."""
 
     def __init__(self, exporter_class: Any, reply_class: Any, url: str, sample: Any = None) -> None:
         """Tries the route with an empty request, and then with `sample` if the receiver calls that a bad one."""
@@ -26,7 +26,7 @@ class Route:
         self._waiting: list[Any] = []
         self._reply: requests.Response | None = None  # to the last request
         self.lost = 0
-        self.refusal = self._export([], timeout=_TRIAL_SECONDS)  # why it takes nothing more
+        self.refusal = self._export([], timeout=_TRIAL_SECONDS)  # why sending has stopped
         if sample and self._reply is not None and self._reply.status_code == 400:  # as MLflow does
             self.refusal = self._export([sample], timeout=_TRIAL_SECONDS)
         self._rejection: str | None = None
@@ -47,23 +47,23 @@ class Route:
             self.lost += len(batch) if self.refusal else self._rejected()
 
     def _export(self, batch: Sequence[Any], timeout: float | None = None) -> str | None:
-        """What went wrong, if anything did."""
+        """Send a batch, and return the error message if it failed."""
         self._reply, session = None, requests.Session()
         session.hooks["response"].append(self._keep)  # the exporter does not read a reply's body
-        with _overheard(self._exporter_class.__module__) as complaints, _overheard("opentelemetry.util.re"):
+        with _captured_log(self._exporter_class.__module__) as messages, _captured_log("opentelemetry.util.re"):
             exporter = self._exporter_class(endpoint=self._url, timeout=timeout, session=session)
             try:
                 if exporter.export(batch).name == "SUCCESS":
                     return None
             finally:
                 exporter.shutdown()
-        return self._masked(complaints[0] if complaints else "no reason given")
+        return self._masked(messages[0] if messages else "no reason given")
 
     def _keep(self, reply: requests.Response, **options: Any) -> None:
         self._reply = reply
 
     def _rejected(self) -> int:
-        """How many records of a request that succeeded were turned away all the same."""
+        """How many records of a request that succeeded the receiver still rejected."""
         try:
             partial = self._reply_class.FromString(self._reply.content if self._reply else b"").partial_success
         except DecodeError:
@@ -79,22 +79,22 @@ class Route:
 
 
 @contextmanager
-def _overheard(name: str) -> Iterator[list[str]]:
-    """The SDK says why it failed only to its log, where it may quote a header. Keep this thread's words from there."""
-    said: list[str] = []
+def _captured_log(name: str) -> Iterator[list[str]]:
+    """Capture this thread's SDK log instead of printing it. It gives the cause of a failure, but may quote a key."""
+    captured: list[str] = []
     thread = threading.get_ident()
 
-    def overhear(record: logging.LogRecord) -> bool:
+    def capture(record: logging.LogRecord) -> bool:
         if record.thread == thread:
-            said.append(record.getMessage())
+            captured.append(record.getMessage())
         return record.thread != thread
 
     filters = logging.getLogger(name).filters
-    filters.insert(0, overhear)  # ahead of the SDK's own, which drops repeats
+    filters.insert(0, capture)  # ahead of the SDK's own, which drops repeats
     try:
-        yield said
+        yield captured
     finally:
-        filters.remove(overhear)
+        filters.remove(capture)
 
 
 def _header_values() -> list[str]:

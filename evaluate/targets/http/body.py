@@ -29,7 +29,7 @@ def receive(reply: httpx2.Response, settings: TargetConfig, deadline: float) -> 
     size, body, arrived = ReplySize(), bytearray(), time.perf_counter()
     timer: threading.Timer | None = None
     try:
-        for chunk in reply.iter_bytes():  # unpacked, a piece at a time
+        for chunk in reply.iter_bytes():  # already decompressed
             start = max(0, len(body) - len(marker) - _LOOK_BACK)
             body += size.add(chunk)
             if not (timer and _KEEP_ALIVE.fullmatch(chunk)):
@@ -39,7 +39,7 @@ def receive(reply: httpx2.Response, settings: TargetConfig, deadline: float) -> 
                 if timer or (settings.stream and ending.search(body, start)):
                     timer = threading.Timer(LINGER_SECONDS, _hang_up, [reply])
                     timer.start()
-            if time.monotonic() > deadline:  # a stream that drips for ever would pass a per-read time-out
+            if time.monotonic() > deadline:  # a slow, endless stream never hits the per-read timeout
                 raise httpx2.ReadTimeout("the reply took too long")
     except httpx2.TransportError:
         if not timer:

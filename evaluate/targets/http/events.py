@@ -1,4 +1,4 @@
-"""Cutting a reply into events: one JSON body, server-sent events or NDJSON. Faults are ValueErrors."""
+"""Splitting a reply into events: one JSON body, server-sent events or NDJSON. A bad reply raises ValueError."""
 
 import json
 import re

@@ -17,7 +17,7 @@ from .events import Event, read_events
 
 _PATHS = ("answer_path", "contexts_path", "ids_path", "error_path")
 _PATHS_LISTED = 30
-_TOO_LONG_FOR_CHANCE = 5  # characters: "ha", "ha" are two pieces
+_TOO_LONG_FOR_CHANCE = 5  # characters; a shorter repeat, such as "ha", "ha", is two pieces
 
 
 class ReplyReader:

@@ -21,7 +21,7 @@ _PLACEHOLDERS = ("input", "uuid", "contexts")
 
 
 @dataclass(frozen=True)
-class Filled:
+class HttpRequest:
     method: str
     url: str
     headers: dict[str, str]
@@ -29,7 +29,7 @@ class Filled:
 
 
 class RequestTemplate:
-    """Every slot is filled in one pass, so nothing in a question is ever read as a slot."""
+    """Builds requests. Placeholders are filled in one pass, so text in a question is never read as one."""
 
     def __init__(self, place: str, settings: TargetConfig) -> None:
         self._settings = settings
@@ -42,21 +42,21 @@ class RequestTemplate:
             raise InputError(f"{place} uses ${{{variable}}}, which is not set. Set that environment variable.")
         if "input" not in self.placeholders:
             raise InputError(f"""{place} never sends the question. Add body = '{{"question": "{{{{input}}}}"}}'.""")
-        trial = self.fill(Ask("question", ["passage"]))
-        if not re.match(r"https?://(?:[^/?@]*@)?(?:[^/?:\s]+|\[[\w:]+\])(?::\d{1,5})?(?:[/?]|$)", trial.url):
+        sample = self.fill(Ask("question", ["passage"]))
+        if not re.match(r"https?://(?:[^/?@]*@)?(?:[^/?:\s]+|\[[\w:]+\])(?::\d{1,5})?(?:[/?]|$)", sample.url):
             raise InputError(f"{place}: url is not an address. Write it like https://host:port/path.")
         self.address = _SLOT.sub(lambda slot: self.environment.get(slot[2], ""), settings.url or "").partition("?")[0]
-        for name, value in trial.headers.items():
+        for name, value in sample.headers.items():
             if not (name + value).isascii() or not (name + value).isprintable():
                 raise InputError(f"{place}: the header {name} may hold only ASCII, on one line.")
         try:
-            json.loads(trial.content or "null")
+            json.loads(sample.content or "null")
         except json.JSONDecodeError as error:
             raise InputError(f"{place}: body is not JSON ({error.msg}). Check its quotes and commas.") from None
         blank = self.fill(Ask(""))
         self.sent = Sent(blank.url, blank.headers, blank.content, self.environment)
 
-    def fill(self, ask: Ask) -> Filled:
+    def fill(self, ask: Ask) -> HttpRequest:
         values: dict[str, Any] = {
             "input": ask.question,
             "uuid": str(uuid.uuid4()),
@@ -83,7 +83,7 @@ class RequestTemplate:
         headers |= {"accept": "text/event-stream"} if self._settings.stream == "sse" else {}
         headers |= {name.lower(): as_text(value, _percent_encoded) for name, value in self._settings.headers.items()}
         headers |= {"traceparent": ask.traceparent} if ask.traceparent else {}
-        return Filled(
+        return HttpRequest(
             self._settings.method or ("POST" if body else "GET"),
             as_text(address, _percent_encoded) + mark + as_text(query, _percent_encoded, escape_secrets=True),
             headers,

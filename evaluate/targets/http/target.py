@@ -20,7 +20,8 @@ from .reply import ReplyReader
 from .request import RequestTemplate
 
 _DEFAULT_CONCURRENCY = 4
-# For one question, by status. Another thread's token may expire just as this one gets to use it.
+# How often one question may refresh the token, by HTTP status.
+# Another thread's token may expire just as this one gets to use it.
 _TOKEN_REFRESHES = {401: 3, 403: 1}
 
 
