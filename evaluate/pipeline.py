@@ -32,7 +32,7 @@ from .targets.dry_run import stand_ins, unscored
 from .targets.protocol import Target
 
 
-class Trial:
+class Evaluation:
     def __init__(
         self,
         dataset: Dataset,

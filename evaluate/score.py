@@ -17,7 +17,7 @@ from ragtrial.models.options import model_calls
 from .finalize import open_labels, write_run
 from .inputs import Data, resolve_options
 from .metrics.declaration import Metric
-from .pipeline import Trial
+from .pipeline import Evaluation
 from .run.journal import Journal, end_journal
 from .run.resume import replacing_run, reusable_answers
 from .run.store import Run, run_outputs
@@ -136,13 +136,13 @@ def score(
             reuse = reusable_answers(folder, options, dataset.stored, resume) if folder and not overwrite else "nothing"
             drawn_in = [dataset.stored.path if dataset.stored else None, user_path(out) if out else None]
             label_file = open_labels(labels, labels_are, drawn_in)
-            trial = Trial(dataset, options, listed or options.metrics, label_file, calls)
+            evaluation = Evaluation(dataset, options, listed or options.metrics, label_file, calls)
             tracing = Tracing(trace, otlp, dry_run)
             if spec := target or options.target:
                 system = tracing.follow(load_target(spec, dataset.rows, dataset.documents, calls))
                 version = version_of(spec, calls.config)
-                trial.ask(system, Journal(folder, system.identity, version, reuse) if folder else None)
-            run = trial.score(folder)
+                evaluation.ask(system, Journal(folder, system.identity, version, reuse) if folder else None)
+            run = evaluation.score(folder)
         tracing.send(run.rows)
         # Tracing notes stay out of the setup, because scoring this run again would inherit them.
         run = replace(run, summary=run.summary.model_copy(update={"notes": [*run.summary.notes, *tracing.notes]}))

@@ -10,7 +10,7 @@ from ragtrial.records import Document, Row
 
 from ..user_code import import_object
 from .baseline import BaselineTarget
-from .echoes import Masked
+from .echoes import MaskedTarget
 from .function import FunctionTarget
 from .generator import GeneratorTarget
 from .protocol import Target
@@ -18,7 +18,7 @@ from .protocol import Target
 
 def load_target(
     spec: str | Callable[..., Any], rows: Sequence[Row], documents: Sequence[Document], calls: Calls
-) -> Masked:
+) -> MaskedTarget:
     concurrency = calls.concurrency
     if isinstance(spec, str) and (settings := calls.config.targets.get(spec)):
         concurrency = concurrency or settings.concurrency
@@ -26,9 +26,9 @@ def load_target(
             from .http.target import HttpTarget
 
             target = HttpTarget(spec, settings, concurrency)
-            return Masked(target, target.sent, rows, documents)
+            return MaskedTarget(target, target.sent, rows, documents)
         spec = settings.spec
-    return Masked(_from_spec(spec, documents, calls, concurrency), None, rows, documents)
+    return MaskedTarget(_from_spec(spec, documents, calls, concurrency), None, rows, documents)
 
 
 def _from_spec(

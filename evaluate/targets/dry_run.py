@@ -10,7 +10,7 @@ from ragtrial.records import Row
 from ..metrics.declaration import not_applicable
 from .baseline import BaselineTarget
 from .collect import answered
-from .echoes import Masked
+from .echoes import MaskedTarget
 from .generator import GeneratorTarget
 from .protocol import Ask, Response, Target
 
@@ -23,7 +23,7 @@ def stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target, chunk_ids: S
     """A user's system is not asked, so its answers and passages are taken to be of a usual length."""
     to_ask = [index for index, (row, _) in enumerate(questions) if row.review != "needs_review"]
     known: dict[int, Response] = {}
-    inner = system.target if isinstance(system, Masked) else system
+    inner = system.target if isinstance(system, MaskedTarget) else system
     if isinstance(inner, GeneratorTarget | BaselineTarget):  # their models only count what they would be sent
         with suppress(Stopped):
             known = {to_ask[at]: response for at, response in system.answer([questions[i][1] for i in to_ask])}

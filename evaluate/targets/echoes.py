@@ -34,7 +34,7 @@ _PUBLIC_HEADERS = re.compile(r"accept.*|content-.*|user-agent|cache-control|conn
 _ASSIGNMENT = r"""(=|["']: ?\\?["']|Bearer )"""
 
 
-class Sent:
+class RequestSecrets:
     """The secrets in a target's requests, which must be masked if it echoes them."""
 
     def __init__(
@@ -78,15 +78,17 @@ class Sent:
                 logger.removeFilter(clean)
 
 
-class Masked:
+class MaskedTarget:
     """Wraps a target and masks secrets in its responses.
 
     A value that is an ordinary word, or that appears in the test set, is left alone: masking it would change scores.
     """
 
-    def __init__(self, target: Target, sent: Sent | None, rows: Sequence[Row], documents: Sequence[Document]) -> None:
+    def __init__(
+        self, target: Target, sent: RequestSecrets | None, rows: Sequence[Row], documents: Sequence[Document]
+    ) -> None:
         self.identity, self.takes_contexts, self.provides = target.identity, target.takes_contexts, target.provides
-        self.target, self.sent = target, sent or Sent("", {}, None, {})
+        self.target, self.sent = target, sent or RequestSecrets("", {}, None, {})
         self._own = set(filter(looks_random, own_credentials()))
         self._is_in_set = cache(lambda value: any(value in text for text in _texts(rows, documents)))
 

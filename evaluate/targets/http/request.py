@@ -12,7 +12,7 @@ from urllib.parse import quote
 from ragtrial.config.targets import TargetConfig
 from ragtrial.errors import InputError, suggest
 
-from ..echoes import Sent
+from ..echoes import RequestSecrets
 from ..protocol import Ask
 
 _SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}|\$\{(\w+)\}")
@@ -54,7 +54,7 @@ class RequestTemplate:
         except json.JSONDecodeError as error:
             raise InputError(f"{place}: body is not JSON ({error.msg}). Check its quotes and commas.") from None
         blank = self.fill(Ask(""))
-        self.sent = Sent(blank.url, blank.headers, blank.content, self.environment)
+        self.sent = RequestSecrets(blank.url, blank.headers, blank.content, self.environment)
 
     def fill(self, ask: Ask) -> HttpRequest:
         values: dict[str, Any] = {
