@@ -17,6 +17,7 @@ from .score_index import Outcome
 
 _MEMORY_BYTES = 16 * 2**20  # more than this goes to a temporary file
 _BUFFER_BYTES = 2**20
+_READ_AHEAD_BYTES = 2**16  # rows are mostly read in order
 
 
 class LazyRows(Sequence[Row]):
@@ -98,7 +99,7 @@ class _LineFile:
     """Lines that are first appended and then read by position."""
 
     def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(_MEMORY_BYTES, buffering=_READ_AHEAD_BYTES)  # noqa: SIM115
         weakref.finalize(self, _close, self._file)
         self._starts = array("q", [0])
         self._unwritten = bytearray()
