@@ -124,7 +124,7 @@ def synthesize(
         raise InputError("Real questions keep their own wording, so --patterns does not apply. Leave it out.")
     if add is None and questions is None:
         defaults = {"count": _DEFAULT_COUNT if count is None else count, "weights": pattern_weights(None)}
-        return _write_new(docs, folder, Settings(**(defaults | given)), password, overwrite, call_options)
+        return _write_new(docs, folder, Settings.model_validate(defaults | given), password, overwrite, call_options)
     if count is not None or overwrite:
         raise InputError("--count and --overwrite make a new set. To grow one, leave them out, and use --add N.")
     if add is not None and add < 1:
