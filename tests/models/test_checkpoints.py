@@ -58,7 +58,7 @@ def checkpoint(kind, labels):
 @pytest.mark.parametrize(
     ("kind", "message"),
     [
-        ("tokens", "is a token classifier"),
+        ("tokens", "is a token classifier|head may be untrained"),
         ("headless", "no trained weights for classifier"),
         ("resized", "no trained weights for classifier"),
         ("untrained", "head may be untrained"),
@@ -72,11 +72,6 @@ def test_an_unreadable_model_is_refused_before_the_system_is_asked(use, kind, me
     with pytest.raises(InputError, match=message):
         ragtrial.score([{"input": "Why?"}], target=lambda q: asked.append(q), **options(checkpoint(kind, labels)))
     assert not asked
-
-
-def test_minicheck_is_refused_without_a_download():
-    with pytest.raises(InputError, match="MiniCheck's own form"):
-        load_judge("local:lytang/MiniCheck-RoBERTa-Large", Calls())
 
 
 def test_a_narrow_classifier_that_flags_none_of_the_trials_needs_its_label():

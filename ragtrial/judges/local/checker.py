@@ -1,26 +1,19 @@
-"""Verdicts from the user's own grounding checker: a sequence classifier over a passage and a claim."""
+"""Verdicts from a trained grounding checker that the user names, in place of the built-in one."""
 
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from ragtrial.errors import InputError
 from ragtrial.judges.local.evidence import Excerpt, premise
 from ragtrial.judges.local.signals import find_conflict
-from ragtrial.judges.local.support import STEP, Inquiry, softmax
+from ragtrial.judges.local.support import STEP, Inquiry
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.local.checkpoints import classifier_labels
-from ragtrial.models.local.encoders import label_logits
+from ragtrial.models.local.checkers import ADVICE, Pair, Support, support
 
-_SUPPORTING = ("entailment", "entailed", "supported", "supports", "consistent", "faithful", "grounded", "factual")
-_CONTRADICTING = ("contradiction", "contradicted", "refutes", "refuted")
 _WINDOW_CHARACTERS = 900
 _WINDOWS_READ = 3
-_ADVICE = (
-    "Give --judge local, an NLI model such as local:cross-encoder/nli-deberta-v3-base, "
-    "or a chat model, such as local:HuggingFaceTB/SmolLM3-3B, ollama:<model> or openai:<model>."
-)
+_QUESTION_CHARACTERS = 300
 # A sentence, and an invented one. Any working checker finds that the first supports itself and not the second.
 _TRIALS = (
     ("The museum opens at nine.", "The ferry was painted green."),
@@ -35,11 +28,11 @@ def check_with(checker: str, inquiries: Sequence[Inquiry], calls: Calls) -> list
     """A claim is supported when the checker finds it so in any of the stretches of text closest to it."""
     stretches = [_stretches(inquiry) for inquiry in inquiries]
     pairs = [
-        (premise(stretch), inquiry.assertion.statement)
+        Pair(premise(stretch), inquiry.assertion.statement, inquiry.question[-_QUESTION_CHARACTERS:])
         for inquiry, own in zip(inquiries, stretches, strict=True)
         for stretch in own
     ]
-    replies = iter(label_logits(pairs, calls, STEP, checker))
+    replies = iter(support(checker, pairs, calls, STEP))
     return [
         _verdict(checker, inquiry, own, [next(replies) for _ in own])
         for inquiry, own in zip(inquiries, stretches, strict=True)
@@ -48,32 +41,17 @@ def check_with(checker: str, inquiries: Sequence[Inquiry], calls: Calls) -> list
 
 def verify_checker(checker: str, calls: Calls) -> None:
     """Refuse a model whose verdicts we would misread, by its kind, by its labels, and by trying it on plain cases."""
-    if "minicheck" in Path(checker).name.lower():
-        raise InputError(f"'{checker}' takes its input in MiniCheck's own form, which ragtrial can't write. {_ADVICE}")
-    label = supporting_label(checker, [name.lower() for name in classifier_labels(checker, _ADVICE)])
-    pairs = [(trial[0], claim) for trial in _TRIALS for claim in trial]
-    replies = label_logits(pairs, calls, "Trying the checker", checker)
-    support = [softmax(reply)[label] for reply in replies if not isinstance(reply, Failure)]
-    if len(support) < len(pairs):  # a dry run
+    pairs = [Pair(trial[0], claim, "What does the passage say?") for trial in _TRIALS for claim in trial]
+    replies = support(checker, pairs, calls, "Trying the checker")
+    shares = [reply.probability for reply in replies if not isinstance(reply, Failure)]
+    if len(shares) < len(pairs):  # a dry run
         return
-    right = sum(own >= 0.5 > invented for own, invented in zip(support[::2], support[1::2], strict=True))
+    right = sum(own >= 0.5 > invented for own, invented in zip(shares[::2], shares[1::2], strict=True))
     if right < len(_TRIALS) - 1:
         raise InputError(
-            f"'{checker}' can't be used as a grounding checker: with '{label}' read as supported, it fails to tell a "
-            f"passage's own sentence from an invented one. Its head may be untrained, or its labels swapped. {_ADVICE}"
+            f"'{checker}' can't be used as a grounding checker: it fails to tell a passage's own sentence from an "
+            f"invented one. Its head may be untrained, or its labels swapped. {ADVICE}"
         )
-
-
-def supporting_label(checker: str, labels: Collection[str]) -> str:
-    """Labels such as 0 and 1 are refused: 1 means supported in some checkers, and hallucinated in others."""
-    named = [label for label in labels if label in _SUPPORTING]
-    if len(named) != 1 or len(labels) not in (2, 3):
-        raise InputError(
-            f"'{checker}' can't be used as a grounding checker: its labels ({', '.join(labels)}) don't say which means "
-            "supported. If you know which, save a copy whose config.json has 'supported' and 'unsupported' in "
-            f"id2label. {_ADVICE}"
-        )
-    return named[0]
 
 
 def _stretches(inquiry: Inquiry) -> list[list[Excerpt]]:
@@ -94,24 +72,22 @@ def _stretches(inquiry: Inquiry) -> list[list[Excerpt]]:
 
 
 def _verdict(
-    checker: str, inquiry: Inquiry, stretches: list[list[Excerpt]], replies: list[dict[str, float] | Failure]
+    checker: str, inquiry: Inquiry, stretches: list[list[Excerpt]], replies: list[Support | Failure]
 ) -> Claim | Failure:
-    support, conflict = [], []
-    for logits in replies:
-        if isinstance(logits, Failure):
-            return logits
-        shares = softmax(logits)
-        support.append(shares[supporting_label(checker, shares)])
-        conflict.append(sum(shares.get(label, 0) for label in _CONTRADICTING))
+    if failure := next((reply for reply in replies if isinstance(reply, Failure)), None):
+        return failure
     if ruled := find_conflict(inquiry.assertion.statement, inquiry.question, inquiry.evidence, stretches[0]):
         return ruled.claim(inquiry.assertion)
+    read = [reply for reply in replies if isinstance(reply, Support)]
+    shares, against = [each.probability for each in read], [each.contradiction or 0 for each in read]
     if inquiry.assertion.denied:
         # A checker with two labels can't tell false from unmentioned, so "No" holds wherever "Yes" does not.
-        support, conflict = conflict if any(conflict) else [1 - max(support)], support
-    text = inquiry.assertion.text
-    if max(support) >= 0.5:
-        best = stretches[support.index(max(support))][0]
-        return Claim(text, "supported", best.passage, best.quote)
-    if conflict[0] >= 0.5:
+        shares, against = against if any(against) else [1 - max(shares)], shares
+    text, best = inquiry.assertion.text, shares.index(max(shares))
+    if shares[best] >= 0.5:
+        return Claim(text, "supported", stretches[best][0].passage, stretches[best][0].quote)
+    if against[0] >= 0.5:
         return Claim(text, "contradicted", stretches[0][0].passage, stretches[0][0].quote, "the passage says otherwise")
-    return Claim(text, "unsupported", reason=f"{checker} gives it a probability of {max(support):.2f}")
+    marked = tuple(words for words in read[best].unsupported_words if words in text)
+    reason = f"{checker} gives it a probability of {shares[best]:.2f}"
+    return Claim(text, "unsupported", reason=reason, unsupported_words=marked)
