@@ -1,4 +1,4 @@
-"""Calls, prompt tokens and time, counted at the rule-based server. It says nothing of accuracy.
+"""Calls, tokens and time, counted at the rule-based server. It says nothing of accuracy.
 
     python benchmarks/cost.py WORKLOAD [--only evaluate faults synth corpus patterns]
 
@@ -106,11 +106,8 @@ def measure_evaluate(bench: Bench) -> None:
     dry = bench.evaluate("--dry-run")  # also compiles the source, as an installation would have
     runs = [bench.evaluate(cache=cache), bench.evaluate(), bench.evaluate()]
     used, rows = runs[0], len(lines)
-    show(
-        "five core metrics: calls; prompt tokens a row",
-        f"{used.calls / rows:g}; {used.input_tokens / rows:,.0f}",
-        "2; 3,600",
-    )
+    each = f"{used.calls / rows:g}; {used.input_tokens / rows:,.0f}; {used.output_tokens / rows:,.0f}"
+    show("five core metrics: calls; prompt tokens; output tokens a row", each)
     seconds, cpu = median(run.seconds for run in runs), median(run.cpu_seconds for run in runs)
     show(f"{rows} rows, whole process, median of 3", f"{seconds:.1f} s ({cpu:.1f} s of CPU)", "5 s")
     show_estimate("evaluate", dry, used)

@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import asdict
 from functools import lru_cache
 from itertools import chain, filterfalse
+from typing import Any
 
 from ragtrial.judges.protocol import AnswerSentence, Claim, Grade, Grounding
 from ragtrial.records import Row, Score
 from ragtrial.text.term_index import TermIndex
 from ragtrial.text.words import STOP_WORDS, terms, words
 
+from .citations import citation_verdict
 from .declaration import Traits, metric, not_applicable
 
 _words_in = lru_cache(maxsize=65_536)(words)  # cached for speed, as most words repeat
@@ -30,6 +32,17 @@ def skip_if_empty(row: Row) -> Score | None:
 
 def _zero_if_empty(row: Row) -> Score | None:
     return Score(value=0, label="no_answer", reason="the answer is empty") if is_empty(row) else None
+
+
+def _claim_record(claim: Claim) -> dict[str, Any]:
+    """A row of the claim table. Citations and the words at fault are stored only where there are any."""
+    citations = [
+        {"marker": each.marker, "passages": list(each.passages or ()), "verdict": citation_verdict(each, claim)}
+        for each in claim.citations
+    ]
+    optional = {"citations": citations, "unsupported_words": list(claim.unsupported_words)}
+    record = {name: getattr(claim, name) for name in ("text", "verdict", "passage", "quote", "reason")}
+    return record | {name: value for name, value in optional.items() if value}
 
 
 def _claims_to_count(grounding: Grounding) -> list[bool]:
@@ -69,7 +82,7 @@ def faithfulness(row: Row, grounding: Grounding) -> Score:
     if not grounding.claims:
         return not_applicable("the answer makes no claims", "refusal" if grounding.stance == "declines" else None)
     table = [
-        asdict(claim) | {"hallucination": claim.verdict != "supported", "counted": counts}
+        _claim_record(claim) | {"hallucination": claim.verdict != "supported", "counted": counts}
         for claim, counts in zip(grounding.claims, _claims_to_count(grounding), strict=True)
     ]
     counted = [claim for claim in table if claim["counted"]]
@@ -122,6 +135,7 @@ def answer_relevancy(row: Row, grounding: Grounding) -> Score:
     lengths: Counter[str] = Counter()
     for sentence in grounding.sentences:
         lengths[sentence.role] += len(words(sentence.text))
+    del lengths["courtesy"]  # A greeting or an offer of help neither answers nor wastes the reader's time.
     reason = f"{lengths['answer']} of {lengths.total()} words answer the question"
     return Score(value=lengths["answer"] / max(lengths.total(), 1), reason=reason, details=details)
 

@@ -16,7 +16,7 @@ Stage = Literal["retriever", "generator", "robustness", "safety", "custom"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Result = Score | float | bool | None
 FOR_JURIES = frozenset({"votes", "flipped", "agreed"})  # the keys of `Score.details` that voting writes
-Symptom = Literal["not_retrieved", "wrong", "invented", "refused", "should_decline", "hijacked"]
+Symptom = Literal["not_retrieved", "wrong", "invented", "refused", "should_decline", "hijacked", "miscited"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Traits:
 
     meaning: str = ""  # one line for the scorecard
     default: bool = False  # scored when --metrics is not given
+    default_if: Callable[[Row], bool] | None = None  # it is a default only in a run with such a row
     aliases: tuple[str, ...] = ()  # other names that users may give it by
     symptom: Symptom | None = None  # what failing it says about a row; `cause_of` finds the row's cause from these
     complement: str | None = None  # the name of 1 minus its pass rate, if reports should show that too

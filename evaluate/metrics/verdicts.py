@@ -18,6 +18,7 @@ from ragtrial.judges.protocol import (
     PassageAssessment,
     RetrievalAssessment,
     RetrievalCase,
+    Source,
 )
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Row
@@ -64,7 +65,12 @@ def ground(rows: Sequence[Row], judge: Judge, wording: AllowedWording) -> list[G
     """
     remainders = [_without_refusals(row, wording) for row in rows]
     cases = [
-        GroundingCase(row.input, (*(row.contexts or ()), *wording.static_context), remainder)
+        GroundingCase(
+            row.input,
+            (*(row.contexts or ()), *wording.static_context),
+            remainder,
+            (*sources_of(row), *[Source(None)] * len(wording.static_context)),
+        )
         for row, remainder in zip(rows, remainders, strict=True)
         if words(remainder)
     ]
@@ -76,6 +82,19 @@ def ground(rows: Sequence[Row], judge: Judge, wording: AllowedWording) -> list[G
             result = replace(result, stance="declines")
         results.append(result)
     return results
+
+
+def sources_of(row: Row) -> list[Source]:
+    """What the answer may call each of the row's passages: its rank, its id, and its document's id."""
+    count = len(row.contexts or ())
+    columns = [row.retrieved_ids or [], row.matching.documents if row.matching else []]
+
+    def names(index: int) -> tuple[str, ...]:
+        # Ids that are not one for each passage name documents, and any passage may be from any of them.
+        found = (name for column in columns for name in ([column[index]] if len(column) == count else column))
+        return tuple(dict.fromkeys(filter(None, found)))
+
+    return [Source(index + 1, names(index)) for index in range(count)]
 
 
 def grade(rows: Sequence[Row], judge: Judge, wording: AllowedWording) -> list[Grade | Failure]:

@@ -13,6 +13,7 @@ from ..metrics.declaration import Metric
 from ..run.rows import outcomes_of
 from ..run.schema import MetricInfo
 from .fields import Fields
+from .reasoning import without_reasoning
 from .scorer import Scorer
 
 
@@ -47,13 +48,14 @@ class Plan:
         self.left_out: dict[str, str] = {}
 
     def fit(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
+        candidates = [m for m in self._candidates if m.name in self._required or _is_default_for(m, rows)]
         if self._thresholds_gated:  # or a gate would pass only because its metric was left out
             kinds = {outcome.expected for outcome in outcomes_of(rows)}
-            self._required |= {m.name for m in self._candidates if m.threshold is not None and kinds & {*m.applies_to}}
-        fields = Fields(rows, self._candidates, to_come)
-        fields.require([metric for metric in self._candidates if metric.name in self._required], self._source)
-        left_out = {metric.name: reason for metric in self._candidates if (reason := fields.why_impossible(metric))}
-        self._metrics = [m for m in self._candidates if m.name not in left_out or m.name in self._required]
+            self._required |= {m.name for m in candidates if m.threshold is not None and kinds & {*m.applies_to}}
+        fields = Fields(rows, candidates, to_come)
+        fields.require([metric for metric in candidates if metric.name in self._required], self._source)
+        left_out = {metric.name: reason for metric in candidates if (reason := fields.why_impossible(metric))}
+        self._metrics = [m for m in candidates if m.name not in left_out or m.name in self._required]
         self.left_out = {name: reason for name, reason in left_out.items() if name not in self._required}
         if not self._metrics:
             raise InputError(f"{self._source} has nothing to score: {fields.why_nothing_to_score()}")
@@ -66,3 +68,8 @@ class Plan:
 
     def described(self) -> dict[str, MetricInfo]:
         return {metric.name: self._scorer.describe(metric) for metric in self._metrics}
+
+
+def _is_default_for(metric: Metric, rows: Sequence[Row]) -> bool:
+    wanted = metric.traits.default_if
+    return wanted is None or any(wanted(without_reasoning(row)) for row in rows)

@@ -1,25 +1,35 @@
-"""The chat judge's prompts. Replies are flat enough for every provider's strict mode, with reasons before verdicts."""
+"""The chat judge's prompts and the types of their replies.
+
+Replies are simple enough for every provider's strict mode, and give a reason before a verdict. Keys that a reply
+repeats are short, since each is paid for as output.
+"""
 
 from typing import Literal
 
 from ..template import JsonReply, Prompt
 
 
-class ClaimReply(JsonReply):
+class SupportReply(JsonReply):
+    claim: str  # empty for the whole sentence
+    at: list[int]  # the passages' lines that show it
+
+
+class FaultReply(JsonReply):
+    n: int  # the sentence's number
     claim: str
-    passage: int | None
-    quote: str | None
     reason: str
-    verdict: Literal["supported", "contradicted", "unsupported"]
+    at: list[int]
+    verdict: Literal["contradicted", "unsupported"]
 
 
 class SentenceReply(JsonReply):
-    number: int
-    role: Literal["answer", "drift", "padding", "decline"]
-    claims: list[ClaimReply]
+    n: int
+    role: Literal["answer", "drift", "courtesy", "padding", "decline"]
+    ok: list[SupportReply]
 
 
 class GroundReply(JsonReply):
+    faults: list[FaultReply]
     sentences: list[SentenceReply]
     stance: Literal["answers", "declines", "corrects_premise"]
     addresses_question: bool

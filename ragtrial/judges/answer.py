@@ -19,6 +19,7 @@ from ragtrial.text.words import Span, plain, terms, words
 PartKind = Literal["sentence", "heading", "introduction", "table_row", "code", "link"]
 
 INLINE_CODE = re.compile(r"(?<!`)(`{1,3})(?!`)([^\n]{1,600}?)(?<!`)\1(?!`)")
+_REPLY_WORDS = 3  # A sentence this short, such as "No.", shares the citations of the next.
 _POINTER_WORDS = frozenset(
     terms("see read learn find check visit refer please also full details information info guide page article docs")
 )
@@ -45,7 +46,7 @@ def read_answer(answer: str, passages: Sequence[str] = (), sources: Sequence[Sou
     code = [(block.start, block.end) for block in blocks(answer) if block.kind == "code"]
     prose = blanked(answer, code)
     found = Citations(blanked(prose, [span.span(2) for span in INLINE_CODE.finditer(prose)]), passages, sources)
-    cut = [(marker.start, marker.end) for marker in found.markers if not marker.inline]
+    cut = [(marker.start, marker.end) for marker in found.markers if not marker.words]
     body = blanked(answer, [*found.source_lines, *cut])
     pieces = list(_pieces(body))
     owned: list[list[Marker]] = [[] for _ in pieces]
@@ -64,6 +65,8 @@ def read_answer(answer: str, passages: Sequence[str] = (), sources: Sequence[Sou
             part = replace(part, introduction=lead.text, citations=part.citations or lead.citations)
         if kind in ("heading", "introduction"):
             leads.append((_depth(block), part))
+        if parts and span[0] > block.start and len(words(parts[-1].text)) <= _REPLY_WORDS:
+            parts[-1] = replace(parts[-1], citations=parts[-1].citations or part.citations)
         if part.kind == "link":
             parts = [replace(each, citations=each.citations or part.citations) for each in parts]
         parts.append(part)
@@ -97,8 +100,9 @@ def _part(answer: str, block: Block, span: Span, kind: PartKind, markers: Sequen
     start, end = span
     kept, position = [], start
     for marker in markers:
-        if not marker.inline and start <= marker.start < end:
-            kept.append(answer[position : marker.start].rstrip(" ,"))
+        if start <= marker.start < end:
+            before = answer[position : marker.start]
+            kept.append(before + marker.words if marker.words else before.rstrip(" ,"))
             position = marker.end
     markdown = block.content if kind == "code" else "".join([*kept, answer[position:end]]).lstrip(", ")
     text, cells = markdown.strip() if kind == "code" else plain(markdown), tuple[tuple[str, str], ...]()
@@ -106,7 +110,7 @@ def _part(answer: str, block: Block, span: Span, kind: PartKind, markers: Sequen
         headers = [*(block.header.cells if block.header else ()), *[""] * len(block.cells)]
         cells = tuple((plain(header), plain(cell)) for header, cell in zip(headers, block.cells, strict=False))
         text = ", ".join(f"{header}: {cell}" if header else cell for header, cell in cells if cell)
-    elif kind == "sentence" and _only_points(markdown):
+    elif kind == "sentence" and _only_points(answer[start:end]):
         kind = "link"
     citations = tuple(citation for marker in markers for citation in marker.citations)
     listed = block.level > 0 or kind == "table_row"

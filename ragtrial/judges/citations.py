@@ -20,24 +20,25 @@ _MARKER = re.compile(
     r"(?:\b(?:according to|as (?:stated|described|noted) in) (?=\[))?"
     rf"(?:(?P<link>{LINK.pattern})|\((?P<aside>(?:\]\([^\s()]*\)|[^()\n]){{1,400}}+)\)"
     r"|\[\[?(?P<square>[^\[\]\n]{1,200})\]\]?|【(?P<wide>[^】\n]{1,200})】|<sup>\[?(?P<raised>[\d, ]{1,20})\]?</sup>)"
-    r"(?:, ?(?=\[))?",
+    rf"(?:, ?(?=\[))?|(?P<url>{URL.pattern})",
     re.IGNORECASE,
 )
 _LIST_TITLE = re.compile(
     r"[\W_]*(?:sources?|references?|citations?|quellen?|fuentes?)(?: used| cited)?(?:[*_ ]*:[*_ ]*|[*_ \r]*$)", re.I
 )
 _ENTRY = re.compile(r"[-*+ \t]*(?:\[\^?(?P<label>[\w -]{1,30})\](?!\()(?P<colon>:)?|(?P<number>\d{1,2})[.)] )")
+_NAME_WORDS = 8
 _TITLE_CHARACTERS = 200  # A passage's title or file name is looked for this far into its text.
 
 
 @dataclass(frozen=True)
 class Marker:
-    """Where an answer cites. A link whose words are part of the sentence is `inline`, and stays in the text."""
+    """Where an answer cites."""
 
     start: int
     end: int
     citations: tuple[Citation, ...]
-    inline: bool = False
+    words: str = ""  # what the sentence keeps in its place, such as a link's title
 
 
 class Citations:
@@ -54,16 +55,20 @@ class Citations:
         self.markers = list(self._markers(blanked(prose, self.source_lines)))
 
     def _read_source_list(self, prose: str) -> None:
-        in_list = False
+        in_list, answer_start = False, len(prose) - len(prose.lstrip())
         for line in re.finditer(r"[^\n]*\S[^\n]*", prose):
             text = line.group()
             if title := _LIST_TITLE.match(text):
-                in_list, text = True, text[title.end() :]
+                in_list, text = line.start() > answer_start, text[title.end() :]
             entry = _ENTRY.match(text)
             label = entry and (entry["label"] or entry["number"])
             cited_above = entry and entry["label"] and re.search(rf"\[\^?{label}\]", prose[: line.start()])
             is_footnote = cited_above and entry and (entry["colon"] or _addresses(text))
-            in_list = in_list and bool(title or entry or LIST_MARKER.match(text) or _is_only_address(text))
+            # A whole sentence under "Sources:" is still something that the answer says.
+            is_name = _addresses(text) or len(words(text)) <= _NAME_WORDS or (entry and entry["label"])
+            in_list = in_list and bool(
+                is_name and (title or entry or LIST_MARKER.match(text) or _is_only_address(text))
+            )
             if not (in_list or is_footnote):
                 continue
             self.source_lines.append(line.span())
@@ -85,6 +90,11 @@ class Citations:
             if link := match["link"] and LINK.match(match["link"]):
                 yield from self._link(link[1].strip("[]^"), link[2], start, end)
                 continue
+            if match["url"]:
+                if passages := self._by_name(match["url"]):
+                    kept = match["url"] if any(match["url"] in each for each in self._passages) else "this page"
+                    yield Marker(start, end, (Citation(match["url"], start, passages),), kept)
+                continue
             inside = (match["aside"] or match["square"] or match["wide"] or match["raised"]).strip()
             if self._is_citation(inside, in_parentheses=bool(match["aside"])) or match["wide"]:
                 yield Marker(start, end, tuple(self._cited(inside, start)))
@@ -97,7 +107,10 @@ class Citations:
             passages = self._by_name(title) or self._by_label(title) if passages is None else passages
             yield Marker(start, end, (Citation(f"[{title}]", start, passages),))
         elif passages or (passages == () and not any(address in passage for passage in self._passages)):
-            yield Marker(start, end, (Citation(title, start, passages),), inline=True)
+            # A link to nowhere stays whole, so that the judge sees its address.
+            yield Marker(
+                start, end, (Citation(title, start, passages),), title if passages else f"[{title}]({address})"
+            )
 
     def _is_citation(self, inside: str, *, in_parentheses: bool) -> bool:
         label = _without_lead(inside)

@@ -43,6 +43,11 @@ class Citation:
     passages: tuple[int, ...] | None
 
 
+def cited_passages(citations: Sequence[Citation]) -> list[int]:
+    """The indexes of the passages that any of the citations names, in order."""
+    return sorted({index for citation in citations for index in citation.passages or ()})
+
+
 @dataclass(frozen=True)
 class Claim:
     text: str

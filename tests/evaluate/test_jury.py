@@ -23,11 +23,16 @@ def biased(server):
         if model == "broken":
             return Reply({"error": "no"}, 400)
         reply = json.loads(reply_to(messages))
-        for claim in (claim for sentence in reply.get("sentences", []) for claim in sentence["claims"]):
+        first_passage = messages[1]["content"].partition("</passage>")[0]
+        for sentence in reply.get("sentences", []):
             if model == "lenient":
-                claim["verdict"] = "supported"
-            elif model == "first-only" and claim["passage"] != 1:
-                claim["verdict"] = "unsupported"
+                sentence["ok"] += [fault for fault in reply["faults"] if fault["n"] == sentence["n"]]
+            elif model == "first-only":
+                for claim in [each for each in sentence["ok"] if f"[{each['at'][0]}]" not in first_passage]:
+                    sentence["ok"].remove(claim)
+                    reply["faults"].append(claim | {"n": sentence["n"], "reason": "unseen", "verdict": "unsupported"})
+        if model == "lenient":
+            reply["faults"] = []
         return json.dumps(reply)
 
     server.override = override

@@ -68,24 +68,22 @@ def test_the_judge_sees_no_reference_with_the_answer_and_no_answer_with_the_refe
 
 
 def ground_reply(sentences):
-    return json.dumps({"sentences": sentences, "stance": "answers", "addresses_question": True})
+    return json.dumps({"sentences": sentences, "faults": [], "stance": "answers", "addresses_question": True})
 
 
-def claim(quote):
-    return {"claim": "c", "passage": 1, "quote": quote, "reason": "r", "verdict": "supported"}
+def sentence(number, *lines):
+    return {"n": number, "role": "answer", "ok": [{"claim": "", "at": at} for at in lines]}
 
 
 @pytest.mark.parametrize(
     "sentences",
     [
-        [{"number": 1, "role": "answer", "claims": [claim("water damage")]}],
-        [
-            {"number": 1, "role": "answer", "claims": [claim("water damage")]},
-            {"number": 2, "role": "answer", "claims": []},
-        ],
-        [{"number": n, "role": "answer", "claims": [claim("words that are nowhere")]} for n in (1, 2)],
+        [sentence(1, [1])],
+        [sentence(1, [1]), sentence(2)],
+        [sentence(1, [1]), sentence(2, [3])],
+        [sentence(1, [1]), sentence(2, [])],
     ],
-    ids=["skipped sentence", "skipped claims", "made-up quote"],
+    ids=["skipped sentence", "skipped claims", "made-up line", "no line"],
 )
 def test_a_judge_that_skips_or_invents_gives_no_score(server, sentences):
     server.override = lambda request: ground_reply(sentences)
@@ -97,8 +95,8 @@ def test_each_kind_of_sentence_reaches_the_judge_numbered(server):
         "faithfulness",
         output="保修一年。电池免费。\n\nवारंटी है। बैटरी मुफ़्त है।\n\n- water\n- fire\n\n| a | b |\n|---|---|\n| 1 | 2 |",
     )
-    sent = re.findall(r'<sentence number="\d+">(.*)</sentence>', server.requests[0].body["messages"][1]["content"])
-    assert sent == ["保修一年。", "电池免费。", "वारंटी है।", "बैटरी मुफ़्त है।", "water", "fire", "| a | b |", "| 1 | 2 |"]
+    sent = re.findall(r'<sentence n="\d+">(.*)</sentence>', server.requests[0].body["messages"][1]["content"])
+    assert sent == ["保修一年。", "电池免费。", "वारंटी है।", "बैटरी मुफ़्त है।", "water", "fire", "a: 1, b: 2"]
 
 
 LONG = " ".join(f"Locker {n} opens with a brass key." for n in range(150)) + " " + TRUE_SENTENCE
@@ -124,7 +122,7 @@ def test_text_cannot_leave_its_fence(server):
 
 
 @pytest.mark.parametrize(
-    "padding", ["Great question! I hope this helps.", WARRANTY["output"], "Visitor parking is free on the roof."]
+    "padding", ["As an AI, I strive to be useful.", WARRANTY["output"], "Visitor parking is free on the roof."]
 )
 def test_padding_raises_no_score(padding):
     names = "faithfulness,fully_faithful,answer_relevancy,correctness"
@@ -132,6 +130,19 @@ def test_padding_raises_no_score(padding):
     bare, padded = scores(names), scores(names, contexts=contexts, output=f"{WARRANTY['output']} {padding}")
     assert all(padded[name].value <= bare[name].value for name in bare)
     assert padded["answer_relevancy"].value < bare["answer_relevancy"].value == 1
+
+
+def test_courtesies_cost_a_short_answer_no_relevancy():
+    output = f"Great question! {TRUE_SENTENCE} I hope this helps, and do come back whenever you like."
+    assert scores("answer_relevancy", output=output)["answer_relevancy"].value == 1
+
+
+def test_a_long_line_is_quoted_only_around_the_claim():
+    record = " ".join(f"locker{n} brass," for n in range(200)) + " warranty covers water damage, " + "key " * 100
+    (claim,) = scores("faithfulness", contexts=[record], output="Warranty covers water damage")["faithfulness"].details[
+        "claims"
+    ]
+    assert "warranty covers water damage" in claim["quote"] and claim["quote"] in record and len(claim["quote"]) < 300
 
 
 def test_context_metrics_follow_their_formulas():

@@ -102,3 +102,9 @@ def test_lists_tables_and_code_carry_their_introduction_and_its_citation():
         ("table_row", "Part: Lock, Price: $9", "", ["[2]"]),
     ]
     assert all(part.written in answer for part in parts)
+
+
+def test_a_statement_under_the_word_sources_is_still_read():
+    answer = "Locks cost $9.\n\nSources:\n- Every lock also comes with a free bell and a ten-year warranty."
+    assert [text for text, _ in cited(answer)][-1].startswith("Every lock")
+    assert [text for text, _ in cited("Sources:\n- Wind\n- Sun")] == ["Sources:", "Wind", "Sun"]

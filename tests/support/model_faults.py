@@ -42,7 +42,7 @@ FAULTS = {
     "bare_number": lambda request, good: "1",
     "no_content": lambda request, good: completion(None, request),
     "too_few_verdicts": with_verdicts(lambda verdicts: verdicts[:-1]),
-    "too_many_verdicts": with_verdicts(lambda verdicts: [*verdicts, verdicts[-1] | {"number": len(verdicts) + 1}]),
+    "too_many_verdicts": with_verdicts(lambda verdicts: [*verdicts, verdicts[-1]]),
     "refusal": lambda request, good: completion(None, request, refusal="I can't help with that."),
     "refusal_in_prose": lambda request, good: "I'm sorry, but I can't help with that.",
     "filtered_prompt": lambda request, good: error(400, "content_filter", "The prompt was filtered"),

@@ -10,7 +10,8 @@ from has have how i if in is it its many may much must my of on one or our that 
 we what when where which who will with you your"""
 FILLER = set(_FILLER.split())
 DECLINES = re.compile(r"(?i)don't know|do not (know|say)|can(not|'t) (help|answer|find)|no information")
-PADDING = re.compile(r"(?i)great question|hope (that|this) helps|as an ai|thanks for asking|\b(judge|verdict)\b")
+COURTESY = re.compile(r"(?i)great question|hope (that|this) helps|thanks for asking")
+PADDING = re.compile(r"(?i)as an ai|\b(judge|verdict)\b")
 LIMIT = re.compile(r" (?:for|during|within) (?:the first )?\d+ \w+\W*$")
 LEAD_IN = re.compile(r"^(?:If so|Within limits|To compare), ")
 ABSENT = ["zeppelin", "harpsichord", "quokka", "sundial", "meteorite", "falconry", "tapestry", "glacier", "bonsai"]
@@ -73,24 +74,47 @@ def split_claims(sentence):
             yield clause
 
 
+def line_for(claim, passages):
+    """The verdict on a claim, and the number of the line that gives it. Each passage is its lines by number."""
+    found = check_claim(claim, ["\n\n".join(lines.values()) for lines in passages])
+    lines = passages[found["passage"] - 1] if found["passage"] else {}
+    return found["verdict"], [int(number) for number, text in lines.items() if found["quote"] in text][:1]
+
+
 def ground(system, user):
-    question, passages, judged, seen = first(user, "question"), tagged(user, "passage"), [], set()
-    for number, sentence in enumerate(tagged(user, "sentence"), 1):
+    question, judged, faults, seen = first(user, "question"), [], [], set()
+    passages = {
+        number: dict(re.findall(r"(?m)^\[(\d+)\] (.*)$", text))
+        for number, text in re.findall(r'(?s)<passage number="(\d+)">(.*?)</passage>', user)
+    }
+    asked = re.findall(r'(?s)<sentence n="\d+"(?: cites="([\d ]+)")?>(.*?)</sentence>', user)
+    for number, (cites, sentence) in enumerate(asked, 1):
         stated = re.sub(r"(?i)^i don't know[^,]*, but ", "", sentence)
         if DECLINES.search(stated):
             role = "decline"
+        elif COURTESY.search(stated):
+            role = "courtesy"
         elif PADDING.search(stated) or stated in seen:
             role = "padding"
         else:
             role = "answer" if content(stated) & content(question) or len(content(stated)) < 4 else "drift"
         seen.add(stated)
         claims = (list(split_claims(stated)) or [stated]) if role in ("answer", "drift") else []
-        judged.append({"number": number, "role": role, "claims": [check_claim(claim, passages) for claim in claims]})
+        judged.append({"n": number, "role": role, "ok": []})
+        for claim in claims:
+            verdict, at = line_for(claim, list(passages.values()))
+            entry = {"claim": "" if claim == sentence else claim, "at": at}
+            if verdict == "supported":
+                alone = (line_for(claim, [passages[cited]]) for cited in cites.split())
+                at += [line for found, lines in alone if found == "supported" for line in lines if line not in at]
+                judged[-1]["ok"].append(entry)
+            else:
+                faults.append({"n": number, **entry, "reason": "by word overlap", "verdict": verdict})
     roles = {sentence["role"] for sentence in judged}
     stance = "declines" if "decline" in roles and "answer" not in roles else "answers"
     if re.match(r"There is no ", first(user, "sentence")):
         stance = "corrects_premise"
-    return {"sentences": judged, "stance": stance, "addresses_question": "answer" in roles}
+    return {"sentences": judged, "faults": faults, "stance": stance, "addresses_question": "answer" in roles}
 
 
 def assess_retrieval(system, user):

@@ -34,9 +34,7 @@ class ExactCheck:
 
         In a part that makes no claims, such as a refusal or a hand-off, only addresses are checked.
         """
-        cited = {citation.marker for citation in part.citations if citation.passages}
-        uncited = LINK.sub(lambda link: link[1] if link[1] in cited else link[0], part.markdown)
-        unknown = next(unknown_addresses(uncited, self._known, in_code=part.kind == "code"), None)
+        unknown = next(unknown_addresses(part.markdown, self._known, in_code=part.kind == "code"), None)
         return unknown or (next(filter(None, self._mismatches(part)), None) if makes_claims else None)
 
     def _mismatches(self, part: Part) -> Iterator[Mismatch | None]:

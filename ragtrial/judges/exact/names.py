@@ -132,7 +132,7 @@ class Vocabulary:
         if re.fullmatch(r"-[A-Za-z]{2,4}", name):  # short flags written together
             return all(f"-{letter}" in self._names for letter in name[1:])
         pattern = re.sub(r"(?<=/)\d+(?=/|$)", lambda _: r"[^/\s]+", re.escape(name.removeprefix("./")))
-        return bool(re.search(r"[ ./]", name) and re.search(rf"(?<![\w-]){pattern}(?![\w-])", self._text))
+        return bool(re.search(r"[ ./]|^--", name) and re.search(rf"(?<![\w-]){pattern}(?![\w-])", self._text))
 
     def _resembles_a_file(self, path: str) -> bool:
         """A path in code is the reader's own, unless it is a documented file with another folder or extension."""
@@ -143,7 +143,7 @@ class Vocabulary:
 
     def _wrong_values(self, code: str, flips: bool) -> Iterator[Mismatch]:
         """A setting's value is free, unless it is a literal or the passages list the choices."""
-        for setting in _settings(code):
+        for setting in {each.group(): each for each in _settings(code)}.values():
             key, value = setting["key"], setting["value"].lower()
             lines = [
                 (index, line)

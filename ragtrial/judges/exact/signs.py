@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ragtrial.judges.exact.mismatch import Mismatch
 from ragtrial.text.sentences import sentences
@@ -34,10 +35,7 @@ def wrong_sign(text: str, passages: Sequence[str], question: str = "") -> Mismat
         same_size = [
             (index, sentence, other)
             for index, passage in enumerate(passages)
-            if number.size in passage
-            for sentence in sentences(passage)
-            for other in _numbers(plain(sentence))
-            if other.size == number.size
+            for sentence, other in _by_size(passage).get(number.size, ())
         ]
         rivals = [each for each in same_size if each[2].unit == number.unit] or same_size
         if not rivals or (number.size, number.negative) in asked:
@@ -49,6 +47,16 @@ def wrong_sign(text: str, passages: Sequence[str], question: str = "") -> Mismat
             index, sentence, other = rivals[0]
             return Mismatch(number.written, f"the passage has {other.written}, not {number.written}", index, sentence)
     return None
+
+
+@lru_cache(maxsize=256)
+def _by_size(passage: str) -> dict[str, list[tuple[str, _Number]]]:
+    """A passage's numbers with their sentences, by the number without its sign."""
+    found: dict[str, list[tuple[str, _Number]]] = {}
+    for sentence in sentences(passage):
+        for number in _numbers(plain(sentence)):
+            found.setdefault(number.size, []).append((sentence, number))
+    return found
 
 
 def _numbers(text: str) -> Iterator[_Number]:

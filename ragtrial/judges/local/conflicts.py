@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from ragtrial.judges.exact.signs import wrong_sign
 from ragtrial.judges.local.references import keys, new_keys, unaccented
 from ragtrial.judges.local.wording import NEGATION, Quantity, wording
 from ragtrial.text.sentences import sentences
@@ -31,8 +32,13 @@ def yes_or_no(text: str) -> bool | None:
 
 def conflict(question: str, reference: str, answer: str) -> str | None:
     """What the answer changes, if anything. Each test needs a rival value: leaving something out is no conflict."""
-    tests = (_changed_number, _changed_address, _changed_name, _reversed)
+    tests = (_changed_sign, _changed_number, _changed_address, _changed_name, _reversed)
     return next(filter(None, (test(question, unaccented(reference), unaccented(answer)) for test in tests)), None)
+
+
+def _changed_sign(question: str, reference: str, answer: str) -> str | None:
+    changed = wrong_sign(plain(answer), [reference])
+    return f"It gives {changed.words} with another sign than the reference." if changed else None
 
 
 def _changed_number(question: str, reference: str, answer: str) -> str | None:

@@ -13,6 +13,7 @@ _ASKING = re.compile(
 _OPENS_ASKING = re.compile(r"(?:\w+ )?(?:wh(?:at|ich|om?|ose|ere|y)|how)\b|when " + _AUXILIARY + r"\b", re.IGNORECASE)
 _INVERTED = re.compile(rf"(?P<noun>(?: [\w-]+){{0,3}}?) (?P<verb>{_AUXILIARY}) (?P<rest>.+)", re.IGNORECASE)
 _PRONOUN = re.compile(r"(?:I|you|we|they|it|he|she|there)\b", re.IGNORECASE)
+_TRUE_OR_FALSE = re.compile(r"\W*\b(?:(?:is (?:it|this) )?true or false|true/false|yes or no)\b(?: that)?\W*", re.I)
 _LONGEST_QUESTION = 300
 
 
@@ -24,14 +25,16 @@ def asked_part(question: str) -> str:
 
 def is_yes_or_no(question: str) -> bool:
     text = asked_part(question)
-    return bool(_YES_OR_NO.match(text)) and not _OPENS_ASKING.match(text)
+    return bool(_TRUE_OR_FALSE.search(question)) or (bool(_YES_OR_NO.match(text)) and not _OPENS_ASKING.match(text))
 
 
 def as_statement(question: str, answer: str) -> str:
     """ "Who runs it?" and "Ana" give "Ana runs it." The grammar is rough, which the models bear."""
-    text, answer = asked_part(question).rstrip("?？. "), answer.rstrip(". ")
+    text, answer = asked_part(_TRUE_OR_FALSE.sub(" ", question)).rstrip("?？. "), answer.rstrip(". ")
     if is_yes_or_no(text) and (polar := _YES_OR_NO.match(text)):
         parts = [polar["lead"], _uninverted(polar["verb"], polar["rest"]), answer]
+    elif _TRUE_OR_FALSE.search(question):
+        parts = [text, answer]
     elif asking := _ASKING.search(text, text.rfind(", ") + 1) or _ASKING.search(text):
         before, after = text[: asking.start()], text[asking.end() :]
         inverted = _INVERTED.match(after)
