@@ -20,7 +20,7 @@ from ragtrial.text.words import plain, share_found
 from .generator import GeneratorTarget
 from .protocol import Ask, Response
 
-_ENOUGH_OF_THE_QUESTION = 0.5
+_ENOUGH_OF_THE_QUESTION = 0.3  # Real messages have many words that no answer repeats.
 
 
 class BaselineOptions(Section):

@@ -8,8 +8,6 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.models.calls import Calls
 from ragtrial.models.chat import ChatModel
 
-DEFAULT_WRITER = "HuggingFaceTB/SmolLM3-3B"
-
 
 def is_local(spec: str) -> bool:
     return spec == "local" or spec.startswith("local:")
@@ -45,7 +43,7 @@ def load_chat_model(spec: str, calls: Calls) -> ChatModel:
     if is_local(spec):
         from ragtrial.models.local.chat import LocalChatModel
 
-        return LocalChatModel(spec, model or DEFAULT_WRITER, calls)
+        return LocalChatModel(spec, model or None, calls)
     from ragtrial.models.endpoint.model import EndpointModel
 
     if spec not in calls.endpoints:

@@ -24,6 +24,7 @@ class Candidate:
     rewording: str = ""  # other words in which to search for its answer
     unnamed: str = ""  # the thing that links its documents, which it must not name
     is_off_topic: bool = False
+    any_wording: bool = False  # A real user sent it, so it may be vague, or fit no pattern.
     thorough: bool = False  # It gets every check, even after failing one.
     searched: bool = False  # Its evidence was found by search, so it is read with the text around it.
     passed: list[str] = field(default_factory=list)

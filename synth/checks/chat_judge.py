@@ -44,7 +44,7 @@ def _review(
         if each.question.evidence and each.question.reference
     }
     cases = [(each, _case(each, readings.get(each), rivals.get(each), lookup)) for each in candidates]
-    for candidate, case, labels in answers(judge.classify, cases):
+    for candidate, case, labels in answers(judge.classify, [(each, case) for each, case in cases if case.checks]):
         own = rivals.get(candidate, {})
         for name in (each.name for each in case.checks if each.name not in own):
             candidate.record(name, labels[name].label == "yes", labels[name].reason)
@@ -57,9 +57,9 @@ def _review(
 
 def _case(candidate: Candidate, reading: str | None, rivals: dict[str, Passage] | None, lookup: Lookup) -> ClassifyCase:
     question = candidate.question
-    checks = [_check("clear"), _check("realistic")]
+    checks = [] if candidate.any_wording else [_check("clear"), _check("realistic")]
     fields = [("question", question.input), *(("evidence", passage) for passage in candidate.shown(lookup))]
-    if candidate.pattern:
+    if candidate.pattern and not candidate.any_wording:
         checks.append(_check("fits_pattern", candidate.pattern.definition))
     if rivals is not None:
         checks += [_check("supported"), _check("answerable")]

@@ -26,7 +26,7 @@ def check_by_judge(candidates: Sequence[Candidate], pool: Pool, judge: Judge) ->
             several = len(candidate.question.relevant_ids) > 1
             candidate.record("two_documents", several, "its evidence is all in one document")
     _unanswerable(unanswered, pool.lookup, judge)
-    on_topic = [candidate for candidate in unanswered if not candidate.is_off_topic]
+    on_topic = [candidate for candidate in unanswered if not (candidate.is_off_topic or candidate.any_wording)]
     (chat_judge if chat_judge.can_review(judge) else local_judge).check(answered, on_topic, pool, judge)
 
 

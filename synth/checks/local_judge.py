@@ -24,13 +24,13 @@ _JOINED = re.compile(r"(?i)\?.*\?|\band (?:also )?(?:what|how|which|when|where|w
 
 
 def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: Pool, judge: Judge) -> None:
-    everyone, lookup = [*answered, *unanswered], pool.lookup
-    referenced = [each for each in answered if each.question.reference]
-    _names_its_subject(answered, pool)
-    for candidate in (each for each in answered if each.needs_several_documents):
+    lookup, referenced = pool.lookup, [each for each in answered if each.question.reference]
+    worded = [each for each in answered if not each.any_wording]
+    _names_its_subject(worded, pool)
+    for candidate in (each for each in worded if each.needs_several_documents):
         candidate.record("fits_pattern", not _JOINED.search(candidate.question.input), "it is two questions in one")
-    _review("realistic", everyone, "nobody would send it as it is worded", pool)
-    _review("fits_pattern", [each for each in answered if each.pattern], "it does not do what the task says", pool)
+    _review("realistic", [*worded, *unanswered], "nobody would send it as it is worded", pool)
+    _review("fits_pattern", [each for each in worded if each.pattern], "it does not do what the task says", pool)
     _review("answerable", referenced, "the answer does not give what the message asks for", pool)
     for candidate, _, probability in _read([(each, each.shown(lookup)) for each in answered], pool):
         candidate.record("answerable", probability >= _LIKELY, "the evidence does not answer it")

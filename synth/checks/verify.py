@@ -13,8 +13,6 @@ from ..patterns import PATTERNS
 from ..patterns.adversarial import unarmed
 from . import CALL_FAILED, Asked, Candidate, check_by_judge, check_wording
 
-_OF_WORDING = ("clear", "realistic", "fits_pattern")
-
 
 @dataclass(frozen=True)
 class Verified:
@@ -32,9 +30,8 @@ class Verified:
 
     @property
     def doubt(self) -> str:
-        """Why a person must look at a real user's question; empty if none must. It may be vague, or fit no pattern."""
-        failures = (f"{check}: {reason}" for check, reason in self.failures.items() if check not in _OF_WORDING)
-        return "; ".join(plain(failure).rstrip(".") for failure in failures)
+        """Why a person must look at the question; empty if nobody must."""
+        return "; ".join(plain(reason).rstrip(".") for reason in self.reasons)
 
 
 def verify(
@@ -47,15 +44,17 @@ def verify(
 ) -> list[Verified]:
     """Every check for every question. Without `wording`, only whether the documents bear it out.
 
-    Evidence that no longer stands is looked for by its quote; failing that in `sources`, which has by id the texts that
-    a question was written from; failing that by search.
+    Evidence whose offsets are out of date is looked for by its quote, then in `sources` (the texts that each question
+    was written from, by id), and then by search.
     """
     candidates = [_candidate(question, (sources or {}).get(question.id, ()), pool) for question in questions]
     asked = Asked()
-    for candidate in candidates if wording else []:
-        check_wording(candidate)
-        asked.check(candidate)
-        asked.add(candidate.question.input)
+    for candidate in candidates:
+        candidate.any_wording = not wording
+        if wording:
+            check_wording(candidate)
+            asked.check(candidate)
+            asked.add(candidate.question.input)
     check_by_judge(candidates, pool, judge)
     return [
         Verified(each.verified().model_copy(update={"input": question.input}), each.failures)

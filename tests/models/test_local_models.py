@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 import ragtrial
-from ragtrial.models import specs
 from ragtrial.models.local.decoder import Decoder, Job
 from ragtrial.models.local.runtime import load_pretrained
 
@@ -16,7 +15,7 @@ SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def test_the_whole_job_runs_with_a_small_model_as_writer_and_reader(monkeypatch):
     """The model is too small to write well, so its drafts need only be whole, and get a verdict."""
-    monkeypatch.setattr(specs, "DEFAULT_WRITER", SMALL)
+    monkeypatch.setattr("ragtrial.models.local.chat.DEFAULT_CHAT_MODEL", SMALL)
     Path("fees.md").write_text("# Keys\n\nA replacement key for the frame lock costs 15 euros.")
     made = ragtrial.synthesize("fees.md", "set", count=1, patterns="factual")
     counts = made.patterns["factual"]

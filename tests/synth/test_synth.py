@@ -275,11 +275,11 @@ def test_a_set_inside_the_documents_is_not_read_as_one(server):
     assert "that ragtrial wrote" in made.warnings[0]
 
 
-def test_the_demo_runs_twice_and_pays_once(server, cli):
+def test_the_demo_runs_twice_and_only_its_bot_is_asked_again(server, cli):
     assert cli("demo", "--model", MODEL).status == 0
     calls = len(server.requests)
     again = cli("demo", "--model", MODEL)
-    assert (again.status, len(server.requests)) == (0, calls)
+    assert (again.status, len(server.requests)) == (0, calls + 14)
     assert "14 verified questions" in again.text
     assert "demo-output/run/report.html" in again.text
 

@@ -16,7 +16,7 @@ def command(
     out: Annotated[Path, Option(metavar="DIR", help="Gets set/ and run/, replacing an earlier demo's.")] = Path(
         "demo-output"
     ),
-    model: Annotated[str, Option(metavar="SPEC", help="The model that writes the questions.")] = "local",
+    model: Annotated[str, Option(metavar="SPEC", help="The model that writes and answers.")] = "local",
     judge: Annotated[str | None, Option(metavar="SPEC", help="The judge; as --model by default.")] = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -60,14 +60,14 @@ def command(
         synth.show(made)
         for question in {question.pattern: question for question in made.questions}.values():
             say(f"  {question.pattern}: {question.input}")
-    warn("\nScoring the baseline, which is BM25 and a copied sentence.\n")
+    warn("\nScoring a small bot: BM25 finds two passages, and the same model answers from them.\n")
     if (max_cost := call_flags["max_cost"]) is not None:  # the cap covers both halves of the demo
         call_flags["max_cost"] = max(0.0, max_cost - (made.usage.cost or 0))
     with progress() as display:
         run = score(
             made.path,
             out / "run",
-            target="baseline",
+            target=f"baseline:k=2,chunk_size=500,model={model}",
             judge=judge,
             overwrite=overwrite,
             progress=display,

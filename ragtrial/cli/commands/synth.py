@@ -99,7 +99,7 @@ def command(
         for name, counts in result.patterns.items():
             say(f"  {name:<14} {counts['wanted']:>4} wanted, {counts['evidence']:,} pieces of evidence found")
         say_usage(result.usage, dry_run=True)
-        say("Each draft that a check rejects is replaced, at the cost of about one more question.")
+        say("This allows for one draft in four being rejected. A weaker model needs more.")
     else:
         show(result)
         say(f"Read them in {result.path / 'questions.html'}")

@@ -17,6 +17,7 @@ from ragtrial.prompts.template import Message, PlainText, Reply
 if TYPE_CHECKING:
     from ragtrial.models.local.decoder import Decoder
 
+DEFAULT_CHAT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 BATCH_SIZE = 24
 _ROOM = 3  # times a reply's likely length
 
@@ -24,10 +25,10 @@ _ROOM = 3  # times a reply's likely length
 class LocalChatModel:
     context_tokens = None
 
-    def __init__(self, name: str, weights: str, calls: Calls) -> None:
+    def __init__(self, name: str, weights: str | None, calls: Calls) -> None:
         require_local_extra()
-        self.name, self._weights, self._calls = name, weights, calls
-        self.identity = task_identity(weights, "chat")
+        self.name, self._weights, self._calls = name, weights or DEFAULT_CHAT_MODEL, calls
+        self.identity = task_identity(self._weights, "chat")
 
     def ask(self, requests: Sequence[Request[Reply]], step: str) -> list[Reply | Failure]:
         # Unusable text is cached too: the same model would write it again.

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ragtrial.models import specs
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local.chat import LocalChatModel
 from ragtrial.prompts.template import Message, PlainText, Prompt
@@ -36,7 +35,7 @@ def yes_probabilities(prompts: Sequence[list[Message]], calls: Calls, step: str)
 
 
 def _model(calls: Calls) -> LocalChatModel:
-    return LocalChatModel("local", specs.DEFAULT_WRITER, calls)
+    return LocalChatModel("local", None, calls)
 
 
 def _odds(reply: tuple[str, float], wanted: str) -> float:
