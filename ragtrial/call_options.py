@@ -10,6 +10,7 @@ Params = ParamSpec("Params")
 Result = TypeVar("Result")
 # Called with a step's name, how many of its items are done, and their total.
 Progress = Callable[[str, int, int], None]
+VERIFIED_QUESTIONS = "Verified questions"  # the step that `synthesize` reports after each round
 
 
 class CallFlags(TypedDict, total=False):

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Unpack
 
-from ragtrial.call_options import CallOptions, takes_call_options
+from ragtrial.call_options import VERIFIED_QUESTIONS, CallOptions, takes_call_options
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.io.files import digest, user_path
 from ragtrial.io.locks import hold_folder
@@ -172,7 +172,7 @@ def _write_new(
             interruption: BaseException | None = None
             try:
                 while rounds.run_round() and not dry_run:
-                    calls.report("Verified questions", len(rounds.questions), settings.count)
+                    calls.report(VERIFIED_QUESTIONS, len(rounds.questions), settings.count)
             except (RagtrialError, KeyboardInterrupt) as error:
                 interruption = error
 

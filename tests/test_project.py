@@ -8,6 +8,9 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -50,6 +53,25 @@ def test_only_the_commands_import_the_top_layers(imports, package, allowed):
     importers = {importer for importer, imported in imports if f"{'.'.join(imported)}.".startswith(f"{package}.")}
     assert importers
     assert {importer for importer in importers if importer[1] not in allowed} == set()
+
+
+def test_no_siblings_import_each_other(imports):
+    """Between modules and sub-packages with the same parent, at every level, directly or by way of others."""
+    modules = {importer for importer, _ in imports}
+    graph, examples = defaultdict(set), {}
+    for importer, name in imports:
+        # `name` is a module, a package, or something defined in one.
+        candidates = (name, (*name, "__init__"), name[:-1], (*name[:-1], "__init__"))
+        imported = next((each for each in candidates if each in modules), importer)
+        if imported != importer:
+            depth = next(n for n in range(1, len(importer) + 1) if importer[:n] != imported[:n])
+            graph[importer[:depth]].add(imported[:depth])
+            examples[imported[:depth], importer[:depth]] = f"{'.'.join(importer)} imports {'.'.join(name)}"
+    assert ("ragtrial", "errors") in graph["ragtrial", "io"]
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        pytest.fail("An import cycle:\n" + "\n".join(examples[pair] for pair in pairwise(error.args[1])))
 
 
 def test_help_loads_nothing_heavy():

@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from ragtrial.call_options import VERIFIED_QUESTIONS
+
 if TYPE_CHECKING:
     from ragtrial.models.budget import Usage
 
@@ -127,7 +129,7 @@ class _Progress:
 
     def __call__(self, step: str, done: int, total: int) -> None:
         with self._lock:
-            if step == "Verified questions":
+            if step == VERIFIED_QUESTIONS:
                 self.close()
                 warn(f"{done} of {total} questions verified")
             elif sys.stderr and sys.stderr.isatty():

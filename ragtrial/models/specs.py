@@ -1,4 +1,4 @@
-"""From a model's spec to the model."""
+"""Loading a chat model from its spec, such as `openai:<model>` or `local`."""
 
 from typing import get_args
 
