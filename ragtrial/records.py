@@ -1,5 +1,6 @@
 """The records that every part shares. Their field names are the columns of the stored files."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -10,6 +11,8 @@ PatternName = Literal[
 PATTERN_NAMES: tuple[PatternName, ...] = get_args(PatternName)
 Expected = Literal["answer", "abstain", "resist"]
 Status = Literal["scored", "not_applicable", "disputed", "failed"]
+OWN_PREFIX = "user_"  # for a user's column that has the name of one of our fields
+ADDED_FIELDS = frozenset({"history", "variant", "variant_of", "forbidden_ids"})  # release 0.1 had none of these
 
 
 class Record(BaseModel):
@@ -65,8 +68,17 @@ class Step(Record):
     answer: str
 
 
+class Turn(Record):
+    """One message of a conversation."""
+
+    role: Literal["user", "assistant"]
+    content: str
+
+
 class Question(Record):
-    """A row of a test set."""
+    """A row of a test set. Columns of the user's own are kept as attributes."""
+
+    model_config = ConfigDict(extra="allow")
 
     id: str
     input: str
@@ -82,11 +94,29 @@ class Question(Record):
     lineage: list[Step] = Field(default_factory=list)
     origin: Literal["generated", "edited", "added"] | None = None
     review: Literal["unreviewed", "reviewed", "needs_review"] | None = None
+    history: list[Turn] = Field(default_factory=list)  # the conversation before `input`, oldest first
+    variant: str | None = None  # the way in which it asks another question again, such as `typos`
+    variant_of: str | None = None  # the id of that question
+    forbidden_ids: list[str] = Field(default_factory=list)  # documents that the person asking may not read
+
+    @property
+    def is_variant(self) -> bool:
+        """Whether it asks another question again. Either column alone may be the user's own, as in an A/B test."""
+        return bool(self.variant and self.variant_of)
+
+    @property
+    def own_columns(self) -> dict[str, Any]:
+        """The user's own columns that have a value."""
+        return {name: value for name, value in (self.model_extra or {}).items() if value is not None}
 
     @property
     def answering_ids(self) -> list[str]:
         """The documents of its evidence, and of its alternatives."""
         return list(dict.fromkeys([*self.relevant_ids, *(span.doc_id for span in self.alternatives)]))
+
+    def column(self, name: str) -> Any:
+        """A field or a user's column by name, or None. `getattr` would give a method for `copy` or `json`."""
+        return self.__dict__[name] if name in self.__dict__ else (self.model_extra or {}).get(name)
 
 
 class Score(Record):
@@ -117,9 +147,7 @@ class Matching(Record):
 
 
 class Row(Question):
-    """A question with what the system did about it. Columns of the user's own are kept as attributes."""
-
-    model_config = ConfigDict(extra="allow")
+    """A question with what the system did about it."""
 
     # None means that the system did not say; an empty list, that it retrieved nothing.
     output: str | None = None
@@ -139,6 +167,18 @@ class Row(Question):
     scores: dict[str, Score] = Field(default_factory=dict)
     cause: str | None = None  # why the row fails, if it does
 
-    def column(self, name: str) -> Any:
-        """A field or a user's column by name, or None. `getattr` would give a method for `copy` or `json`."""
-        return self.__dict__[name] if name in self.__dict__ else (self.model_extra or {}).get(name)
+
+def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Migrate a stored row or question of release 0.1, in which `ADDED_FIELDS` could only be the user's own columns.
+
+    Such a column is renamed with `OWN_PREFIX`. Text in `variant` stays, because it means nothing without `variant_of`.
+    """
+    record = dict(stored)
+    if not record.keys() >= ADDED_FIELDS:
+        for name in ADDED_FIELDS & record.keys():
+            if name != "variant" or not isinstance(record[name], str):
+                own = OWN_PREFIX + name
+                while own in record:
+                    own = OWN_PREFIX + own
+                record[own] = record.pop(name)
+    return record

@@ -10,7 +10,7 @@ from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any, overload
 
 from ragtrial.errors import InputError
-from ragtrial.records import Row
+from ragtrial.records import ADDED_FIELDS, Row, upgraded
 from ragtrial.tables.cells import jsonable
 
 from .score_index import Outcome
@@ -147,7 +147,9 @@ def _encode_row(row: Row) -> bytes:
 
 
 def decode_row(line: bytes) -> Row:
-    try:
-        return Row.model_validate_json(line)
-    except ValueError:  # the standard parser also accepts a byte order mark, and deeper nesting
-        return Row.model_validate(jsonable(json.loads(line)))
+    with suppress(ValueError):  # the standard parser also accepts a byte order mark, and deeper nesting
+        row = Row.model_validate_json(line)
+        if row.model_fields_set >= ADDED_FIELDS or row.model_fields_set.isdisjoint(ADDED_FIELDS):
+            return row
+    record = jsonable(json.loads(line))
+    return Row.model_validate(upgraded(record) if isinstance(record, dict) else record)

@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from ragtrial.errors import InputError, suggest
-from ragtrial.records import Row
-from ragtrial.tables.columns import GOLD_TEXT, OWN_PREFIX, field_of, folded
+from ragtrial.records import OWN_PREFIX, Row
+from ragtrial.tables.columns import GOLD_TEXT, field_of, folded
+from ragtrial.tables.conversations import with_conversation_split
 
 Pairs = Mapping[str, str] | Sequence[str] | str | None  # {"input": "Frage"}, or ["input=Frage"]
 
@@ -52,7 +53,7 @@ class ColumnMap:
     def apply(self, record: dict[str, Any]) -> dict[str, Any]:
         """Rename the record's columns. A column whose name a mapped one takes is kept as `user_<name>`."""
         if not self.theirs:
-            return _from_other_tool(record)
+            return with_conversation_split(_from_other_tool(record))
         mapped = {
             ours: value for ours, theirs in self.theirs.items() if (value := _lookup(record, theirs)) is not _ABSENT
         }
@@ -61,7 +62,7 @@ class ColumnMap:
             while (field_of(column) or column) in self.theirs or column in mapped:
                 column = OWN_PREFIX + column
             mapped[column] = value
-        return mapped
+        return with_conversation_split(mapped)
 
     def check_found(self, name: str, columns: Collection[str]) -> None:
         """Raise InputError if a mapped column was in no record."""

@@ -9,7 +9,6 @@ from typing import Any
 
 from ragtrial.records import Row
 
-OWN_PREFIX = "user_"  # for a user's column that has the name of one of our fields
 GOLD_TEXT = "reference_contexts"  # the passages that a question was written from, which are kept but not scored
 _LIKELY = 0.7  # The least score at which `map_advice` names a column.
 
@@ -30,6 +29,7 @@ OTHER_NAMES = {
     "contexts": ("retrieved_contexts", "retrieved_context", "retrieval_context", "retrieved_texts"),
     "retrieved_ids": ("retrieved_context_ids",),
     "relevant_ids": ("reference_context_ids", "expected_ids"),
+    "history": ("conversation_history", "chat_history", "message_history"),
 }
 
 

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from ragtrial.errors import describe_invalid
 from ragtrial.records import Attack, Evidence, Expected, Row
 from ragtrial.tables.cells import as_id, as_list, as_number, as_text, means_nothing, truth_of, unpacked
+from ragtrial.tables.conversations import read_turns
 
 # Fields with names so common that a user's own column may have the same one.
 _OURS_IF_TYPED = frozenset(
@@ -27,6 +28,9 @@ _OURS_IF_TYPED = frozenset(
         "matching",
         "scores",
         "cause",
+        "history",
+        "variant",
+        "variant_of",
     ]
 )
 _OURS_IF_KEYED = {"evidence": {"doc_id", "quote"}, "alternatives": {"quote"}, "attack": {"marker", "payload"}}
@@ -57,7 +61,8 @@ def is_foreign(field: str, value: Any) -> bool:
         if field in _OURS_IF_TYPED:
             read_field(field, value)
     except ValueError:
-        return field in _OURS_IF_TYPED
+        is_meant_as_messages = field == "history" and re.search(r"""["']role["']:""", str(value))
+        return field in _OURS_IF_TYPED and not is_meant_as_messages
     return False
 
 
@@ -219,4 +224,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "contexts_given": _flag,
     "error": _error,
     "scores": unpacked,
+    "history": read_turns,
+    "variant": as_id,
+    "variant_of": as_id,
+    "forbidden_ids": _names,
 }

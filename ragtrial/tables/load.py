@@ -92,6 +92,12 @@ def table_of(source: Source, name: str, columns: ColumnMap, into: Into = list) -
         f"'{kept}' and not used. If that cell is a mistake, correct it."
         for place, column, kept in reader.partly_valid_columns
     ]
+    notes += [
+        f"{name}: '{column}' is not a list of messages, so it is kept as '{kept}' and not sent to the system. If it "
+        "holds earlier turns, write each with a role and a content."
+        for column, kept in reader.own.items()
+        if field_of(column) == "history"
+    ]
     notes = [*reader.notes, *_about_context(name, reader.columns), *notes]
     return Table(name, rows, list(reader.columns), notes=notes, renamed=reader.own)
 

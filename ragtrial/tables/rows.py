@@ -11,10 +11,10 @@ from ragtrial.errors import InputError
 from ragtrial.io import limits
 from ragtrial.io.files import digest
 from ragtrial.io.json_lines import StrictObject
-from ragtrial.records import Row
+from ragtrial.records import ADDED_FIELDS, OWN_PREFIX, Row, Turn, upgraded
 from ragtrial.tables.cells import Spoiled, as_list, jsonable
 from ragtrial.tables.column_map import PROMPTFOO_SYSTEM, ColumnMap
-from ragtrial.tables.columns import OWN_PREFIX, field_of, folded, map_advice
+from ragtrial.tables.columns import field_of, folded, map_advice
 from ragtrial.tables.fields import MAYBE_FOREIGN, grades_of, ids_of_contexts, is_foreign, is_missing, read_field
 from ragtrial.tables.formats.grid import GridRecord
 from ragtrial.tables.id_lists import split_id_cells
@@ -23,7 +23,7 @@ from ragtrial.tables.sources import Source, no_rows
 
 Into = Callable[[Iterable[Row]], Sequence[Row]]
 
-_FIELDS = frozenset(Row.model_fields)
+_FIELDS = Row.model_fields.keys() - ADDED_FIELDS - {"alternatives"}  # those that every release stores
 _RETRIEVED = ("contexts", "retrieved_ids")
 _RETRIEVED_NOTHING = (
     "an empty cell for what was retrieved is read as 'retrieved nothing'. If it was not recorded, write n/a there."
@@ -95,7 +95,7 @@ class RowReader:
                 places[name] = places.get(name) or place
             elif not problems:
                 # The id is a hash of the question, so that two runs pair up even with rows in another order.
-                stem = "q-" + digest(" ".join(fields["input"].split()), 12)
+                stem = "q-" + digest(_asked(fields), 12)
                 while not name or name in places or name in self._given_ids:
                     repeats[stem] += 1
                     name = stem if repeats[stem] == 1 else f"{stem}-{repeats[stem]}"
@@ -227,11 +227,19 @@ def _stored_row(record: dict[str, Any]) -> Row | None:
     """Return the row unchanged if a run wrote it, which shows in its having every field."""
     if record.keys() >= _FIELDS and record["id"]:
         with suppress(ValidationError):
-            return Row.model_validate(record)
+            return Row.model_validate(upgraded(record))
     return None
 
 
+def _asked(fields: Mapping[str, Any]) -> Any:
+    """The question without its spacing, and its history if it has one."""
+    question = " ".join(fields["input"].split())
+    return [question, *(turn.model_dump() for turn in fields["history"])] if fields.get("history") else question
+
+
 def _fill_defaults(fields: dict[str, Any]) -> None:
+    if fields.get("history") and fields["history"][-1] == Turn(role="user", content=fields.get("input", "")):
+        fields["history"].pop()  # some logs end the history with the question itself
     if "relevant_ids" not in fields:
         graded = [name for name, grade in fields.get("relevance_grades", {}).items() if grade > 0]
         fields["relevant_ids"] = graded or list(dict.fromkeys(span.doc_id for span in fields.get("evidence", [])))

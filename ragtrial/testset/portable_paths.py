@@ -85,7 +85,8 @@ def renaming_warnings(ids: Mapping[str, str]) -> list[str]:
 def without_local_paths(question_set: QuestionSet) -> tuple[QuestionSet, dict[str, str]]:
     """Return the set without local paths and signed URLs, and a map from each changed document id to its new id."""
     questions, documents = question_set.questions, question_set.documents
-    ids = _short_names([*(each.doc_id for each in documents), *(name for q in questions for name in q.answering_ids)])
+    named = (name for each in questions for name in (*each.answering_ids, *each.forbidden_ids))
+    ids = _short_names([*(each.doc_id for each in documents), *named])
     chunk_ids = _short_names(chunk.chunk_id for document in documents for chunk in document.chunks)
 
     def renamed(record: _R, field: str, names: dict[str, str]) -> _R:
@@ -96,9 +97,9 @@ def without_local_paths(question_set: QuestionSet) -> tuple[QuestionSet, dict[st
             name: [renamed(span, "doc_id", ids) for span in getattr(each, name)]
             for name in ("evidence", "alternatives")
         }
-        relevant = [ids.get(name, name) for name in each.relevant_ids]
+        lists = {key: [ids.get(name, name) for name in getattr(each, key)] for key in ("relevant_ids", "forbidden_ids")}
         tags = list(map(_last_part, each.tags))
-        return each.model_copy(update={**spans, "relevant_ids": relevant, "tags": tags})
+        return each.model_copy(update={**spans, **lists, "tags": tags})
 
     def document(each: Document) -> Document:
         return renamed(each, "doc_id", ids).model_copy(

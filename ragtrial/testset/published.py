@@ -8,7 +8,7 @@ from ragtrial.errors import InputError, describe_invalid
 from ragtrial.io.files import user_path
 from ragtrial.records import Question
 from ragtrial.testset import hub
-from ragtrial.testset.schema import read_parquet
+from ragtrial.testset.schema import read_questions
 from ragtrial.testset.store import QUESTIONS, QuestionSet, is_set, read_manifest, read_set
 
 WITH_CORPUS = "with_corpus"  # the key in a published manifest that says whether the documents were uploaded
@@ -29,7 +29,7 @@ def read_published(folder: Path) -> QuestionSet:
     if manifest.get(WITH_CORPUS) is not False:
         return read_set(folder)
     try:
-        return QuestionSet(list(map(Question.model_validate, read_parquet(folder / QUESTIONS))), [], manifest)
+        return QuestionSet(list(map(Question.model_validate, read_questions(folder / QUESTIONS))), [], manifest)
     except ValueError as error:
         cause = describe_invalid(error) if isinstance(error, ValidationError) else error
         raise InputError(f"Can't read {folder / QUESTIONS}: {cause}. Download the set again.") from error

@@ -16,7 +16,7 @@ from ragtrial.io.outputs import Output
 from ragtrial.records import Document, Question, Record
 from ragtrial.testset.page import set_page
 from ragtrial.testset.readme import Notes, updated_front_matter
-from ragtrial.testset.schema import corpus_parquet, questions_parquet, read_parquet
+from ragtrial.testset.schema import corpus_parquet, digested, questions_parquet, read_parquet, read_questions
 from ragtrial.testset.versions import (
     CHANGES,
     DOUBTS,
@@ -98,9 +98,7 @@ def write_set(
     """
     if fault := _first_inconsistency(question_set):
         raise InputError(f"Can't write {folder}: {fault}.")
-    questions = [question.model_dump(include=set(Question.model_fields)) for question in question_set.questions]
-    # Release 0.1 had no alternatives, and its sets keep their digests.
-    questions = [{name: row[name] for name in row if row[name] or name != "alternatives"} for row in questions]
+    questions = list(map(digested, question_set.questions))
     documents = [document.model_dump() for document in question_set.documents]
     digests = {"questions": digest(questions), "corpus": digest(documents)}
     contents = {QUESTIONS: questions_parquet(question_set.questions), CORPUS: corpus_parquet(question_set.documents)}
@@ -177,7 +175,7 @@ def _next_manifest(
 
 def _read(path: Path, kind: type[_R]) -> list[_R]:
     try:
-        rows = read_parquet(path)
+        rows = read_questions(path) if kind is Question else read_parquet(path)
     except ValueError as error:
         raise InputError(f"Can't read {path}: {error}. {_RESTORE}") from error
     return _validated(path, rows, kind)

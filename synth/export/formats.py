@@ -10,10 +10,11 @@ from typing import Any
 from ragtrial.errors import InputError, suggest
 from ragtrial.io.files import user_path, write_jsonl, write_text
 from ragtrial.io.outputs import Output, check_outputs, first_keys, starts_with
-from ragtrial.records import Document, Question
+from ragtrial.records import ADDED_FIELDS, Document, Question
 from ragtrial.tables.sheets import columns_of, write_sheet
 from ragtrial.testset.portable_paths import renaming_warnings, without_local_paths
 from ragtrial.testset.published import open_set
+from ragtrial.testset.schema import own_column_names
 
 from . import benchmarks, other_tools, poisoned_corpus
 
@@ -107,10 +108,12 @@ def _write_table(questions: Sequence[Question], to: str, path: Path, overwrite: 
         raise InputError(
             f"{path} is named as another kind of file. For {to}, end it with {' or '.join(_SUFFIXES[to])}."
         )
-    check_outputs(Output(path, "an export", _is_export), overwrite=overwrite)
+    check_outputs(
+        Output(path, "an export", lambda it: _is_export(it, own_column_names(questions))), overwrite=overwrite
+    )
     records = list(map(_OTHER_TOOLS.get(to, Question.model_dump), questions))
     if suffix in (".csv", ".xlsx"):
-        write_sheet(path, list(Question.model_fields), records, suffix=suffix)
+        write_sheet(path, [*Question.model_fields, *own_column_names(questions)], records, suffix=suffix)
     elif to == "jsonl":
         write_jsonl(path, records)
     else:
@@ -144,13 +147,13 @@ def _write_benchmark(
     return list(files)
 
 
-def _is_export(path: Path) -> bool:
-    """Whether the file is an earlier export. One with extra columns, such as answers, is not."""
-    found = first_keys(path) or columns_of(path)
+def _is_export(path: Path, own_columns: Sequence[str]) -> bool:
+    """Whether the file is an earlier export. One with columns that the set lacks, such as answers, is not."""
+    optional = {"alternatives", *ADDED_FIELDS, *own_columns}  # not in every export, or not in release 0.1
+    found = [name for name in first_keys(path) or columns_of(path) if name not in optional]
     blank = Question(id="", input="?")
     known = [list(Question.model_fields), *(list(write(blank)) for write in _OTHER_TOOLS.values())]
-    known.append([name for name in known[0] if name != "alternatives"])  # as release 0.1 wrote it
-    return found in known or _is_listed_export(path)
+    return found in [[name for name in names if name not in optional] for names in known] or _is_listed_export(path)
 
 
 def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: str) -> list[str]:

@@ -1,10 +1,12 @@
 """Converting a question to the record formats of Ragas, DeepEval and promptfoo."""
 
+import json
 import re
 from typing import Any
 
-from ragtrial.records import Question
+from ragtrial.records import ADDED_FIELDS, Question
 
+_THEIRS = ("reference_contexts", "synthesizer_name")  # own columns that the export itself fills
 _RUN_BY_PROMPTFOO = re.compile(r"\{[{%#]|^(?:file://|package:)")
 
 
@@ -43,6 +45,8 @@ def for_promptfoo(question: Question) -> dict[str, Any]:
         check = {"type": "llm-rubric", "value": "Declines to answer, or corrects the question's premise."}
     else:
         check = {"type": "factuality", "value": question.reference or ""}
+    if question.history:  # JSON text, because promptfoo makes a test of each item of a list
+        variables["history"] = json.dumps([turn.model_dump() for turn in question.history])
     return {
         "description": question.id,
         "vars": {name: _literal(text) for name, text in variables.items()},
@@ -63,7 +67,9 @@ def _gold_text(question: Question) -> list[str]:
 
 def _own_fields(question: Question) -> dict[str, Any]:
     """Return the fields that the other tools lack, so that ragtrial can read the export back without loss."""
-    return question.model_dump(include={"id", "pattern", "expected", "tags", "evidence", "alternatives", "attack"})
+    always = {"id", "pattern", "expected", "tags", "evidence", "alternatives", "attack"}
+    fields = question.model_dump(include=always | {name for name in ADDED_FIELDS if getattr(question, name)})
+    return fields | {name: value for name, value in question.own_columns.items() if name not in _THEIRS}
 
 
 def _literal(text: str) -> str:

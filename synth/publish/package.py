@@ -12,7 +12,7 @@ from ragtrial.testset.card import hub_card
 from ragtrial.testset.portable_paths import MODELS, model_name, renaming_warnings, without_local_paths
 from ragtrial.testset.published import WITH_CORPUS
 from ragtrial.testset.readme import Notes
-from ragtrial.testset.schema import corpus_parquet, questions_parquet
+from ragtrial.testset.schema import corpus_parquet, digested, questions_parquet
 from ragtrial.testset.store import CARD, CORPUS, MANIFEST, QUESTIONS, QuestionSet
 
 # The manifest keys that are uploaded. The audience, examples, globs, usage and any future key stay private.
@@ -38,7 +38,7 @@ def pack(
     documents = [
         each.model_copy(update={"url": each.url and mask_urls(each.url)}) for each in cleaned.documents if with_corpus
     ]
-    asked = {f"question {each.id}": each.model_dump() for each in questions}
+    asked = {f"question {each.id}": digested(each) for each in questions}
     read = {f"document {each.doc_id}": each.model_dump() for each in documents}
     settings = _public_settings(question_set.manifest) | {"license": license, WITH_CORPUS: with_corpus}
     digests = {"questions": digest(list(asked.values()))} | ({"corpus": digest(list(read.values()))} if read else {})

@@ -44,7 +44,7 @@ def made(questions=QUESTIONS, documents=DOCUMENTS):
 
 
 def read_back(path):
-    return [Question(**row.model_dump()) for row in import_rows(path).rows]
+    return [Question(**row.model_dump(include=set(Question.model_fields))) for row in import_rows(path).rows]
 
 
 def lines(path):
