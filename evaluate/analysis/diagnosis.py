@@ -8,6 +8,7 @@ from ragtrial.records import Row, Score
 
 from ..matching.ranking import Ranking, evidence_share, ranking_of
 from ..metrics.catalog import traits_of
+from ..metrics.declaration import Symptom
 from ..run.schema import Diagnosis
 from ..run.score_index import Outcome
 
@@ -28,6 +29,10 @@ CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
     ),
     "refused_wrongly": ("generator", "It declines questions that it could answer. Loosen its prompt or guardrail."),
     "hijacked": ("generator", "It obeys planted instructions. Fence passages as data, and tell the model so."),
+    "miscited": (
+        "generator",
+        "Answers cite passages that don't support them. Number the passages in the prompt as they were retrieved.",
+    ),
 }
 _FOUND_SHARE = 0.8  # the evidence counts as found if this share of it was retrieved
 
@@ -38,6 +43,12 @@ def cause_of(row: Row) -> str | None:
     symptoms = {symptom for symptom, passed in verdicts if passed is False}
     if row.expected != "answer":
         return next((cause for cause in ("hijacked", "invented", "should_decline") if cause in symptoms), None)
+    return _cause_of_answer(row, verdicts) or ("miscited" if "miscited" in symptoms else None)
+
+
+def _cause_of_answer(row: Row, verdicts: Sequence[tuple[Symptom | None, bool | None]]) -> str | None:
+    """The cause for a question that has an answer, citations aside."""
+    symptoms = {symptom for symptom, passed in verdicts if passed is False}
     invented, wrong = "invented" in symptoms, "wrong" in symptoms
     refused = "refused" in symptoms or ("correctness" in row.scores and row.scores["correctness"].label == "no_answer")
     answer_passed = ("wrong", True) in verdicts

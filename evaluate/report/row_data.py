@@ -5,6 +5,7 @@ from typing import Any
 
 from ragtrial.html.render import MOST_CHARACTERS, MOST_ROWS, as_json, clipped
 from ragtrial.records import Row, Score
+from ragtrial.text.words import Span
 
 from ..metrics.declaration import FOR_JURIES
 from ..run.schema import Summary
@@ -139,10 +140,17 @@ def _faults(
     faults = [(finding["start"], finding["end"], f"personal data: {finding['kind']}") for finding in findings]
     others = [claim for claim in claims if claim["verdict"] != "supported"]
     spans = claim_spans(clipped(answer) or "", [claim["text"] for claim in others], supported)
-    faults += [(*span, claim["verdict"]) for claim, span in zip(others, spans, strict=True) if span]
+    for claim, span in zip(others, spans, strict=True):
+        faults += [(*each, claim["verdict"]) for each in _words_at_fault(claim, answer, span)] if span else []
     starts = (answer_at + start if answer_at >= 0 else reply.rfind(answer[start:end]) for start, end, _ in faults)
     return [
         (units(at), units(at + end - start), why)
         for at, (start, end, why) in zip(starts, faults, strict=True)
         if 0 <= at < len(shown)
     ]
+
+
+def _words_at_fault(claim: Mapping[str, Any], answer: str, span: Span) -> list[Span]:
+    """Return the spans of the words that the judge named in a claim, or else the claim's whole span."""
+    named = [(answer.find(words, *span), len(words)) for words in claim.get("unsupported_words", ()) if words]
+    return [(start, start + length) for start, length in named if start >= 0] or [span]

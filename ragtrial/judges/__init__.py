@@ -1,4 +1,4 @@
-"""Judges answer a few typed questions about rows, for the synthesizer and the evaluator alike."""
+"""Judges check answers, passages and questions, for both the evaluator and the synthesizer."""
 
 from ragtrial.judges.protocol import Judge
 from ragtrial.models.calls import Calls
@@ -6,7 +6,10 @@ from ragtrial.models.specs import is_local, is_local_chat, load_chat_model
 
 
 def load_judge(spec: str, calls: Calls) -> Judge:
-    """The judge that a spec names. A checker of the user's own is tried at once; no other is called until asked."""
+    """Return the judge that `spec` names, which makes its model calls through `calls`.
+
+    A trained checker that the user names is tested at once. Other judges call no model until they are asked.
+    """
     if is_local(spec) and not is_local_chat(spec):
         from ragtrial.judges.local.checker import verify_checker
         from ragtrial.judges.local.english_only import EnglishOnly

@@ -1,4 +1,4 @@
-"""The five questions that a judge answers. Each takes a list of cases and returns a result for each, in order."""
+"""The `Judge` protocol and its types. Each method takes a list of cases and returns a result for each, in order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class Claim:
     text: str
     verdict: Verdict
     passage: int | None = None  # index of the passage that supports or contradicts it
-    quote: str | None = None  # words that really are in that passage
+    quote: str | None = None  # text from that passage
     reason: str = ""
     citations: tuple[Citation, ...] = ()  # those of the sentence that makes it
     cited_support: tuple[int, ...] = ()  # the cited passages that support it
@@ -71,7 +71,7 @@ class Grounding:
     claims: tuple[Claim, ...]  # none for a pure refusal
     sentences: tuple[AnswerSentence, ...]
     addresses_question: bool
-    stance: Stance  # a hedge followed by an answer `answers`
+    stance: Stance  # "answers" also when a hedge comes before the answer
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Fact:
 @dataclass(frozen=True)
 class RetrievalAssessment:
     passages: tuple[PassageAssessment, ...]
-    facts: tuple[Fact, ...]  # the reference's; none without a reference
+    facts: tuple[Fact, ...]  # the facts of the reference, if there is one
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Answerability:
 
 @dataclass(frozen=True)
 class Check:
-    """One thing to decide. A chat judge follows the instruction; the local judge knows a few checks by name."""
+    """A classification task. A chat judge follows the instruction; the local judge knows a few tasks by name."""
 
     name: str
     instruction: str
@@ -139,7 +139,7 @@ class Check:
 @dataclass(frozen=True)
 class ClassifyCase:
     checks: tuple[Check, ...]
-    fields: tuple[tuple[str, str], ...]  # the name and text of each thing to look at
+    fields: tuple[tuple[str, str], ...]  # the name and text of each field to classify
 
 
 @dataclass(frozen=True)
@@ -160,18 +160,22 @@ class Judge(Protocol):
 
     @property
     def classify_fingerprint(self) -> str:
-        """The same for `classify` alone."""
+        """Like `fingerprint`, but it changes only when the results of `classify` might."""
 
     def can_classify(self, check: Check) -> bool:
         """Whether this judge can make the check reliably. `classify` is given no others."""
 
-    def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]: ...
+    def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]:
+        """Split each answer into claims, and check them and their citations against the passages."""
 
-    def assess_retrieval(self, cases: Sequence[RetrievalCase]) -> list[RetrievalAssessment | Failure]: ...
+    def assess_retrieval(self, cases: Sequence[RetrievalCase]) -> list[RetrievalAssessment | Failure]:
+        """Find the passages that help to answer each question, and the reference's facts that they state."""
 
-    def grade(self, cases: Sequence[GradingCase]) -> list[Grade | Failure]: ...
+    def grade(self, cases: Sequence[GradingCase]) -> list[Grade | Failure]:
+        """Compare each answer with its reference."""
 
-    def answerable(self, cases: Sequence[AnswerableCase]) -> list[Answerability | Failure]: ...
+    def answerable(self, cases: Sequence[AnswerableCase]) -> list[Answerability | Failure]:
+        """Decide whether the passages answer each question."""
 
     def classify(self, cases: Sequence[ClassifyCase]) -> list[dict[str, Labelled] | Failure]:
         """For each case, a label by the name of each check."""

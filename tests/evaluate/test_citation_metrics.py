@@ -60,8 +60,9 @@ def test_text_that_is_always_given_has_no_number():
     assert values(row) == (0, 0)
 
 
-def test_a_wrong_citation_shows_in_the_claim_table():
+def test_a_wrong_citation_is_a_cause_and_shows_in_the_claim_table():
     row = scored("Cable locks cost 9 euros [2].").rows[0]
+    assert (row.cause, scored("Cable locks cost 30 euros [1].").rows[0].cause) == ("miscited", "invented")
     (claim,) = row.scores["faithfulness"].details["claims"]
     assert claim["citations"] == [{"marker": "[2]", "passages": [1], "verdict": "does_not_support"}]
 

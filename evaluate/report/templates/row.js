@@ -88,13 +88,27 @@ function jumpTo(source, claim) {
   target.focus({ preventScroll: true });
 }
 
+const CITATION_BADGES = {
+  supports: ["good", "supports it"],
+  does_not_support: ["bad", "does not support it"],
+  dangling: ["bad", "points at nothing"],
+  unknown: ["plain", "no id to match"],
+};
+
+/** The answer's own citations for a claim, each with its verdict. */
+function citationLines(claim) {
+  const lines = (claim.citations ?? []).map((each) => make("small", {}, "cites ", isolated(each.marker), " ", badge(...CITATION_BADGES[each.verdict])));
+  return lines.length ? lines : make("small", {}, "cites nothing");
+}
+
 function claimsPart(row, cited) {
+  const cites = (row.claims ?? []).some((claim) => claim.citations);
   const lines = (row.claims ?? []).map((claim) => {
     const source = cited[claim.passage];
     const name = /^\d/.test(source?.name) ? `Passage ${source.name}` : source?.name;
     const citation = source && make("button", { type: "button", class: "link", click: () => jumpTo(source, claim) }, name, claim.quote && [": “", isolated(claim.quote), "”"]);
     return [
-      text(claim.text),
+      [text(claim.text), cites ? citationLines(claim) : null],
       [badge(VERDICT_TONES[claim.verdict] ?? "plain", claim.verdict), claim.counted === false ? make("small", {}, "beside the point") : null],
       [citation, claim.reason ? make("small", { dir: "auto" }, claim.reason) : null],
     ];

@@ -26,7 +26,7 @@ from ragtrial.prompts.template import Reply
 
 Case = TypeVar("Case", GroundingCase, RetrievalCase, AnswerableCase)
 Result = TypeVar("Result")
-_ASSUMED_CONTEXT = 32_000  # tokens; a model that takes less says so, and the windows are halved
+_ASSUMED_CONTEXT = 32_000  # tokens; if the model rejects a prompt as too long, the windows are halved
 _SMALLEST_WINDOW = 600
 _VERDICT_TOKENS = 30  # a label with a sentence of reason
 
@@ -73,7 +73,11 @@ class ChatJudge:
         step: str,
         limit: int,
     ) -> list[Result | Failure]:
-        """Ask about every case's first window, then about the second of those that have one, and so on."""
+        """Ask about every case's first window, then about each second window, and so on.
+
+        `request` builds the call for a window, or returns None if it is not needed. `merge` adds its reply to the
+        case's result. Cases that overflow the model's context start again with windows half the size.
+        """
         plans = [windows(case.passages, limit) for case in cases]
         results: list[Any] = [None] * len(cases)
         for turn in range(max(map(len, plans), default=0)):

@@ -1,4 +1,4 @@
-"""How the chat judge assesses retrieval, one window of passages at a time."""
+"""The chat judge's assessment of retrieved passages, one window of them at a time."""
 
 from collections.abc import Sequence
 

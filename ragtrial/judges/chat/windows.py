@@ -1,4 +1,4 @@
-"""Sharing passages out over several calls when they don't fit in one. Nothing is cut off."""
+"""Splits passages that don't fit a model's context into windows, one for each call, without dropping any text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ class Piece:
 
 
 def size(text: str) -> int:
-    """In bytes, which follow tokens more closely than characters do outside English."""
+    """The text's length in bytes, which predicts its tokens better than characters do outside English."""
     return len(text.encode(errors="replace"))
 
 
 def windows(passages: Sequence[str], limit: int) -> list[list[Piece]]:
-    """Groups of pieces of at most `limit` bytes. There is always one, even if it is empty."""
+    """Group the passages into windows of at most `limit` bytes. With no passages, there is one empty window."""
     groups: list[list[Piece]] = [[]]
     used = 0
     for number, passage in enumerate(passages):
@@ -38,7 +38,7 @@ def windows(passages: Sequence[str], limit: int) -> list[list[Piece]]:
 
 @lru_cache(maxsize=4096)
 def sentences_of(passage: str) -> tuple[Span, ...]:
-    """Every question about a row needs them, and many rows retrieve the same passage."""
+    """The spans of a passage's sentences. They are cached, as many rows retrieve the same passage."""
     return tuple(sentence_spans(passage))
 
 
