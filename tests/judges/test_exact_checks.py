@@ -2,6 +2,8 @@ import pytest
 
 from ragtrial.judges.answer import read_answer
 from ragtrial.judges.exact.check import ExactCheck
+from ragtrial.judges.local.conflicts import conflict
+from ragtrial.judges.local.questions import as_statement, is_yes_or_no
 from ragtrial.judges.protocol import GroundingCase
 
 MANUAL = """Install it with `pip install kilnctl`. Settings live in `~/.kiln/config.toml`, or in KILN_HOME.
@@ -99,3 +101,15 @@ def test_documented_names_and_the_readers_own_values_pass(answer):
 
 def test_a_name_from_the_question_passes():
     assert faults("`glaze_temp` is not needed.", "Do I need glaze_temp?") == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "conflicts"), [("It is kept at 4 °C.", True), ("At −4 °C.", False), ("4 degrees below zero", False)]
+)
+def test_grading_notices_another_sign_than_the_reference(answer, conflicts):
+    assert bool(conflict("How cold is glaze kept?", "-4 °C", answer)) == conflicts
+
+
+@pytest.mark.parametrize("question", ["True or false: glaze can be frozen.", "Glaze can be frozen. True or false?"])
+def test_true_or_false_asks_about_its_statement(question):
+    assert is_yes_or_no(question) and as_statement(question, "") == "Glaze can be frozen."
