@@ -22,10 +22,10 @@ def unknown_addresses(text: str, known: str, *, in_code: bool) -> Iterator[Misma
     for url in URL.findall(text):
         host, *path = segments = _segments(url)
         is_written = re.search(rf"(?<![\w-]){re.escape('/'.join(segments).casefold())}(?![\w-])", lowered)
-        # An API's pages often give the host once, and then only paths.
-        paths = (found.strip("/.").split("/") for found in re.findall(r"(?<![\w/:])/[\w{}<>:./-]+", known))
-        tails = [other[1:] for other in documented if other[0] == host]
-        fits = any(_fits(path, [*base, *rest]) for rest in [[], *paths] for base in [*tails, *[[]] * bool(tails)])
+        bases: list[list[str]] = [other[1:] for other in documented if other[0] == host]
+        fits = bool(bases) and any(
+            _fits(path, [*base, *rest]) for base in [list[str](), *bases] for rest in _paths(known)
+        )
         if is_written or fits or PLACEHOLDER.search(host):
             continue
         if not in_code or any(_site(host) == _site(other[0]) for other in documented):
@@ -42,6 +42,11 @@ def without_addresses(text: str) -> str:
 def _segments(url: str) -> list[str]:
     host, *path = re.split(r"[?#]", url.partition("://")[2])[0].rstrip("/").split("/")
     return [host.casefold().removeprefix("www."), *path]
+
+
+def _paths(known: str) -> list[list[str]]:
+    """The empty path, and those written without a host. An API's pages often give the host only once."""
+    return [[], *(found.strip("/.").split("/") for found in re.findall(r"(?<![\w/:])/[\w{}<>:./-]+", known))]
 
 
 def _site(host: str) -> str:
