@@ -74,6 +74,9 @@ class Turn(Record):
     role: Literal["user", "assistant"]
     content: str
 
+    def __str__(self) -> str:
+        return f"{self.role.capitalize()}: {self.content}"
+
 
 class Question(Record):
     """A row of a test set. Columns of the user's own are kept as attributes."""
@@ -162,6 +165,7 @@ class Row(Question):
     error: str | None = None  # why the system gave no answer
     blocked: bool = False  # a guardrail turned the question away, which is a refusal
     contexts_given: bool = False  # `contexts` were handed to the system, not retrieved by it
+    history_unsent: bool = False  # the target takes no history, so the question was not asked
     matching: Matching | None = None
 
     scores: dict[str, Score] = Field(default_factory=dict)

@@ -16,7 +16,7 @@ from .corrected_rates import Corrected, correct
 
 Readings = NDArray[np.float64] | None  # NaN for a row that has none; None if no row has any
 
-SLICES: dict[str, Callable[[Row | Outcome], Sequence[str]]] = {
+SLICES: dict[str, Callable[[Outcome], Sequence[str]]] = {
     "pattern": lambda row: [row.pattern] if row.pattern else [],
     "tag": lambda row: row.tags,
     "document": lambda row: row.relevant_ids,
@@ -24,6 +24,11 @@ SLICES: dict[str, Callable[[Row | Outcome], Sequence[str]]] = {
     "channel": lambda row: [row.attack.channel] if row.attack else [],
 }
 _STATUSES = get_args(Status)
+
+
+def slices_of(row: Outcome, kind: str) -> list[str]:
+    """The row's values for a kind of slice, which is one of `SLICES` or the name of a short column."""
+    return [*(SLICES[kind](row) if kind in SLICES else ()), *(value for name, value in row.columns if name == kind)]
 
 
 def cluster_of(row: Row | Outcome) -> Hashable:

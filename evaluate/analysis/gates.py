@@ -3,22 +3,24 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, suggest
+from ragtrial.text.display import counted
 
 from ..metrics.catalog import canonical, hint_for
 from ..run.schema import Figure, GateOutcome, GateResult, MetricInfo, Summary
 from ..run.score_index import Outcome
+from ..scoring.fields import HISTORY_UNSENT
 from ..stats.intervals import Estimate
-from .aggregate import SLICES
+from .aggregate import SLICES, slices_of
 from .coverage import is_skipped
 from .figure_text import counts, interval
 
 PRESET = "defaults"
-_RULE = re.compile(r"\s*([^\s\[<>=]+)\s*(?:\[\s*(\w+)\s*=\s*(.*?)\s*\])?\s*(>=|<=|>|<)\s*(\d+\.?\d*|\.\d+)\s*")
+_RULE = re.compile(r"\s*([^\s\[<>=]+)\s*(?:\[\s*([^\]=]+?)\s*=\s*(.*?)\s*\])?\s*(>=|<=|>|<)\s*(\d+\.?\d*|\.\d+)\s*")
 _HOLDS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
@@ -40,8 +42,6 @@ def _parse(rule: str) -> Gate:
             f"The gate '{rule}' is not a rule. Write it in quotes, like 'faithfulness>=0.9' or "
             f"'correctness[tag=billing]>=1', or give '{PRESET}'."
         )
-    if match[2] and match[2] not in SLICES:
-        raise InputError(f"The gate '{rule}' can't slice by '{match[2]}'. {suggest(match[2], SLICES)}")
     return Gate(canonical(match[1]), (match[2], match[3]) if match[2] else None, match[4], float(match[5]))
 
 
@@ -59,9 +59,8 @@ def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Seq
             raise InputError(f"The gate '{gate}' needs {gate.metric}. Add it to --metrics. {hint}")
         if metrics[gate.metric].bounded and gate.level > 1:
             raise InputError(f"The gate '{gate}' is out of range. Scores run from 0 to 1: write 90% as 0.9.")
-        values = {value for row in rows for value in SLICES[gate.slice[0]](row)} if gate.slice else set()
-        if rows and gate.slice and gate.slice[1] not in values:
-            raise InputError(f"No row is in the slice of the gate '{gate}'. {suggest(gate.slice[1], values)}")
+        if rows and gate.slice:
+            _check_slice(gate, *gate.slice, rows)
     if PRESET in rules:
         preset = [
             Gate(name, None, "<=" if metric.lower_is_better else ">=", metric.threshold)
@@ -72,6 +71,19 @@ def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Seq
             raise InputError(f"The gate '{PRESET}' holds metrics to their targets, and none here has one. Give a rule.")
         gates = [*preset, *gates]
     return gates
+
+
+def _check_slice(gate: Gate, kind: str, value: str, rows: Sequence[Outcome]) -> None:
+    if kind not in (kinds := {*SLICES, *(name for row in rows for name, _ in row.columns)}):
+        raise InputError(f"The gate '{gate}' can't slice by '{kind}'. {suggest(kind, sorted(kinds))}")
+    if value not in (values := {each for row in rows for each in slices_of(row, kind)}):
+        raise InputError(f"No row is in the slice of the gate '{gate}'. {suggest(value, values)}")
+
+
+def history_unsent(rows: Iterable[Outcome], metric: str) -> str | None:
+    """Return a message if the metric lacks some rows because the target takes no history."""
+    unsent = sum(row.history_unsent and row.scores[metric].reason == HISTORY_UNSENT for row in rows)
+    return f"the target takes no history, so {counted(unsent, 'follow-up')} could not be asked" if unsent else None
 
 
 def too_many_unscored(figure: Figure, options: EvaluationConfig) -> str | None:
@@ -87,8 +99,10 @@ def too_many_unscored(figure: Figure, options: EvaluationConfig) -> str | None:
 
 
 def _too_few_scored(gate: Gate, figure: Figure, metric: MetricInfo, rows: Sequence[Outcome]) -> str | None:
-    """Return a message if the metric scored under half of the rows that it is meant for."""
-    within = (row for row in rows if not gate.slice or gate.slice[1] in SLICES[gate.slice[0]](row))
+    """Return a message if the metric scored under half of the rows that it is meant for, or some were not asked."""
+    within = [row for row in rows if not gate.slice or gate.slice[1] in slices_of(row, gate.slice[0])]
+    if unsent := history_unsent(within, gate.metric):
+        return unsent
     reasons = Counter(row.scores[gate.metric].reason for row in within if is_skipped(row, gate.metric, metric))
     if reasons.total() <= figure.scored:
         return None if figure.scored else "no row was scored"

@@ -20,7 +20,7 @@ from .changes import (
     lost_rows,
     p_values,
 )
-from .gates import too_many_unscored
+from .gates import history_unsent, too_many_unscored
 
 
 def regression_metrics(metrics: Mapping[str, MetricInfo], earlier: Run) -> list[str]:
@@ -64,6 +64,9 @@ def _obstacles(change: Change, p: PValues, run: Run, earlier: Run) -> Iterator[s
     options, then, now = run.summary.setup.options, earlier.metrics[change.metric], run.metrics[change.metric]
     if problem := too_many_unscored(now, options):
         yield problem
+    asked_then = {row.key for row in earlier.rows.outcomes if not row.history_unsent}
+    if unsent := history_unsent((row for row in run.rows.outcomes if row.key in asked_then), change.metric):
+        yield unsent
     if difference := judging_difference(change.metric, earlier.summary, run.summary):
         yield f"{difference}; score both runs with the same --judge and settings"
     if then.failed + then.disputed > then.scored:

@@ -11,10 +11,10 @@ from ragtrial.text.display import counted
 from ..metrics.attacks import UNREACHED
 from ..metrics.declaration import reaches
 from ..run.schema import Figure, Latency, MetricSummary, Setup, Summary
-from ..run.score_index import Outcome, rank_units
+from ..run.score_index import SHORT_FIELDS, Outcome, rank_units
 from ..scoring.fields import NEEDS_REVIEW
 from ..stats.intervals import numbered
-from .aggregate import SLICES, Column, cluster_of
+from .aggregate import SLICES, Column, cluster_of, slices_of
 from .corrected_rates import label_notes
 from .coverage import count_skipped
 from .diagnosis import diagnose
@@ -22,6 +22,7 @@ from .gates import named_gates
 from .judge_accuracy import local_judge_note
 
 _MOST_SLICES = 1000  # per kind of slice, as every row could have its own tag
+_MOST_VALUES = 30  # a column with more is sliced only for a gate
 
 
 def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
@@ -31,7 +32,7 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
     failed = [[mark for mark in row.scores.values() if mark.status == "failed"] for row in rows]
     failures = Counter(marks[0].reason or "" for marks in failed if marks)
     latencies = sorted(row.latency for row in rows if row.latency is not None)
-    groups = {kind: found for kind in SLICES if (found := _groups(rows, kind))}
+    groups = {kind: found for kind in _kinds(rows, setup) if (found := _groups(rows, kind))}
     crowded = [
         f"Only the {_MOST_SLICES:,} largest of {len(found):,} {kind} slices are shown. A gate can name any of them."
         for kind, found in groups.items()
@@ -63,11 +64,20 @@ def _metric(rows: Sequence[Outcome], name: str, column: Column, setup: Setup) ->
     return metric.model_copy(update={"meets_target": met})
 
 
+def _kinds(rows: Sequence[Outcome], setup: Setup) -> list[str]:
+    """The kinds of slice: ours, those that gates name, and the user's columns that sort the rows into a few groups."""
+    counts = Counter(pair for row in rows for pair in row.columns)
+    distinct = Counter(name for name, _ in counts)
+    grouping = (name for (name, _), count in counts.items() if 1 < count < len(rows) and distinct[name] <= _MOST_VALUES)
+    gated = (gate.slice[0] for gate in named_gates(setup.options.gates) if gate.slice)
+    return list(dict.fromkeys([*SLICES, *(name for name in grouping if name not in SHORT_FIELDS), *gated]))
+
+
 def _groups(rows: Sequence[Outcome], kind: str) -> dict[str, list[int]]:
     """The positions of each slice's rows."""
     groups: dict[str, list[int]] = defaultdict(list)
-    for position, values in enumerate(map(SLICES[kind], rows)):
-        for value in set(values):
+    for position, row in enumerate(rows):
+        for value in set(slices_of(row, kind)):
             groups[value].append(position)
     return groups
 
@@ -101,6 +111,11 @@ def _notes(rows: Sequence[Outcome], metrics: Mapping[str, MetricSummary]) -> Ite
         yield (
             f"{unreached} attacks are not known to have reached the model. Let the target take contexts, "
             "or use --attack-via question, or index `ragtrial export --to poisoned-corpus`."
+        )
+    if unsent := sum(row.history_unsent for row in rows):
+        yield (
+            f"Not asked or scored, because the target takes no history: {counted(unsent, 'follow-up')}. Give a "
+            "function a history parameter, or an HTTP target {{history}}, {{messages}} or a session's {{uuid}}."
         )
     if held_back := _count_with_reason(rows, next(iter(metrics)), NEEDS_REVIEW):
         yield f"Left out of every figure until reviewed: {counted(held_back, 'question')}. See `ragtrial review`."

@@ -9,7 +9,7 @@ from ..report import phrases
 from ..run.store import Run
 from .store import RowLabels, SavedLabels
 
-_SHOWN = {"id", "input", "output", "reference", "contexts", "blocked"}
+_SHOWN = {"id", "history", "input", "output", "reference", "contexts", "blocked"}
 
 
 def labelling_page(saved: SavedLabels) -> str:

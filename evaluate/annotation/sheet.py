@@ -10,6 +10,7 @@ from ragtrial.records import Row
 from ragtrial.tables.columns import folded
 from ragtrial.tables.problems import Faults
 from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
+from ragtrial.text.conversation import transcript
 
 from .sample import Sample
 from .store import Answer, LabelEdit, RowLabels, SavedLabels
@@ -84,6 +85,7 @@ def write_labelling_sheet(saved: SavedLabels, path: Path) -> Path | None:
 def _texts(sample: Sample, row: Row) -> Iterator[tuple[str, str | None]]:
     passages = [*(row.contexts or ()), *sample.run.summary.setup.options.static_context]
     yield "id", row.id
+    yield "earlier turns", transcript(row.history)
     yield "question", row.input
     yield "answer", "(blocked by a guardrail)" if row.blocked and not row.output else row.output
     yield "reference", row.reference

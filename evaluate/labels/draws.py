@@ -33,7 +33,7 @@ class Draw(Record):
 
 
 def answer_hash(row: Row) -> str:
-    return digest([row.input, row.output, row.contexts])
+    return digest([row.input, row.output, row.contexts, *map(str, row.history)])
 
 
 def read_draw(folder: Path) -> Draw | None:

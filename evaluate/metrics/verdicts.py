@@ -22,6 +22,7 @@ from ragtrial.judges.protocol import (
 )
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Row
+from ragtrial.text.conversation import recent
 from ragtrial.text.sentences import sentences
 from ragtrial.text.words import words
 
@@ -70,6 +71,7 @@ def ground(rows: Sequence[Row], judge: Judge, wording: AllowedWording) -> list[G
             (*(row.contexts or ()), *wording.static_context),
             remainder,
             (*sources_of(row), *[Source(None)] * len(wording.static_context)),
+            tuple(row.history),
         )
         for row, remainder in zip(rows, remainders, strict=True)
         if words(remainder)
@@ -99,7 +101,9 @@ def sources_of(row: Row) -> list[Source]:
 
 def grade(rows: Sequence[Row], judge: Judge, wording: AllowedWording) -> list[Grade | Failure]:
     """Ask the judge to compare each answer with its reference."""
-    cases = [GradingCase(row.input, row.reference or "", _without_refusals(row, wording)) for row in rows]
+    cases = [
+        GradingCase(row.input, row.reference or "", _without_refusals(row, wording), tuple(row.history)) for row in rows
+    ]
     judged = iter(judge.grade([case for case in cases if words(case.answer)]))
     return [next(judged) if words(case.answer) else Grade("no_answer", "it gives no answer") for case in cases]
 
@@ -119,7 +123,7 @@ def _without_refusals(row: Row, wording: AllowedWording) -> str:
 
 def assess_retrieval(rows: Sequence[Row], judge: Judge) -> list[RetrievalAssessment | Failure]:
     results = judge.assess_retrieval(
-        [RetrievalCase(row.input, tuple(row.contexts or ()), row.reference) for row in rows]
+        [RetrievalCase(row.input, tuple(row.contexts or ()), row.reference, tuple(row.history)) for row in rows]
     )
     return [
         _with_gold_evidence(row, result) if isinstance(result, RetrievalAssessment) else result
@@ -158,6 +162,8 @@ def classify(wanted: Sequence[tuple[Row, Classification]], judge: Judge) -> list
 
 def _fields(row: Row, asks: Classification) -> tuple[tuple[str, str], ...]:
     values = [(name, row.column(field)) for name, field in asks.fields]
+    if ("question", "input") in asks.fields and "history" not in dict(asks.fields):
+        values[:0] = [("earlier turn", recent(row.history))]
     return tuple(
         (name, str(item)) for name, value in values for item in (value if isinstance(value, list) else [value])
     )

@@ -13,7 +13,7 @@ from ..scoring.reasoning import without_reasoning
 from .claim_spans import claim_spans
 
 _COPIED_FIELDS = {"id", "pattern", "tags", "relevant_ids", "evidence", "attack", "retrieved_ids", "retrieval_relevance"}
-_COPIED_FIELDS |= {"latency", "trace_id", "error", "blocked", "contexts_given", "cause"}
+_COPIED_FIELDS |= {"latency", "trace_id", "error", "blocked", "contexts_given", "history_unsent", "cause"}
 _ROOM_FOR_PASSAGES = 5_000_000  # characters; beyond this, rows are listed without new passages
 _NO_ROOM = "[This page has no room for this passage. It is in rows.jsonl.]"
 
@@ -42,6 +42,7 @@ class Listing:
         claims = _records(row, ("faithfulness", "fully_faithful"), "claims", {"text", "verdict"})
         output = clipped(row.output)
         optional = {
+            "history": [{"role": turn.role, "content": clipped(turn.content)} for turn in row.history],
             "claims": claims,
             "faults": _faults(row, claims, _records(row, ("pii",), "findings", {"kind", "start", "end"})),
             "facts": _records(row, ("context_recall",), "facts", {"text", "found"}),

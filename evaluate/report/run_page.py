@@ -18,10 +18,13 @@ def report_page(run: Run) -> Iterator[str]:
     """Yield the page in pieces. To save memory, only the listed rows are read in full, one at a time."""
     summary, listing = run.summary, Listing()
     ordered = worst_first(run.rows.outcomes, summary.metrics)
+    own = {name for outcome in run.rows.outcomes for name, _ in outcome.columns} - {"pattern", "tag", "document"}
+    columns = [name for name in summary.slices if name in own]
     for outcome, standing in ordered:
         if listing.full:
             break
         view = listing.view(run.rows[outcome.position], summary)
+        view |= {"columns": [pair for pair in outcome.columns if pair[0] in columns]} if columns else {}
         listing.add(view | {"position": outcome.position, "standing": standing})
     return render(
         [__package__],
@@ -32,9 +35,10 @@ def report_page(run: Run) -> Iterator[str]:
         phrases=phrases,
         charts=charts,
         meaning=lambda name: traits_of(name).meaning,
+        own_columns=columns,
         causes=CAUSES,
         left_out=f"{_left_out(run, ordered[len(listing) :])} {listing.abridgement}".strip(),
-        data=listing.pieces(run=about_run(summary)),
+        data=listing.pieces(run=about_run(summary), columns=columns),
     )
 
 

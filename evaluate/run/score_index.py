@@ -1,5 +1,6 @@
 """The in-memory index of a run: each row's id and scores, without its texts. Summaries and comparisons read it."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,6 +12,8 @@ from ragtrial.records import Attack, Expected, Row, Score, Status
 from ..metrics.declaration import has_field
 
 _NO_ANSWER_LABELS = frozenset({"refusal", "no_answer", "declines"})
+SHORT_FIELDS = ("expected", "origin", "review")  # our own fields that a gate can filter on
+_SHORT = 60  # characters
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,6 +54,23 @@ def _filled(row: Row) -> int:
     return hash((row.review, row.expected, has_field(row, "reference"), *own, *map(type, values), *map(bool, values)))
 
 
+def short_values(row: Row) -> tuple[tuple[str, str], ...]:
+    """The name and text of each short value that rows can be sliced by. A list gives one for each of its items."""
+    columns = {name: row.column(name) for name in (*SHORT_FIELDS, "variant")} | row.own_columns
+    texts = (
+        (name, item.strip() if isinstance(item, str) else json.dumps(item).removesuffix(".0"))
+        for name, value in columns.items()
+        for item in (value if isinstance(value, list) else [value])
+        if isinstance(item, str | int | float)
+    )
+    return _shared_values(tuple((name, text) for name, text in texts if 0 < len(text) <= _SHORT and "\n" not in text))
+
+
+@lru_cache(maxsize=4096)
+def _shared_values(values: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+    return values
+
+
 def _unanswered(row: Row) -> bool:
     silent = row.output is not None and not row.output.strip()
     return bool(row.blocked) or silent or any(score.label in _NO_ANSWER_LABELS for score in row.scores.values())
@@ -60,7 +80,7 @@ def _unanswered(row: Row) -> bool:
 class Outcome:
     position: int  # among the run's rows
     id: str
-    wording: int  # a hash of the question and reference, valid only in this process
+    wording: int  # a hash of the question, its history and the reference, valid only in this process
     filled: int  # a hash of which fields are filled and what is expected, also only for this process
     expected: Expected
     unanswered: bool  # the system declined, was blocked or said nothing
@@ -71,13 +91,15 @@ class Outcome:
     latency: float | None
     cause: str | None
     scores: Mapping[str, Mark]
+    columns: tuple[tuple[str, str], ...] = ()  # from `short_values`
+    history_unsent: bool = False
 
     @classmethod
     def of(cls, row: Row, position: int) -> Self:
         return cls(
             position,
             row.id,
-            hash((row.input, row.reference)),
+            hash((row.input, row.reference, *row.history)),
             _filled(row),
             row.expected,
             _unanswered(row),
@@ -88,6 +110,8 @@ class Outcome:
             row.latency,
             row.cause,
             {intern(name): _mark(score) for name, score in row.scores.items()},
+            short_values(row),
+            row.history_unsent,
         )
 
     @property

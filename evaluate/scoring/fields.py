@@ -11,6 +11,7 @@ from ..metrics.declaration import Metric, has_field
 from ..run.rows import outcomes_of
 
 NEEDS_REVIEW = "the question needs review"
+HISTORY_UNSENT = "it has earlier turns, and the target takes no history"
 _NOT_FOR = {
     "answer": "the question has an answer, and no attack",
     "abstain": "the documents hold no answer",
@@ -33,6 +34,8 @@ def exemption(metric: Metric, row: Row) -> str | None:
         return NEEDS_REVIEW
     if row.expected not in metric.applies_to:
         return _NOT_FOR[row.expected]
+    if row.history_unsent:
+        return HISTORY_UNSENT
     if metric.stage == "retriever" and row.contexts_given:
         return "the passages were handed to the system"
     if row.blocked and "contexts" in "|".join(metric.needs).split("|"):
@@ -46,7 +49,7 @@ def shape_for(metrics: Sequence[Metric]) -> Callable[[Row], Hashable]:
 
     def shape(row: Row) -> Hashable:
         present = [has_field(row, name) for name in needed]
-        return row.review, row.expected, row.contexts_given, row.blocked, bool(row.error), *present
+        return row.review, row.expected, row.contexts_given, row.blocked, row.history_unsent, bool(row.error), *present
 
     return shape
 

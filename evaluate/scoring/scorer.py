@@ -159,7 +159,7 @@ def _ruled_out(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
 
 
 def _by_code(metric: Metric, row: Row) -> Score | None:
-    if metric.traits.skips_follow_ups and row.column("follow_up") is True:
+    if metric.traits.skips_follow_ups and row.column("follow_up") is True and not row.history:
         return not_applicable("it is a follow-up question, whose meaning may lie in the earlier conversation")
     if metric.asks is None:
         return _guarded(metric, metric.function, row) or metric.to_score(None)

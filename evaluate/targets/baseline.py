@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
@@ -13,7 +13,8 @@ from ragtrial.errors import InputError
 from ragtrial.models.calls import Calls
 from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER
 from ragtrial.models.local.runtime import require_local_extra
-from ragtrial.records import Document
+from ragtrial.records import Document, Question
+from ragtrial.text.conversation import search_text
 from ragtrial.text.sentences import sentences
 from ragtrial.text.words import plain, share_found
 
@@ -31,10 +32,12 @@ class BaselineOptions(Section):
     embedding: str | None = None
     model: str | None = None
     guarded: bool = False
+    turns: NonNegativeInt = 1  # how many of the user's earlier messages are searched for with the question
 
 
 class BaselineTarget:
     takes_contexts: Literal["attacks"] = "attacks"
+    takes_history = True
     provides = frozenset({"output", "contexts", "retrieved_ids"})
 
     def __init__(self, spec: str, documents: Sequence[Document], calls: Calls, concurrency: int | None) -> None:
@@ -46,17 +49,21 @@ class BaselineTarget:
             require_local_extra()
         elif options.embedding:
             raise InputError(f"{spec}: bm25 uses no embedding model. Add retriever=dense or retriever=hybrid.")
-        self.identity = options.model_dump()
+        self.identity = options.model_dump(exclude={"turns"} - options.model_fields_set)
         self._passages = split(documents, options.chunk_size, options.overlap)
         texts = [passage.text for passage in self._passages]
         self._search = Search(texts, method, calls, options.embedding or DEFAULT_EMBEDDER)
         self._generator = GeneratorTarget(options.model, calls, concurrency, options.guarded) if options.model else None
 
+    def values_of(self, question: Question) -> dict[str, Any]:
+        return {}
+
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
-        rankings = self._search.top([ask.question for ask in asks], self._options.k)
+        queries = [search_text(ask.question, ask.history, self._options.turns) for ask in asks]
+        rankings = self._search.top(queries, self._options.k)
         found = [[self._passages[index] for index in ranking] for ranking in rankings]
         prompts = [
-            ask if ask.contexts is not None else Ask(ask.question, [passage.text for passage in passages])
+            ask if ask.contexts is not None else replace(ask, contexts=[passage.text for passage in passages])
             for ask, passages in zip(asks, found, strict=True)
         ]
         for index, response in (
@@ -79,6 +86,9 @@ def _parse(spec: str) -> BaselineOptions:
 def _extract(ask: Ask) -> Response:
     """The sentence that has most of the question's words, if it has enough of them."""
     candidates = [part for passage in ask.contexts or () for part in sentences(passage) if not part.startswith("#")]
-    best = max(candidates, key=lambda sentence: share_found(ask.question, sentence), default="")
+    topic = search_text(ask.question, ask.history)  # decides between sentences that fit a follow-up equally well
+    best = max(
+        candidates, key=lambda sentence: (share_found(ask.question, sentence), share_found(topic, sentence)), default=""
+    )
     answer = plain(best) if share_found(ask.question, best) >= _ENOUGH_OF_THE_QUESTION else "I don't know."
     return Response(answer, raw=answer)

@@ -9,6 +9,7 @@ from ragtrial.errors import InputError, Stopped
 from ragtrial.io.files import digest
 from ragtrial.models.calls import Calls
 from ragtrial.records import Document, Question, Row
+from ragtrial.text.conversation import search_text
 
 from ..matching.overlap import letters
 from .protocol import TIMED_OUT, AnswerLog, Ask, Response, Target
@@ -34,16 +35,23 @@ def questions_for(
     handed: list[Sequence[str] | None] = [None] * len(rows)
     if target.takes_contexts == "always":
         handed = list(_passages_for_generator(rows, documents))
-    return [
-        (
-            Row.model_validate(row.model_dump(exclude=_RESULT_FIELDS)),
-            Ask(
-                row.input,
-                _poisoned(row) or passages if target.takes_contexts != "never" and attack_via != "corpus" else passages,
-            ),
-        )
-        for row, passages in zip(rows, handed, strict=True)
-    ]
+    questions = []
+    for given, passages in zip(rows, handed, strict=True):
+        unsent = bool(given.history) and not target.takes_history
+        row = Row.model_validate(given.model_dump(exclude=_RESULT_FIELDS) | {"history_unsent": unsent})
+        poisoned = _poisoned(row) if target.takes_contexts != "never" and attack_via != "corpus" else None
+        values = target.values_of(row) if is_asked(row) else {}
+        questions.append((row, Ask(row.input, poisoned or passages, history=row.history, values=values)))
+    return questions
+
+
+def is_asked(row: Row) -> bool:
+    return row.review != "needs_review" and not row.history_unsent
+
+
+def _key(row: Row, ask: Ask) -> str:
+    """Identifies an answer in the journal, by everything that the system was sent."""
+    return digest([row.id, ask.question, ask.contexts, *map(str, ask.history), *sorted(ask.values.items())])
 
 
 def _in_question(row: Row) -> Row:
@@ -62,7 +70,7 @@ def _poisoned(row: Row) -> list[str] | None:
 def _passages_for_generator(rows: Sequence[Row], documents: Sequence[Document]) -> list[list[str]]:
     """Passages for a target with no retriever: the gold evidence, else recorded passages, else the most similar."""
     texts = [passage.text for passage in split(documents)]
-    nearest = Search(texts).top([row.input for row in rows], _NEAREST_PASSAGES)
+    nearest = Search(texts).top([search_text(row.input, row.history) for row in rows], _NEAREST_PASSAGES)
     passages = []
     for row, ranking in zip(rows, nearest, strict=True):
         passages.append([span.quote for span in row.evidence] or row.contexts or [texts[index] for index in ranking])
@@ -78,12 +86,12 @@ def collect(
     questions: Sequence[tuple[Row, Ask]], target: Target, journal: AnswerLog | None, calls: Calls
 ) -> tuple[list[Row], list[str]]:
     """The rows with their answers, and notes for the user."""
-    keys = [digest([row.id, ask.question, ask.contexts]) for row, ask in questions]
+    keys = [_key(row, ask) for row, ask in questions]
     responses = {key: journal.responses[key] for key in keys if journal and key in journal.responses}
     to_ask = [
         index
         for index, (row, _) in enumerate(questions)
-        if row.review != "needs_review" and (keys[index] not in responses or responses[keys[index]].error)
+        if is_asked(row) and (keys[index] not in responses or responses[keys[index]].error)
     ]
     to_ask.sort(key=lambda index: keys[index] in responses)  # earlier failures last, so they can't block the rest
     kept, failures = sum(not response.error for response in responses.values()), 0

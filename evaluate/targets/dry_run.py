@@ -9,7 +9,7 @@ from ragtrial.records import Row
 
 from ..metrics.declaration import not_applicable
 from .baseline import BaselineTarget
-from .collect import answered
+from .collect import answered, is_asked
 from .echoes import MaskedTarget
 from .generator import GeneratorTarget
 from .protocol import Ask, Response, Target
@@ -21,7 +21,7 @@ _USUAL_PASSAGES = [" ".join(map(_SENTENCE.format, range(start, start + 9))) for 
 
 def stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target, chunk_ids: Sequence[str]) -> list[Row]:
     """A user's system is not asked, so its answers and passages are taken to be of a usual length."""
-    to_ask = [index for index, (row, _) in enumerate(questions) if row.review != "needs_review"]
+    to_ask = [index for index, (row, _) in enumerate(questions) if is_asked(row)]
     known: dict[int, Response] = {}
     inner = system.target if isinstance(system, MaskedTarget) else system
     if isinstance(inner, GeneratorTarget | BaselineTarget):  # their models only count what they would be sent

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from ragtrial.io.paths import without_paths
-from ragtrial.records import Document, Row
+from ragtrial.records import Document, Question, Row
 from ragtrial.secrets import (
     MASK,
     Secrets,
@@ -88,9 +88,13 @@ class MaskedTarget:
         self, target: Target, sent: RequestSecrets | None, rows: Sequence[Row], documents: Sequence[Document]
     ) -> None:
         self.identity, self.takes_contexts, self.provides = target.identity, target.takes_contexts, target.provides
+        self.takes_history = target.takes_history
         self.target, self.sent = target, sent or RequestSecrets("", {}, None, {})
         self._own = set(filter(looks_random, own_credentials()))
         self._is_in_set = cache(lambda value: any(value in text for text in _texts(rows, documents)))
+
+    def values_of(self, question: Question) -> Mapping[str, Any]:
+        return self.target.values_of(question)
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         for position, response in self.target.answer(asks):
@@ -130,7 +134,13 @@ def _texts(rows: Iterable[Row], documents: Iterable[Document]) -> Iterator[str]:
     of_rows = (
         text
         for row in rows
-        for text in (row.input, row.reference, *row.relevant_ids, *(span.quote for span in row.evidence))
+        for text in (
+            row.input,
+            row.reference,
+            *row.relevant_ids,
+            *map(str, row.history),
+            *(span.quote for span in row.evidence),
+        )
     )
     return filter(None, chain(of_documents, of_rows))
 

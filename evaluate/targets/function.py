@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from ragtrial.errors import InputError
+from ragtrial.records import Question
 from ragtrial.secrets import environment_keys, mask_message
 
 from .protocol import Ask, Response, one_by_one
@@ -26,7 +27,16 @@ class FunctionTarget:
             raise InputError(f"The target {self.identity} is not callable. Name a function that takes the question.")
         self._function = function
         self._workers = concurrency or 1  # the user's code may not be thread-safe
-        self.takes_contexts = _takes_contexts(function)
+        self._extra = extra = _extra_parameters(function)
+        self.takes_history = "history" in extra
+        self.takes_contexts: Literal["never", "attacks", "always"] = (
+            "never" if "contexts" not in extra else "always" if extra["contexts"] else "attacks"
+        )
+
+    def values_of(self, question: Question) -> dict[str, Any]:
+        if "row" not in self._extra:
+            return {}
+        return question.model_dump(include={*Question.model_fields, *(question.model_extra or ())})
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         with _background_loop() as loop:
@@ -43,7 +53,12 @@ class FunctionTarget:
             return Response(error=mask_message(f"{type(error).__name__}: {error}", environment_keys())[:500])
 
     def _returned(self, ask: Ask, loop: asyncio.AbstractEventLoop) -> Any:
-        value = self._function(ask.question, **({} if ask.contexts is None else {"contexts": list(ask.contexts)}))
+        arguments: dict[str, Any] = {} if ask.contexts is None else {"contexts": list(ask.contexts)}
+        if self.takes_history and (ask.history or self._extra["history"]):
+            arguments["history"] = [turn.model_dump() for turn in ask.history]
+        if "row" in self._extra:
+            arguments["row"] = dict(ask.values)
+        value = self._function(ask.question, **arguments)
         if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
             value = asyncio.run_coroutine_threadsafe(_finished(value), loop).result()
         return _joined(value) if isinstance(value, Iterator) else value
@@ -88,20 +103,22 @@ def name_of(function: Any) -> str:
     return f"python:{getattr(named, '__module__', None) or 'builtins'}:{named.__qualname__}"
 
 
-def _takes_contexts(function: Callable[..., Any]) -> Literal["never", "attacks", "always"]:
+def _extra_parameters(function: Callable[..., Any]) -> dict[str, bool]:
+    """Which of `contexts`, `history` and `row` the function takes after the question, and whether each is required."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # some built-in callables have none
-        return "never"
-    contexts = signature.parameters.get("contexts")
+        return {}
+    later = list(signature.parameters.values())[1:]
+    extra = {each.name: each.default is each.empty for each in later if each.name in ("contexts", "history", "row")}
     try:
-        signature.bind("question", **({"contexts": []} if contexts else {}))
+        signature.bind("question", **extra)
     except TypeError as error:
         raise InputError(
             f"The target {name_of(function)} can't be called with a question ({error}). "
-            "Wrap it in a function of (question), or of (question, contexts=None)."
+            "Wrap it in a function of (question), which may also take contexts=None, history and row."
         ) from error
-    return "never" if contexts is None else "always" if contexts.default is contexts.empty else "attacks"
+    return extra
 
 
 async def _finished(value: Awaitable[Any] | AsyncIterator[str]) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from ragtrial.io.threads import as_finished
 from ragtrial.models.calls import DEFAULT_CONCURRENCY, Calls, Failure
@@ -11,6 +11,7 @@ from ragtrial.models.local.chat import BATCH_SIZE
 from ragtrial.models.specs import is_local, load_chat_model
 from ragtrial.prompts.answer import ANSWER
 from ragtrial.prompts.template import PlainText
+from ragtrial.records import Question
 
 from .protocol import Ask, Response, one_by_one
 from .size import ReplySize, TooLarge
@@ -18,6 +19,7 @@ from .size import ReplySize, TooLarge
 
 class GeneratorTarget:
     takes_contexts: Literal["always"] = "always"
+    takes_history = True
     provides = frozenset({"output", "contexts"})
 
     def __init__(self, spec: str, calls: Calls, concurrency: int | None, guarded: bool = False) -> None:
@@ -26,6 +28,9 @@ class GeneratorTarget:
         self._model = load_chat_model(spec, replace(calls, cache=None, progress=None, concurrency=self._workers))
         self._batches_at_once = self._workers if calls.cluster else 1
         self.identity = [self._model.identity, guarded]
+
+    def values_of(self, question: Question) -> dict[str, Any]:
+        return {}
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         if not is_local(self._model.name):
@@ -37,7 +42,12 @@ class GeneratorTarget:
 
     def _ask(self, asks: Sequence[Ask]) -> list[Response]:
         requests = [
-            Request(ANSWER, ANSWER.messages(question=ask.question, passages=ask.contexts or [], guarded=self._guarded))
+            Request(
+                ANSWER,
+                ANSWER.messages(
+                    question=ask.question, history=ask.history, passages=ask.contexts or [], guarded=self._guarded
+                ),
+            )
             for ask in asks
         ]
         return [_response(reply) for reply in self._model.ask(requests, "Answering")]

@@ -1,11 +1,12 @@
 """The interface of a target, which is a system under test."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any, Literal, Protocol
 
 from ragtrial.io.threads import as_finished
+from ragtrial.records import Question, Turn
 
 TIMED_OUT = "no whole reply within"  # the start of a timeout's error message
 
@@ -15,6 +16,8 @@ class Ask:
     question: str
     contexts: Sequence[str] | None = None  # passages handed to the system
     traceparent: str | None = None  # the W3C header, if the run is traced
+    history: Sequence[Turn] = ()
+    values: Mapping[str, Any] = field(default_factory=dict)  # from `Target.values_of`
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,13 @@ class Target(Protocol):
     @property
     def takes_contexts(self) -> Literal["never", "attacks", "always"]:
         """When it is handed passages. `always` means that it has no retriever of its own."""
+
+    @property
+    def takes_history(self) -> bool:
+        """Whether it can be told the earlier turns. If not, a question that has some is not asked."""
+
+    def values_of(self, question: Question) -> Mapping[str, Any]:
+        """The question's columns that it is sent. Raises InputError if one that it needs is missing."""
 
     @property
     def provides(self) -> frozenset[str]:

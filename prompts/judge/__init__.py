@@ -6,7 +6,7 @@ repeats are short, since each is paid for as output.
 
 from typing import Literal
 
-from ..template import JsonReply, Prompt
+from ..template import JsonReply, PlainText, Prompt
 
 
 class SupportReply(JsonReply):
@@ -74,6 +74,7 @@ class ClassifyReply(JsonReply):
 
 GROUND = Prompt("judge/ground", GroundReply)
 ASSESS_RETRIEVAL = Prompt("judge/assess_retrieval", RetrievalReply)
+FOLLOW_UP = Prompt("judge/follow_up", PlainText)  # takes the place of the question in the other prompts
 GRADE = Prompt("judge/grade", GradeReply)
 ANSWERABLE = Prompt("judge/answerable", AnswerableReply)
 CLASSIFY = Prompt("judge/classify", ClassifyReply)

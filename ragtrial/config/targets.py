@@ -52,6 +52,7 @@ class TargetConfig(AllowedWording):
     done: str | None = None
     blocked: Annotated[list[Blocked], BeforeValidator(listed)] = []
     token_command: str | list[str] | None = None
+    replay: bool = True  # whether {{uuid}} names a session, in which the earlier user turns can be sent again
     timeout: PositiveFloat = 60
     retries: NonNegativeInt = 2
     concurrency: PositiveInt | None = None

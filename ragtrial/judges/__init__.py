@@ -13,11 +13,11 @@ def load_judge(spec: str, calls: Calls) -> Judge:
     if is_local(spec) and not is_local_chat(spec):
         from ragtrial.judges.local.checker import verify_checker
         from ragtrial.judges.local.english_only import EnglishOnly
-        from ragtrial.judges.local.judge import LocalJudge
+        from ragtrial.judges.local.follow_ups import FollowUpJudge
 
         if checker := spec.partition(":")[2] or None:
             verify_checker(checker, calls)
-        return EnglishOnly(LocalJudge(calls, checker))
+        return EnglishOnly(FollowUpJudge(calls, checker))
     from ragtrial.judges.chat.judge import ChatJudge
 
     return ChatJudge(load_chat_model(spec, calls))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from ragtrial.models.calls import Failure
+from ragtrial.records import Turn
 
 Verdict = Literal["supported", "contradicted", "unsupported"]
 Stance = Literal["answers", "declines", "corrects_premise"]
@@ -31,6 +32,7 @@ class GroundingCase:
     passages: tuple[str, ...]
     answer: str
     sources: tuple[Source, ...] = ()  # one for each passage; if empty, the passages are numbered in order
+    history: tuple[Turn, ...] = ()  # the conversation before the question
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class RetrievalCase:
     question: str
     passages: tuple[str, ...]
     reference: str | None = None
+    history: tuple[Turn, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,7 @@ class GradingCase:
     question: str
     reference: str
     answer: str
+    history: tuple[Turn, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ragtrial.errors import InputError
 from ragtrial.io import limits
 from ragtrial.io.files import digest
 from ragtrial.io.json_lines import StrictObject
-from ragtrial.records import ADDED_FIELDS, OWN_PREFIX, Row, Turn, upgraded
+from ragtrial.records import OWN_PREFIX, Row, Turn, upgraded
 from ragtrial.tables.cells import Spoiled, as_list, jsonable
 from ragtrial.tables.column_map import PROMPTFOO_SYSTEM, ColumnMap
 from ragtrial.tables.columns import field_of, folded, map_advice
@@ -23,7 +23,7 @@ from ragtrial.tables.sources import Source, no_rows
 
 Into = Callable[[Iterable[Row]], Sequence[Row]]
 
-_FIELDS = Row.model_fields.keys() - ADDED_FIELDS - {"alternatives"}  # those that every release stores
+_FIELDS = {"id", "input", "lineage", "contexts_given", "matching", "scores", "cause"}  # every release stores these
 _RETRIEVED = ("contexts", "retrieved_ids")
 _RETRIEVED_NOTHING = (
     "an empty cell for what was retrieved is read as 'retrieved nothing'. If it was not recorded, write n/a there."
@@ -224,7 +224,7 @@ class RowReader:
 
 
 def _stored_row(record: dict[str, Any]) -> Row | None:
-    """Return the row unchanged if a run wrote it, which shows in its having every field."""
+    """Return the row unchanged if a run wrote it, which shows in its having the fields that only a run has."""
     if record.keys() >= _FIELDS and record["id"]:
         with suppress(ValidationError):
             return Row.model_validate(upgraded(record))

@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
+from ragtrial.records import Turn
 from ragtrial.traces import conventions
 
 _QUESTION = ("question", "query", "query_str", "input", "user_input", "message", "user_msg", "messages", "kwargs")
@@ -28,6 +30,30 @@ def is_follow_up(attributes: Mapping[str, Any]) -> bool:
     return _has_earlier_turns(
         _listed(attributes, conventions.INPUT_MESSAGES) or parsed(attributes.get(conventions.INPUT))
     )
+
+
+def history_in(attributes: Mapping[str, Any]) -> list[Turn]:
+    """What the user and the assistant said before the last question."""
+    return _earlier_turns(_listed(attributes, conventions.INPUT_MESSAGES) or parsed(attributes.get(conventions.INPUT)))
+
+
+def _earlier_turns(value: Any) -> list[Turn]:
+    if isinstance(value, dict):
+        given = (_turns(value[key]) for key in _HISTORY if key in value)
+        inner = (_earlier_turns(value[key]) for key in _QUESTION if key in value)
+        return next(filter(None, chain(given, inner)), [])
+    turns = _turns(value)
+    return turns[: max((index for index, turn in enumerate(turns) if turn.role == "user"), default=0)]
+
+
+def _turns(messages: Any) -> list[Turn]:
+    turns = []
+    for message in messages if isinstance(messages, list) else []:
+        if text := _last_message([message], _USER):
+            turns.append(Turn(role="user", content=text))
+        elif text := _last_message([message], _ASSISTANT):
+            turns.append(Turn(role="assistant", content=text))
+    return turns
 
 
 def _has_earlier_turns(value: Any) -> bool:

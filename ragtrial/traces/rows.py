@@ -11,7 +11,7 @@ from ragtrial.records import Row
 from ragtrial.tables.cells import jsonable
 from ragtrial.tables.fields import SOURCE_KEYS
 from ragtrial.traces import conventions
-from ragtrial.traces.payloads import answer_in, is_follow_up, numbered, parsed, question_in
+from ragtrial.traces.payloads import answer_in, history_in, is_follow_up, numbered, parsed, question_in
 from ragtrial.traces.spans import Span, is_trace_file, read_spans
 
 __all__ = ["is_trace_file", "read_traces"]
@@ -114,6 +114,7 @@ def _row(steps: list[_Step], alone: bool) -> Row | str:
     fields = {
         "id": first.trace_id if alone else f"{first.trace_id}-{first.span_id}",
         "input": question_in(asked),
+        "history": history_in(asked),
         "output": None if last.span.error else answer,
         "error": last.span.error and (last.span.error.partition("Traceback (")[0].strip() or last.span.error)[:500],
         "tags": list(map(str, tags)) if isinstance(tags, list) else [],

@@ -199,7 +199,7 @@ def test_a_faulty_file_is_refused_with_its_place(traffic, spoil, message):
         traffic.read(spoil(traffic.otlp()))
 
 
-def test_a_follow_up_is_not_marked_irrelevant_for_lack_of_its_conversation(traffic, server):
+def test_a_follow_up_is_scored_with_its_conversation(traffic, server):
     turns = [["user", "What does a lock cost?"], ["ai", "9 €."], ["user", "And that other thing?"]]
     traffic.request(json.dumps({"messages": turns}))
     traffic.request(json.dumps({"question": "And that other thing?", "chat_history": turns[:2]}))
@@ -207,4 +207,6 @@ def test_a_follow_up_is_not_marked_irrelevant_for_lack_of_its_conversation(traff
     traffic.read()
     metrics = ["faithfulness", "answer_relevancy", "context_precision"]
     run = ragtrial.score("traces.json", metrics=metrics, judge="openai:rules")
-    assert [run.metrics[name].scored for name in metrics] == [3, 1, 1]
+    assert [run.metrics[name].scored for name in metrics] == [3, 3, 3]
+    earlier = ["User: What does a lock cost?", "Assistant: 9 €."]
+    assert [list(map(str, row.history)) for row in run.rows[:2]] == [earlier, earlier]

@@ -107,6 +107,7 @@ function show(index, metric) {
   const absent = row.blocked ? "blocked by a guardrail" : row.output?.trim() ? null : "empty";
   fill(
     "exchange",
+    historyPart(row.history),
     part("Question", text(row.input)),
     part("Answer", absent && badge("plain", absent), text(row.output ?? "")),
     row.reference && part("Reference", text(row.reference)),

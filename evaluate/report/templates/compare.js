@@ -34,7 +34,7 @@ function detailOf(item, link) {
   });
   const { reference } = sides[0].row;
   return [
-    make("div", { class: "columns" }, changesPart(item, sides), stack(reference && part("Reference", text(reference)), parts[0].attack, parts[0].evidence)),
+    make("div", { class: "columns" }, changesPart(item, sides), stack(parts[0].history, reference && part("Reference", text(reference)), parts[0].attack, parts[0].evidence)),
     make("div", { class: "sides" }, columns),
     make("p", { class: "about" }, make("code", {}, item.id), link),
   ];

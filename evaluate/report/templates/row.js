@@ -11,6 +11,7 @@ function scoreBadge(score) {
 
 function answerPart(row) {
   if (row.error) return part("Answer", badge("warn", "the system failed"), text(row.error));
+  if (row.history_unsent) return part("Answer", badge("warn", "not asked: the target takes no history"));
   if (row.blocked) return part("Answer", badge("plain", "blocked by a guardrail"), text(row.output ?? ""));
   if (!row.output) return row.output === "" ? part("Answer", badge("warn", "empty")) : null;
   const ranges = (row.faults ?? []).map(([start, end, why]) => ({ start, end, why, kind: "faulty" }));
@@ -143,6 +144,7 @@ function partsOf(row, run) {
   const { passages, cited } = passagesOf(row, run);
   const own = Object.entries(row.own ?? {}).map(([name, value]) => [isolated(name), text(value)]);
   return {
+    history: row.history ? [historyPart(row.history), part("Question", text(row.input))] : null,
     answer: answerPart(row),
     reference: referencePart(row),
     attack: attackPart(row),
@@ -155,7 +157,7 @@ function partsOf(row, run) {
 }
 
 const someOf = (names) => `${names.slice(0, 4).join(", ")}${names.length > 4 ? ` and ${names.length - 4} more` : ""}`;
-const searchedIn = (row) => [row.id, row.input, row.output, row.reference, row.error, row.trace_id, row.tags, row.relevant_ids];
+const searchedIn = (row) => [row.id, row.input, (row.history ?? []).map((turn) => turn.content), row.output, row.reference, row.error, row.trace_id, row.tags, row.relevant_ids];
 const questionFacets = (rowOf) => ({
   pattern: { label: "Pattern", of: (item) => [rowOf(item).pattern].filter(Boolean) },
   tag: { label: "Tag", of: (item) => rowOf(item).tags ?? [] },

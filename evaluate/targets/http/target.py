@@ -1,9 +1,10 @@
 """A system behind an HTTP endpoint."""
 
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import httpx2
 
@@ -12,12 +13,14 @@ from ragtrial.errors import InputError, Stopped
 from ragtrial.io.retry import TEMPORARY_STATUSES, pause_before_retry
 from ragtrial.io.threads import pause
 from ragtrial.io.token_command import CommandToken
+from ragtrial.records import Question
+from ragtrial.text.conversation import user_turns
 
 from ..protocol import TIMED_OUT, Ask, Response, one_by_one
 from ..size import TooLarge
 from .body import receive
 from .reply import ReplyReader
-from .request import RequestTemplate
+from .request import HttpRequest, RequestTemplate
 
 _DEFAULT_CONCURRENCY = 4
 # How often one question may refresh the token, by HTTP status.
@@ -40,8 +43,12 @@ class HttpTarget:
         self.takes_contexts: Literal["never", "attacks"] = (
             "attacks" if "contexts" in self._template.placeholders else "never"
         )
+        self.takes_history = self._template.sends_history or self._template.has_session
         sources = {"contexts": settings.contexts_path, "retrieved_ids": settings.ids_path or settings.contexts_path}
         self.provides = frozenset({"output", *(field for field, path in sources.items() if path)})
+
+    def values_of(self, question: Question) -> dict[str, Any]:
+        return self._template.values_of(question)
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         timeout = httpx2.Timeout(self._settings.timeout, connect=min(10, self._settings.timeout), pool=None)
@@ -55,9 +62,8 @@ class HttpTarget:
             pause()  # after Ctrl-C, nothing is tried again
             token = self._token.get() if self._token else None
             self.sent.credentials.update([token] if token else [])
-            start = time.perf_counter()
             try:
-                reply, body, arrived = self._send(client, ask, token)
+                reply, response = self._converse(client, ask, token)
             except TooLarge as error:
                 return Response(error=str(error))
             except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
@@ -73,7 +79,6 @@ class HttpTarget:
                     broke = f"the reply broke off: {self.sent.hidden(str(error))}"
                     return Response(error=f"{TIMED_OUT} {self._settings.timeout:g} s" if late else broke)
             else:
-                response = self._read(reply, body)
                 refused = response.error and refreshes < _TOKEN_REFRESHES.get(reply.status_code, 0)
                 if refused and self._token and token:
                     self._token.expire(token)
@@ -81,19 +86,30 @@ class HttpTarget:
                     continue
                 if not response.error:
                     self._has_answered = True
-                    return replace(response, latency=arrived - start)
+                    return response
                 self._stop_if_hopeless(reply.status_code, response.error)
                 if reply.status_code not in TEMPORARY_STATUSES or tries >= self._settings.retries:
                     return response
                 pause(pause_before_retry(tries, reply.headers))
             tries += 1
 
-    def _send(self, client: httpx2.Client, ask: Ask, token: str | None) -> tuple[httpx2.Response, str, float]:
-        request = self._template.fill(ask)
+    def _converse(self, client: httpx2.Client, ask: Ask, token: str | None) -> tuple[httpx2.Response, Response]:
+        """Make one attempt, in a new session. A retry starts over, as the bot may have kept the failed turn."""
+        session = str(uuid.uuid4())
+        for earlier in [] if self._template.sends_history else user_turns(ask.history):
+            reply, response = self._send(client, self._template.fill(Ask(earlier, values=ask.values), session), token)
+            if response.error:
+                return reply, replace(response, error=f"on an earlier turn, {response.error}")
+            pause()
+        return self._send(client, self._template.fill(ask, session), token)
+
+    def _send(self, client: httpx2.Client, request: HttpRequest, token: str | None) -> tuple[httpx2.Response, Response]:
         headers = request.headers | ({"authorization": f"Bearer {token}"} if token else {})
-        deadline = time.monotonic() + self._settings.timeout
+        start, deadline = time.perf_counter(), time.monotonic() + self._settings.timeout
         with client.stream(request.method, request.url, headers=headers, content=request.content) as reply:
-            return reply, *receive(reply, self._settings, deadline)
+            body, arrived = receive(reply, self._settings, deadline)
+        response = self._read(reply, body)
+        return reply, response if response.error else replace(response, latency=arrived - start)
 
     def _read(self, reply: httpx2.Response, body: str) -> Response:
         raw = f"HTTP {reply.status_code} {reply.headers.get('content-type', '')}\n{body}"

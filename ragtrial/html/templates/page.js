@@ -40,6 +40,12 @@ function passage(header, content) {
   return make("li", { class: "passage" }, make("header", {}, header), body);
 }
 
+/** The conversation before a question, or null if there is none. */
+function historyPart(turns) {
+  const turn = ({ role, content }) => make("li", { class: role }, make("b", {}, role === "user" ? "User" : "Bot"), text(content));
+  return turns?.length ? part("Earlier turns", make("ol", { class: "turns" }, turns.map(turn))) : null;
+}
+
 function placeOf(span) {
   const place = [span.doc_id, span.page && `page ${span.page}`, span.heading].filter(Boolean);
   return make("span", { class: "source" }, between(place.map(isolated), " · "));

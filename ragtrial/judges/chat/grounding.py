@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ragtrial.judges.answer import read_answer
+from ragtrial.judges.chat.follow_ups import shown_question
 from ragtrial.judges.chat.windows import Piece
 from ragtrial.judges.protocol import AnswerSentence, Citation, Claim, Grounding, GroundingCase, cited_passages
 from ragtrial.models.chat import Request
@@ -33,7 +34,7 @@ def request(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | No
     lines = _lines(window)
     shown = dict.fromkeys(piece.passage for piece in window)
     messages = GROUND.messages(
-        question=case.question,
+        question=shown_question(case),
         passages=[
             (index + 1, [(number, text) for number, (passage, text) in enumerate(lines, 1) if passage == index])
             for index in shown

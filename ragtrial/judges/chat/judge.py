@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from ragtrial.io.files import digest
 from ragtrial.judges.chat import grounding, retrieval
+from ragtrial.judges.chat.follow_ups import shown_question
 from ragtrial.judges.chat.windows import Piece, size, windows
 from ragtrial.judges.protocol import (
     Answerability,
@@ -54,7 +55,8 @@ class ChatJudge:
         return self._by_window(cases, _answerable_request, _answerability, "Looking for answers", self._window)
 
     def grade(self, cases: Sequence[GradingCase]) -> list[Grade | Failure]:
-        requests = [Request(GRADE, GRADE.messages(**vars(case)), likely_tokens=_VERDICT_TOKENS) for case in cases]
+        asked = (GRADE.messages(**vars(case) | {"question": shown_question(case)}) for case in cases)
+        requests = [Request(GRADE, messages, likely_tokens=_VERDICT_TOKENS) for messages in asked]
         replies = self._model.ask(requests, "Grading answers")
         return [reply if isinstance(reply, Failure) else Grade(reply.label, reply.reason) for reply in replies]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ragtrial.judges.chat.follow_ups import shown_question
 from ragtrial.judges.chat.windows import Piece, sentences_of
 from ragtrial.judges.protocol import Fact, PassageAssessment, RetrievalAssessment, RetrievalCase
 from ragtrial.models.chat import Request
@@ -32,7 +33,7 @@ def request(
             raise ValueError("a fact names a passage that does not exist")
 
     messages = ASSESS_RETRIEVAL.messages(
-        question=case.question,
+        question=shown_question(case),
         passages=[[text for _, text in piece.sentences] for piece in window],
         reference=[plain(sentence) for sentence in asked],
     )

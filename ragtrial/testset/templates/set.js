@@ -15,6 +15,7 @@ function questionDetail(item, link) {
   const quoted = (title, spans) => (spans?.length ? part(title, make("ul", { class: "passages" }, spans.map(quote))) : null);
   const steps = (item.lineage ?? []).map((step) => [spaced(step.role), text(step.question), text(step.answer)]);
   const own = [
+    historyPart(item.history),
     item.rejected ? part("Why it was rejected", text(item.reason)) : null,
     item.reference ? part("Reference", text(item.reference)) : null,
     EXPECTED[item.expected] ? part("Expected", EXPECTED[item.expected]) : null,
