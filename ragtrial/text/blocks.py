@@ -19,6 +19,7 @@ from ragtrial.text.words import Span, plain
 
 BlockKind = Literal["heading", "paragraph", "item", "table_header", "table_row", "code"]
 
+GAP = "[…]"  # Stands where a reader could not read something. No question may rest on text that holds it.
 LIST_MARKER = re.compile(r"[ \t]*(?:[-*+•◦▪‣]|\d{1,3}[.)]|\(?[a-z]\))[ \t]+")
 _QUOTE_MARKS = re.compile(r"[ \t]*(?:>(?:[ \t]+|$))*")
 _QUOTE_PREFIX = re.compile(r"(?m)^(?:[ \t]{0,8}>(?: |$|(?=[^\W\d])))+")  # ">5 days" is a comparison, not a quotation.

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 
 from ragtrial.corpus.readers.html_elements import BLOCK_TAGS, parse_html, text_of
 from ragtrial.corpus.readers.markdown_writer import one_line, pipe_table, raised, visible
-from ragtrial.corpus.readers.site_templates import GAP, without_templates
+from ragtrial.corpus.readers.site_templates import without_templates
 from ragtrial.io import limits
-from ragtrial.text.blocks import Block, blocks, unquoted, whole_lines
+from ragtrial.text.blocks import GAP, Block, blocks, unquoted, whole_lines
 
 # Every repetition is bounded or possessive, so no input causes catastrophic backtracking.
 _CODE_SPAN = re.compile(r"(?<![`\\])(`{1,3})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-GAP = "[…]"  # Marks words that only the site's build can fill in, so that the sentence doesn't look complete.
+from ragtrial.text.blocks import GAP
 
 _TAG = re.compile(r"\{%((?:[^{%]|%(?!\})|\{(?!%)){0,1000}+)%\}|\{\{([^{}]{1,1000}+)\}\}")
 _VERBATIM = {"raw", "highlight", "codeblock"}
