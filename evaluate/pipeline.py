@@ -21,12 +21,14 @@ from .labels.label_file import LabelFile
 from .matching.sources import source_matcher, with_full_text
 from .metrics.declaration import Metric
 from .privacy import Mask, with_gold_names
+from .run.commit import current_commit
 from .run.journal import Journal
 from .run.resume import as_recorded
 from .run.rows import Rows, lazy_map
 from .run.schema import Labelling, Setup
 from .run.store import Run, read_run
 from .scoring.plan import Plan
+from .smoke import spread_sample
 from .targets.collect import collect, questions_for
 from .targets.dry_run import stand_ins, unscored
 from .targets.protocol import Target
@@ -47,6 +49,13 @@ class Evaluation:
         self._earlier = read_run(options.against) if options.against else None
         self._chunks = read_chunks(options.chunks) if options.chunks else {}
         self._rows = dataset.rows
+        self._limited_from = dataset.stored.summary.setup.limited_from if dataset.stored else None
+        if options.limit and options.limit < len(dataset.rows):
+            self._limited_from = self._limited_from or len(dataset.rows)
+            self._rows = spread_sample(dataset.rows, options.limit)
+        if self._earlier and self._earlier.summary.setup.limited_from and not self._limited_from:
+            raise InputError(f"{options.against} is a smoke test, made with --limit. Give --against a full run.")
+        self._commit = current_commit()  # before the system is asked, which may take long
         self._stored = dataset.stored  # the run whose answers are scored again
         self._provided: Collection[str] = ()  # the fields that the system may have filled
         self._target_notes: list[str] = []
@@ -63,7 +72,7 @@ class Evaluation:
             rows, self._target_notes = collect(questions, system, journal, self._calls)
         self._rows, self._provided = Rows(map(with_gold_names, rows)), system.provides
 
-    def score(self, folder: Path | None) -> Run:
+    def score(self, folder: Path | None, label: str | None) -> Run:
         """Score the rows, summarize them and check the gates. The caller stores the run."""
         rows, notes = self._with_sources()
         # A reply that lacks a field which others have fails that row. If all lack it, the target is misconfigured.
@@ -82,7 +91,7 @@ class Evaluation:
                 self._labels.samples(self._stored.rows)  # finds skipped rows before the judge is paid
         scored = self._calls.with_current_models(lambda: self._scored(rows))
         self._check_gates_and_labels()  # again, now that replies have named the judge's model
-        return finish(scored, self._setup(scored, notes, folder), self._earlier, folder)
+        return finish(scored, self._setup(scored, notes, folder, label), self._earlier, folder)
 
     def _scored(self, rows: Sequence[Row]) -> Rows:
         plan = self._plan
@@ -119,15 +128,20 @@ class Evaluation:
         match, notes = source_matcher(rows, documents, chunks)
         return lazy_map(match, rows), notes
 
-    def _setup(self, scored: Rows, notes: Sequence[str], folder: Path | None) -> Setup:
+    def _setup(self, scored: Rows, notes: Sequence[str], folder: Path | None, name: str | None) -> Setup:
         metrics, dataset = self._plan.described(), self._dataset
         labels, dropped = dict[str, Labelling](), dict[str, str]()
         for source in () if self._calls.dry_run else filter(None, (replaced_run(folder), dataset.stored)):
             kept, lost = inherit(source, scored, metrics, self._calls.budget.usage, folder)
             labels, dropped = labels | kept, dropped | lost
+        now, first = datetime.now(UTC), self._stored.summary.setup if self._stored else None
         return Setup(
             ragtrial=version("ragtrial"),
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            created=now.isoformat(timespec="seconds"),
+            name=name or (first.name if first else None),
+            commit=first.commit if first else self._commit,
+            answered=first.answered or first.created if first else now.isoformat(timespec="microseconds"),
+            limited_from=self._limited_from,
             options=as_recorded(self._options, self._stored),
             dataset_version=dataset.version,
             dataset_commit=dataset.commit,

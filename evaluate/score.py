@@ -32,6 +32,8 @@ def score(
     data: Data,
     out: str | Path | None = None,
     *,
+    name: str | None = None,
+    limit: int | None = None,
     map: Mapping[str, str] | Sequence[str] | None = None,
     target: str | Callable[..., Any] | None = None,
     metrics: str | Metric | Sequence[str | Metric] | None = None,
@@ -67,6 +69,8 @@ def score(
     Args:
         data: A set, a table file, hf:org/name, a trace file, a run, an evaluation in ragtrial.toml, or the rows.
         out: The folder for the run. Without it, nothing is stored.
+        name: A label for the run, such as a release's version, which reports and `history` show.
+        limit: Make a smoke test of this many rows, spread over the patterns.
         map: Your names for our columns, as {"input": "question"}.
         target: The system to ask: a function, "baseline", "python:module:function", a model, or a name in
             ragtrial.toml. Without it, the answers in `data` are scored.
@@ -101,6 +105,7 @@ def score(
     listed = [metrics] if isinstance(metrics, str | Metric) else list(metrics or [])
     given = {
         "map": map,
+        "limit": limit,
         "target": target if target is None or isinstance(target, str) else name_of(target),
         "metrics": [each.name if isinstance(each, Metric) else each for each in listed] or None,
         "judges": judge,
@@ -141,8 +146,10 @@ def score(
             if spec := target or options.target:
                 system = tracing.follow(load_target(spec, dataset.rows, dataset.documents, calls))
                 version = version_of(spec, calls.config)
-                evaluation.ask(system, Journal(folder, system.identity, version, reuse) if folder else None)
-            run = evaluation.score(folder)
+                # A smoke test must not finish a full run's journal, because that deletes the other answers.
+                identity = [system.identity, options.limit] if options.limit else system.identity
+                evaluation.ask(system, Journal(folder, identity, version, reuse) if folder else None)
+            run = evaluation.score(folder, " ".join(str(name or "").split()) or None)
         tracing.send(run.rows)
         # Tracing notes stay out of the setup, because scoring this run again would inherit them.
         run = replace(run, summary=run.summary.model_copy(update={"notes": [*run.summary.notes, *tracing.notes]}))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ragtrial.errors import InputError, RagtrialError, Stopped
     from ragtrial.evaluate.compare import compare
+    from ragtrial.evaluate.history import history
     from ragtrial.evaluate.labels.calibration import calibrate
     from ragtrial.evaluate.metrics.declaration import metric
     from ragtrial.evaluate.run.store import Run, read_run
@@ -33,6 +34,7 @@ _MODULES = {
     "publish": "synth.publish.publication",
     "score": "evaluate.score",
     "compare": "evaluate.compare",
+    "history": "evaluate.history",
     "calibrate": "evaluate.labels.calibration",
     "read_run": "evaluate.run.store",
     "metric": "evaluate.metrics.declaration",
@@ -57,6 +59,7 @@ __all__ = [
     "calibrate",
     "compare",
     "export",
+    "history",
     "metric",
     "publish",
     "read_run",

@@ -8,7 +8,7 @@ import numpy as np
 
 from ragtrial.errors import InputError
 
-from ..metrics.catalog import BUILT_IN
+from ..metrics.catalog import BUILT_IN, built_in
 from ..run.schema import MetricInfo, Summary
 from ..run.score_index import Outcome
 from ..stats.intervals import Estimate
@@ -22,6 +22,7 @@ TESTED_ALONE = tuple(name for name, metric in BUILT_IN.items() if metric.traits.
 # It must stay above 1/32, the chance of five drops in five rows, or a default-size set could never show a drop.
 LEVEL = 0.1 / (len(TESTED_ALONE) + 1)
 _FEW_ROWS = 7  # up to this many rows, `few_rows_p_value` finds every drop that the sign-flip test does
+_READ_BY = {"static_context": ("grounding",), "refusals": ("grounding", "grade")}  # the requests that each one changes
 
 
 @dataclass(frozen=True)
@@ -154,8 +155,8 @@ def family_size(metric: str, changes: Sequence[Change]) -> int:
 def judging_difference(metric: str, before: Summary, after: Summary) -> str | None:
     """Describe how the two runs judged a metric differently, or return None if their scores can be compared.
 
-    A more lenient judge or prompt could hide a regression. Scores from code alone depend on neither, nor on the
-    threshold, so a run that names no judge can be compared with any other.
+    A more lenient judge, prompt, `static_context` or `refusals` could hide a regression. Scores from code alone depend
+    on none of these, nor on the threshold, so a run that names no judge can be compared with any other.
     """
     old, new = before.metrics[metric], after.metrics[metric]
     if not (old.judges and new.judges):
@@ -168,4 +169,9 @@ def judging_difference(metric: str, before: Summary, after: Summary) -> str | No
             return f"it was judged by {then} then and by {now} now"
     if old.fingerprint != new.fingerprint:
         return "its judge's prompt, version or settings, or its threshold, changed"
+    for setting, requests in _READ_BY.items():
+        declared = [set(getattr(run.setup.options, setting)) for run in (before, after)]
+        # A stored run does not say what a user's own metric asks the judge, so any setting may affect it.
+        if declared[0] != declared[1] and (not (known := built_in(metric)) or known.asks in requests):
+            return f"the runs declare different {setting}"
     return None

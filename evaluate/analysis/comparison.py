@@ -25,6 +25,7 @@ from .changes import (
     lost_rows,
     p_values,
 )
+from .resources import ResourceChange, resource_changes
 
 _SMALLEST_EFFECT = 0.05  # `questions_needed` assumes a difference at least this large
 _Side = tuple[str, Run, Sequence[Outcome]]  # a run, with its name and its rows for the common questions
@@ -72,6 +73,7 @@ class Comparison(Record):
     questions: int
     differences: list[Difference]
     rankings: dict[str, list[Standing]]  # by metric, best first; for three runs or more
+    resources: dict[str, list[ResourceChange]]  # by run: its latency, tokens and cost against the first run's
     notes: list[str]
     no_longer_scored: dict[str, list[str]]  # by run: metrics that an earlier run scored, and it did not
 
@@ -90,10 +92,15 @@ def _values(rows: Sequence[Outcome], metric: str) -> list[float]:
     return [value for row in rows if (value := row.scores[metric].value) is not None]
 
 
+def run_names(runs: Sequence[Run]) -> list[str]:
+    """What to call each run: its name, or else its folder. Those that would be equal are numbered."""
+    names = [run.summary.setup.name or short_path(run.path or "run") for run in runs]
+    return [name if names.count(name) == 1 else f"{name} ({index})" for index, name in enumerate(names, 1)]
+
+
 def compare_runs(opened: Sequence[Run], metrics: str | Sequence[str] | None = None) -> Comparison:
     """Compare each run with each earlier one, on the named metrics or on all that they share."""
-    paths = [short_path(run.path or "run") for run in opened]
-    names = [path if paths.count(path) == 1 else f"{path} ({index})" for index, path in enumerate(paths, 1)]
+    names = run_names(opened)
     shared = [name for name in opened[0].metrics if all(name in run.metrics for run in opened)]
     listed = ",".join([metrics] if isinstance(metrics, str) else metrics or []).replace(",", " ").split()
     chosen = list(dict.fromkeys(map(canonical, listed))) if listed else shared
@@ -116,6 +123,7 @@ def compare_runs(opened: Sequence[Run], metrics: str | Sequence[str] | None = No
         questions=len(rows[0]),
         differences=differences,
         rankings={m: _standings(opened[0], m, names, rows, differences) for m in compared} if len(opened) > 2 else {},
+        resources={name: list(resource_changes(rows[0], own)) for name, _, own in sides[1:]},
         notes=notes,
         no_longer_scored=_no_longer_scored(sides, chosen if listed else every),
     )
@@ -204,8 +212,14 @@ def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iter
             f"Warning: the judges, their prompts or the thresholds differ for {', '.join(differing)}, so a difference "
             "may be theirs and not the system's. Score the stored runs again with the same `--judge`."
         )
-    if len({repr([run.summary.setup.options.static_context, run.summary.setup.options.refusals]) for run in runs}) > 1:
-        yield "Warning: the runs declare different static_context or refusals."
+    options = [run.summary.setup.options for run in runs]
+    if len({(frozenset(each.static_context), frozenset(each.refusals)) for each in options}) > 1:
+        yield (
+            "Warning: the runs declare different static_context or refusals, so a difference may be theirs and not "
+            "the system's. Score the stored runs again with the same ones."
+        )
+    if any(run.summary.setup.limited_from for run in runs):
+        yield "Warning: a run is a smoke test, with too few rows to show most differences."
     if len(rank_units(outcome for run in runs for outcome in run.rows.outcomes)) > 1:
         yield "Warning: rank metrics counted documents in some rows and passages in others."
     if not all(run.summary.complete for run in runs):

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ..run.schema import Figure
+from ..run.schema import Figure, Measurement
 from ..stats.intervals import Estimate
 
 _ROWS_NAMED = 8
 
 
-def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:
+def figures(estimate: Estimate | Figure | Measurement, digits: int = 2) -> tuple[str, ...]:
     """Format the value and its bounds, adding digits until the bounds differ. Empty if there is no score."""
     if estimate.value is None or estimate.low is None or estimate.high is None:
         return ()
@@ -17,7 +17,7 @@ def figures(estimate: Estimate | Figure, digits: int = 2) -> tuple[str, ...]:
     return tuple(f"{each:.{digits}f}" for each in (estimate.value, estimate.low, estimate.high))
 
 
-def interval(estimate: Estimate | Figure, digits: int = 2) -> str:
+def interval(estimate: Estimate | Figure | Measurement, digits: int = 2) -> str:
     return "{} [{}, {}]".format(*parts) if (parts := figures(estimate, digits)) else "no score"
 
 

@@ -18,7 +18,16 @@ class Headline:
 
 
 def of_run(summary: Summary) -> Headline:
-    """Return a run's headline. Only gates pass or fail a run; without any, it reports on the metrics' targets."""
+    """Return a run's headline. That of a smoke test says so first, and is never green."""
+    verdict = _verdict(summary)
+    if not (whole := summary.setup.limited_from):
+        return verdict
+    text = f"Smoke test, only {summary.rows:,} of {whole:,} rows. {verdict.text}"
+    return Headline("bad" if verdict.tone == "bad" else "warn", text)
+
+
+def _verdict(summary: Summary) -> Headline:
+    """Only gates pass or fail a run. Without any, the headline reports on the metrics' targets."""
     gates, failed = counted(len(summary.gates), "gate"), sum(not gate.passed for gate in summary.gates)
     met = [metric.meets_target for metric in summary.metrics.values() if metric.meets_target is not None]
     if not summary.complete:

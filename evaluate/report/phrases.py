@@ -113,10 +113,17 @@ def created(summary: Summary) -> str:
     return f"{summary.setup.created[:16].replace('T', ' ')} UTC"
 
 
+def release(summary: Summary) -> str:
+    """The run's name and commit, as far as it has them."""
+    name, commit = summary.setup.name, summary.setup.commit
+    return " at ".join(filter(None, [name, commit and f"commit {commit.short}"]))
+
+
 def heading(summary: Summary) -> str:
     options, judges = summary.setup.options, judges_of(summary)
     parts = [
-        f"{counted(summary.rows, 'row')} of {dataset(summary)}",
+        *filter(None, [release(summary)]),
+        f"{'smoke test on ' * bool(summary.setup.limited_from)}{counted(summary.rows, 'row')} of {dataset(summary)}",
         f"target {short_spec(options.target)}" if options.target else "recorded answers",
     ]
     parts += [f"judged by {', '.join(judges)}"] if judges else []

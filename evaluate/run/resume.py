@@ -58,8 +58,8 @@ def replacing_run(folder: Path) -> Iterator[None]:
         raise
 
 
-def _subject(options: EvaluationConfig) -> tuple[str, str]:
-    return short_path(options.dataset), short_spec(options.target or "")
+def _subject(options: EvaluationConfig) -> tuple[str, str, int | None]:
+    return short_path(options.dataset), short_spec(options.target or ""), options.limit
 
 
 def _holds_answers(folder: Path) -> bool:

@@ -152,11 +152,26 @@ class Labelling(Record):
     calibration: Confusion | None = None
 
 
+class Commit(Record):
+    """The git commit that was checked out when the system answered."""
+
+    id: str
+    modified: bool = False  # tracked files had changes that were not committed
+
+    @property
+    def short(self) -> str:
+        return self.id[:8] + ("+changes" if self.modified else "")
+
+
 class Setup(Record):
     """How a run was made. A summary can be rebuilt from this and the rows."""
 
     ragtrial: str
     created: str
+    name: str | None = None
+    commit: Commit | None = None
+    answered: str | None = None  # when the answers were first scored; scoring them again changes only `created`
+    limited_from: int | None = None  # for a smoke test, how many rows a full run would have
     options: EvaluationConfig
     dataset_version: int | None = None
     dataset_commit: str | None = None  # on the Hub
@@ -171,6 +186,15 @@ class Setup(Record):
 class Latency(Record):
     median: float
     p95: float
+
+
+class Measurement(Record):
+    """A figure with its 95% interval, and the number of rows behind it."""
+
+    value: float
+    low: float
+    high: float | None  # None if there are too few rows to set an upper bound
+    rows: int
 
 
 class Summary(Record):

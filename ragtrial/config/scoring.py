@@ -37,6 +37,7 @@ class EvaluationConfig(AllowedWording):
 
     dataset: PathText
     map: Texts = []  # OURS=THEIRS, as --map
+    limit: int | None = Field(None, ge=1)
     target: str | None = None
     metrics: Texts = []
     judges: Texts = []

@@ -18,6 +18,8 @@ def command(
         Argument(metavar="DATA", help="A SET, table, hf:org/name, trace file, RUN, or evaluation in ragtrial.toml."),
     ],
     out: Annotated[Path | None, Option(metavar="RUN", help="The folder for the run.")] = None,
+    name: Annotated[str | None, Option(metavar="TEXT", help="A label for the run, such as a version.")] = None,
+    limit: Annotated[int | None, Option(metavar="N", help="A smoke test: N rows, spread over the patterns.")] = None,
     map: options.Map = None,
     target: Annotated[
         str | None,
@@ -101,6 +103,8 @@ def command(
         run = score(
             data,
             out,
+            name=name,
+            limit=limit,
             map=map,
             target=target,
             metrics=metrics,
