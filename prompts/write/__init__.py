@@ -25,13 +25,18 @@ class StepReply(JsonReply):
     answer: str
 
 
-class _Steps(JsonReply):
+class AnsweredInSteps(JsonReply):
+    """A simple question for each of two documents comes first, as a plan for the message."""
+
     first: StepReply
     second: StepReply
+    type: Need
+    message: str | None
+    lines: list[int]
 
-
-class AnsweredInSteps(Answered, _Steps):
-    """The steps come first, as a plan for the message."""
+    @property
+    def answer(self) -> str:
+        return f"{self.first.answer} {self.second.answer}"
 
 
 class Unanswered(JsonReply):
@@ -40,7 +45,7 @@ class Unanswered(JsonReply):
     message: str | None
 
 
-Written = Answered | Unanswered
+Written = Answered | AnsweredInSteps | Unanswered
 
 ANSWERED = Prompt("write/question", Answered)
 ANSWERED_IN_STEPS = Prompt("write/question", AnsweredInSteps)

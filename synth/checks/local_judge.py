@@ -17,6 +17,7 @@ from .rivals import record_other_answer, record_same_answer, rivals_of
 _STEP = "Checking questions"
 _REVIEW = Prompt("judge/local_review", PlainText)
 _LIKELY, _SURE = 0.5, 0.9
+_BARS = {"realistic": 0.5, "fits_pattern": 0.6, "answerable": 0.6}  # the least probability of a yes
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
@@ -30,9 +31,10 @@ def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: 
     for candidate in (each for each in worded if each.needs_several_documents):
         candidate.record("fits_pattern", not _JOINED.search(candidate.question.input), "it is two questions in one")
     _review("realistic", [*worded, *unanswered], "nobody would send it as it is worded", pool)
-    _review("fits_pattern", [each for each in worded if each.pattern], "it does not do what the task says", pool)
+    _review("fits_pattern", worded, "it does not do what the task says", pool)
     _review("answerable", referenced, "the answer does not give what the message asks for", pool)
-    for candidate, _, probability in _read([(each, each.shown(lookup)) for each in answered], pool):
+    # A reference that answers the question, and that the evidence supports, shows as much. Only other rows are read.
+    for candidate, _, probability in _read([(c, c.shown(lookup)) for c in answered if c not in referenced], pool):
         candidate.record("answerable", probability >= _LIKELY, "the evidence does not answer it")
     asked = [(each, _grounding(each, each.shown(lookup))) for each in referenced]
     for candidate, _, grounding in answers(judge.ground, asked):
@@ -58,15 +60,14 @@ def _names_its_subject(candidates: Sequence[Candidate], pool: Pool) -> None:
 
 
 def _review(name: str, candidates: Sequence[Candidate], reason: str, pool: Pool) -> None:
-    asked = []
+    asked, checks = [], texts("question_checks")["local"]
     for candidate in candidates:
-        question, check = candidate.question, texts("question_checks")["local"][name]
-        if name == "fits_pattern" and candidate.pattern:
-            check = f"{check} {candidate.pattern.definition}"
+        question = candidate.question
         fields = [("Message", question.input), *[("Reply", question.reference)] * (name == "answerable")]
-        asked.append((candidate, _REVIEW.messages(check=check, fields=fields)))
+        if check := checks["patterns"].get(question.pattern) if name == "fits_pattern" else checks[name]:
+            asked.append((candidate, _REVIEW.messages(check=check, fields=fields)))
     for candidate, _, probability in answers(partial(reader.yes_probabilities, calls=pool.calls, step=_STEP), asked):
-        candidate.record(name, probability >= _LIKELY, reason)
+        candidate.record(name, probability >= _BARS[name], reason)
 
 
 def _read(asked: Iterable[tuple[Candidate, Sequence[str]]], pool: Pool) -> Iterator[tuple[Candidate, str, float]]:

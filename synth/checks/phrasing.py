@@ -51,6 +51,7 @@ def _is_whole_draft(candidate: Candidate, evidence: str) -> None:
     question, reference = candidate.question.input, candidate.question.reference or ""
     candidate.record("well_formed", len(question.split()) <= _MOST_WORDS, "it is too long")
     candidate.record("well_formed", words(reference) not in ([], ["yes"], ["no"]), "it lacks an answer with a reason")
+    candidate.record("well_formed", reference.count("`") % 2 == 0, "the code in its answer is cut off")
     cites = _LINE_NUMBER.search(reference)
     candidate.record("well_formed", not cites or cites.group() in evidence, "its answer speaks of line numbers")
     if candidate.question.expected != "abstain":

@@ -18,7 +18,8 @@ _COPY = 0.9  # share of terms in common
 _MOST_MENTIONS = 12  # sections. A name that more of them use links nothing in particular.
 _LONGEST_NAME = 4  # words
 _EXCERPT = 250  # characters of each of two documents. A writer joins them best when it has little else to read.
-_POINTER = re.compile(r"(?i)\b(?:see|read|refer|learn|described|information|details|instructions|guide)\b")
+_POINTER = re.compile(r"(?i)\b(?:see|check out|read|refer|learn|described|information|details|instructions|guide)\b")
+_NUMBERED = re.compile(r"(?i)(?:step|part) \d")
 _OTHER_SUBJECTS = (
     "baking sourdough", "growing tomatoes", "marathon training", "chess openings", "volcanoes", "learning the violin",
     "puppy training", "knitting", "lunar eclipses", "making espresso", "Roman emperors", "coral reefs",
@@ -65,7 +66,13 @@ def things_to_weigh(pool: Pool) -> Iterator[Seed]:
             yield Seed((section,), (0.7 if section.count("table_row") else 0.3) + pool.merit(section, "weigh") / 2)
     siblings = [(a, b) for a, b in pairwise(pool.sections) if a.doc_id == b.doc_id and a.topic[:-1] == b.topic[:-1]]
     for one, other in {frozenset(pair): pair for pair in [*siblings, *_neighbours(pool)]}.values():
-        if one.topic != other.topic and (alike := _likeness(one.terms, other.terms)) > 0.1 and one.text != other.text:
+        is_a_step = any(_NUMBERED.match(name) for name in (*one.topic[-1:], *other.topic[-1:]))
+        if (
+            not is_a_step
+            and one.topic != other.topic
+            and (alike := _likeness(one.terms, other.terms)) > 0.1
+            and one.text != other.text
+        ):
             parallel = _likeness(*(frozenset(terms(" ".join(each.topic[-1:]))) for each in (one, other)))
             are_siblings = one.topic[:-1] == other.topic[:-1]
             merit = min(alike, 0.5) + (0.2 + min(parallel, 0.5) * 0.6) * are_siblings + pool.merit(one, "weigh") / 3

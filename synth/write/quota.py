@@ -14,8 +14,8 @@ from ..evidence.seeds import Seed
 from ..patterns.declaration import Pattern
 from .writer import TURNED_DOWN, Assignment
 
-_ATTEMPTS_PER_QUESTION = 10
-_SPARE_ATTEMPTS = 10
+_ATTEMPTS_PER_QUESTION = 5
+_SPARE_ATTEMPTS = 5
 _ATTEMPTS_PER_SEED = 3
 _RETRY_PENALTY = 0.25  # merit that a seed loses with each rejected draft
 _MOST_REFUSALS = 8  # in a row

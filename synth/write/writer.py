@@ -118,7 +118,9 @@ class Writer:
 
     def _question(self, assignment: Assignment, reply: Written) -> Question:
         pattern, documents, message = assignment.pattern, self.pool.lookup.documents, (reply.message or "").strip()
-        answer, numbers = ((reply.answer or "").strip(), reply.lines) if isinstance(reply, Answered) else (UNSAID, None)
+        answer, numbers = (
+            (UNSAID, None) if isinstance(reply, Unanswered) else ((reply.answer or "").strip(), reply.lines)
+        )
         lines = [] if numbers is None else cited_lines(assignment.lines, numbers, answer, message)
         evidence = spans_of(lines, self.pool)
         steps = [reply.first, reply.second] if isinstance(reply, AnsweredInSteps) else []

@@ -22,7 +22,7 @@ def writing(request):
 
 
 def draft(message, answer=None, lines=(1,), need="information"):
-    plan = {step: {"question": "", "answer": ""} for step in ("first", "second")} | {"missing": ""}
+    plan = {step: {"question": "", "answer": answer or ""} for step in ("first", "second")} | {"missing": ""}
     return json.dumps(plan | {"type": need, "message": message, "answer": answer, "lines": lines})
 
 
@@ -217,7 +217,7 @@ def test_a_rejected_draft_is_replaced(server):
 
 def test_attempts_are_bounded_however_much_evidence_there_is(server):
     server.override = lambda request: draft("Eh", "Eh")
-    assert "all 30 attempts were used" in synthesize(count=2, patterns="factual").patterns["factual"]["shortfall"]
+    assert "all 15 attempts were used" in synthesize(count=2, patterns="factual").patterns["factual"]["shortfall"]
 
 
 def test_an_unanswerable_question_that_the_documents_answer_is_rejected(server):
@@ -279,8 +279,8 @@ def test_the_demo_runs_twice_and_only_its_bot_is_asked_again(server, cli):
     assert cli("demo", "--model", MODEL).status == 0
     calls = len(server.requests)
     again = cli("demo", "--model", MODEL)
-    assert (again.status, len(server.requests)) == (0, calls + 14)
-    assert "14 verified questions" in again.text
+    assert (again.status, len(server.requests)) == (0, calls + 10)
+    assert "10 verified questions" in again.text
     assert "demo-output/run/report.html" in again.text
 
 

@@ -8,7 +8,8 @@ from ragtrial.call_options import CallFlags
 from ragtrial.cli import options
 from ragtrial.cli.output import INCOMPLETE, progress, say, say_json, say_usage, warn
 
-_QUESTIONS = 14
+_QUESTIONS = 10
+_PATTERNS = "factual=2,comparative,conditional,constrained,multi_hop,out_of_domain=3,adversarial"
 
 
 @options.with_call_flags("cache", "max_cost", "concurrency", "dry_run")
@@ -43,6 +44,7 @@ def command(
             sample_folder(),
             out / "set",
             count=_QUESTIONS,
+            patterns=_PATTERNS,
             model=model,
             judge=judge,
             overwrite=overwrite,

@@ -84,7 +84,7 @@ class Decoder:
             return
         rows.sort(key=lambda row: row.prompt)  # Prompts that begin alike are read one after the other.
         while rows:
-            longest = max(len(row.prompt) + row.job.limit for row in rows)
+            longest = max(len(row.prompt) + row.job.limit // 2 for row in rows)
             batches = math.ceil(len(rows) / max(1, int(_BATCH_BYTES / (self._token_bytes * longest))))
             size = math.ceil(len(rows) / batches)
             yield from self._decode(rows[:size])
@@ -156,7 +156,7 @@ class Decoder:
         if not rows:
             return
         width = max(len(row.prompt) for row in rows)
-        cache = stacked(caches, width, max(row.job.limit for row in rows))
+        cache = stacked(caches, width)
         padding = torch.tensor([width - len(row.prompt) for row in rows], device=self._model.device)
         while rows:
             width += 1
