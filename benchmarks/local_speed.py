@@ -3,7 +3,7 @@
 python benchmarks/local_speed.py --docs DOCS --rows ROWS.jsonl
 
 The baseline runs the same job on the same prompts as plain transformers would: `generate` or one forward pass for each
-prompt, with no shared prefix and no packed weights. Each measurement has a process and an empty cache of its own.
+prompt, with no shared prefix and no 8-bit weights. Each measurement has a process and an empty cache of its own.
 """
 
 import argparse

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ragtrial.records import Document
-from ragtrial.text.blocks import Block, BlockKind, blocks, headings
+from ragtrial.text.blocks import GAP, Block, BlockKind, blocks, headings
 from ragtrial.text.sentences import sentences_in
 from ragtrial.text.words import plain, terms, words
 
@@ -34,7 +34,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Section:
-    """An excerpt of a section counts as the same section."""
+    """Text under one heading, short enough for a prompt. An excerpt of it compares equal to the whole."""
 
     doc_id: str
     end: int
@@ -67,7 +67,7 @@ class Section:
 
 
 def sections_of(document: Document) -> Iterator[Section]:
-    """Without link lists, contact lines and dates of last update, of which nobody would ask."""
+    """Without bare links, contact lines and dates of last update, or lines of which a part could not be read."""
     found = headings(document.text)
     for lines in _under_each_heading(document):
         topic = topic_at(document, found, lines[0].start)
@@ -89,7 +89,7 @@ def _under_each_heading(document: Document) -> Iterator[list[Line]]:
             lead_in = own[-1] if own and own[-1].text.endswith((":", "：")) else None
         else:
             own = [replace(line, lead_in=lead_in) for line in own]
-        lines += own
+        lines += (line for line in own if not any(GAP in each.text for each in (line, line.lead_in) if each))
     yield from filter(None, [lines])
 
 

@@ -326,9 +326,10 @@ def test_line_numbers_become_exact_spans_with_their_lead_in(server, answer, line
     assert all("Kiln > Resetting" in request.body["messages"][-1]["content"] for request in server.requests)
 
 
-def test_contact_lines_dates_and_link_lists_yield_nothing(server):
+def test_contact_lines_dates_gaps_and_link_lists_yield_nothing(server):
     Path("about.md").write_text(
-        "# About\n\nThis page was last updated on 3 March 2031.\n\n## Contact\n\n"
+        "# About\n\nThis page was last updated on 3 March 2031.\n\n## Fees\n\n"
+        "A second key for the frame lock costs […] in every shop.\n\n## Contact\n\n"
         "For any other question, please write to help@example.com.\n\n"
         "## Links\n\nYou may also want to read these pages:\n\n"
         "- [How to choose the right plan for a large family](plans.md)\n"

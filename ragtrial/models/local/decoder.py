@@ -216,7 +216,8 @@ class Decoder:
         return whole or token in self._ends or len(row.written) >= row.job.limit
 
     def _completion(self, row: _Row) -> Completion:
-        return Completion(str(self._tokenizer.decode(row.written, skip_special_tokens=True)), row.confidence)
+        text = self._tokenizer.decode(row.written, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        return Completion(str(text), row.confidence)
 
 
 def _in_common(one: Tokens, other: Tokens) -> int:
