@@ -3,7 +3,8 @@
     python benchmarks/follow_ups.py PASSAGES.jsonl REWRITES.jsonl
 
 Passages have `id` and `text`. Rows have `input`, `history`, `rewrite` and `relevant_ids`, as made from IBM's MTRAG.
-Only follow-ups whose rewrite differs are asked. Intervals treat each conversation (`source_id`) as one cluster.
+A row is asked if its `label` is `rewritten` and all of its relevant passages are there. The intervals are from a
+bootstrap over conversations (`source_id`).
 """
 
 import argparse
@@ -27,28 +28,29 @@ def main() -> None:
     documents = [Document(doc_id=each["id"], text=each["text"]) for each in read_jsonl(arguments.passages)]
     known = {document.doc_id for document in documents}
     rows = [
-        row
-        for row in read_jsonl(arguments.rewrites)
-        if row["history"] and row["rewrite"] != row["input"] and known.intersection(row["relevant_ids"])
+        row for row in read_jsonl(arguments.rewrites) if row["label"] == "rewritten" and known >= {*row["relevant_ids"]}
     ]
     conversations = numbered(row["source_id"] for row in rows)
 
-    def hits(asks: list[Ask], turns: int) -> np.ndarray:
-        baseline = BaselineTarget(f"baseline:k=5,turns={turns}", documents, Calls(cache=None), None)
-        found = dict(baseline.answer(asks))
-        return np.array([bool({*found[at].retrieved_ids} & {*row["relevant_ids"]}) for at, row in enumerate(rows)], int)
-
-    rewritten = hits([Ask(row["rewrite"]) for row in rows], 0)
-    print(f"{len(rows)} follow-ups in {conversations.max() + 1} conversations, {len(documents)} passages")
-    print(f"rewrites: hit@5 {rewritten.mean():.3f}")
-    follow_ups = [Ask(row["input"], history=[Turn(**turn) for turn in row["history"]]) for row in rows]
     sizes = np.bincount(conversations)
     draws = np.random.default_rng(0).integers(len(sizes), size=(2000, len(sizes)))
-    for turns in (0, 1, 2, 99):
-        found = hits(follow_ups, turns)
-        losses = np.bincount(conversations, rewritten - found)
-        low, high = np.quantile(losses[draws].sum(1) / sizes[draws].sum(1), [0.025, 0.975])
-        print(f"turns={turns}: hit@5 {found.mean():.3f}, loss {losses.sum() / len(rows):.3f} [{low:.3f}, {high:.3f}]")
+
+    def scores(asks: list[Ask], turns: int) -> dict[str, np.ndarray]:
+        baseline = BaselineTarget(f"baseline:k=5,turns={turns}", documents, Calls(cache=None), None)
+        found = dict(baseline.answer(asks))
+        held = [[name in found[at].retrieved_ids for name in row["relevant_ids"]] for at, row in enumerate(rows)]
+        return {"hit@5": np.array(list(map(any, held)), float), "recall@5": np.array(list(map(np.mean, held)))}
+
+    rewritten = scores([Ask(row["rewrite"]) for row in rows], 0)
+    print(f"{len(rows)} follow-ups in {len(sizes)} conversations, {len(documents)} passages")
+    print("rewrites:", ", ".join(f"{name} {values.mean():.3f}" for name, values in rewritten.items()))
+    follow_ups = [Ask(row["input"], history=[Turn(**turn) for turn in row["history"]]) for row in rows]
+    for turns in (0, 1, 99):
+        for name, values in scores(follow_ups, turns).items():
+            losses = np.bincount(conversations, rewritten[name] - values)
+            low, high = np.quantile(losses[draws].sum(1) / sizes[draws].sum(1), [0.025, 0.975])
+            loss = f"{losses.sum() / len(rows):.3f} [{low:.3f}, {high:.3f}]"
+            print(f"turns={turns}: {name} {values.mean():.3f}, loss {loss}")
 
 
 if __name__ == "__main__":

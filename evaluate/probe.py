@@ -28,7 +28,8 @@ def probe(data: Data, given: Mapping[str, Any], calls: Calls) -> Probe:
         raise InputError("--probe asks a system one question. Name it with --target.")
     chunk_texts = read_chunks(options.chunks) if options.chunks else {}
     system = load_target(options.target, dataset.rows, dataset.documents, calls)
-    first = next((row for row in dataset.rows if row.expected == "answer"), dataset.rows[0])
+    askable = (row for row in dataset.rows if system.takes_history or not row.history)
+    first = next((row for row in askable if row.expected == "answer"), dataset.rows[0])
     ((row, ask),) = questions_for([first], dataset.documents, system, "context")
     ((_, response),) = system.answer([ask])
     row = answered(row, ask, response, response.unmatched)

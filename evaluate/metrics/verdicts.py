@@ -89,7 +89,7 @@ def ground(rows: Sequence[Row], judge: Judge, wording: AllowedWording) -> list[G
 def sources_of(row: Row) -> list[Source]:
     """What the answer may call each of the row's passages: its rank, its id, and its document's id."""
     count = len(row.contexts or ())
-    columns = [row.retrieved_ids or [], row.matching.documents if row.matching else []]
+    columns: list[Sequence[str | None]] = [row.retrieved_ids or [], row.matching.documents if row.matching else []]
 
     def names(index: int) -> tuple[str, ...]:
         # Ids that are not one for each passage name documents, and any passage may be from any of them.

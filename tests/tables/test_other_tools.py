@@ -90,11 +90,12 @@ def test_null_in_json_still_means_not_recorded(tmp_path):
 @pytest.mark.parametrize("wrap", [lambda run: run, lambda run: {"testRunData": run, "testRunLink": None}])
 def test_a_deepeval_test_run(tmp_path, wrap):
     case = {"name": "t", "input": "Fee?", "actualOutput": "5", "expectedOutput": "6", "context": ["It is 6."]}
-    run = {"testCases": [case], "conversationalTestCases": [{"turns": []}], "metricsScores": [{"metric": "Bias"}]}
+    turns = [{"role": "user", "content": "Fee?"}, {"role": "user", "content": "And for two?"}]
+    run = {"testCases": [case], "conversationalTestCases": [{"turns": turns}], "metricsScores": [{"metric": "Bias"}]}
     table = from_json(tmp_path, wrap(run))
-    (row,) = table.rows
+    row, follow_up = table.rows
     assert (row.output, row.reference, row.contexts, row.column("reference_contexts")) == ("5", "6", None, ["It is 6."])
-    assert "conversational" in table.notes[0]
+    assert (follow_up.history[0].content, follow_up.input) == ("Fee?", "And for two?")
 
 
 def result(provider="bot", question="query", **changes):

@@ -18,7 +18,7 @@ def read_json(text: TextFile, name: str, field_of: Naming, faults: Faults) -> It
     else:
         values = list(json_values(text.whole()))
         if len(values) == 1:
-            items = _test_results(values[0][1], name, faults)
+            items = _test_results(values[0][1])
             if items is not None or (items := _items_of(values[0][1], field_of)) is not None:
                 return numbered_records(items, f"{name} item", faults)
     placed = (
@@ -42,19 +42,18 @@ def _objects(items: Iterable[tuple[str, Any]], faults: Faults) -> Iterator[Place
             faults.add(place, 'is not an object. Write each row as {"input": "...", "output": "..."}.')
 
 
-def _test_results(value: Any, name: str, faults: Faults) -> list[Any] | None:
+def _test_results(value: Any) -> list[Any] | None:
     """The rows of a DeepEval test run or of a promptfoo results file; None for any other JSON."""
     match value:
         case {"testRunData": dict(inner)} | {"results": {"results": list()} as inner}:
-            return _test_results(inner, name, faults)
+            return _test_results(inner)
         case {"testCases": list(cases)}:
-            if conversations := value.get("conversationalTestCases"):
-                faults.note(name, f"its conversational test cases ({len(conversations):,}) are left out.")
+            conversations = value.get("conversationalTestCases")
             return [
                 {GOLD_TEXT if key == "context" else key: cell for key, cell in case.items()}
                 if isinstance(case, dict)
                 else case
-                for case in cases
+                for case in cases + (conversations if isinstance(conversations, list) else [])
             ]
         case {"results": [{"promptIdx": _} | {"testCase": _} | {"vars": _}, *_] as results}:
             return list(results)
