@@ -17,7 +17,7 @@ from .rivals import record_other_answer, record_same_answer, rivals_of
 _STEP = "Checking questions"
 _REVIEW = Prompt("judge/local_review", PlainText)
 _LIKELY, _SURE = 0.5, 0.9
-_BARS = {"realistic": 0.5, "fits_pattern": 0.6, "answerable": 0.6}  # the least probability of a yes
+_BARS = {"realistic": 0.35, "fits_pattern": 0.6, "answerable": 0.6}  # the least probability of a yes
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms

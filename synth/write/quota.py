@@ -57,7 +57,8 @@ class Quota:
         """As many as should fill the gap, at the rate seen so far. Kinds keep to their shares while they succeed."""
         rate = pass_rate or max((len(self.questions) + 2) / (self.attempts + 2), 1 / 3)
         ahead = {kind: self._kept[kind] + 0.5 + self._misses[kind] // _PATIENCE * 2 for kind in self._waiting}
-        for _ in range(min(math.ceil(self.missing / rate), self.attempts_left)):
+        # An estimate rounds up. A real round rounds down, as a draft that passes once the gap is filled is wasted.
+        for _ in range(min((math.ceil if pass_rate else math.floor)(self.missing / rate), self.attempts_left)):
             if self._refusals >= _MOST_REFUSALS or not (kinds := [kind for kind in ahead if self._waiting[kind]]):
                 return
             kind = min(kinds, key=lambda each: ahead[each] / self.pattern.kinds[each].share)
