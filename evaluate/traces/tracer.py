@@ -1,12 +1,12 @@
 """A trace for each question that a system is asked. Nothing here happens unless the user asks for it."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ragtrial.errors import InputError
-from ragtrial.records import Row
+from ragtrial.records import Question, Row
 
 from ..targets.protocol import Ask, Response, Target
 
@@ -43,6 +43,10 @@ class _Traced:
     def __init__(self, target: Target, exporter: "Exporter | None") -> None:
         self._target, self._exporter = target, exporter
         self.identity, self.takes_contexts, self.provides = target.identity, target.takes_contexts, target.provides
+        self.takes_history = target.takes_history
+
+    def values_of(self, question: Question) -> Mapping[str, Any]:
+        return self._target.values_of(question)
 
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         ids = [(secrets.token_hex(16), secrets.token_hex(8)) for _ in asks]

@@ -116,7 +116,7 @@ def test_a_function_gets_history_and_row_if_it_asks_for_them():
         seen.append((history, row.get("plan"), row["id"]))
         return "ten"
 
-    score([FOLLOW_UP, PLAIN], bot)
+    score([FOLLOW_UP, PLAIN], bot, trace=True)
     assert seen == [(POOL, "pro", "f"), ([], None, "p")]
 
 
