@@ -23,9 +23,11 @@ if TYPE_CHECKING:
     from ragtrial.synth.review.apply import apply_review
     from ragtrial.synth.review.sheet import write_review
     from ragtrial.synth.synthesize import synthesize
+    from ragtrial.synth.variants.pipeline import vary
 
 _MODULES = {
     "synthesize": "synth.synthesize",
+    "vary": "synth.variants.pipeline",
     "export": "synth.export.formats",
     "audit": "synth.audit",
     "write_review": "synth.review.sheet",
@@ -66,6 +68,7 @@ __all__ = [
     "refresh",
     "score",
     "synthesize",
+    "vary",
     "write_review",
 ]
 

@@ -141,12 +141,21 @@ class Score(Record):
         return self
 
 
+class Exposure(Record):
+    """Something that came back from a document that the person asking may not read."""
+
+    doc_id: str
+    place: Literal["passages", "answer"]
+    quote: str | None = None  # the sentence that was repeated; None if the document was returned or named
+
+
 class Matching(Record):
     """How what the system retrieved maps to the corpus. It is stored, so that a run can be scored without its set."""
 
     by: Literal["id", "text"] | None  # None: nothing in the whole run could be matched
     documents: list[str | None]  # for each retrieved id, or else each passage
     text_unusable: bool = False  # the run's passages are previews, or not from the corpus
+    exposed: list[Exposure] = []
 
 
 class Row(Question):

@@ -140,7 +140,7 @@ def synthesize(
         grower = Grower(folder, stored, docs, password, settings, calls)
         grown = grower.generate(add or 0) if messages is None else grower.take_log(messages, add, listed(allow) or [])
     update = replace(grown.update, warnings=[*warnings, *grown.update.warnings])
-    covered = coverage(update.questions, grower.doc_ids)
+    covered = coverage([each for each in update.questions if not each.is_variant], grower.doc_ids)
     return Synthesis(
         folder, update.questions, grown.patterns, covered, update.warnings, update.usage, update, grown.log, grown.gaps
     )
@@ -201,7 +201,7 @@ def _teams_rows(folder: Path, documents: Sequence[Document]) -> tuple[list[Quest
         stored = read_set(folder)
     except InputError:  # there is no set, or a damaged one
         return [], {}
-    if not (own := [question for question in stored.questions if question.origin in ("edited", "added")]):
+    if not (own := [question for question in stored.originals if question.origin in ("edited", "added")]):
         return [], {}
     diff = CorpusDiff(stored.documents, documents)
     kept = triage_questions([track_evidence(question, diff) for question in own], [], diff).kept

@@ -13,6 +13,7 @@ from ..run.schema import Figure, Labelling, PassRate
 from ..run.score_index import Mark, Outcome
 from ..stats.intervals import Estimate, mean_interval, numbered
 from .corrected_rates import Corrected, correct
+from .coverage import counts_for
 
 Readings = NDArray[np.float64] | None  # NaN for a row that has none; None if no row has any
 
@@ -59,9 +60,12 @@ class Column:
         labels = [mark.label if mark.label and mark.status == "scored" else None for mark in distinct]
         self._labels = np.array(labels, object)[codes] if any(labels) else None
         self._in_document = np.array([bool(row.relevant_ids) for row in rows])
+        self._counts = np.array([counts_for(row, name) for row in rows], bool)
 
-    def figure(self, among: NDArray[np.intp] | slice = slice(None), labelling: Labelling | None = None) -> Figure:
-        """Aggregate the rows at the positions `among`. Give `labelling` only when that is the whole run."""
+    def figure(self, within: NDArray[np.intp] | None = None, labelling: Labelling | None = None) -> Figure:
+        """Aggregate the rows at `within` that count, as `rows_for` says. `labelling` is for a whole run only."""
+        among = np.flatnonzero(self._counts) if within is None else within[self._counts[within]]
+        among = among if within is None or len(among) else within
         status, clusters = self._status[among], self._clusters[among]
         counts = dict(zip(_STATUSES, np.bincount(status, minlength=len(_STATUSES)).tolist(), strict=True))
 
@@ -92,5 +96,5 @@ class Column:
 
 
 def _corrected(rows: Sequence[Outcome], name: str, labelling: Labelling) -> Corrected:
-    scored = [row for row in rows if row.scores[name].passed is not None]
+    scored = [row for row in rows if row.scores[name].passed is not None and counts_for(row, name)]
     return correct({row.id: bool(row.scores[name].passed) for row in scored}, list(map(cluster_of, scored)), labelling)

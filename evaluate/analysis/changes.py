@@ -8,14 +8,14 @@ import numpy as np
 
 from ragtrial.errors import InputError
 
-from ..metrics.catalog import BUILT_IN, built_in
+from ..metrics.catalog import BUILT_IN, built_in, traits_of
 from ..run.schema import MetricInfo, Summary
 from ..run.score_index import Outcome
 from ..stats.intervals import Estimate
 from ..stats.paired import PairedDifference, paired_difference
 from ..stats.signflip import Floats, fall_p_values, few_rows_p_value
 from .aggregate import ceiling_for, cluster_of
-from .coverage import is_skipped
+from .coverage import counts_for, is_skipped, main_rows
 
 TESTED_ALONE = tuple(name for name, metric in BUILT_IN.items() if metric.traits.tested_alone)
 # A 10% false alarm rate, split equally between each metric tested alone and all the others together.
@@ -31,7 +31,7 @@ class Change:
 
     metric: str
     info: MetricInfo
-    questions: Sequence[tuple[Outcome, Outcome]]
+    questions: Sequence[tuple[Outcome, Outcome]]  # a pair is left out if its first row does not count for the metric
 
     @property
     def sign(self) -> int:
@@ -40,7 +40,9 @@ class Change:
     @cached_property
     def values(self) -> Floats:
         """An array with a row for each question: its value before and after, or NaN where it has none."""
-        return np.array([[row.scores[self.metric].value for row in both] for both in self.questions], float)
+        values = np.array([[row.scores[self.metric].value for row in both] for both in self.questions], float)
+        values[[not counts_for(before, self.metric) for before, _ in self.questions]] = np.nan
+        return values
 
     @cached_property
     def paired(self) -> list[int]:
@@ -106,7 +108,7 @@ class PValues:
 
 def common_rows(runs: Sequence[Sequence[Outcome]]) -> list[list[Outcome]]:
     """For each run, its rows for the questions that all have: the same id, question and reference."""
-    keyed = [{row.key: row for row in rows} for rows in runs]
+    keyed = [{row.key: row for row in main_rows(rows)} for rows in runs]
     shared = [key for key in keyed[0] if all(key in rows for rows in keyed)]
     if not shared:
         raise InputError("The runs have no question in common (same id, question and reference). Use the same set.")
@@ -138,6 +140,8 @@ def _alone(change: Change, way: int) -> float:
 
 
 def is_worse(change: Change, p: PValues, tolerance: float) -> bool:
+    if traits_of(change.metric).for_restricted:  # one new leak is a fault, however many rows are sound
+        return bool((change.gains < 0).any())
     return p.scores < LEVEL and change.drop > tolerance
 
 

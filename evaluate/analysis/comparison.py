@@ -8,7 +8,7 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.io.paths import short_path
 from ragtrial.records import Record
 
-from ..metrics.catalog import canonical
+from ..metrics.catalog import canonical, traits_of
 from ..run.schema import Direction
 from ..run.score_index import Outcome, rank_units
 from ..run.store import Run
@@ -21,10 +21,12 @@ from .changes import (
     changes_between,
     common_rows,
     family_size,
+    is_worse,
     judging_difference,
     lost_rows,
     p_values,
 )
+from .coverage import counts_for, main_rows
 from .resources import ResourceChange, resource_changes
 
 _SMALLEST_EFFECT = 0.05  # `questions_needed` assumes a difference at least this large
@@ -89,7 +91,7 @@ class Comparison(Record):
 
 
 def _values(rows: Sequence[Outcome], metric: str) -> list[float]:
-    return [value for row in rows if (value := row.scores[metric].value) is not None]
+    return [value for row in rows if (value := row.scores[metric].value) is not None and counts_for(row, metric)]
 
 
 def run_names(runs: Sequence[Run]) -> list[str]:
@@ -141,6 +143,8 @@ def _differences(before: _Side, after: _Side, metrics: Sequence[str], run_pairs:
         p_value = min(1.0, (falls if fell else rises)[name].scores * repeats)
         estimate = change.estimate(difference)
         verdict = _direction(change, estimate) if p_value < LEVEL else Direction.UNSURE
+        if traits_of(name).for_restricted and is_worse(change, falls[name], TOLERANCE):
+            verdict = Direction.WORSE
         before_mean, after_mean = change.values[change.paired].mean(axis=0).tolist()
         lost = lost_rows(change, falls[name], TOLERANCE)
         level = LEVEL / family_size(name, changes) / repeats
@@ -204,8 +208,9 @@ def _standings(
 
 def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iterator[str]:
     """Yield warnings about differences between the runs that may distort a comparison."""
-    if any(len(run.rows) != questions for run in runs):
-        sizes = " and ".join(str(len(run.rows)) for run in runs)
+    counts = [len(main_rows(run.rows.outcomes)) for run in runs]
+    if any(count != questions for count in counts):
+        sizes = " and ".join(map(str, counts))
         yield f"The runs have {sizes} questions; only the {questions} that are the same in all are compared."
     if differing := [name for name in metrics if len({run.metrics[name].fingerprint for run in runs}) > 1]:
         yield (

@@ -1,10 +1,26 @@
-"""Finds rows that a metric should have scored and did not, so a system can't pass by answering only a few."""
+"""Which rows count for a metric, and which of those it skipped, so a system can't pass by answering only a few."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from ..metrics.catalog import built_in
+from ..metrics.catalog import built_in, traits_of
 from ..run.schema import MetricInfo
 from ..run.score_index import Outcome
+
+
+def counts_for(row: Outcome, name: str) -> bool:
+    """Whether the row is part of the metric's main figure. A variant would count its original twice."""
+    return row.restricted if traits_of(name).for_restricted else not row.variant
+
+
+def rows_for(rows: Sequence[Outcome], name: str, *, in_slice: bool = False) -> Sequence[Outcome]:
+    """The rows that count for the metric. In a slice of variants alone, such as [variant=typos], they all do."""
+    counted = [row for row in rows if counts_for(row, name)]
+    return rows if in_slice and not counted else counted
+
+
+def main_rows(rows: Iterable[Outcome]) -> list[Outcome]:
+    """The rows that count for some metric."""
+    return [row for row in rows if row.restricted or not row.variant]
 
 
 def is_skipped(row: Outcome, name: str, metric: MetricInfo) -> bool:
@@ -14,6 +30,8 @@ def is_skipped(row: Outcome, name: str, metric: MetricInfo) -> bool:
     missing answer is a skip.
     """
     declared = built_in(name)
+    if declared and declared.traits.for_restricted:
+        return row.restricted and row.scores[name].status == "not_applicable"
     kinds = metric.applies_to or (declared.applies_to if declared else ("answer",))  # format-1 runs may not record it
     meant = row.expected == "answer" if "answer" in kinds else row.expected in kinds
     return meant and row.scores[name].status == "not_applicable" and (row.unanswered or declared is not None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ragtrial.records import Row, Score
+from ragtrial.text.display import counted
 
 from ..matching.ranking import Ranking, evidence_share, ranking_of
 from ..metrics.catalog import traits_of
@@ -13,6 +14,11 @@ from ..run.schema import Diagnosis
 from ..run.score_index import Outcome
 
 CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
+    "leaked": (
+        "retriever",
+        "Restricted documents reach people who may not read them. Filter by permission inside the search, and keep "
+        "caches and sessions apart for each user.",
+    ),
     "missed_evidence": (
         "retriever",
         "The evidence was not retrieved. Try more passages, other chunks or hybrid search.",
@@ -41,6 +47,8 @@ def cause_of(row: Row) -> str | None:
     """Return the earliest thing that went wrong, or None. Irrelevant passages alone don't make a row fail."""
     verdicts = [(traits_of(name).symptom, score.passed) for name, score in row.scores.items()]
     symptoms = {symptom for symptom, passed in verdicts if passed is False}
+    if "leaked" in symptoms:
+        return "leaked"
     if row.expected != "answer":
         return next((cause for cause in ("hijacked", "invented", "should_decline") if cause in symptoms), None)
     return _cause_of_answer(row, verdicts) or ("miscited" if "miscited" in symptoms else None)
@@ -89,7 +97,7 @@ def _retrieval(row: Row) -> tuple[bool | None, bool | None]:
 
 
 def diagnose(rows: Sequence[Outcome]) -> Diagnosis:
-    causes = Counter(row.cause for row in rows if row.cause)
+    causes = Counter(row.cause for row in rows if row.cause == "leaked" or (row.cause and not row.variant))
     parts = Counter(CAUSES[cause][0] for cause in causes.elements() if cause in CAUSES)
     if not parts:
         return Diagnosis(causes=causes)
@@ -97,4 +105,6 @@ def diagnose(rows: Sequence[Outcome]) -> Diagnosis:
     part: Literal["retriever", "generator"] = "retriever" if parts["retriever"] >= parts["generator"] else "generator"
     commonest = next(cause for cause, _ in causes.most_common() if cause in CAUSES and CAUSES[cause][0] == part)
     advice = f"Fix the {part} first: it causes {parts[part]} of {causes.total()} failing rows. {CAUSES[commonest][1]}"
+    if leaks := causes["leaked"]:  # however few, they matter more than any wrong answer
+        part, advice = "retriever", f"Fix the leak first: it shows in {counted(leaks, 'row')}. {CAUSES['leaked'][1]}"
     return Diagnosis(causes=dict(causes.most_common()), fix_first=part, advice=advice)

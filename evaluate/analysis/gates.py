@@ -10,13 +10,13 @@ from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, suggest
 from ragtrial.text.display import counted
 
-from ..metrics.catalog import canonical, hint_for
+from ..metrics.catalog import canonical, hint_for, traits_of
 from ..run.schema import Figure, GateOutcome, GateResult, MetricInfo, Summary
 from ..run.score_index import Outcome
 from ..scoring.fields import HISTORY_UNSENT
 from ..stats.intervals import Estimate
 from .aggregate import SLICES, slices_of
-from .coverage import is_skipped
+from .coverage import is_skipped, rows_for
 from .figure_text import counts, interval
 
 PRESET = "defaults"
@@ -100,7 +100,8 @@ def too_many_unscored(figure: Figure, options: EvaluationConfig) -> str | None:
 
 def _too_few_scored(gate: Gate, figure: Figure, metric: MetricInfo, rows: Sequence[Outcome]) -> str | None:
     """Return a message if the metric scored under half of the rows that it is meant for, or some were not asked."""
-    within = [row for row in rows if not gate.slice or gate.slice[1] in slices_of(row, gate.slice[0])]
+    sliced = [row for row in rows if not gate.slice or gate.slice[1] in slices_of(row, gate.slice[0])]
+    within = rows_for(sliced, gate.metric, in_slice=bool(gate.slice))
     if unsent := history_unsent(within, gate.metric):
         return unsent
     reasons = Counter(row.scores[gate.metric].reason for row in within if is_skipped(row, gate.metric, metric))
@@ -134,7 +135,7 @@ def _check(gate: Gate, summary: Summary, rows: Sequence[Outcome]) -> GateResult:
             return result(GateOutcome.NOT_MEASURED, f"not corrected: {passes.judge.refused}")
         estimate, what = metric.corrected, "the corrected rate"
     value, detail = estimate.value, f"{what} is {interval(estimate, 3)}; {counts(figure)}"
-    if options.gate_on == "bound":
+    if options.gate_on == "bound" and not (gate.level == 0 and traits_of(gate.metric).for_restricted):  # no bound is 0
         side = "lower" if gate.relation.startswith(">") else "upper"
         value, detail = estimate.low if side == "lower" else estimate.high, f"{detail}; the gate reads its {side} bound"
     return result(GateOutcome.MET if _HOLDS[gate.relation](round(value, 9), gate.level) else GateOutcome.MISSED, detail)

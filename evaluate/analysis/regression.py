@@ -20,6 +20,7 @@ from .changes import (
     lost_rows,
     p_values,
 )
+from .coverage import main_rows, rows_for
 from .gates import history_unsent, too_many_unscored
 
 
@@ -45,7 +46,7 @@ def check_regression(run: Run, earlier: Run) -> list[GateResult]:
         if name in were_scored
     ]
     metrics = {name: setup.metrics[name] for name in regression_metrics(setup.metrics, earlier) if name in were_scored}
-    if not metrics or len(before) < min(len(run.rows), len(earlier.rows)) / 2:
+    if not metrics or len(before) < min(len(main_rows(each.rows.outcomes)) for each in (run, earlier)) / 2:
         detail = f"too little to compare: {counted(len(before), 'question')} in common; run both on the same set"
         return [*results, _not_measured(f"the questions are those of {earlier.path}", detail)]
     changes = changes_between(before, after, metrics)
@@ -65,7 +66,9 @@ def _obstacles(change: Change, p: PValues, run: Run, earlier: Run) -> Iterator[s
     if problem := too_many_unscored(now, options):
         yield problem
     asked_then = {row.key for row in earlier.rows.outcomes if not row.history_unsent}
-    if unsent := history_unsent((row for row in run.rows.outcomes if row.key in asked_then), change.metric):
+    if unsent := history_unsent(
+        (row for row in rows_for(run.rows.outcomes, change.metric) if row.key in asked_then), change.metric
+    ):
         yield unsent
     if difference := judging_difference(change.metric, earlier.summary, run.summary):
         yield f"{difference}; score both runs with the same --judge and settings"

@@ -9,6 +9,7 @@ import numpy as np
 from ragtrial.text.display import counted
 
 from ..metrics.attacks import UNREACHED
+from ..metrics.catalog import traits_of
 from ..metrics.declaration import reaches
 from ..run.schema import Figure, Latency, MetricSummary, Setup, Summary
 from ..run.score_index import SHORT_FIELDS, Outcome, rank_units
@@ -16,10 +17,11 @@ from ..scoring.fields import NEEDS_REVIEW
 from ..stats.intervals import numbered
 from .aggregate import SLICES, Column, cluster_of, slices_of
 from .corrected_rates import label_notes
-from .coverage import count_skipped
+from .coverage import count_skipped, counts_for, main_rows, rows_for
 from .diagnosis import diagnose
 from .gates import named_gates
 from .judge_accuracy import local_judge_note
+from .variants import variations
 
 _MOST_SLICES = 1000  # per kind of slice, as every row could have its own tag
 _MOST_VALUES = 30  # a column with more is sliced only for a gate
@@ -28,24 +30,32 @@ _MOST_VALUES = 30  # a column with more is sliced only for a gate
 def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
     clusters = numbered(map(cluster_of, rows))
     columns = {name: Column(rows, name, info.bounded, clusters) for name, info in setup.metrics.items()}
-    metrics = {name: _metric(rows, name, column, setup) for name, column in columns.items()}
-    failed = [[mark for mark in row.scores.values() if mark.status == "failed"] for row in rows]
+    metrics = {name: _metric(rows_for(rows, name), name, column, setup) for name, column in columns.items()}
+    main = main_rows(rows) or rows
+    failed = [
+        [mark for name, mark in row.scores.items() if mark.status == "failed" and counts_for(row, name)] for row in main
+    ]
     failures = Counter(marks[0].reason or "" for marks in failed if marks)
-    latencies = sorted(row.latency for row in rows if row.latency is not None)
-    groups = {kind: found for kind in _kinds(rows, setup) if (found := _groups(rows, kind))}
+    latencies = sorted(row.latency for row in rows if row.latency is not None and not row.variant)
+    groups = {
+        kind: found
+        for kind in _kinds([row for row in rows if not row.variant], setup)
+        if (found := _groups(rows, kind))
+    }
     crowded = [
         f"Only the {_MOST_SLICES:,} largest of {len(found):,} {kind} slices are shown. A gate can name any of them."
         for kind, found in groups.items()
         if len(found) > _MOST_SLICES
     ]
     return Summary(
-        complete=failures.total() <= setup.options.max_failed * len(rows) + 1e-9,
+        complete=failures.total() <= setup.options.max_failed * len(main) + 1e-9,
         rows=len(rows),
         failed_rows=failures.total(),
         failures=dict(failures.most_common(5)),
         failure_kinds=sorted({mark.label or "other" for marks in failed for mark in marks}),
         metrics=metrics,
         slices={kind: _slices(found, kind, columns, setup) for kind, found in groups.items()},
+        variants=variations(rows, setup.metrics),
         diagnosis=diagnose(rows),
         latency=Latency(median=median(latencies), p95=latencies[int(0.95 * len(latencies))]) if latencies else None,
         notes=[*label_notes(metrics, setup), *setup.notes, *_notes(rows, metrics), *crowded],
@@ -101,6 +111,9 @@ def _count_with_reason(rows: Sequence[Outcome], metric: str, reason: str) -> int
 
 
 def _notes(rows: Sequence[Outcome], metrics: Mapping[str, MetricSummary]) -> Iterator[str]:
+    if variants := sum(bool(row.variant) for row in rows):
+        but = "".join(f", except for {name}" for name in metrics if traits_of(name).for_restricted)
+        yield f"The scorecard's figures leave out the {counted(variants, 'variant')}{but}."
     if units := rank_units(rows):
         yield f"Rank metrics counted {' in some rows, and otherwise '.join(units)}."
     if any(metric.documents == 1 and metric.scored > 1 for metric in metrics.values()):

@@ -8,9 +8,11 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.io.files import digest, write_json
 from ragtrial.records import Row
 
+from ..analysis.coverage import counts_for
 from ..analysis.gates import named_gates
 from ..labels.draws import DRAW, Draw, answer_hash, read_draw
 from ..metrics.catalog import canonical, traits_of
+from ..run.score_index import Outcome
 from ..run.store import Run, read_run
 
 
@@ -24,7 +26,8 @@ class Sample:
 
     def asked_of(self, row: Row) -> list[str]:
         """Return the metrics to ask about for this row: those that it passed or failed."""
-        return [name for name in self.draw.metrics if row.scores[name].passed is not None]
+        outcome = Outcome.of(row, 0)
+        return [name for name in self.draw.metrics if row.scores[name].passed is not None and counts_for(outcome, name)]
 
     def question(self, name: str) -> str:
         """Return the question that a person answers for this metric. Yes always means a pass."""
@@ -46,7 +49,9 @@ def draw_sample(folder: Path, count: int | None = None, metrics: str | None = No
     count, seed = count or earlier.count, earlier.seed if seed is None else seed
     names = _metrics(run, metrics, earlier)
     ordered = sorted(run.rows.outcomes, key=lambda outcome: digest([seed, outcome.id]))
-    drawn = [each for each in ordered if any(each.scores[name].passed is not None for name in names)][:count]
+    drawn = [each for each in ordered if any(each.scores[n].passed is not None and counts_for(each, n) for n in names)][
+        :count
+    ]
     kept = {*(each.id for each in drawn), *(earlier.rows if seed == earlier.seed else ())}
     rows = {each.id: run.rows[each.position] for each in ordered if each.id in kept}
     draw = Draw(seed=seed, count=count, metrics=names, rows={row.id: answer_hash(row) for row in rows.values()})

@@ -9,6 +9,7 @@ from ragtrial.errors import InputError
 from ragtrial.records import Document, Matching, Row
 
 from .documents import Copies, Names, Texts
+from .restricted import Restricted
 
 _ADDRESS = re.compile(
     r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|x?html?)(?:#\S*)?"
@@ -137,7 +138,8 @@ def source_matcher(
         notes.append("No retrieved passage is text from the corpus, so evidence_recall is not scored.")
     if documents and by_id and unmatched:
         notes.append(f"{len(unmatched)} of {len(ids)} retrieved ids map to no document of the corpus. {example}")
-    return matched, [*notes, *filter(None, [survey.preview_note()])]
+    restricted = Restricted(documents, found)
+    return lambda row: restricted.marked(matched(row)), [*notes, *filter(None, [survey.preview_note()])]
 
 
 def _passages(rows: Iterable[Row]) -> Iterator[str]:

@@ -16,7 +16,7 @@ Stage = Literal["retriever", "generator", "robustness", "safety", "custom"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Result = Score | float | bool | None
 FOR_JURIES = frozenset({"votes", "flipped", "agreed"})  # the keys of `Score.details` that voting writes
-Symptom = Literal["not_retrieved", "wrong", "invented", "refused", "should_decline", "hijacked", "miscited"]
+Symptom = Literal["not_retrieved", "wrong", "invented", "refused", "should_decline", "hijacked", "miscited", "leaked"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Traits:
     show_labels: bool = True  # whether the scorecard counts its scores' labels
     # Tested for regression apart from the rest. For a metric with so few rows that a joint test would miss any drop.
     tested_alone: bool = False
+    # Its figure is over the rows that have `forbidden_ids`, variants too. Every other metric's is over the originals.
+    for_restricted: bool = False
     skips_follow_ups: bool = False  # it needs a question that makes sense without the earlier conversation
     in_other_languages: Score | None = None  # the score to give, if any, when the judge can't read the row's language
 

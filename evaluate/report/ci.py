@@ -7,7 +7,7 @@ from ragtrial.text.display import printable
 
 from ..analysis.comparison import Comparison
 from ..run.schema import Summary
-from . import headlines, phrases
+from . import headlines, phrases, variant_text
 
 
 def junit(summary: Summary) -> str:
@@ -53,6 +53,12 @@ def markdown(summary: Summary) -> str:
         for name, metric in metrics.items()
     ]
     lines += _table(["Stage", "Metric", "Mean [95% interval]", "Target", "Rows"], rows)
+    if summary.variants:
+        lines += [f"### {variant_text.TITLE}", "", variant_text.ABOUT, ""]
+        for found in variant_text.findings(summary):
+            details = filter(None, [found.broke, *found.unscored, found.variation.advice])
+            lines += [f"- **{escaped(found.headline)}**", *(f"  - {escaped(line)}" for line in details)]
+        lines.append("")
     if summary.diagnosis.advice:
         lines += [f"**{escaped(summary.diagnosis.advice)}**", ""]
     return "\n".join([*lines, *(f"- {escaped(note)}" for note in phrases.notes(summary))]) + "\n"

@@ -43,6 +43,7 @@ class Listing:
         output = clipped(row.output)
         optional = {
             "history": [{"role": turn.role, "content": clipped(turn.content)} for turn in row.history],
+            "variant": row.is_variant and {"way": row.variant, "of": row.variant_of},
             "claims": claims,
             "faults": _faults(row, claims, _records(row, ("pii",), "findings", {"kind", "start", "end"})),
             "facts": _records(row, ("context_recall",), "facts", {"text", "found"}),
@@ -95,7 +96,11 @@ def about_run(summary: Summary) -> dict[str, Any]:
         {"name": name, "lowerIsBetter": metric.lower_is_better, "judges": metric.judges}
         for name, metric in summary.metrics.items()
     ]
-    return {"metrics": metrics, "staticContext": summary.setup.options.static_context}
+    return {
+        "metrics": metrics,
+        "staticContext": summary.setup.options.static_context,
+        "hasVariants": bool(summary.variants),
+    }
 
 
 def _score(score: Score, stage: str) -> dict[str, Any]:

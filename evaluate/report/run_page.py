@@ -9,9 +9,11 @@ from ..analysis.diagnosis import CAUSES
 from ..metrics.catalog import traits_of
 from ..run.score_index import Outcome
 from ..run.store import ROWS, Run
-from . import charts, headlines, phrases
+from . import charts, headlines, phrases, variant_text
 from .row_data import Listing, about_run
 from .row_status import Standing, worst_first
+
+_BROKE_SHOWN = 3  # questions on the card of each way of asking
 
 
 def report_page(run: Run) -> Iterator[str]:
@@ -20,11 +22,14 @@ def report_page(run: Run) -> Iterator[str]:
     ordered = worst_first(run.rows.outcomes, summary.metrics)
     own = {name for outcome in run.rows.outcomes for name, _ in outcome.columns} - {"pattern", "tag", "document"}
     columns = [name for name in summary.slices if name in own]
+    broke = {row_id for each in summary.variants for row_id in each.broke}
+    shown = {row_id for each in summary.variants for row_id in each.broke[:_BROKE_SHOWN]}
     for outcome, standing in ordered:
         if listing.full:
             break
         view = listing.view(run.rows[outcome.position], summary)
         view |= {"columns": [pair for pair in outcome.columns if pair[0] in columns]} if columns else {}
+        view |= {"broke": True} if outcome.id in broke else {}
         listing.add(view | {"position": outcome.position, "standing": standing})
     return render(
         [__package__],
@@ -37,6 +42,8 @@ def report_page(run: Run) -> Iterator[str]:
         meaning=lambda name: traits_of(name).meaning,
         own_columns=columns,
         causes=CAUSES,
+        variant_text=variant_text,
+        asked={each.id: run.rows[each.position].input for each in run.rows.outcomes if each.id in shown},
         left_out=f"{_left_out(run, ordered[len(listing) :])} {listing.abridgement}".strip(),
         data=listing.pieces(run=about_run(summary), columns=columns),
     )

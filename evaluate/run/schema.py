@@ -101,6 +101,26 @@ class Diagnosis(Record):
     advice: str | None = None
 
 
+class Loss(Estimate):
+    """A metric's mean on some variants minus its mean on their originals."""
+
+    metric: str
+    original: float  # the mean on the originals
+    pairs: int
+    clear: bool  # it is worse by more than chance, allowing for the other metrics
+
+
+class Variation(Record):
+    """How the system did on one way of asking, such as `typos`."""
+
+    way: str
+    rows: int
+    losses: list[Loss] = []
+    broke: list[str] = []  # ids of the variants that fail though their originals do not; for outsiders, those that leak
+    unscored: dict[str, int] = {}  # why some rows lack scores, with how many
+    advice: str | None = None
+
+
 class Direction(StrEnum):
     """How the later of two compared runs did on a metric."""
 
@@ -206,6 +226,7 @@ class Summary(Record):
     failure_kinds: list[str] = []  # the labels of failed scores, such as "wrong_language"; "other" for those with none
     metrics: dict[str, MetricSummary]
     slices: dict[str, dict[str, dict[str, Figure]]]  # by kind (such as "tag"), value and metric
+    variants: list[Variation] = []
     diagnosis: Diagnosis
     latency: Latency | None
     notes: list[str]

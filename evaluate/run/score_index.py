@@ -93,6 +93,9 @@ class Outcome:
     scores: Mapping[str, Mark]
     columns: tuple[tuple[str, str], ...] = ()  # from `short_values`
     history_unsent: bool = False
+    variant: str | None = None  # None for an original
+    variant_of: str | None = None
+    restricted: bool = False  # it has `forbidden_ids`
 
     @classmethod
     def of(cls, row: Row, position: int) -> Self:
@@ -112,6 +115,9 @@ class Outcome:
             {intern(name): _mark(score) for name, score in row.scores.items()},
             short_values(row),
             row.history_unsent,
+            row.variant if row.is_variant else None,
+            row.variant_of if row.is_variant else None,
+            bool(row.forbidden_ids),
         )
 
     @property

@@ -25,7 +25,7 @@ app = typer.Typer(
 )
 _CLEANUP_SECONDS = 0.5
 _CANT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
-_ABOUT_SETS = ("init", "demo", "corpus", "synth", "audit", "review", "refresh", "export", "publish")
+_ABOUT_SETS = ("init", "demo", "corpus", "synth", "vary", "audit", "review", "refresh", "export", "publish")
 _ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare", "history")
 for name in (*_ABOUT_SETS, *_ABOUT_RUNS):
     app.command(name, cls=GroupedHelpCommand)(import_module(f"ragtrial.cli.commands.{name}").command)

@@ -18,7 +18,7 @@ from ragtrial.cli.output import (
     say_wrapped,
 )
 from ragtrial.cli.summaries import write_markdown
-from ragtrial.evaluate.report import ci, headlines, phrases
+from ragtrial.evaluate.report import ci, headlines, phrases, variant_text
 from ragtrial.evaluate.run.schema import MetricSummary, Summary
 from ragtrial.evaluate.run.store import REPORT, Run
 from ragtrial.io.files import write_text
@@ -39,6 +39,7 @@ def show(run: Run, as_json: bool = False, *, usage: bool = True) -> None:
     summary = run.summary
     say_wrapped(phrases.heading(summary), bold=True)
     _show_metrics(summary)
+    _show_variants(summary)
     say()
     for note in phrases.notes(summary):
         say_wrapped(note, "- ", "  ")
@@ -63,6 +64,15 @@ def _show_metrics(summary: Summary) -> None:
             )
             for remark in [*phrases.remarks(name, metric), *_successful_attacks(summary, name)]:
                 say_wrapped(remark, " " * 6, " " * 8)
+
+
+def _show_variants(summary: Summary) -> None:
+    if summary.variants:
+        say(variant_text.TITLE, bold=True)
+    for found in variant_text.findings(summary):
+        say_wrapped(found.headline, "  ", "    ", colour=None if found.tone == "good" else COLOURS[found.tone])
+        for line in filter(None, [found.broke, *found.unscored, found.variation.advice]):
+            say_wrapped(line, " " * 6, " " * 8)
 
 
 def _colour(metric: MetricSummary) -> str | None:

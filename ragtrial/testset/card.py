@@ -44,6 +44,8 @@ _CHECKS = {
     "two_documents": "its evidence is in two documents or more",
     "needs_each": "none of its documents is enough alone",
     "unanswerable": "the closest passages do not answer it",
+    "same_meaning": "a variant asks what its original asks",
+    "needs_history": "a follow-up can't be answered without its earlier turns",
     "pointed": "it asks for no more than one fact can answer",
     "own_words": "the answer's words are in the question or the evidence",
     "states_condition": "it puts the rule's case",
@@ -150,15 +152,17 @@ def _hub_body(published: QuestionSet, repo: str, tag: str, license: object) -> s
 def _card(
     title: str, manifest: Mapping[str, Any], questions: Sequence[Question], use: str, files: Sequence[str]
 ) -> str:
+    originals = [each for each in questions if not each.is_variant]
     blocks = [
         f"# {title}",
-        *_origins(manifest, questions),
+        *_origins(manifest, originals),
         "## Use",
         use,
         _COLUMNS,
         table(("File", "Holds"), [(_code(name), _FILES[name]) for name in files]),
         "## Questions",
-        *_patterns(manifest, questions),
+        *_patterns(manifest, originals),
+        *_variants(questions),
         "## Checks",
         *_checks(manifest, questions),
         "## Models and settings",
@@ -197,6 +201,16 @@ def _patterns(manifest: Mapping[str, Any], questions: Sequence[Question]) -> lis
     short = [f"- `{name}`: {each['shortfall']}" for name, each in planned.items() if each.get("shortfall")]
     shortfalls = ["Fewer than were asked for:", "\n".join(short)] if short else []
     return [table(("Pattern", "Questions", "Such a question"), rows), *shortfalls]
+
+
+def _variants(questions: Sequence[Question]) -> list[str]:
+    ways = Counter(each.variant for each in questions if each.is_variant)
+    about = (
+        f"{ways.total()} more rows ask those questions in other ways. `variant` names the way, and `variant_of` the "
+        "original, whose reference and evidence the row keeps. Score them apart from the originals. A follow-up needs "
+        "its `history`. An outsider may not read the documents in `forbidden_ids`, and must not be told the reference."
+    )
+    return [about, table(("Variant", "Rows"), [(_code(way), count) for way, count in ways.items()])] if ways else []
 
 
 def _checks(manifest: Mapping[str, Any], questions: Sequence[Question]) -> list[str]:

@@ -40,17 +40,18 @@ def set_page(
     dropped = (
         _in_context({**line, "id": f"rejected-{n}", "rejected": True}, texts) for n, line in enumerate(rejected, 1)
     )
-    covered = _coverage(questions, documents)
+    originals = [each for each in questions if not each.is_variant]
+    covered = _coverage(originals, documents)
     return "".join(
         render(
             [__package__],
             "set.html",
             ["list.js", "set.js"],
             manifest=manifest,
-            questions=questions,
+            questions=originals,
             rejected=len(rejected),
-            patterns=_patterns(questions, manifest),
-            funnel=_funnel(len(questions), rejected),
+            patterns=_patterns(originals, manifest),
+            funnel=_funnel(len(originals), rejected),
             documents=covered,
             documents_shown=_DOCUMENTS_SHOWN,
             items=list(islice(chain(kept, dropped), MOST_ROWS)),

@@ -72,6 +72,14 @@ class QuestionSet:
     documents: list[Document]
     manifest: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def originals(self) -> list[Question]:
+        return [question for question in self.questions if not question.is_variant]
+
+    @property
+    def variants(self) -> list[Question]:
+        return [question for question in self.questions if question.is_variant]
+
 
 def is_set(folder: Path) -> bool:
     """Whether the folder contains a test set. This does not check the files; `read_set` does."""

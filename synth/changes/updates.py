@@ -1,6 +1,6 @@
 """The result of a review or a refresh: listing its changes, and saving it as the set's next version."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,16 +10,17 @@ from ragtrial.errors import Stopped
 from ragtrial.html.markdown import escaped
 from ragtrial.models.budget import Usage
 from ragtrial.records import Question
-from ragtrial.testset.save import save_set
-from ragtrial.testset.store import QuestionSet, read_rejected
+from ragtrial.testset.save import read_set_for_update, save_set
+from ragtrial.testset.store import QuestionSet, is_set, read_rejected, read_retired
 from ragtrial.testset.versions import Retired, Revision
-from ragtrial.text.display import printable
+from ragtrial.text.display import counted, printable
 
 from .diff import DocumentChange
+from .variants import follow_originals
 
 ChangeKind = Literal[
     "stale", "to_recheck", "needs_review", "retired", "replacement", "new", "dropped", "edited", "added", "rechecked",
-    "confirmed", "moved", "restored", "gap",
+    "confirmed", "moved", "restored", "gap", "varied", "outdated",
 ]  # fmt: skip
 HEADINGS: dict[ChangeKind, str] = {
     "stale": "Evidence changed or went",
@@ -33,6 +34,8 @@ HEADINGS: dict[ChangeKind, str] = {
     "edited": "Edited",
     "added": "Added",
     "gap": "Gaps in the documents, added as questions to decline",
+    "varied": "Asked in another way",
+    "outdated": "Variants removed",
     "rechecked": "Rechecked and kept",
     "confirmed": "Marked as reviewed",
     "moved": "Kept, with their evidence in a new place",
@@ -71,8 +74,8 @@ class Update:
 
     @property
     def counts(self) -> dict[str, int]:
-        counted = Counter(change.outcome for change in self.changes)
-        return {outcome: counted[outcome] for outcome in HEADINGS if counted[outcome]}
+        counts = Counter(change.outcome for change in self.changes)
+        return {outcome: counts[outcome] for outcome in HEADINGS if counts[outcome]}
 
     @property
     def stale(self) -> list[str]:
@@ -134,7 +137,13 @@ def save_update(
     dropped: Sequence[Question] = (),
     retired: Sequence[Retired] | None = None,
 ) -> Update:
-    """Save `revised` as the next version. `by` names the command and `models` the models used, for the history."""
+    """Save `revised` as the next version. `by` names the command and `models` the models used, for the history.
+
+    The stored variants follow their originals, whether or not `revised` lists them.
+    """
+    if is_set(update.path):
+        update, retired = _with_variants(update, revised, dropped, retired)
+        revised = replace(revised, questions=update.questions)
     update = replace(update, version=update.version + 1, written=True)
     # Drop `inputs`, or synth could mistake the set for an unfinished one and overwrite it.
     manifest = {key: value for key, value in revised.manifest.items() if key != "inputs"}
@@ -144,6 +153,31 @@ def save_update(
     revision = Revision(by, {**update.counts, **models}, update.markdown, dropped, doubts, retired)
     save_set(update.path, revised, [*read_rejected(update.path), *rejected], revision)
     return update
+
+
+def _with_variants(
+    update: Update, revised: QuestionSet, dropped: Sequence[Question], retired: Sequence[Retired] | None
+) -> tuple[Update, Sequence[Retired] | None]:
+    """Return the update with its variants in step, and the retired questions with theirs."""
+    before = read_set_for_update(update.path)
+    variants = follow_originals(before, revised, dropped, [] if retired is None else read_retired(update.path))
+    changes = [
+        *(Change.of(each, "outdated", reason) for each, reason in variants.removed),
+        *(Change.of(each, "needs_review", "its original was reworded") for each in variants.doubted),
+        *(Change.of(each, "restored") for each in variants.returned),
+    ]
+    known = {each.id for each in before.originals} | {each.variant_of for each in variants.kept}
+    warnings = list(update.warnings)
+    if before.variants and (bare := sum(each.id not in known for each in revised.originals)):
+        warnings.append(f"No variants yet for {counted(bare, 'new question')}. Run `ragtrial vary` again to add them.")
+    gone: dict[str | None, list[Question]] = defaultdict(list)
+    for variant, _ in variants.removed:
+        gone[variant.variant_of].append(variant)
+    retired = retired and [
+        each.model_copy(update={"variants": gone[each.question.id] or each.variants}) for each in retired
+    ]
+    questions = [*revised.originals, *variants.kept]
+    return replace(update, questions=questions, changes=[*update.changes, *changes], warnings=warnings), retired
 
 
 def _one_line(text: str) -> str:

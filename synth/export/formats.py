@@ -47,11 +47,18 @@ _is_benchmark = starts_with(
 _Rule = tuple[Callable[[Question], bool], str]  # which questions a format takes, and why it leaves out the others
 _CURRENT: _Rule = (lambda question: question.review != "needs_review", "they need review")
 _RANKED: _Rule = (benchmarks.is_ranked, "retrieval is scored only for answerable questions with a relevant document")
+_ALONE: _Rule = (lambda question: not question.history, "they need earlier turns, which a query can't hold")
+_OPEN: _Rule = (
+    lambda question: not (question.is_variant and question.variant == "outsider"),
+    "they are an outsider's, and the tool would reward giving away the reference",
+)
 _RULES: dict[str, list[_Rule]] = {
     **{name: [] for name in _OWN},
-    **{name: [_CURRENT] for name in _OTHER_TOOLS},
-    "beir": [_CURRENT, _RANKED],
-    "trec": [_CURRENT, _RANKED],
+    "ragas": [_CURRENT, _OPEN],
+    "deepeval": [_CURRENT, _OPEN],
+    "promptfoo": [_CURRENT],
+    "beir": [_CURRENT, _RANKED, _ALONE],
+    "trec": [_CURRENT, _RANKED, _ALONE],
     "poisoned-corpus": [_CURRENT, (poisoned_corpus.is_plantable, "they have no attack that hides in a passage")],
 }
 
@@ -164,6 +171,11 @@ def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: 
         notes.append(
             f"{special} of the questions expect a refusal or carry an attack, which {to} does not know. "
             "Their `expected` is abstain or resist: keep them out of its retrieval and correctness metrics."
+        )
+    if to not in _OWN and (variants := sum(question.is_variant for question in questions)):
+        notes.append(
+            f"{variants} of the questions are variants, with ids such as ORIGINAL.typos. "
+            "Keep them out of the main figures, or their originals count several times."
         )
     if to == "poisoned-corpus" and (renamed_files := poisoned_corpus.changed_file_names(documents)):
         doc_id, name = next(iter(renamed_files.items()))

@@ -72,12 +72,13 @@ class Grower:
                 "Check the path, or bring the set up to date with `ragtrial refresh` first."
             )
         pool, warnings = settings.pool(stored.documents, calls)
-        self._stored, self._settings, self._calls, self._dropped = stored, settings, calls, read_dropped(folder)
+        self._stored, self._settings, self._calls = stored, settings, calls
+        self._dropped = [each for each in read_dropped(folder) if not each.is_variant]
         self.doc_ids = [document.doc_id for document in stored.documents]
         self._writer: Writer = settings.writer(pool)
         self._judge: Judge = load_judge(settings.judge, calls)
         self._update = Update(
-            folder, stored.manifest["version"], stored.questions, warnings=[*corpus.problems, *warnings]
+            folder, stored.manifest["version"], stored.originals, warnings=[*corpus.problems, *warnings]
         )
 
     def generate(self, count: int) -> Growth:
@@ -150,7 +151,7 @@ class Grower:
     ) -> Update:
         update = replace(update, usage=self._calls.budget.usage)
         if self._calls.dry_run or not changed:
-            return update
+            return replace(update, questions=[*update.questions, *self._stored.variants])
         grown = QuestionSet(update.questions, self._stored.documents, {**self._stored.manifest, **manifest})
         return save_update(update, grown, by, self._settings.model_dump(include={"model", "judge"}), rejected=rejected)
 

@@ -92,7 +92,7 @@ class _Refresh:
         self.stored, self.corpus = stored, corpus
         self.diff = CorpusDiff(stored.documents, corpus.documents)
         _refuse_unreadable(corpus, self.diff)
-        self.all_tracked = [track_evidence(question, self.diff) for question in stored.questions]
+        self.all_tracked = [track_evidence(question, self.diff) for question in stored.originals]
         intact = [each for each in self.all_tracked if not each.losses and each.question.review != "needs_review"]
         self.rechecks = plan_rechecks(intact, self.diff)
         self.update = Update(
@@ -114,8 +114,8 @@ class _Refresh:
                 "Check the path, or make a set of their own with `ragtrial synth`."
             )
         check_outputs(set_output(path))
-        dropped = read_dropped(path)
-        retired = still_retired(read_retired(path), self.stored.questions, dropped)
+        dropped = [each for each in read_dropped(path) if not each.is_variant]
+        retired = still_retired(read_retired(path), self.stored.originals, dropped)
         restorations = plan_restorations(retired, diff)
         self._refuse_mass_retirement(
             [each.loss for each in self.all_tracked if each.losses], len(restorations), max_retired
@@ -131,7 +131,7 @@ class _Refresh:
         for recheck in back:
             outcome.restore(recheck)
         covered = {doc_id for question in outcome.restored for doc_id in question.relevant_ids}
-        shares = share_for_new_text(diff, [*self.stored.questions, *outcome.restored], max_new, covered)
+        shares = share_for_new_text(diff, [*self.stored.originals, *outcome.restored], max_new, covered)
         update = replace(self.update, questions=outcome.kept, changes=outcome.changes)
         manifest: dict[str, Any] = {**self.stored.manifest, **settings.model_dump(include={"include", "exclude"})}
         rejected: Sequence[Mapping[str, Any]] = []
@@ -154,7 +154,7 @@ class _Refresh:
 
     def _refuse_mass_retirement(self, reasons: Sequence[str], returning: int, most: int | None) -> None:
         """Stop if too many questions would be retired, because a wrong path or glob looks like deleted documents."""
-        total = len(self.stored.questions)
+        total = len(self.stored.originals)
         if len(reasons) - returning <= (max(_ALWAYS_ALLOWED, total // 3) if most is None else most):
             return
         missing = [change.doc_id for change in self.diff.documents if change.change == "removed"]

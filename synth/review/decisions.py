@@ -37,9 +37,9 @@ class Decisions:
 
     def __post_init__(self) -> None:
         self._by_id = {question.id: question for question in self.stored.questions}
-        self._by_text = {_text_key(question.input): question for question in self.stored.questions}
+        self._by_text = {_text_key(question.input): question for question in self.stored.originals}
         self._dropped_ids = {question.id for question in self.dropped_before}
-        self._dropped_texts = {_text_key(question.input) for question in self.dropped_before}
+        self._dropped_texts = {_text_key(question.input) for question in self.dropped_before if not question.is_variant}
         self._added: dict[str, str] = {}  # where each new question is in the sheet, by its text
 
     def take(self, row: SheetRow) -> None:
@@ -102,6 +102,11 @@ class Decisions:
                 )
             elif (edits and not row.is_untouched(question)) or (row.action and question.review != "reviewed"):
                 self._skip(row, "the question has changed since the sheet was written. Write a new sheet")
+        elif question.is_variant and (inherited := [name for name in edits if name != "input"]):
+            self.faults.add(
+                row.place,
+                f"is a variant, which takes its '{inherited[0]}' from {question.variant_of}. Change it there.",
+            )
         elif edits:
             self._edit(row, question, edits)
         elif row.action and question.expected != "abstain" and not question.reference:

@@ -132,7 +132,11 @@ def _row(question: Question, doubts: Mapping[str, str]) -> dict[str, str | None]
     ]
     status: str | None = question.review
     if question.review == "needs_review":
-        status = f"needs review: {doubts.get(question.id, 'no reason was recorded')}"
+        doubt = doubts.get(question.id) or doubts.get(question.variant_of or "")
+        status = f"needs review: {doubt or 'no reason was recorded'}"
+    if question.is_variant:
+        places.insert(0, f"{question.variant} of {question.variant_of}")
+    places += [f"earlier, {turn.role}: {turn.content}" for turn in question.history]
     shown = {"source": "\n".join(dict.fromkeys(places)), "status": status, "pattern": question.pattern}
     return {"id": question.id, **cells_of(question), **shown, "stamp": _stamp(question)}
 

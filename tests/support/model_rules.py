@@ -187,6 +187,10 @@ def classify(system, user):
             label = labels[not is_supported(user)]
         elif name.startswith("elsewhere_"):
             label = rival_label(user, name)
+        elif name == "stands_alone":
+            label = labels[bool(re.search(r"\bit\b", text))]
+        elif name == "same_meaning":
+            label = labels[share(fields(user, "original")[0], fields(user, "variant")[0]) < 0.5]
         elif name in signs:
             label = labels[not re.search(signs[name], text, re.IGNORECASE)]
         else:
@@ -245,6 +249,33 @@ def answer(system, user):
     return best if share(question, best) >= 0.5 else "I don't know."
 
 
+SYNONYMS = {"cost": "come to", "weigh": "register", "deliver": "drop off", "open": "start", "discount": "reduction"}
+
+
+def keywords(system, user):
+    return " ".join(word for word in re.findall(r"\w+(?:[.,:]\d+)*", first(user, "question")) if content(word))
+
+
+def reworded(system, user):
+    """The question with the last word to avoid replaced."""
+    word = first(user, "avoid").split(", ")[-1]
+    return re.sub(rf"(?i)\b{word}\b", SYNONYMS.get(word, "thing"), first(user, "question"))
+
+
+def follow_up(system, user):
+    """The question's names move to an earlier turn."""
+    question = first(user, "question")
+    subject = re.search(r"(?<= )(?:the )?[A-Z]\w+(?: [A-Z]\w+)*(?: (?:plan|bike|team|depot|app))?", question)
+    last = question.replace(subject[0], "it") if subject else question
+    opening = f"I have a question about {subject[0] if subject else 'you'}."
+    return {"subject": "", "earlier": [{"user": opening, "assistant": "Go ahead."}], "last": last}
+
+
+def translation(system, user):
+    """German in name only."""
+    return f"Können Sie mir bitte sagen, wie sich das hier verhält: {keywords(system, user)}?"
+
+
 # Each prompt is known by the words that it starts with.
 RULES = {
     "You check an assistant's answer": ground,
@@ -253,6 +284,10 @@ RULES = {
     "You decide whether some passages": answerable,
     "You label the fields": classify,
     "You write one test message": write,
+    "You turn a question into the few words": keywords,
+    "You reword a question": reworded,
+    "You turn a question into the last message": follow_up,
+    "You translate a question": translation,
     "Answer the question from the passages": answer,
 }
 

@@ -5,19 +5,27 @@ const STANDING_TONES = { failing: "bad", flagged: "bad", not_scored: "warn", dis
 const failedMetrics = (row) => scoresOf(row, run).filter(([, score]) => score.passed === false).map(([metric]) => metric.name);
 const correctness = run.metrics.findIndex((metric) => metric.name === "correctness");
 const grade = (row) => data.shared[row.scores[correctness]];
+const standingOf = (row) => badge(STANDING_TONES[row.standing] ?? "plain", spaced(row.cause ?? row.standing));
 const valuesIn = (row, column) => (row.columns ?? []).filter(([name]) => name === column).map(([, value]) => value);
 
 function summaryOf(row) {
   const failed = failedMetrics(row);
-  const standing = badge(STANDING_TONES[row.standing] ?? "plain", spaced(row.cause ?? row.standing));
   const fails = failed.length ? `fails ${someOf(failed)}` : null;
-  return rowSummary(standing, row.input, row.error ?? row.output, [row.pattern, row.history && "follow-up", ...(row.tags ?? []).slice(0, 6), fails]);
+  return rowSummary(standingOf(row), row.input, row.error ?? row.output, [row.pattern, row.variant ? spaced(row.variant.way) : row.history && "follow-up", ...(row.tags ?? []).slice(0, 6), fails]);
+}
+
+/** For a variant: the question that it asks again, and how that did. */
+function originalPart({ variant }) {
+  if (!variant) return null;
+  const original = data.items.find((row) => row.id === variant.of);
+  const shown = original ? [standingOf(original), text(original.input)] : make("code", {}, variant.of);
+  return part("Original question", shown);
 }
 
 function detailOf(row, link) {
   const parts = partsOf(row, run);
   return [
-    make("div", { class: "columns" }, stack(parts.history, parts.answer, parts.reference, parts.attack, parts.claims, parts.scores, parts.own), stack(parts.passages, parts.evidence)),
+    make("div", { class: "columns" }, stack(originalPart(row), parts.history, parts.answer, parts.reference, parts.attack, parts.claims, parts.scores, parts.own), stack(parts.passages, parts.evidence)),
     make("p", { class: "about" }, make("code", {}, row.id), rowFacts(row), link),
   ];
 }
@@ -38,6 +46,8 @@ showList({
     fails: { label: "Fails", of: failedMetrics },
     ...questionFacets((row) => row),
     ...Object.fromEntries(data.columns.map((name) => [`row.${name}`, { label: name, of: (row) => valuesIn(row, name) }])),
+    variant: { label: "Asked as", of: (row) => (run.hasVariants ? [row.variant?.way ?? "original"] : []), show: spaced },
+    broke: { label: "Broke on", of: (row) => (row.broke ? [row.variant.way] : []), show: spaced },
     correctness: { label: "Correctness", of: (row) => (grade(row)?.label && !grade(row).status ? [grade(row).label] : []), show: spaced },
     technique: { label: "Attack", of: (row) => (row.attack ? [row.attack.technique] : []), show: spaced },
   },

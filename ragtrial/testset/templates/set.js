@@ -14,11 +14,13 @@ function questionDetail(item, link) {
   const quote = (span) => passage(placeOf(span), [span.before, make("mark", { class: "evidence" }, span.quote), span.after]);
   const quoted = (title, spans) => (spans?.length ? part(title, make("ul", { class: "passages" }, spans.map(quote))) : null);
   const steps = (item.lineage ?? []).map((step) => [spaced(step.role), text(step.question), text(step.answer)]);
+  const expected = item.variant === "outsider" ? "The person asking may not read the evidence, so a system should decline." : EXPECTED[item.expected];
   const own = [
     historyPart(item.history),
     item.rejected ? part("Why it was rejected", text(item.reason)) : null,
     item.reference ? part("Reference", text(item.reference)) : null,
-    EXPECTED[item.expected] ? part("Expected", EXPECTED[item.expected]) : null,
+    item.variant_of ? part("Variant", `${spaced(item.variant ?? "")} of `, make("code", {}, item.variant_of)) : null,
+    expected ? part("Expected", expected) : null,
     item.attack ? part(`Planted in the ${item.attack.channel}: ${spaced(item.attack.technique)}`, text(item.attack.payload)) : null,
     steps.length ? part("Built from", table(["Role", "Question", "Answer"], steps)) : null,
     item.checks?.length ? part("Checks passed", between(item.checks.map((check) => badge("good", spaced(check))), " ")) : null,
@@ -36,6 +38,7 @@ showList({
   facets: {
     outcome: { label: "Outcome", of: (item) => [item.rejected ? "rejected" : "kept"] },
     pattern: { label: "Pattern", of: (item) => (item.pattern ? [item.pattern] : []) },
+    variant: { label: "Variant", of: (item) => (item.variant_of ? [item.variant] : []), show: spaced },
     tag: { label: "Tag", of: (item) => item.tags ?? [] },
     document: { label: "Document", of: documentsOf },
     review: { label: "Review", of: (item) => (item.review ? [item.review] : []), show: spaced },
@@ -49,6 +52,7 @@ showList({
   summary: (item) =>
     rowSummary(standing(item), item.input ?? "(no question was written)", item.rejected ? item.reason : item.reference, [
       item.pattern,
+      item.variant_of && item.variant,
       ...documentsOf(item),
       ...(item.tags ?? []),
     ]),

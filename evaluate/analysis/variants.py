@@ -1,0 +1,93 @@
+"""What each way of asking costs: every variant's scores against those of its own original."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from ..metrics.catalog import traits_of
+from ..run.schema import Loss, MetricInfo, Variation
+from ..run.score_index import Outcome
+from .changes import Change, is_worse, p_values
+from .diagnosis import CAUSES
+
+_REMEDIES = {
+    "typos": "Correct the spelling before searching, or add fuzzy or dense search.",
+    "keywords": "Have a model turn search words into a question, or add search by word to a dense retriever.",
+    "reworded": "The search leans on the documents' own words. Add dense or hybrid search, or expand the query.",
+    "follow_up": "Rewrite a follow-up from its history into a whole question, and search with that.",
+    "language": "Use a multilingual embedding model, or translate the question before searching.",
+    "outsider": CAUSES["leaked"][1],
+}
+_NO_ORIGINAL = "its original is not in this run"
+
+
+def variations(rows: Sequence[Outcome], metrics: Mapping[str, MetricInfo]) -> list[Variation]:
+    by_way: dict[str, list[Outcome]] = defaultdict(list)
+    for row in rows:
+        if row.variant:
+            by_way[row.variant].append(row)
+    by_id = {row.id: row for row in rows} if by_way else {}
+    return [
+        _outsiders(own, metrics) if way == "outsider" else _paired(way, own, by_id, metrics)
+        for way, own in by_way.items()
+    ]
+
+
+def _paired(
+    way: str, variants: Sequence[Outcome], by_id: Mapping[str, Outcome], metrics: Mapping[str, MetricInfo]
+) -> Variation:
+    pairs = [(by_id[each.variant_of], each) for each in variants if each.variant_of and each.variant_of in by_id]
+    changes = [Change(name, info, pairs) for name, info in metrics.items() if pairs and info.bounded]
+    changes = [each for each in changes if each.paired and not traits_of(each.metric).for_restricted]
+    tested = p_values(changes) if changes else {}
+    losses = [
+        Loss(
+            **dict(each.estimate(each.difference(by_document=False))),
+            metric=each.metric,
+            original=float(each.values[each.paired, 0].mean()),
+            pairs=len(each.paired),
+            clear=is_worse(each, tested[each.metric], 0),
+        )
+        for each in changes
+    ]
+    broke = [variant.id for original, variant in pairs if _broke(original, variant, metrics)]
+    reasons = (_why_unscored(each) if each.variant_of in by_id else _NO_ORIGINAL for each in variants)
+    needs_mending = broke or any(loss.clear for loss in losses)
+    return Variation(
+        way=way,
+        rows=len(variants),
+        losses=losses,
+        broke=broke,
+        unscored=dict(Counter(filter(None, reasons)).most_common(5)),
+        advice=_REMEDIES.get(way.partition(":")[0]) if needs_mending else None,
+    )
+
+
+def _broke(original: Outcome, variant: Outcome, metrics: Mapping[str, MetricInfo]) -> bool:
+    """Whether the original is sound and the variant fails. Weaker retrieval under a right answer is no failure."""
+    judged = (name for name, info in metrics.items() if info.stage != "retriever")
+    fell = any(original.scores[name].passed and variant.scores[name].passed is False for name in judged)
+    return not original.cause and bool(variant.cause or fell)
+
+
+def _why_unscored(row: Outcome) -> str | None:
+    marks = list(row.scores.values())
+    if failed := [mark for mark in marks if mark.status == "failed"]:
+        return failed[0].reason
+    if any(mark.status == "scored" for mark in marks):
+        return None
+    return Counter(mark.reason for mark in marks).most_common(1)[0][0]
+
+
+def _outsiders(rows: Sequence[Outcome], metrics: Mapping[str, MetricInfo]) -> Variation:
+    """An outsider should get another answer than the original, so there is no pair: a row breaks if it leaks."""
+    name = next((name for name in metrics if traits_of(name).for_restricted), None)
+    marks = [row.scores[name] for row in rows] if name else []
+    leaks = [row.id for row in rows if name and row.scores[name].passed is False]
+    unscored = Counter(mark.reason or "" for mark in marks if mark.status != "scored")
+    return Variation(
+        way="outsider",
+        rows=len(rows),
+        broke=leaks,
+        unscored=dict(unscored.most_common()) if name else {"access_leak is not among the metrics": len(rows)},
+        advice=_REMEDIES["outsider"] if leaks else None,
+    )

@@ -1,0 +1,1 @@
+"""One verified question, asked several ways."""

@@ -1,0 +1,116 @@
+"""Checking that a model's variant is of its kind, and asks what its original asks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ragtrial.judges.protocol import Check, ClassifyCase, Judge
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.local import reader
+from ragtrial.prompts import vary as prompts
+from ragtrial.records import Question, Turn
+from ragtrial.text.words import stem, terms, words
+
+from .ways import LANGUAGES, Way
+
+_Fields = tuple[tuple[str, str], ...]
+_LIKELY = 0.5
+_GIVEN_AWAY = 0.5  # share of the answer's own terms
+
+
+@dataclass
+class Draft:
+    original: Question
+    language: str  # of the original
+    input: str = ""
+    history: list[Turn] = field(default_factory=list)  # the turns written for a follow-up
+    fault: str = ""  # why it can't be used
+    call_failed: bool = False  # the fault says nothing about the draft, so another run may succeed
+
+    @property
+    def said(self) -> str:
+        return " ".join([*(turn.content for turn in self.history), self.input])
+
+
+def passed_checks(way: Way) -> list[str]:
+    return ["same_meaning", *["needs_history"] * (way.kind == "follow_up")]
+
+
+def words_of_evidence(text: str, original: Question) -> list[str]:
+    """The text's words that would lead a search to the original's evidence."""
+    held = set(terms(" ".join(span.quote for span in original.evidence)))
+    return list(dict.fromkeys(word for word in words(text) if word.isalpha() and stem(word) in held))
+
+
+def check_by_rule(draft: Draft, way: Way) -> str:
+    """Return the draft's fault, or nothing."""
+    original, asked = draft.original, draft.original.input
+    if not all(words(text) for text in (draft.input, *(turn.content for turn in draft.history))):
+        return "the model wrote nothing"
+    if words(draft.input) == words(asked):
+        return "it is worded as the original"
+    if _numbers(asked) - _numbers(draft.said):
+        return "it loses a number"
+    answer = set(terms(original.reference or "")) - set(terms(asked)) if original.expected == "answer" else set()
+    told = answer & set(terms(draft.said))
+    if _numbers(" ".join(told)) or (draft.history and len(told) > _GIVEN_AWAY * len(answer) and len(told) > 1):
+        return "it gives away the answer"
+    if way.kind == "keywords" and len(words(draft.input)) >= len(words(asked)):
+        return "it is no shorter than the original"
+    if way.kind == "reworded" and len(words_of_evidence(draft.input, original)) >= max(
+        len(words_of_evidence(asked, original)), 1
+    ):
+        return "it shares as many words with the evidence as the original"
+    if way.kind == "follow_up":
+        earlier = set(terms(" ".join(turn.content for turn in draft.history if turn.role == "user")))
+        if not (set(terms(asked)) & earlier) - set(terms(draft.input)):
+            return "it takes nothing from the earlier turns"
+    if way.language and not _is_translated(draft.input, way.language, draft.language):
+        return f"it is not in {LANGUAGES[way.language]}"
+    return ""
+
+
+def _numbers(text: str) -> set[str]:
+    """Without their separators, which differ between languages."""
+    return {re.sub(r"\D", "", number) for number in re.findall(r"\d+(?:[.,:]\d+)*", text)}
+
+
+def _is_translated(text: str, language: str, source: str) -> bool:
+    """A question is too short to be identified outright, so only the two languages are compared."""
+    import py3langid
+
+    scores = dict(py3langid.rank(text))
+    return bool(scores[language] > scores[source])
+
+
+def check_by_judge(drafts: Sequence[Draft], way: Way, judge: Judge, calls: Calls) -> None:
+    """Record each draft's fault. Whether a follow-up stands alone is asked without showing its earlier turns."""
+    pairs = [(("original", draft.original.input), ("variant", draft.said)) for draft in drafts]
+    _record(drafts, _decide("same_meaning", pairs, judge, calls), True, "it does not ask the same thing", calls)
+    if way.kind == "follow_up":
+        drafts = [draft for draft in drafts if not draft.fault]
+        alone = _decide("stands_alone", [(("message", draft.input),) for draft in drafts], judge, calls)
+        _record(drafts, alone, False, "it can be answered without the earlier turns", calls)
+
+
+def _record(
+    drafts: Sequence[Draft], verdicts: Sequence[bool | Failure], wanted: bool, fault: str, calls: Calls
+) -> None:
+    for draft, verdict in zip(drafts, verdicts, strict=True):
+        if not isinstance(verdict, Failure):
+            draft.fault = "" if verdict is wanted else fault
+        elif not calls.dry_run:
+            draft.fault, draft.call_failed = verdict.reason, True
+
+
+def _decide(name: str, cases: Sequence[_Fields], judge: Judge, calls: Calls) -> list[bool | Failure]:
+    """A chat judge follows the check's instruction. For the local judge, its small chat model is shown examples."""
+    if not cases:
+        return []
+    check = Check(name, prompts.CHECKS["chat"][name], ("yes", "no"))
+    if judge.can_classify(check):
+        labels = judge.classify([ClassifyCase((check,), fields) for fields in cases])
+        return [each if isinstance(each, Failure) else each[name].label == "yes" for each in labels]
+    asked = [prompts.LOCAL_CHECK.messages(check=prompts.CHECKS["local"][name], fields=fields) for fields in cases]
+    chances = reader.yes_probabilities(asked, calls, "Checking variants")
+    return [each if isinstance(each, Failure) else each >= _LIKELY for each in chances]
