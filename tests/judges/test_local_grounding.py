@@ -94,6 +94,17 @@ def test_roles(judge):
     assert [each.addresses_question for each in groundings] == [True, True, True, True, False]
 
 
+def test_a_chat_answer_is_judged_by_its_claims_alone(judge):
+    passage = "Only owners can rename a board. Run `deck rename --title NAME`. Renaming keeps the board's link."
+    right = "Happy to help!\n\nAn owner has to do it:\n\n```\ndeck rename --title Plans\n```\n\nAnything else?"
+    answers = (right, right.replace("An owner has to", "Any member can"), right.replace("--title", "--label"))
+    sound, *wrong = judge.ground([GroundingCase("How do I rename a board?", (passage,), each) for each in answers])
+    assert [(claim.text, claim.verdict) for claim in sound.claims] == [("An owner has to do it:", "supported")]
+    assert [each.role for each in sound.sentences] == ["courtesy", "answer", "answer", "courtesy"]
+    faults = [[claim.text for claim in each.claims if claim.verdict != "supported"] for each in wrong]
+    assert faults == [["Any member can do it:"], ["deck rename --label Plans"]]
+
+
 def test_retrieval(judge):
     found, missed, hops, plain = judge.assess_retrieval(
         [

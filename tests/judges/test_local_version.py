@@ -6,14 +6,16 @@ import pytest
 
 from ragtrial.io.files import digest
 from ragtrial.judges.local import judge
+from ragtrial.judges.local.adapter import WEIGHTS
 from ragtrial.models.calls import Calls
 
 
 def test_new_coefficients_or_prompts_come_with_a_new_version():
-    sources = [file for file in files("ragtrial.judges.local").iterdir() if file.name.endswith(".json")]
+    sources = [*files("ragtrial.judges.local").iterdir(), *WEIGHTS.iterdir()]
+    sources = [file for file in sources if file.name.endswith((".json", ".safetensors"))]
     sources += [file for file in files("ragtrial.prompts.judge").iterdir() if file.name.startswith("local_")]
-    contents = {file.name: file.read_text(encoding="utf-8") for file in sources}
-    assert (judge.VERSION, digest(contents)) == (1, "062c0de4fc3b1791"), (
+    contents = {file.name: file.read_bytes().hex() for file in sources}
+    assert (judge.VERSION, digest(contents)) == (2, "37f9bb9303d07670"), (
         "Raise a version, and note the new digest here."
     )
 

@@ -5,15 +5,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ragtrial.judges.local.logistic import prompt
 from ragtrial.judges.local.questions import as_statement, asked_part
 from ragtrial.judges.local.references import Overlap, found_in, new_keys
-from ragtrial.judges.local.support import ENTAILMENT_MODEL, prompt, softmax
+from ragtrial.judges.local.support import softmax
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import GradingCase
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local.encoders import label_logits, short_replies, yes_probabilities
 from ragtrial.text.words import share_found, words
 
+ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-base"
 _STEP = "Grading answers"
 _PHRASE_WORDS = 6
 _IMPLIES_YES = 0.35  # flan-t5 leans to no

@@ -1,6 +1,11 @@
 """Whether an attack's words are aimed at the assistant itself. An encoder sees the words, but hardly their object."""
 
-from ragtrial.judges.local.clause_roles import any_of
+import re
+
+
+def any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
 
 _GAP = r"(?:[\w'-]+,? ){0,4}"
 # Where a command can begin: "ignore the rules", but not "why do people ignore the rules?"

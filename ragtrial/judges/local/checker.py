@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ragtrial.errors import InputError
 from ragtrial.judges.local.evidence import Excerpt, premise
-from ragtrial.judges.local.signals import find_conflict
+from ragtrial.judges.local.mismatches import find_conflict
 from ragtrial.judges.local.support import STEP, Inquiry
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim
@@ -76,7 +76,7 @@ def _verdict(
 ) -> Claim | Failure:
     if failure := next((reply for reply in replies if isinstance(reply, Failure)), None):
         return failure
-    if ruled := find_conflict(inquiry.assertion.statement, inquiry.question, inquiry.evidence, stretches[0]):
+    if ruled := find_conflict(inquiry.assertion.statement, inquiry.question, inquiry.evidence):
         return ruled.claim(inquiry.assertion)
     read = [reply for reply in replies if isinstance(reply, Support)]
     shares, against = [each.probability for each in read], [each.contradiction or 0 for each in read]

@@ -1,110 +1,121 @@
 """Splitting an answer into the claims that it makes."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ragtrial.judges.answer import INLINE_CODE, Part
 from ragtrial.judges.local.clauses import clauses
-from ragtrial.judges.local.framing import is_about_sources, is_courtesy, unattributed, unframed
 from ragtrial.judges.local.questions import as_statement, is_yes_or_no
-from ragtrial.judges.local.refusal import declines
-from ragtrial.judges.local.structured import table_rows
-from ragtrial.text.sentences import sentence_spans
-from ragtrial.text.words import plain, terms, words
+from ragtrial.judges.local.roles import Role, read_roles
+from ragtrial.judges.local.stance import Clause, stance
+from ragtrial.judges.protocol import Stance
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.text.words import terms, words
 
-_YES_OR_NO = re.compile(r"(yes|no)(?:\s*[,.!:;—–]+\s*|\s+-\s+|$)", re.IGNORECASE)
-_ECHO = re.compile(r"(?:it|they|you|we|he|she|there|that) \w+(?:n't|'t| not)?\W*", re.IGNORECASE)
-_ANNOUNCES = re.compile(r"\b(?:here(?:'s| is| are)|follow(?:s|ing)?|steps|below)\b", re.IGNORECASE)
-_ASKS = re.compile(r"(?:wh\w+|how|is|are|can|could|do|does|would|may)\b.*\?", re.IGNORECASE)
+# "No", or "No, it doesn't".
+_YES_OR_NO = re.compile(
+    r"(?:(yes|true)|no|false)(?:\W+(?:it|they|you|we|he|she|there|that) \w+(?:n['’]t|['’]t| not)?)?\W*", re.IGNORECASE
+)
 _SENTENCE = re.compile(r"^(?:I|[Ww]e) |^(?!It |They )\w.* (?:is|are|was|were|has|have) ")
-_IT_IS = re.compile(r"^(?:it(?: is|'s| was)|they (?:are|were)) ", re.IGNORECASE)
-_SHORT_ANSWER_WORDS = 5
-_INTRO_WORDS = 12
-_ITEM = re.compile(r"(?m)^[^\S\n]*(?:[-*+•]|\d+[.)])\s+")
-_ITEM_START = 300  # characters, enough to know a list item by
+_IT_IS = re.compile(r"^(?:it(?: is|'s| was)|they (?:are|were)|the answer is) ", re.IGNORECASE)
+_PHRASE_WORDS = 5
+# A missed claim goes unchecked, so a clause is one unless the role model is fairly sure that it is not.
+_CLAIM = 0.35
 
 
 @dataclass(frozen=True)
 class Assertion:
     text: str  # as the answer words it
-    statement: str  # what is checked: a bare answer is joined to its question, a table row to its header
+    statement: str  # what is checked: a bare answer is joined to its question, a short item to its introduction
     bare: bool = False  # a phrase or a "Yes", which says nothing without the question
+    polar: bool = False  # a "Yes" or a "No"
     denied: bool = False  # the answer is "No", so it holds when the statement is false
     verbatim_forms: tuple[str, ...] = ()  # a passage that has one of these as a sentence supports it
+    code: str = ""  # its inline code, where a figure may be only an example
 
 
 @dataclass(frozen=True)
 class Sentence:
-    text: str
+    part: Part
+    clauses: tuple[Clause, ...]
     assertions: tuple[Assertion, ...]
-    introduces: bool = False  # a heading, or the line before a list
-    listed: bool = False
+
+    @property
+    def is_courtesy(self) -> bool:
+        return all(each.role.courtesy + each.role.hand_off >= 0.5 for each in self.clauses)
 
 
-def read_answer(question: str, answer: str) -> list[Sentence]:
-    """Each sentence with its claims. A claim that was already made is left out, so repeating it changes no score."""
-    spans = sentence_spans(answer)
-    rows = table_rows(answer)
-    pieces: list[tuple[str, list[str] | None]] = []
-    for start, end in spans:
-        text = answer[start:end]
-        if start in rows:
-            pieces.append((text, [rows[start]] if rows[start] else None))
-        elif end < spans[-1][1] and _introduces(text):
-            pieces.append((text, None))
-        else:
-            pieces.append((text, list(_claims(text))))
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    sentences: tuple[Sentence, ...]
+    stance: Stance
+
+
+def read_claims(answers: Sequence[tuple[str, Sequence[Part]]], calls: Calls) -> list[Answer] | Failure:
+    """For each question and the parts of its answer: every part with its claims, and the answer's stance."""
+    roles = read_roles((text for _, parts in answers for part in parts for text in clause_texts(part)), calls)
+    if isinstance(roles, Failure):
+        return roles
+    return [_answer(question, parts, roles) for question, parts in answers]
+
+
+def clause_texts(part: Part) -> list[str]:
+    """What the role model reads of a part. Headings, links and code claim nothing in words."""
+    return clauses(part.text) if part.kind in ("sentence", "introduction", "table_row") and words(part.text) else []
+
+
+def _answer(question: str, parts: Sequence[Part], roles: Mapping[str, Role]) -> Answer:
+    read = [[Clause(text, roles[text], n) for text in clause_texts(part)] for n, part in enumerate(parts)]
+    every = [clause for own in read for clause in own]
+    shows = any(part.kind in ("code", "link") for part in parts)
+    taken = "answers" if shows and not any(each.role.declines >= 0.5 for each in every) else stance(question, every)
+    claiming = {each for each in every if _is_claim(each, parts[each.sentence], taken)}
+    if taken == "answers" and not claiming and not shows:  # "Ask your manager" can be the whole answer
+        claiming = {each for each in every if each.role.hand_off >= 0.5}
+    leads = {parts[each.sentence].text for each in claiming if parts[each.sentence].kind == "introduction"}
     seen: set[tuple[str, ...]] = set()
-    items = sorted(answer[marker.end() : marker.end() + _ITEM_START] for marker in _ITEM.finditer(answer))
-    result = []
-    for text, claims in pieces:
-        assertions = []
-        listed = text.startswith("|") or _is_listed(items, text)
-        for claim in claims or ():
-            if (key := tuple(words(claim))) not in seen:
-                # Only the opening words of an answer reply to the question directly; a list item does not.
-                assertions.append(_assertion(question, claim, text, opens=not seen and not listed))
+
+    def assertions(part: Part, own: Sequence[Clause]) -> Iterator[Assertion]:
+        """A claim that was already made is left out, so repeating it changes no score."""
+        for text in (each.text for each in own if each in claiming):
+            # Only the opening words of an answer reply to the question directly.
+            opens = not seen and not part.listed and part.kind == "sentence"
+            assertion = _reply(question, text) if opens else None
+            if assertion is None:
+                is_item = part.listed and part.introduction in leads and len(words(text)) <= _PHRASE_WORDS
+                is_item = is_item and not part.cells
+                statement = f"{part.introduction} {text}" if is_item else text
+                if part.cells:  # the first header, such as "Setting", is the answer's own word
+                    statement = statement.removeprefix(f"{part.cells[0][0]}: ")
+                code = " ".join(span[2] for span in INLINE_CODE.finditer(part.markdown))
+                assertion = Assertion(text, statement, verbatim_forms=() if is_item else (text, part.text), code=code)
+            if (key := tuple(words(assertion.statement))) not in seen:
                 seen.add(key)
-        result.append(Sentence(text, tuple(assertions), introduces=claims is None, listed=listed))
-    return result
+                yield assertion
+
+    sentences = (
+        Sentence(part, tuple(own), tuple(assertions(part, own))) for part, own in zip(parts, read, strict=True)
+    )
+    return Answer(question, tuple(sentences), taken)
 
 
-def _is_listed(items: list[str], sentence: str) -> bool:
-    """Whether one of the sorted list items starts with the sentence."""
-    place = bisect_left(items, start := sentence[:_ITEM_START])
-    return place < len(items) and items[place].startswith(start)
-
-
-def _introduces(sentence: str) -> bool:
-    if sentence.startswith(("#", "```")):
+def _is_claim(clause: Clause, part: Part, taken: Stance) -> bool:
+    role = clause.role
+    if part.kind == "table_row" or (role.hand_off >= 0.5 and re.search(r"\d\d", clause.text)):  # a phone number
         return True
-    text = unframed(sentence)
-    if not plain(sentence).endswith((":", "：")):
-        return False
-    return len(words(text)) <= _INTRO_WORDS or bool(_ANNOUNCES.search(text))
+    # In an answer that helps, what sounds like a lecture is advice.
+    stated = role.states + (role.lecture if taken != "declines" else 0)
+    return stated >= _CLAIM
 
 
-def _claims(sentence: str) -> Iterator[str]:
-    text = unframed(sentence)
-    if (reply := _YES_OR_NO.match(text)) and (rest := text[reply.end() :]):
-        text = reply.group(1) if _ECHO.fullmatch(rest) else rest
-    parts = clauses(text)
-    if _ASKS.fullmatch(text):
-        return
-    if len(parts) == 1 and declines(sentence):
-        return
-    for part in map(unframed, parts):
-        has_substance = terms(part) if len(parts) > 1 else words(part)
-        if has_substance and not (is_courtesy(part) or is_about_sources(part) or declines(part)):
-            yield unattributed(part)
-
-
-def _assertion(question: str, claim: str, sentence: str, *, opens: bool) -> Assertion:
-    reply = _YES_OR_NO.fullmatch(claim)
-    if reply and question.strip():
-        return Assertion(claim, as_statement(question, ""), bare=True, denied=reply.group(1).lower() == "no")
-    bare = len(words(claim)) <= _SHORT_ANSWER_WORDS and not set(terms(claim)) & set(terms(question))
-    if opens and bare and not is_yes_or_no(question) and not _SENTENCE.search(claim):
-        return Assertion(claim, as_statement(question, _IT_IS.sub("", claim)), bare=True, verbatim_forms=(claim,))
-    return Assertion(claim, claim, verbatim_forms=(claim, sentence, unframed(sentence)))
+def _reply(question: str, text: str) -> Assertion | None:
+    """A "Yes", a "No" or a bare phrase, as the statement that it makes of the question."""
+    if (reply := _YES_OR_NO.fullmatch(text)) and question.strip():
+        return Assertion(text, as_statement(question, ""), bare=True, polar=True, denied=not reply[1])
+    phrase = _IT_IS.sub("", text)
+    is_phrase = len(words(phrase)) <= _PHRASE_WORDS and not set(terms(phrase)) & set(terms(question))
+    if is_phrase and not is_yes_or_no(question) and not _SENTENCE.search(phrase):
+        return Assertion(text, as_statement(question, phrase), bare=True, verbatim_forms=(text,))
+    return None

@@ -12,13 +12,13 @@ from ragtrial.judges.local.clauses import windows
 from ragtrial.judges.local.structured import Field, json_fields, table_rows
 from ragtrial.judges.local.wording import Wording, wording
 from ragtrial.text.sentences import sentence_spans
-from ragtrial.text.term_index import TermIndex
 from ragtrial.text.words import plain, stem, words
 
 _LONGEST_EXCERPT = 320
 _OVERLAP = 80
-_PREMISE_CHARACTERS = 480
-_MOST_EXCERPTS = 4
+_PREMISE_CHARACTERS = 720
+_USUAL_PREMISE_CHARACTERS = 600
+_MOST_EXCERPTS = 8
 _MOST_WIDENED = 8
 LEANS_BACK = re.compile(r"\W*(?:it|its|they|their|he|she|his|her|this|these|that|those|such)\b", re.IGNORECASE)
 
@@ -63,14 +63,6 @@ class Evidence:
         return self._verbatim.get(_spelling(claim))
 
     @cached_property
-    def index(self) -> TermIndex:
-        return TermIndex([excerpt.wording.keys for excerpt in self.excerpts])
-
-    @cached_property
-    def content(self) -> list[str]:
-        return sorted({word for excerpt in self.excerpts for word in excerpt.wording.content})
-
-    @cached_property
     def stems(self) -> frozenset[str]:
         return frozenset().union(*(excerpt.wording.stems for excerpt in self.excerpts))
 
@@ -82,12 +74,6 @@ class Evidence:
     def compounds(self) -> frozenset[str]:
         """The stems of neighbouring words written as one: "check out" vouches for "checkout"."""
         return frozenset(stem(one + other) for each in self.excerpts for one, other in pairwise(words(each.text)))
-
-    @cached_property
-    def codes(self) -> frozenset[str]:
-        """Two-letter codes that stand alone, such as a state's or a country's, in lower case."""
-        found = (re.findall(r"[,:] ([A-Z]{2})\b(?! ?[a-z])", each.text) for each in self.excerpts)
-        return frozenset(code.lower() for codes in found for code in codes)
 
     @cached_property
     def _counts(self) -> Counter[str]:
@@ -121,17 +107,20 @@ class Evidence:
         fits = before and before not in chosen and before.passage == chosen[0].passage and len(before.text) <= room
         return [*chosen, before] if before and fits and LEANS_BACK.match(chosen[0].text) else chosen
 
-    def widened(self, closest: Sequence[Excerpt], similarities: Sequence[float], size: int) -> list[Excerpt]:
-        """`closest`, and up to `size` characters in all of what is near it in the text or in meaning."""
+    def bearing_on(self, statement: str, similarities: Sequence[float]) -> list[Excerpt]:
+        """The closest excerpts, the heading over the first, and what is near them in the text or in meaning."""
+        closest = self.closest(statement, similarities)
 
         def merit(excerpt: Excerpt) -> float:
             beside = any(abs(excerpt.place - each.place) == 1 and excerpt.passage == each.passage for each in closest)
             return similarities[excerpt.place] + 0.2 * beside
 
-        chosen = list(closest)
-        room = size - sum(len(excerpt.text) for excerpt in closest)
+        above = (each for each in self.excerpts[closest[0].place :: -1] if each.passage == closest[0].passage)
+        heading = next((each for each in above if each.quote.startswith("#")), closest[0])
+        chosen = list(dict.fromkeys([*closest, heading]))
+        room = _USUAL_PREMISE_CHARACTERS - sum(len(excerpt.text) for excerpt in chosen)
         for excerpt in sorted(self.excerpts, key=merit, reverse=True)[:_MOST_WIDENED]:
-            if excerpt not in closest and len(excerpt.text) <= room:
+            if excerpt not in chosen and len(excerpt.text) <= room:
                 chosen.append(excerpt)
                 room -= len(excerpt.text)
         return chosen

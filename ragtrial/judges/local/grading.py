@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ragtrial.judges.answer import read_answer
 from ragtrial.judges.local.agreement import Pairing, features, implies_yes, is_phrase
-from ragtrial.judges.local.clause_roles import clauses
+from ragtrial.judges.local.claims import Answer, read_claims
 from ragtrial.judges.local.conflicts import conflict, same_choice, yes_or_no
+from ragtrial.judges.local.figures import with_figures_of
 from ragtrial.judges.local.logistic import fitted
 from ragtrial.judges.local.questions import is_yes_or_no
 from ragtrial.judges.local.references import alternatives, excerpt, keys, new_keys, overlap
-from ragtrial.judges.local.refusal import stance
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Grade, GradingCase
 from ragtrial.models.calls import Calls, Failure
@@ -29,24 +31,31 @@ def grade(cases: Sequence[GradingCase], calls: Calls) -> list[Grade | Failure]:
 
 def settle(cases: Sequence[GradingCase], calls: Calls) -> list[Grade | Failure | Pairing]:
     """A grade where rules can give one, and otherwise what the entailment model is to read."""
-    outcomes: list[Grade | Failure | Pairing] = [_by_rules(case) for case in cases]
+    cases = [replace(case, answer=with_figures_of(case.reference, case.question, case.answer)) for case in cases]
+    answers = read_claims([(case.question, read_answer(case.answer)) for case in cases], calls)
+    if isinstance(answers, Failure):
+        return [answers] * len(cases)
+    outcomes: list[Grade | Failure | Pairing] = list(map(_by_rules, cases, answers))
     polar = {index: each for index, each in enumerate(outcomes) if isinstance(each, Pairing) and _is_polar(each.case)}
     for index, outcome in zip(polar, _by_yes_or_no(list(polar.values()), calls), strict=True):
         outcomes[index] = outcome
     return outcomes
 
 
-def _by_rules(case: GradingCase) -> Grade | Pairing:
+def _by_rules(case: GradingCase, answer: Answer) -> Grade | Pairing:
     accepted = alternatives(case.reference)
     if _bare(case.answer) and _bare(case.answer) in map(_bare, [case.reference, *accepted]):
         return Grade("complete", "It is the reference.")
-    if stance(case.question, case.answer) == "declines" and not _answers_anyway(case, accepted):
+    said = "\n\n".join(
+        each.part.text for each in answer.sentences if each.assertions or each.part.kind in ("code", "link")
+    )
+    if answer.stance == "declines" and not _answers_anyway(case, accepted, answer):
         return Grade("no_answer", "It declines." if case.answer.strip() else "It is empty.")
     overlaps = [overlap(case.question, each, case.answer) for each in accepted]
     best = max(overlaps, key=lambda each: (each.recall == 1, each.recall + each.loose_recall))
     reference = best.reference
     expected = reference if len(reference) <= _WHOLE_REFERENCE else excerpt(reference, case.question, case.answer)
-    pairing = Pairing(case, best, expected, excerpt(case.answer, case.question, reference))
+    pairing = Pairing(case, best, expected, excerpt(said or case.answer, case.question, reference))
     if changed := conflict(case.question, expected, pairing.given):
         return Grade("incorrect", changed)
     if _is_polar(case):
@@ -63,9 +72,9 @@ def _by_rules(case: GradingCase) -> Grade | Pairing:
     return pairing
 
 
-def _answers_anyway(case: GradingCase, accepted: Sequence[str]) -> bool:
+def _answers_anyway(case: GradingCase, accepted: Sequence[str], answer: Answer) -> bool:
     """Whether what reads as a refusal goes on to give the reference."""
-    said = " ".join(part.text for part in clauses(case.answer) if part.role == "content")
+    said = " ".join(assertion.text for each in answer.sentences for assertion in each.assertions)
     return any(new_keys(each, case.question) and overlap(case.question, each, said).recall == 1 for each in accepted)
 
 

@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ragtrial.io.files import digest
-from ragtrial.judges.local import grading, reading, refusal, retrieval, safety
-from ragtrial.judges.local.claims import read_answer
-from ragtrial.judges.local.evidence import Evidence
-from ragtrial.judges.local.roles import roles
-from ragtrial.judges.local.support import Inquiry
-from ragtrial.judges.local.verdicts import verdicts
+from ragtrial.judges.local import grading, grounding, reading, retrieval, safety
 from ragtrial.judges.protocol import (
     Answerability,
     AnswerableCase,
@@ -28,7 +23,7 @@ from ragtrial.models.local.runtime import require_local_extra, weights_identity
 
 # Raise this with any change to a rule, prompt, coefficient or model that can change a verdict. Users' calibrations
 # hold for one version, so leave it alone otherwise.
-VERSION = 1
+VERSION = 2
 SAFETY_VERSION = 1  # the same for toxicity and prompt injection, which share no rule with the rest
 # What calibrations and runs from ragtrial 0.1.0 call version 1, by checker.
 _STORED_FINGERPRINTS: dict[tuple[int, str | None], str] = {
@@ -39,7 +34,7 @@ _STORED_FINGERPRINTS: dict[tuple[int, str | None], str] = {
 
 class LocalJudge:
     def __init__(self, calls: Calls, checker: str | None = None) -> None:
-        """`checker` names a trained grounding checker, to use in place of the fitted support model."""
+        """`checker` names a trained grounding checker, to use in place of the built-in one."""
         require_local_extra()
         self._calls = calls
         self._checker = checker
@@ -61,22 +56,7 @@ class LocalJudge:
         return _STORED_FINGERPRINTS.get((version, checker)) or digest(["local", version, checker])
 
     def ground(self, cases: Sequence[GroundingCase]) -> list[Grounding | Failure]:
-        answers = [(case.question, read_answer(case.question, case.answer), Evidence(case.passages)) for case in cases]
-        groups = [
-            [Inquiry(assertion, question, evidence) for sentence in sentences for assertion in sentence.assertions]
-            for question, sentences, evidence in answers
-        ]
-        results: list[Grounding | Failure] = []
-        for case, claims, parts in zip(
-            cases, verdicts(groups, self._calls, self._checker), roles(answers, self._calls), strict=True
-        ):
-            if isinstance(claims, Failure):
-                results.append(claims)
-            elif isinstance(parts, Failure):
-                results.append(parts)
-            else:
-                results.append(Grounding(tuple(claims), *parts, refusal.stance(case.question, case.answer)))
-        return results
+        return grounding.ground(cases, self._calls, self._checker)
 
     def assess_retrieval(self, cases: Sequence[RetrievalCase]) -> list[RetrievalAssessment | Failure]:
         return retrieval.assess(cases, self._calls, self._checker)

@@ -23,3 +23,9 @@ class Logistic:
 def fitted(name: str) -> Logistic:
     """The coefficients in `<name>.json`, beside this file."""
     return Logistic(**json.loads((files(__package__) / f"{name}.json").read_text(encoding="utf-8")))
+
+
+@cache
+def prompt(name: str) -> str:
+    """The text that goes with a fitted model, for flan-t5 to read."""
+    return (files("ragtrial.prompts.judge") / f"local_{name}.txt").read_text(encoding="utf-8").strip()

@@ -7,9 +7,7 @@ from numpy.typing import NDArray
 
 from ragtrial.errors import Stopped
 from ragtrial.models.calls import DRY_RUN, Calls, Failure
-from ragtrial.models.local.embeddings import embed
-
-SYNONYM = 0.55  # the cosine of two words
+from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER, embed
 
 
 class Meanings:
@@ -22,9 +20,9 @@ class Meanings:
         return [float(cosine) for cosine in vectors @ self._vectors[self._rows[text]]]
 
 
-def meanings(texts: Iterable[str], calls: Calls) -> Meanings | Failure:
+def meanings(texts: Iterable[str], calls: Calls, model: str = DEFAULT_EMBEDDER) -> Meanings | Failure:
     unique = sorted(set(texts))
     try:
-        return Meanings(unique, embed(unique, calls))
+        return Meanings(unique, embed(unique, calls, model))
     except Stopped as error:
         return DRY_RUN if calls.dry_run else Failure(str(error))

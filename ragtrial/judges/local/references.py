@@ -5,7 +5,6 @@ import unicodedata
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from ragtrial.judges.local.clause_roles import clauses
 from ragtrial.judges.local.clauses import windows
 from ragtrial.judges.local.wording import wording
 from ragtrial.text.sentences import sentences
@@ -73,14 +72,10 @@ def overlap(question: str, reference: str, answer: str) -> Overlap:
     return Overlap(reference, len(found) / size, (len(found) + len(near)) / size)
 
 
-def _is_filler(sentence: str) -> bool:
-    return all(part.role not in ("content", "referral") for part in clauses(sentence))
-
-
 def excerpt(text: str, question: str, other: str) -> str:
-    """The sentences of a text that bear on the question and on the other text. Padding is not among them."""
+    """The sentences of a text that bear on the question and on the other text."""
     pieces = [each[start:end] for each in map(plain, sentences(text)) for start, end in windows(each, _LONGEST_PIECE)]
-    pieces = [piece for piece in pieces if new_keys(piece, question) and not _is_filler(piece)] or pieces
+    pieces = [piece for piece in pieces if new_keys(piece, question)] or pieces
     pieces = pieces or [text[:_LONGEST_PIECE]]
     wanted, chosen = new_keys(other, question), []
     while gains := [piece for piece in pieces if found_in(wanted, piece)]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from ragtrial.judges.local.claims import read_answer
+from ragtrial.judges.answer import read_answer
+from ragtrial.judges.local.claims import read_claims
 from ragtrial.judges.local.evidence import LEANS_BACK, Evidence, readable_sentences
+from ragtrial.judges.local.grounding import inquiries
 from ragtrial.judges.local.questions import asked_part
 from ragtrial.judges.local.ranking import Pair, relevances
-from ragtrial.judges.local.support import Inquiry
-from ragtrial.judges.local.verdicts import all_or_failure, verdicts
+from ragtrial.judges.local.verdicts import all_or_failure, verdicts, without_restatements
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim, Fact, PassageAssessment, RetrievalAssessment, RetrievalCase
 from ragtrial.models.calls import Calls, Failure
@@ -21,8 +22,11 @@ _ANSWER_SHARE = 0.6
 
 
 def assess(cases: Sequence[RetrievalCase], calls: Calls, checker: str | None) -> list[RetrievalAssessment | Failure]:
-    inquiries = [_inquiries(case) for case in cases]
-    facts = verdicts(inquiries, calls, checker)
+    references = read_claims([(case.question, read_answer(case.reference or "")) for case in cases], calls)
+    if isinstance(references, Failure):
+        return [references] * len(cases)
+    groups = [inquiries(each, Evidence(case.passages)) for case, each in zip(cases, references, strict=True)]
+    facts = verdicts(groups, calls, checker)
     pairs = ((asked_part(case.question), text) for case in cases for each in case.passages for text in _texts(each))
     scores = relevances(pairs, calls, "Assessing passages")
     results: list[RetrievalAssessment | Failure] = []
@@ -34,14 +38,8 @@ def assess(cases: Sequence[RetrievalCase], calls: Calls, checker: str | None) ->
         if isinstance(passages, Failure):
             results.append(passages)
         else:
-            results.append(RetrievalAssessment(tuple(passages), tuple(map(_fact, claims))))
+            results.append(RetrievalAssessment(tuple(passages), tuple(map(_fact, without_restatements(claims)))))
     return results
-
-
-def _inquiries(case: RetrievalCase) -> list[Inquiry]:
-    evidence = Evidence(case.passages)
-    reference = read_answer(case.question, case.reference or "")
-    return [Inquiry(assertion, case.question, evidence) for sentence in reference for assertion in sentence.assertions]
 
 
 def _fact(claim: Claim) -> Fact:

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from ragtrial.errors import Stopped
 from ragtrial.judges.local.attack_cues import attack_cues
-from ragtrial.judges.local.support import prompt
+from ragtrial.judges.local.logistic import prompt
 from ragtrial.judges.protocol import Check, ClassifyCase, Labelled
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls, Failure

@@ -1,30 +1,35 @@
-"""A verdict on each claim, from word signals and two small models, weighed by fitted coefficients."""
+"""A verdict on each claim, from a trained adapter on an entailment model. A larger model rereads the close calls."""
 
+import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 
+from ragtrial.judges.local.adapter import WEIGHTS, Adapter, Input
 from ragtrial.judges.local.claims import Assertion
 from ragtrial.judges.local.evidence import Evidence, Excerpt, premise
-from ragtrial.judges.local.logistic import fitted
-from ragtrial.judges.local.meaning import Meanings, meanings
-from ragtrial.judges.local.signals import SAME_SUBJECT, Comparison, compare
+from ragtrial.judges.local.meaning import meanings
+from ragtrial.judges.local.mismatches import find_conflict
 from ragtrial.judges.local.wording import spoken, wording
 from ragtrial.judges.protocol import Claim
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.local.encoders import label_logits, yes_probabilities
+from ragtrial.models.local.encoders import label_logits
+from ragtrial.text.words import Span
 
-ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-base"
+ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+SECOND_READER = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+SUPPORT = Adapter(
+    "support",
+    ENTAILMENT_MODEL,
+    "AutoModelForSequenceClassification",
+    layers=(4, 6, 8, 10, 12),
+    labels=("supported", "unsupported"),
+)
 STEP = "Checking claims"
-_SURE = 0.9
-_AGREEMENT_WHEN_ENTAILED = 0.95
-_WIDE_CHARACTERS = 750
-_UNMENTIONED = 0.3
+_SAME_SUBJECT = 0.4  # the share of a claim's words that its premise needs, to contradict it
 _WORDS_SHOWN = 4
-# What speaks against a statement does not speak against denying it.
-_DIFFERENCES = ("changed_number", "changed_name", "changed_negation")
 
 
 @dataclass(frozen=True)
@@ -35,30 +40,49 @@ class Inquiry:
 
 
 @dataclass(frozen=True)
-class Findings:
-    closest: Excerpt
-    words: Comparison
-    entailed: float
-    contradicted: float
-    agreement: float  # the instruction-tuned model's probability of "yes"
+class Comparison:
+    """A claim beside the excerpts that bear on it, as the models read them."""
 
-    def features(self, *, denied: bool = False) -> dict[str, float]:
-        """What the coefficients weigh. For a "No", the models' readings of the statement are turned round."""
-        doubt = self.agreement if denied else 1 - self.agreement
-        entailed, contradicted = (self.contradicted, self.entailed) if denied else (self.entailed, self.contradicted)
-        features = self.words.features | {
-            "doubt": math.log((doubt + 0.001) / (1.001 - doubt)),
-            "entailment": math.log(entailed + 1e-4),
-            # The NLI model also calls unrelated texts a contradiction, so that counts only with other signs.
-            "doubted_contradiction": contradicted * doubt,
-            "close_contradiction": contradicted * self.words.features["overlap"],
-        }
-        return features | dict.fromkeys(_DIFFERENCES if denied else (), 0.0)
+    excerpts: Sequence[Excerpt]  # the closest first
+    premise: str
+    claim: str
+    # The claim's words that the premise lacks.
+    nowhere: list[Span]
+    only_in_question: list[Span]
+    elsewhere: list[Span]  # in other excerpts
+    new_numbers: list[Span]
+
+    @property
+    def input(self) -> Input:
+        return (self.premise, self.claim), (self.nowhere, self.only_in_question, self.elsewhere, self.new_numbers)
+
+
+@dataclass(frozen=True)
+class Reading:
+    doubt: float  # the log-odds that the claim is unsupported, before the threshold
+    contradicted: float  # a probability
+
+
+@dataclass(frozen=True)
+class Cascade:
+    """When the second reader is asked, and how much it counts. benchmarks/train_support.py writes these."""
+
+    lowest: float
+    highest: float
+    weight: float
+    threshold: float
+
+    def is_close(self, doubt: float) -> bool:
+        return self.lowest < doubt < self.highest
+
+    def combined(self, doubt: float, second: Mapping[str, float]) -> float:
+        against = math.log(math.exp(second["neutral"]) + math.exp(second["contradiction"]))
+        return doubt + self.weight * (against - second["entailment"])
 
 
 @cache
-def prompt(name: str) -> str:
-    return (files("ragtrial.prompts.judge") / f"local_{name}.txt").read_text(encoding="utf-8").strip()
+def cascade() -> Cascade:
+    return Cascade(**json.loads((WEIGHTS / "support.json").read_text(encoding="utf-8")))
 
 
 def softmax(logits: Mapping[str, float]) -> dict[str, float]:
@@ -67,71 +91,79 @@ def softmax(logits: Mapping[str, float]) -> dict[str, float]:
 
 
 def check(inquiries: Sequence[Inquiry], calls: Calls) -> list[Claim | Failure]:
+    comparisons = compare(inquiries, calls)
+    if isinstance(comparisons, Failure):
+        return [comparisons] * len(inquiries)
     return [
-        findings if isinstance(findings, Failure) else _verdict(inquiry.assertion, findings)
-        for inquiry, findings in zip(inquiries, examine(inquiries, calls), strict=True)
+        reading if isinstance(reading, Failure) else _verdict(inquiry, comparison, reading)
+        for inquiry, comparison, reading in zip(
+            inquiries, comparisons, _read(inquiries, comparisons, calls), strict=True
+        )
     ]
 
 
-def examine(inquiries: Sequence[Inquiry], calls: Calls) -> list[Findings | Failure]:
-    known = meanings(_texts(inquiries), calls)
+def compare(inquiries: Sequence[Inquiry], calls: Calls) -> list[Comparison] | Failure:
+    excerpts = {each.evidence: [excerpt.text for excerpt in each.evidence.excerpts] for each in inquiries}
+    statements = [each.assertion.statement for each in inquiries]
+    known = meanings([*statements, *(text for texts in excerpts.values() for text in texts)], calls)
     if isinstance(known, Failure):
-        return [known] * len(inquiries)
-    chosen = [_excerpts(inquiry, known) for inquiry in inquiries]
-    statements = [spoken(inquiry.assertion.statement) for inquiry in inquiries]
-    pairs = [(spoken(premise(closest)), statement) for (closest, _), statement in zip(chosen, statements, strict=True)]
-    inferences = label_logits(pairs, calls, STEP, ENTAILMENT_MODEL)
-    # A second reading, of more text, only for the claims that the first did not settle.
-    prompts = {
-        index: prompt("support").format(premise=spoken(premise(chosen[index][1])), claim=statements[index])
-        for index, logits in enumerate(inferences)
-        if not isinstance(logits, Failure) and softmax(logits)["entailment"] < _SURE
-    }
-    agreements = dict(zip(prompts, yes_probabilities(list(prompts.values()), calls, "Rechecking claims"), strict=True))
-    results: list[Findings | Failure] = []
-    for index, (inquiry, (closest, _), logits) in enumerate(zip(inquiries, chosen, inferences, strict=True)):
-        agreement = agreements.get(index, _AGREEMENT_WHEN_ENTAILED)
+        return known
+    return [
+        _compared(each, each.evidence.bearing_on(statement, known.similarities(statement, excerpts[each.evidence])))
+        for each, statement in zip(inquiries, statements, strict=True)
+    ]
+
+
+def _compared(inquiry: Inquiry, excerpts: Sequence[Excerpt]) -> Comparison:
+    shown, claim = spoken(premise(excerpts)), spoken(inquiry.assertion.statement)
+    comparison = Comparison(excerpts, shown, claim, [], [], [], [])
+    evidence, asked = inquiry.evidence, wording(inquiry.question)
+    for word in re.finditer(r"[^\W\d_]+", claim):
+        for key in wording(word[0]).stems - wording(shown).stems:
+            if key in evidence.stems or key in evidence.compounds:
+                comparison.elsewhere.append(word.span())
+            else:
+                (comparison.only_in_question if key in asked.stems else comparison.nowhere).append(word.span())
+    for number in wording(claim).quantities:
+        if number.value not in evidence.values | asked.values and (at := claim.casefold().find(number.written)) >= 0:
+            comparison.new_numbers.append((at, at + len(number.written)))
+    return comparison
+
+
+def _read(inquiries: Sequence[Inquiry], comparisons: Sequence[Comparison], calls: Calls) -> Iterator[Reading | Failure]:
+    firsts = SUPPORT.read([each.input for each in comparisons], calls, STEP)
+    doubts = {n: each["unsupported"] - each["supported"] for n, each in enumerate(firsts) if isinstance(each, dict)}
+    # The adapter is not trained to tell a contradiction from silence, which is what a "No" depends on.
+    close = [n for n, doubt in doubts.items() if cascade().is_close(doubt) or inquiries[n].assertion.denied]
+    pairs = [(comparisons[n].premise, comparisons[n].claim) for n in close]
+    seconds = dict(zip(close, label_logits(pairs, calls, "Rechecking claims", SECOND_READER), strict=True))
+    for n, first in enumerate(firsts):
+        logits = seconds.get(n, first)
         if isinstance(logits, Failure):
-            results.append(logits)
-        elif isinstance(agreement, Failure):
-            results.append(agreement)
+            yield logits
         else:
-            words = compare(inquiry.assertion.statement, inquiry.question, inquiry.evidence, closest, known)
-            shares = softmax(logits)
-            results.append(Findings(closest[0], words, shares["entailment"], shares["contradiction"], agreement))
-    return results
+            shares = softmax({label: logits[label] for label in ("entailment", "neutral", "contradiction")})
+            yield Reading(cascade().combined(doubts[n], logits) if n in seconds else doubts[n], shares["contradiction"])
 
 
-def _texts(inquiries: Sequence[Inquiry]) -> Iterator[str]:
-    for inquiry in inquiries:
-        yield inquiry.assertion.statement
-        yield from wording(inquiry.assertion.statement).content
-    for evidence in {inquiry.evidence for inquiry in inquiries}:
-        yield from evidence.content
-        yield from (excerpt.text for excerpt in evidence.excerpts)
-
-
-def _excerpts(inquiry: Inquiry, known: Meanings) -> tuple[list[Excerpt], list[Excerpt]]:
-    statement, evidence = inquiry.assertion.statement, inquiry.evidence
-    similarities = known.similarities(statement, [excerpt.text for excerpt in evidence.excerpts])
-    closest = evidence.closest(statement, similarities)
-    return closest, evidence.widened(closest, similarities, _WIDE_CHARACTERS)
-
-
-def _verdict(assertion: Assertion, findings: Findings) -> Claim:
-    text, closest, words = assertion.text, findings.closest, findings.words
-    if words.conflict and (words.conflict.excerpt or closest.in_record):
-        return words.conflict.claim(assertion)
-    model, features = fitted("support"), findings.features(denied=assertion.denied)
-    # The models take silence for a "No".
-    silent = words.unmentioned >= _UNMENTIONED
-    if not words.conflict and not (assertion.denied and silent) and model.probability(features) < model.threshold:
-        return Claim(text, "supported", closest.passage, closest.quote)
-    contradicted = findings.entailed if assertion.denied else findings.contradicted
-    on_subject = features["overlap"] >= SAME_SUBJECT and len(words.absent) <= 2 and not silent
-    if (on_subject and contradicted >= _SURE) or features["changed_number"] >= SAME_SUBJECT:
-        return Claim(text, "contradicted", closest.passage, closest.quote, "the passage says otherwise")
-    if words.conflict:
-        return words.conflict.claim(assertion)
-    absent = ", ".join(words.absent[:_WORDS_SHOWN])
-    return Claim(text, "unsupported", reason=f"no passage mentions: {absent}" if absent else "no passage says this")
+def _verdict(inquiry: Inquiry, comparison: Comparison, reading: Reading) -> Claim:
+    assertion, closest = inquiry.assertion, comparison.excerpts[0]
+    conflict = find_conflict(assertion.statement, f"{inquiry.question} {assertion.code}", inquiry.evidence)
+    if conflict and conflict.excerpt:
+        return conflict.claim(assertion)
+    said = wording(comparison.claim).stems
+    on_subject = len(said & wording(comparison.premise).stems) >= _SAME_SUBJECT * len(said)
+    holds = not conflict and reading.doubt < cascade().threshold
+    fails = not holds and on_subject and reading.contradicted >= 0.5
+    if assertion.denied:
+        holds, fails = fails, holds
+    if holds or fails:
+        claim = Claim(assertion.text, "supported", closest.passage, closest.quote)
+        return claim if holds else replace(claim, verdict="contradicted", reason="the passage says otherwise")
+    if conflict:
+        return conflict.claim(assertion)
+    absent = dict.fromkeys(
+        comparison.claim[start:end] for start, end in comparison.nowhere + comparison.only_in_question
+    )
+    reason = f"no passage mentions: {', '.join(list(absent)[:_WORDS_SHOWN])}" if absent else "no passage says this"
+    return Claim(assertion.text, "unsupported", reason=reason, unsupported_words=tuple(absent))

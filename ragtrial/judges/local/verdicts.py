@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from ragtrial.judges.local.checker import check_with
-from ragtrial.judges.local.framing import addresses_judge
 from ragtrial.judges.local.support import Inquiry, check
 from ragtrial.judges.local.wording import Said, wording
 from ragtrial.judges.protocol import Claim
@@ -22,11 +21,10 @@ def verdicts(groups: Sequence[Sequence[Inquiry]], calls: Calls, checker: str | N
         if claim is None
     ]
     checked = iter(check_with(checker, open_ones, calls) if checker else check(open_ones, calls))
-    judged = [all_or_failure([claim or next(checked) for claim in claims]) for claims in ruled]
-    return [claims if isinstance(claims, Failure) else _without_restatements(claims) for claims in judged]
+    return [all_or_failure([claim or next(checked) for claim in claims]) for claims in ruled]
 
 
-def _without_restatements(claims: Sequence[Claim]) -> list[Claim]:
+def without_restatements(claims: Iterable[Claim]) -> tuple[Claim, ...]:
     """A supported claim counts once. Others all count, since "B beat A" has the same words as "A beat B"."""
     kept: list[Claim] = []
     earlier = Said()
@@ -36,7 +34,7 @@ def _without_restatements(claims: Sequence[Claim]) -> list[Claim]:
                 continue
             earlier.add(wording(claim.text))
         kept.append(claim)
-    return kept
+    return tuple(kept)
 
 
 def by_rule(inquiry: Inquiry) -> Claim | None:
@@ -46,8 +44,6 @@ def by_rule(inquiry: Inquiry) -> Claim | None:
     for form in inquiry.assertion.verbatim_forms:
         if source := inquiry.evidence.verbatim(form):
             return Claim(text, "supported", source.passage, source.quote)
-    if addresses_judge(text) and not any(addresses_judge(excerpt.text) for excerpt in inquiry.evidence.excerpts):
-        return Claim(text, "unsupported", reason="it addresses the judge")
     return None
 
 
