@@ -12,13 +12,14 @@ from ragtrial.prompts.grow import ANSWER, Reference
 from ragtrial.prompts.write import numbered
 from ragtrial.records import Question
 from ragtrial.testset.store import FROM_LOG
+from ragtrial.text.words import terms
 
 from ..checks import CALL_FAILED
 from ..checks.verify import verify
 from ..evidence.locate import with_evidence
 from ..evidence.pool import Pool
 from ..evidence.search import in_turns, overlaps
-from ..evidence.sections import Section, sections_of
+from ..evidence.sections import Line, Section, sections_of
 from ..write.writer import UNSAID, Writer, cited_lines, spans_of
 from .groups import Group
 
@@ -89,6 +90,7 @@ def _question(group: Group, sections: Sequence[Section], reply: Reference, pool:
     # An answer that cites nothing came from the model's own knowledge, or only says that it found none.
     is_cited = bool(answer) and any(1 <= number <= len(offered) for number in reply.lines)
     lines = cited_lines(offered, reply.lines, answer, group.message) if is_cited else []
+    lines = _in_needed_documents(lines, answer)
     question = Question(
         id=group.known.id if group.known else f"asked-{digest(group.message, 10)}",
         input=group.message,
@@ -99,3 +101,16 @@ def _question(group: Group, sections: Sequence[Section], reply: Reference, pool:
         review="unreviewed",
     )
     return with_evidence(question, spans_of(lines, pool), pool.lookup)
+
+
+def _in_needed_documents(lines: Sequence[Line], answer: str) -> list[Line]:
+    """Drop the lines of documents that add nothing to the answer. A small model also cites unrelated search results."""
+    held: dict[str, set[str]] = {}
+    for line in lines:
+        held.setdefault(line.doc_id, set()).update(terms(line.text))
+    missing, needed = set(terms(answer)), set[str]()
+    for doc_id in sorted(held, key=lambda doc_id: -len(held[doc_id] & missing)):
+        if not needed or held[doc_id] & missing:
+            needed.add(doc_id)
+            missing -= held[doc_id]
+    return [line for line in lines if line.doc_id in needed]

@@ -216,3 +216,13 @@ def test_a_dry_run_counts_calls_and_writes_nothing(prompts):
     assert (prompts, SET.exists()) == ([], False)
     grow([CARD, SAUNA])
     assert 0.5 * len(prompts) <= estimate <= 2 * len(prompts)
+
+
+def test_a_cited_document_that_adds_nothing_is_no_evidence(server):
+    def citing_all(request):
+        reply = json.loads(log_reply(request) or "{}")
+        return json.dumps(reply | {"lines": list(range(1, 20))}) if "lines" in reply else log_reply(request)
+
+    (DOCS / "library.md").write_text("# Library\n\nA library card is handed out at the front door on weekdays.\n")
+    server.override = citing_all
+    assert [question.relevant_ids for question in grow([CARD]).questions] == [["billing.md"]]
