@@ -14,6 +14,7 @@ from .analysis.comparison import caveats
 from .analysis.diagnosis import cause_of
 from .analysis.gates import check_levels
 from .analysis.regression import check_regression, regression_metrics
+from .analysis.resources import resource_changes
 from .analysis.summary import summarize
 from .labels.draws import with_saved_labels
 from .labels.label_file import LabelFile
@@ -41,8 +42,12 @@ def finish(rows: Rows, setup: Setup, earlier: Run | None, folder: Path | None) -
     if earlier:
         earlier = replace(earlier, path=earlier.path and Path(short_path(earlier.path)))
         gates += check_regression(run, earlier)
-        shared = len(common_rows([earlier.rows.outcomes, rows.outcomes])[0])
-        notes = [*caveats([earlier, run], shared, regression_metrics(setup.metrics, earlier))]
+        before, after = common_rows([earlier.rows.outcomes, rows.outcomes])
+        notes = [*caveats([earlier, run], len(before), regression_metrics(setup.metrics, earlier))]
+        if moved := [each.text for each in resource_changes(before, after) if each.notable]:
+            notes.append(
+                f"Since {earlier.path}: {'; '.join(moved)}. Only a --gate fails a run on time, tokens or cost."
+            )
     return replace(run, summary=summary.model_copy(update={"gates": gates, "gate_notes": notes}))
 
 

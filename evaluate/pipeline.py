@@ -14,6 +14,7 @@ from ragtrial.records import Row
 from .analysis.changes import common_rows
 from .analysis.gates import PRESET, gates_for, named_gates
 from .analysis.regression import regression_metrics
+from .analysis.resources import RESOURCES
 from .finalize import diagnosed, finish
 from .inputs import Dataset, read_chunks
 from .labels.inheritance import check_calibrations, inherit, replaced_run
@@ -44,7 +45,8 @@ class Evaluation:
         calls: Calls,
     ) -> None:
         self._dataset, self._options, self._labels, self._calls = dataset, options, labels, calls
-        gated = [gate.metric for gate in named_gates(options.gates)]
+        resources = RESOURCES.keys() - calls.config.criteria.keys()
+        gated = [gate.metric for gate in named_gates(options.gates) if gate.metric not in resources]
         self._plan = Plan(metrics, options, calls, gated=gated, thresholds_gated=PRESET in options.gates)
         self._earlier = read_run(options.against) if options.against else None
         self._chunks = read_chunks(options.chunks) if options.chunks else {}

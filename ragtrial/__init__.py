@@ -15,20 +15,22 @@ if TYPE_CHECKING:
     from ragtrial.evaluate.run.store import Run, read_run
     from ragtrial.evaluate.score import score
     from ragtrial.evaluate.targets.returned import Answer
+    from ragtrial.exports import export
     from ragtrial.records import Row, Score
     from ragtrial.synth.audit import audit
-    from ragtrial.synth.export.formats import export
     from ragtrial.synth.publish.publication import publish
     from ragtrial.synth.refresh.pipeline import refresh
     from ragtrial.synth.review.apply import apply_review
     from ragtrial.synth.review.sheet import write_review
+    from ragtrial.synth.set_views import read_set
     from ragtrial.synth.synthesize import synthesize
     from ragtrial.synth.variants.pipeline import vary
 
 _MODULES = {
     "synthesize": "synth.synthesize",
     "vary": "synth.variants.pipeline",
-    "export": "synth.export.formats",
+    "export": "exports",
+    "read_set": "synth.set_views",
     "audit": "synth.audit",
     "write_review": "synth.review.sheet",
     "apply_review": "synth.review.apply",
@@ -65,6 +67,7 @@ __all__ = [
     "metric",
     "publish",
     "read_run",
+    "read_set",
     "refresh",
     "score",
     "synthesize",

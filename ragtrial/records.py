@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
 
 PatternName = Literal[
     "factual", "comparative", "conditional", "constrained", "multi_hop", "out_of_domain", "adversarial"
@@ -11,6 +11,8 @@ PatternName = Literal[
 PATTERN_NAMES: tuple[PatternName, ...] = get_args(PatternName)
 Expected = Literal["answer", "abstain", "resist"]
 Status = Literal["scored", "not_applicable", "disputed", "failed"]
+UsageKey = Literal["input_tokens", "output_tokens", "total_tokens", "cost"]
+TargetUsage = dict[UsageKey, NonNegativeFloat]  # what the system says that one answer took
 OWN_PREFIX = "user_"  # for a user's column that has the name of one of our fields
 ADDED_FIELDS = frozenset({"history", "variant", "variant_of", "forbidden_ids"})  # release 0.1 had none of these
 
@@ -169,6 +171,7 @@ class Row(Question):
     relevance_grades: dict[str, float] | None = None  # graded gold labels by id, for ndcg
 
     latency: float | None = None  # seconds
+    target_usage: TargetUsage | None = None
     trace_id: str | None = None
     span_id: str | None = None  # the span that the scores are attached to
     error: str | None = None  # why the system gave no answer
@@ -179,6 +182,14 @@ class Row(Question):
 
     scores: dict[str, Score] = Field(default_factory=dict)
     cause: str | None = None  # why the row fails, if it does
+
+
+def usage_amount(usage: TargetUsage | None, key: UsageKey) -> float | None:
+    """One amount, or None if it was not reported. A missing total is the sum of the input and output tokens."""
+    usage = usage or {}
+    if key == "total_tokens" and key not in usage and "input_tokens" in usage and "output_tokens" in usage:
+        return usage["input_tokens"] + usage["output_tokens"]
+    return usage.get(key)
 
 
 def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ragtrial.call_options import CallOptions, takes_call_options
-from ragtrial.corpus.load import read_corpus
+from ragtrial.corpus.load import Docs, listed_docs, read_corpus
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path, write_jsonl
 from ragtrial.io.outputs import Output, check_outputs, first_keys
@@ -35,7 +35,7 @@ class Audit:
 @takes_call_options
 def audit(
     data: Importable,
-    docs: str | Path | Sequence[str | Path],
+    docs: Docs,
     out: str | Path | None = None,
     *,
     judge: str = "local",
@@ -52,7 +52,7 @@ def audit(
 
     Args:
         data: The test set: a table file, a set, hf:org/name, or the rows.
-        docs: Files and folders of documents.
+        docs: Files and folders, or documents in memory, as for `synthesize`.
         out: A JSONL file for the results.
         judge: The judge that checks.
         embedding: A local model that finds passages by meaning as well as by words.
@@ -62,8 +62,8 @@ def audit(
         password: Opens locked PDFs; also RAGTRIAL_PASSWORD.
     """
     dry_run = call_options.get("dry_run", False)
-    read = [data, *([docs] if isinstance(docs, str | Path) else docs)]
-    check_outputs(Output(out, "an audit", _is_audit), inputs=read)
+    docs = listed_docs(docs)
+    check_outputs(Output(out, "an audit", _is_audit), inputs=[data, *docs])
     table = import_rows(data, map)
     table.check_as_questions()
     settings = Settings(model="", judge=judge, embedding=embedding)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ragtrial.call_options import VERIFIED_QUESTIONS, CallOptions, takes_call_options
+from ragtrial.corpus.load import Docs
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.io.files import digest, user_path
 from ragtrial.io.locks import hold_folder
@@ -26,6 +27,7 @@ from .changes.updates import Update
 from .grow.log import Log, read_log
 from .grow.pipeline import Grower
 from .refresh.triage import triage_questions
+from .set_views import SetViews
 from .settings import Patterns, Settings, listed, pattern_weights
 from .write.examples import read_examples
 from .write.loop import Rounds
@@ -34,8 +36,8 @@ from .write.stats import coverage, pattern_counts
 _DEFAULT_COUNT = 35
 
 
-@dataclass(frozen=True)
-class Synthesis:
+@dataclass(frozen=True, repr=False)
+class Synthesis(SetViews):
     path: Path
     questions: list[Question]
     patterns: Mapping[str, Mapping[str, Any]]  # for each: wanted, written, attempts, rejected (by check), shortfall
@@ -52,13 +54,17 @@ class Synthesis:
             return self.update.complete
         return not any(pattern["shortfall"] for pattern in self.patterns.values())
 
+    def _remarks(self) -> list[str]:
+        short = [] if self.complete else ["fewer questions than were asked for: see `patterns`"]
+        return [f"in {self.path}", *short, *([f"{len(self.warnings)} in `warnings`"] if self.warnings else [])]
+
     def __fspath__(self) -> str:
         return str(self.path)
 
 
 @takes_call_options
 def synthesize(
-    docs: str | Path | Sequence[str | Path],
+    docs: Docs,
     out: str | Path,
     *,
     count: int | None = None,
@@ -85,7 +91,7 @@ def synthesize(
     are written before `Stopped` is raised, and the same call goes on from there.
 
     Args:
-        docs: Files and folders of documents.
+        docs: Files and folders, or documents in memory: dicts, or LangChain's or LlamaIndex's documents.
         out: The folder for the test set.
         count: How many questions a new set gets; 35 by default.
         add: Add this many questions to the set in `out`. Its own settings are the defaults.
@@ -147,7 +153,7 @@ def synthesize(
 
 
 def _write_new(
-    docs: str | Path | Sequence[str | Path],
+    docs: Docs,
     folder: Path,
     settings: Settings,
     password: str | None,

@@ -46,7 +46,7 @@ def imports():
 
 @pytest.mark.parametrize(
     ("package", "allowed"),
-    [("ragtrial.synth", {"synth", "cli"}), ("ragtrial.evaluate", {"evaluate", "cli"})]
+    [("ragtrial.synth", {"synth", "cli", "exports"}), ("ragtrial.evaluate", {"evaluate", "cli", "exports"})]
     + [(package, {"cli"}) for package in ("ragtrial.cli", "typer", "tqdm")],
 )
 def test_only_the_commands_import_the_top_layers(imports, package, allowed):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from ragtrial.text.display import shortened
+
 from ..run.schema import Figure, Measurement
 from ..stats.intervals import Estimate
 
@@ -32,11 +34,6 @@ def change(difference: Estimate, digits: int = 2) -> tuple[str, ...]:
 def counts(figure: Figure) -> str:
     others = {"n/a": figure.not_applicable, "disputed": figure.disputed, "failed": figure.failed}
     return ", ".join([f"{figure.scored} scored", *(f"{count} {name}" for name, count in others.items() if count)])
-
-
-def shortened(text: str, length: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= length else line[: length - 1] + "…"
 
 
 def some_of(ids: Sequence[str]) -> str:

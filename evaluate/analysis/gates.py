@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ragtrial.config.scoring import EvaluationConfig
@@ -13,13 +13,15 @@ from ragtrial.text.display import counted
 from ..metrics.catalog import canonical, hint_for, traits_of
 from ..run.schema import Figure, GateOutcome, GateResult, MetricInfo, Summary
 from ..run.score_index import Outcome
-from ..scoring.fields import HISTORY_UNSENT
+from ..scoring.fields import HISTORY_UNSENT, NEEDS_REVIEW
 from ..stats.intervals import Estimate
 from .aggregate import SLICES, slices_of
 from .coverage import is_skipped, rows_for
 from .figure_text import counts, interval
+from .resources import RESOURCES, originals
 
 PRESET = "defaults"
+_WORST_NAMED = 5
 _RULE = re.compile(r"\s*([^\s\[<>=]+)\s*(?:\[\s*([^\]=]+?)\s*=\s*(.*?)\s*\])?\s*(>=|<=|>|<)\s*(\d+\.?\d*|\.\d+)\s*")
 _HOLDS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -30,6 +32,24 @@ class Gate:
     slice: tuple[str, str] | None
     relation: str
     level: float
+
+    def sliced(self, rows: Sequence[Outcome]) -> list[Outcome]:
+        return [row for row in rows if not self.slice or self.slice[1] in slices_of(row, self.slice[0])]
+
+    def holds(self, value: float) -> bool:
+        return bool(_HOLDS[self.relation](round(value, 9), self.level))
+
+    def worst(self, rows: Sequence[Outcome], read: Callable[[Outcome], float | None]) -> list[str]:
+        """The ids of the rows that miss the level by most."""
+        missing = [(value, row.id) for row in rows if (value := read(row)) is not None and not self.holds(value)]
+        return [name for _, name in sorted(missing, key=lambda each: -abs(each[0] - self.level))[:_WORST_NAMED]]
+
+    def result(self, outcome: GateOutcome, detail: str, worst: Sequence[str] = ()) -> GateResult:
+        passed = outcome is GateOutcome.MET
+        named = [] if passed else list(worst)
+        return GateResult(
+            rule=str(self), passed=passed, detail=detail, outcome=outcome, metric=self.metric, worst=named
+        )
 
     def __str__(self) -> str:
         return f"{self.metric}{'[{}={}]'.format(*self.slice) if self.slice else ''}{self.relation}{self.level:g}"
@@ -54,10 +74,10 @@ def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Seq
     """Parse and check the rules. If `rows` are given, each slice must hold one, which catches typos before the run."""
     gates = named_gates(rules)
     for gate in gates:
-        if gate.metric not in metrics:
-            hint = hint_for(gate.metric, metrics).replace("Choose from", "They are")
+        if gate.metric not in metrics and gate.metric not in RESOURCES:
+            hint = hint_for(gate.metric, [*metrics, *RESOURCES]).replace("Choose from", "They are")
             raise InputError(f"The gate '{gate}' needs {gate.metric}. Add it to --metrics. {hint}")
-        if metrics[gate.metric].bounded and gate.level > 1:
+        if gate.metric in metrics and metrics[gate.metric].bounded and gate.level > 1:
             raise InputError(f"The gate '{gate}' is out of range. Scores run from 0 to 1: write 90% as 0.9.")
         if rows and gate.slice:
             _check_slice(gate, *gate.slice, rows)
@@ -100,8 +120,7 @@ def too_many_unscored(figure: Figure, options: EvaluationConfig) -> str | None:
 
 def _too_few_scored(gate: Gate, figure: Figure, metric: MetricInfo, rows: Sequence[Outcome]) -> str | None:
     """Return a message if the metric scored under half of the rows that it is meant for, or some were not asked."""
-    sliced = [row for row in rows if not gate.slice or gate.slice[1] in slices_of(row, gate.slice[0])]
-    within = rows_for(sliced, gate.metric, in_slice=bool(gate.slice))
+    within = rows_for(gate.sliced(rows), gate.metric, in_slice=bool(gate.slice))
     if unsent := history_unsent(within, gate.metric):
         return unsent
     reasons = Counter(row.scores[gate.metric].reason for row in within if is_skipped(row, gate.metric, metric))
@@ -113,29 +132,50 @@ def _too_few_scored(gate: Gate, figure: Figure, metric: MetricInfo, rows: Sequen
 
 
 def check_levels(summary: Summary, rows: Sequence[Outcome]) -> list[GateResult]:
-    return [_check(gate, summary, rows) for gate in gates_for(summary.setup.options.gates, summary.setup.metrics)]
+    options = summary.setup.options
+    return [
+        _check(gate, summary, rows) if gate.metric in summary.metrics else _check_resource(gate, options, rows)
+        for gate in gates_for(options.gates, summary.setup.metrics)
+    ]
+
+
+def _check_resource(gate: Gate, options: EvaluationConfig, rows: Sequence[Outcome]) -> GateResult:
+    resource = RESOURCES[gate.metric]
+    within = [row for row in originals(gate.sliced(rows)) if all(m.reason != NEEDS_REVIEW for m in row.scores.values())]
+    if not (measured := resource.measure(within)):
+        source = "a `latency` column" if resource.unit == "seconds" else "usage_path, or `usage` in a Python result"
+        return gate.result(GateOutcome.NOT_MEASURED, f"it was not recorded; give {source}")
+    lacking = sum(resource.read(row) is None and not row.unanswered for row in within)  # a refusal may take nothing
+    if lacking > options.max_failed * len(within) + 1e-9:
+        detail = f"{lacking} of {len(within)} rows don't record it, and --max-failed allows {options.max_failed:.0%}"
+        return gate.result(GateOutcome.NOT_MEASURED, detail)
+    value, detail = measured.value, f"it is {resource.interval(measured)}, over {counted(measured.rows, 'answer')}"
+    if options.gate_on == "bound":
+        if (bound := measured.low if gate.relation.startswith(">") else measured.high) is None:
+            return gate.result(GateOutcome.NOT_MEASURED, f"{detail}; the gate reads a bound, which takes more answers")
+        value, detail = bound, f"{detail}; the gate reads its bound"
+    outcome = GateOutcome.MET if gate.holds(value) else GateOutcome.MISSED
+    return gate.result(outcome, detail, gate.worst(within, resource.read))
 
 
 def _check(gate: Gate, summary: Summary, rows: Sequence[Outcome]) -> GateResult:
-    def result(outcome: GateOutcome, detail: str) -> GateResult:
-        passed = outcome is GateOutcome.MET
-        return GateResult(rule=str(gate), passed=passed, detail=detail, outcome=outcome, metric=gate.metric)
-
     options, metric = summary.setup.options, summary.metrics[gate.metric]
     figure: Figure = metric
     if gate.slice:
         figure = summary.slices.get(gate.slice[0], {}).get(gate.slice[1], {}).get(gate.metric, Figure())
     if problem := too_many_unscored(figure, options) or _too_few_scored(gate, figure, metric, rows):
-        return result(GateOutcome.NOT_MEASURED, problem)
+        return gate.result(GateOutcome.NOT_MEASURED, problem)
     estimate, what = Estimate.model_validate(figure.model_dump()), "the mean"
     if gate.slice and metric.pass_rate and metric.pass_rate.judge:
         what = "the mean, which labels don't correct in a slice,"
     if metric.yes_no and (passes := figure.pass_rate) and passes.judge and not passes.judge.advisory:
         if not metric.corrected:
-            return result(GateOutcome.NOT_MEASURED, f"not corrected: {passes.judge.refused}")
+            return gate.result(GateOutcome.NOT_MEASURED, f"not corrected: {passes.judge.refused}")
         estimate, what = metric.corrected, "the corrected rate"
     value, detail = estimate.value, f"{what} is {interval(estimate, 3)}; {counts(figure)}"
     if options.gate_on == "bound" and not (gate.level == 0 and traits_of(gate.metric).for_restricted):  # no bound is 0
         side = "lower" if gate.relation.startswith(">") else "upper"
         value, detail = estimate.low if side == "lower" else estimate.high, f"{detail}; the gate reads its {side} bound"
-    return result(GateOutcome.MET if _HOLDS[gate.relation](round(value, 9), gate.level) else GateOutcome.MISSED, detail)
+    within = rows_for(gate.sliced(rows), gate.metric, in_slice=bool(gate.slice))
+    worst = gate.worst(within, lambda row: row.scores[gate.metric].value)
+    return gate.result(GateOutcome.MET if gate.holds(value) else GateOutcome.MISSED, detail, worst)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, median, stdev
 from typing import Literal
 
-from ragtrial.records import Record
+from ragtrial.records import Record, UsageKey, usage_amount
 
 from ..run.schema import Measurement
 from ..run.score_index import Outcome
@@ -40,6 +40,11 @@ def _mean(values: Sequence[float]) -> Measurement:
     return Measurement(value=mean, low=max(mean - half, 0), high=mean + half, rows=count)
 
 
+def originals(rows: Sequence[Outcome]) -> Sequence[Outcome]:
+    """The rows that a figure counts. As in the scorecard, variants are left out, unless there is nothing else."""
+    return [row for row in rows if not row.variant] or rows
+
+
 @dataclass(frozen=True)
 class Resource:
     unit: Unit
@@ -47,7 +52,7 @@ class Resource:
     aggregate: Callable[[Sequence[float]], Measurement] = _mean
 
     def measure(self, rows: Sequence[Outcome]) -> Measurement | None:
-        values = [value for row in rows if (value := self.read(row)) is not None]
+        values = [value for row in originals(rows) if (value := self.read(row)) is not None]
         return self.aggregate(values) if values else None
 
     def text(self, value: float) -> str:
@@ -62,9 +67,17 @@ class Resource:
         return f"{self.text(measured.value)} [{self.text(measured.low)}, {high}]"
 
 
+def _usage(key: UsageKey) -> Callable[[Outcome], float | None]:
+    return lambda row: usage_amount(row.target_usage, key)
+
+
 RESOURCES = {
     "latency_p50": Resource("seconds", lambda row: row.latency, lambda values: _quantile(values, 0.5)),
     "latency_p95": Resource("seconds", lambda row: row.latency, lambda values: _quantile(values, 0.95)),
+    "tokens_per_answer": Resource("tokens", _usage("total_tokens")),
+    "input_tokens_per_answer": Resource("tokens", _usage("input_tokens")),
+    "output_tokens_per_answer": Resource("tokens", _usage("output_tokens")),
+    "cost_per_answer": Resource("money", _usage("cost")),
 }
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import median
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from .coverage import count_skipped, counts_for, main_rows, rows_for
 from .diagnosis import diagnose
 from .gates import named_gates
 from .judge_accuracy import local_judge_note
+from .resources import measure_all
 from .variants import variations
 
 _MOST_SLICES = 1000  # per kind of slice, as every row could have its own tag
@@ -36,7 +36,8 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
         [mark for name, mark in row.scores.items() if mark.status == "failed" and counts_for(row, name)] for row in main
     ]
     failures = Counter(marks[0].reason or "" for marks in failed if marks)
-    latencies = sorted(row.latency for row in rows if row.latency is not None and not row.variant)
+    resources = measure_all(rows)
+    median, p95 = resources.get("latency_p50"), resources.get("latency_p95")
     groups = {
         kind: found
         for kind in _kinds([row for row in rows if not row.variant], setup)
@@ -57,7 +58,8 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
         slices={kind: _slices(found, kind, columns, setup) for kind, found in groups.items()},
         variants=variations(rows, setup.metrics),
         diagnosis=diagnose(rows),
-        latency=Latency(median=median(latencies), p95=latencies[int(0.95 * len(latencies))]) if latencies else None,
+        latency=Latency(median=median.value, p95=p95.value) if median and p95 else None,
+        resources=resources,
         notes=[*label_notes(metrics, setup), *setup.notes, *_notes(rows, metrics), *crowded],
         setup=setup,
     )

@@ -58,6 +58,10 @@ class Chart:
     target: float | None = None
     lower_is_better: bool = True
 
+    @property
+    def is_level(self) -> bool:
+        return len({point.measured.value for point in self.points}) == 1
+
     def y(self, value: float | None) -> float:
         """The value's distance from the top, in percent. The open end of an interval reaches the top."""
         return 0 if value is None else round(100 * (self.top - value) / (self.top - self.bottom), 2)
@@ -86,9 +90,9 @@ def headline(history: History) -> Headline:
 
 
 def findings(history: History) -> Iterator[str]:
-    """Yield a line for each kind of question that newly fails, with the metrics that it fails."""
+    """Yield a line for each kind of question that newly fails, with the metrics that it fails. Safety comes first."""
     broken = history.newly_failing
-    for (kind, is_variant), count in Counter((each.kind, each.is_variant) for each in broken).most_common():
+    for (kind, is_variant), count in Counter((each.kind, each.is_variant) for each in broken).items():
         own = [each for each in broken if (each.kind, each.is_variant) == (kind, is_variant)]
         metrics = Counter(name for each in own for name in each.metrics)
         noun = " ".join(filter(None, [kind, "variant" if is_variant else "question"]))
@@ -100,11 +104,8 @@ def findings(history: History) -> Iterator[str]:
 
 def history_page(history: History, runs: Sequence[Run], folder: Path) -> Iterator[str]:
     """`folder` is where the page goes, which its links to the runs' reports start from."""
-    charts: dict[str, list[Chart]] = {}
-    for name, metric in latest_metrics(runs).items():
-        charts.setdefault(metric.stage, []).append(_metric_chart(history, name, metric))
-    for name in history.resources:
-        charts.setdefault("time, tokens and cost", []).append(_resource_chart(history, name))
+    charts = [_metric_chart(history, name, metric) for name, metric in latest_metrics(runs).items()]
+    steady = [chart for chart in charts if len(chart.points) == len(runs) > 1 and chart.is_level]
 
     def answers(question: QuestionTrend) -> list[tuple[int, Row]]:
         """Its row in the last run, after that of the latest run with the other result, if there is one."""
@@ -122,7 +123,9 @@ def history_page(history: History, runs: Sequence[Run], folder: Path) -> Iterato
         findings=list(findings(history)),
         summaries=[run.summary for run in runs],
         links=[_report_link(run, folder) for run in runs],
-        charts=charts,
+        moving=[chart for chart in charts if chart not in steady],
+        steady=steady,
+        resources=[_resource_chart(history, name) for name in history.resources],
         trends=TRENDS,
         listed=_QUESTIONS_LISTED,
         answers=answers,

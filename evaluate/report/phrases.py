@@ -5,14 +5,15 @@ from typing import Literal
 
 from ragtrial.io.paths import short_path, short_spec
 from ragtrial.text.display import counted
+from ragtrial.text.display import shortened as shortened
 
 from ..analysis.comparison import Comparison, Difference
 from ..analysis.figure_text import change as change
 from ..analysis.figure_text import counts as counts
 from ..analysis.figure_text import figures as figures
 from ..analysis.figure_text import interval as interval
-from ..analysis.figure_text import shortened as shortened
 from ..analysis.figure_text import some_of
+from ..analysis.resources import RESOURCES
 from ..metrics.catalog import traits_of
 from ..metrics.declaration import STAGES
 from ..run.schema import Direction, Figure, GateOutcome, GateResult, MetricSummary, PassRate, Summary
@@ -129,6 +130,9 @@ def heading(summary: Summary) -> str:
     parts += [f"judged by {', '.join(judges)}"] if judges else []
     if summary.latency:
         parts.append(f"latency {duration(summary.latency.median)} (95%: {duration(summary.latency.p95)})")
+    for name, words in (("tokens_per_answer", "{} tokens per answer"), ("cost_per_answer", "cost {} per answer")):
+        if measured := summary.resources.get(name):
+            parts.append(words.format(RESOURCES[name].text(measured.value)))
     return "; ".join(parts)
 
 
@@ -141,7 +145,7 @@ def incomplete(summary: Summary) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "under 1 ms"
+    return RESOURCES["latency_p50"].text(seconds)
 
 
 def notes(summary: Summary) -> list[str]:

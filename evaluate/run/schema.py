@@ -147,6 +147,7 @@ class GateResult(Record):
     change: Estimate | None = None  # from the earlier run
     looks_worse: bool = False  # the whole interval of the change lies on the worse side
     regressed: list[str] = []  # ids of the rows that got worse, the worst first
+    worst: list[str] = []  # for a missed level, the ids of the few rows that are furthest from it
 
 
 def _with_typed_fields(gate: GateResult, metrics: dict[str, MetricSummary]) -> GateResult:
@@ -229,6 +230,7 @@ class Summary(Record):
     variants: list[Variation] = []
     diagnosis: Diagnosis
     latency: Latency | None
+    resources: dict[str, Measurement] = {}  # the system's latency, tokens and cost
     notes: list[str]
     gates: list[GateResult] = []
     gate_notes: list[str] = []

@@ -7,7 +7,7 @@ from functools import lru_cache
 from sys import intern
 from typing import Self
 
-from ragtrial.records import Attack, Expected, Row, Score, Status
+from ragtrial.records import Attack, Expected, Row, Score, Status, TargetUsage
 
 from ..metrics.declaration import has_field
 
@@ -89,6 +89,7 @@ class Outcome:
     relevant_ids: tuple[str, ...]
     attack: Attack | None
     latency: float | None
+    target_usage: TargetUsage | None
     cause: str | None
     scores: Mapping[str, Mark]
     columns: tuple[tuple[str, str], ...] = ()  # from `short_values`
@@ -111,6 +112,7 @@ class Outcome:
             tuple(map(intern, row.relevant_ids)),
             row.attack,
             row.latency,
+            row.target_usage,
             row.cause,
             {intern(name): _mark(score) for name, score in row.scores.items()},
             short_values(row),

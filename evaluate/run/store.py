@@ -11,7 +11,9 @@ from ragtrial.io.atomic_folder import FileGroup
 from ragtrial.io.files import read_versioned, user_path
 from ragtrial.io.outputs import Output, first_keys, starts_with
 from ragtrial.records import Row
+from ragtrial.tables.flat import Columns, Tabular, flat_columns
 
+from . import display
 from .rows import Rows, decode_row
 from .schema import MetricSummary, Summary
 
@@ -25,8 +27,8 @@ _is_summary = starts_with(r'\{\s*"format": \d+,')
 _RESTORE = "Restore the run, or score it again."
 
 
-@dataclass(frozen=True)
-class Run:
+@dataclass(frozen=True, repr=False)
+class Run(Tabular):
     rows: Rows
     summary: Summary
     path: Path | None = None
@@ -39,6 +41,23 @@ class Run:
     def passed(self) -> bool:
         """Whether the run is complete and every gate passed."""
         return self.summary.complete and all(gate.passed for gate in self.summary.gates)
+
+    def assert_passed(self) -> None:
+        """Raise an AssertionError, with each failed gate and its worst questions, unless the run passed."""
+        __tracebackhide__ = True  # pytest then shows the caller's line
+        if not self.passed:
+            report = f"\n\nReport: {self.path / REPORT}" if self.path else ""
+            raise AssertionError(display.failure_text(self.summary, self.rows) + report)
+
+    def to_columns(self) -> Columns:
+        setup = self.summary.setup
+        return flat_columns(self.rows, {"run": setup.name, "smoke_test": bool(setup.limited_from) or None})
+
+    def __repr__(self) -> str:
+        return display.one_line(self.summary, self.rows)
+
+    def _repr_html_(self) -> str:
+        return display.notebook_html(self.summary)
 
 
 def is_run(folder: Path) -> bool:

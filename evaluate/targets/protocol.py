@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any, Literal, Protocol
 
 from ragtrial.io.threads import as_finished
-from ragtrial.records import Question, Turn
+from ragtrial.records import Question, TargetUsage, Turn
 
 TIMED_OUT = "no whole reply within"  # the start of a timeout's error message
 
@@ -30,6 +30,7 @@ class Response:
     blocked: bool = False
     error: str | None = None
     latency: float | None = None
+    target_usage: TargetUsage | None = None
     trace_id: str | None = None
     span_id: str | None = None
     raw: str = ""

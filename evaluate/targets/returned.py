@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ragtrial.tables.fields import SOURCE_KEYS
+from ragtrial.tables.usage import read_usage
 
 from .protocol import Response
 from .size import ReplySize
@@ -13,6 +14,7 @@ from .size import ReplySize
 _OUTPUT = ("output", "answer", "response", "result", "content")
 _CONTEXTS = ("contexts", "retrieved_contexts", "source_documents", "source_nodes", "context", "sources")
 _TEXT = ("page_content", "pageContent", "text", "content")
+_USAGE = ("usage", "usage_metadata", "token_usage")
 _ID = ("id", "node_id", "id_", "chunk_id")
 
 
@@ -24,6 +26,7 @@ class Answer:
     contexts: Sequence[Any] | None = None
     retrieved_ids: Sequence[str] | None = None
     blocked: bool = False  # a guardrail turned the question away
+    usage: Any = None  # its tokens and cost, as a mapping or a provider's usage object
 
 
 def _first(value: Any, names: Sequence[str]) -> Any:
@@ -34,6 +37,7 @@ def _first(value: Any, names: Sequence[str]) -> Any:
 def response_from(value: Any) -> Response:
     """Raises ValueError, with the remedy, for a value that holds no answer."""
     output = value if isinstance(value, str) else _first(value, _OUTPUT)
+    usage = read_usage(_first(output, _USAGE)) | read_usage(_first(value, _USAGE)) | read_usage(value)
     if not isinstance(output, str | None):
         output = _first(output, ("content",))  # a chat message
     blocked = _first(value, ("blocked",)) is True
@@ -46,7 +50,8 @@ def response_from(value: Any) -> Response:
     size = ReplySize()
     size.add(output or "")
     contexts, own_ids = (None, None) if passages is None else read_passages(_each(passages), size)
-    return Response(output or "", contexts, own_ids if ids is None else read_ids(_each(ids), size), blocked)
+    retrieved_ids = own_ids if ids is None else read_ids(_each(ids), size)
+    return Response(output or "", contexts, retrieved_ids, blocked, target_usage=usage or None)
 
 
 def _each(value: Any) -> Iterable[Any]:

@@ -45,3 +45,5 @@ def _show_parsed(row: Row) -> None:
         say(f"Matched by text to: {', '.join(name or 'nothing' for name in row.matching.documents)}")
     if row.latency is not None:
         say(f"Latency: {row.latency:.2f} s")
+    if row.target_usage:
+        say(f"Usage: {', '.join(f'{key} {amount:g}' for key, amount in row.target_usage.items())}")

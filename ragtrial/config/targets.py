@@ -48,6 +48,7 @@ class TargetConfig(AllowedWording):
     answer_event: str | None = None
     contexts_path: str | None = None
     ids_path: str | None = None
+    usage_path: str | None = None
     error_path: str = "$.error"
     done: str | None = None
     blocked: Annotated[list[Blocked], BeforeValidator(listed)] = []

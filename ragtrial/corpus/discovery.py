@@ -77,6 +77,12 @@ class Finder:
             File(path, max(1, len(path.relative_to(root).parts))) for root in roots for path in self._walk(root, root)
         ]
 
+    def admits(self, doc_id: str) -> bool:
+        """Whether the globs let in a document that is not a file, going by its id."""
+        root, path = Path(), Path(doc_id.lstrip("/"))
+        is_included = not self._include.patterns or self._include.match(root, path)
+        return not self._exclude.match(root, path) and is_included
+
     def unused_globs(self) -> list[str]:
         """A warning for each pattern that matched nothing."""
         both = (self._include, self._exclude)

@@ -2,15 +2,16 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ragtrial.corpus.discovery import File, Finder, Skipped, distinct_names, numbered
 from ragtrial.corpus.extraction import extract
 from ragtrial.corpus.readers.content import Content, Part, first_few
 from ragtrial.corpus.readers.jsonl import join_chunks
+from ragtrial.corpus.readers.objects import is_document, read_objects
 from ragtrial.corpus.readers.registry import BY_SUFFIX, NAMES
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
@@ -19,6 +20,9 @@ from ragtrial.records import Document
 if TYPE_CHECKING:
     from ragtrial.models.calls import Calls
 
+Docs = str | Path | Iterable[Any]  # files and folders, or documents in memory
+
+_IN_MEMORY = File(Path("memory"), 1)
 _SHOWN = 5  # Examples to show of a problem that can occur thousands of times.
 
 
@@ -35,8 +39,15 @@ class Corpus:
         return [*(f"Skipped {line}" for line in _skipped_lines(self.skipped)), *self.warnings]
 
 
+def listed_docs(docs: Docs) -> list[Any]:
+    """Return the paths and the documents in memory as one list, given one of them, several, or a DataFrame."""
+    if hasattr(docs, "iloc") and hasattr(docs, "to_dict"):
+        return list(docs.to_dict("records"))
+    return [docs] if isinstance(docs, str | os.PathLike) or is_document(docs) else list(docs)
+
+
 def read_corpus(
-    paths: str | Path | Sequence[str | Path],
+    docs: Docs,
     *,
     include: Sequence[str] | None = None,
     exclude: Sequence[str] | None = None,
@@ -44,19 +55,22 @@ def read_corpus(
     calls: "Calls | None" = None,
     without: Path | None = None,
 ) -> Corpus:
-    """Read files and folders. A file that can't be read is listed with the reason, and does not stop the rest.
+    """Read files, folders and documents in memory. A file that can't be read is listed, and does not stop the rest.
 
     `include` and `exclude` are globs, and `password` opens locked PDFs. `calls` supplies the cache, the cluster and the
     progress display. `without` is the caller's output file, which must not be read as a document.
     """
-    given = [paths] if isinstance(paths, str | Path) else paths
+    items = listed_docs(docs)
+    given = [each for each in items if isinstance(each, str | os.PathLike)]
+    in_memory = read_objects(each for each in items if not isinstance(each, str | os.PathLike))
     password = password or os.environ.get("RAGTRIAL_PASSWORD")
     finder = Finder(include, exclude, without)
     files = finder.files([_existing(path) for path in given])
     outcomes = extract([file.path for file in files], password, calls)
-    corpus = Corpus([], finder.skipped, finder.unused_globs())
+    admitted = {doc_id: parts for doc_id, parts in in_memory.parts.items() if finder.admits(doc_id)}
+    corpus = Corpus([], finder.skipped, [*finder.unused_globs(), *in_memory.warnings])
     contents: dict[File, Content] = {}
-    exports: dict[File, dict[str, list[Part]]] = {}
+    exports: dict[File, dict[str, list[Part]]] = {_IN_MEMORY: admitted} if admitted else {}
     for file in files:
         outcome = outcomes[file.path]
         if isinstance(outcome, str):
@@ -75,7 +89,10 @@ def read_corpus(
     return corpus
 
 
-def _existing(path: str | Path) -> Path:
+def _existing(given: str | os.PathLike[str]) -> Path:
+    path = os.fspath(given)
+    if "\n" in path:
+        raise InputError("A string among the documents is read as a path. Give text as {'doc_id': ..., 'text': ...}.")
     if path == "" or not os.path.exists(user_path(path)):  # noqa: PTH110  (Path.exists raises without permission)
         remedy = "For a pattern, give its folder and --include." if "*" in str(path) else "Check the path."
         raise InputError(f"There is no file or folder '{path}'. {remedy}")
@@ -156,7 +173,7 @@ def _skipped_lines(skipped: Sequence[Skipped]) -> Iterator[str]:
     yield from (f"{first_few(paths, _SHOWN)}: {reason}" for reason, paths in others.items())
 
 
-def _nothing_readable(given: Sequence[str | Path], corpus: Corpus) -> str:
+def _nothing_readable(given: Sequence[object], corpus: Corpus) -> str:
     place = f" in {', '.join(map(str, given))}" if given else ""
     causes = [*corpus.warnings, *_skipped_lines(corpus.skipped)]
     lines = [f"No readable documents{place}. Give {NAMES} files, or folders of them."]

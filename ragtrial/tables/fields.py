@@ -11,6 +11,7 @@ from ragtrial.errors import describe_invalid
 from ragtrial.records import Attack, Evidence, Expected, Row
 from ragtrial.tables.cells import as_id, as_list, as_number, as_text, means_nothing, truth_of, unpacked
 from ragtrial.tables.conversations import read_turns
+from ragtrial.tables.usage import read_usage
 
 # Fields with names so common that a user's own column may have the same one.
 _OURS_IF_TYPED = frozenset(
@@ -220,6 +221,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "trace_id": as_id,
     "span_id": as_id,
     "latency": as_number,
+    "target_usage": lambda cell: read_usage(unpacked(cell)) or None,
     "blocked": _flag,
     "contexts_given": _flag,
     "error": _error,

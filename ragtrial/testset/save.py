@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ragtrial.corpus.load import Corpus, read_corpus
+from ragtrial.corpus.load import Corpus, Docs, read_corpus
 from ragtrial.errors import InputError
 from ragtrial.testset.card import card, hub_card_of
 from ragtrial.testset.portable_paths import portable_manifest, renamed_drafts, renaming_warnings, without_local_paths
@@ -15,7 +15,7 @@ from ragtrial.testset.store import CARD, QuestionSet, read_set, write_set
 from ragtrial.testset.versions import Revision
 
 
-def read_documents(docs: str | Path | Sequence[str | Path], **options: Any) -> Corpus:
+def read_documents(docs: Docs, **options: Any) -> Corpus:
     """Call `read_corpus`, then shorten document ids that are local paths, as a stored set has them."""
     corpus = read_corpus(docs, **options)
     cleaned, ids = without_local_paths(QuestionSet([], corpus.documents))

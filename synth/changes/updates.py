@@ -15,6 +15,7 @@ from ragtrial.testset.store import QuestionSet, is_set, read_rejected, read_reti
 from ragtrial.testset.versions import Retired, Revision
 from ragtrial.text.display import counted, printable
 
+from ..set_views import SetViews
 from .diff import DocumentChange
 from .variants import follow_originals
 
@@ -58,8 +59,8 @@ class Change:
         return cls(question.id, question.input, outcome, reason)
 
 
-@dataclass(frozen=True)
-class Update:
+@dataclass(frozen=True, repr=False)
+class Update(SetViews):
     """What a review or a refresh did, or would do."""
 
     path: Path
@@ -85,6 +86,10 @@ class Update:
     @property
     def complete(self) -> bool:
         return not self.shortfalls
+
+    def _remarks(self) -> list[str]:
+        changes = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in self.counts.items())
+        return [f"version {self.version}", changes or "no question changed", *self.shortfalls]
 
     def sections(self) -> list[tuple[str, list[list[str]]]]:
         """Return the changes for display, as (heading, entries). Each entry is a list of lines."""

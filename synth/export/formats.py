@@ -1,4 +1,4 @@
-"""The `export` function, and which questions and file names each format accepts."""
+"""Exporting a set, and which questions and file names each format accepts."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -74,15 +74,8 @@ class Export:
         return str(self.path)
 
 
-def export(test_set: str | PathLike[str], to: str, out: str | Path, *, overwrite: bool = False) -> Export:
-    """Write a set in another format.
-
-    Args:
-        test_set: The set's folder, or `hf:org/name[@revision]`.
-        to: One of jsonl, csv, xlsx, ragas, deepeval, promptfoo, beir, trec and poisoned-corpus.
-        out: The file to write, or the folder for beir, trec and poisoned-corpus.
-        overwrite: Replace an earlier export at `out`.
-    """
+def export_set(test_set: str | PathLike[str], to: str, out: str | Path, *, overwrite: bool = False) -> Export:
+    """Write a set in another format. `ragtrial.export` describes the arguments."""
     to, path, name = to.strip().lower(), user_path(out), fspath(test_set)
     if to not in FORMATS:
         raise InputError(f"There is no format '{to}'. {suggest(to, FORMATS)}")

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ragtrial.corpus.load import Docs
 from ragtrial.corpus.readers.content import first_few
 from ragtrial.errors import InputError
 from ragtrial.judges import load_judge
@@ -55,7 +56,7 @@ class Grower:
         self,
         folder: Path,
         stored: QuestionSet | None,
-        docs: str | Path | Sequence[str | Path],
+        docs: Docs,
         password: str | None,
         settings: Settings,
         calls: Calls,

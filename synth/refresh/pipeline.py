@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ragtrial.call_options import CallOptions, takes_call_options
-from ragtrial.corpus.load import Corpus
+from ragtrial.corpus.load import Corpus, Docs
 from ragtrial.corpus.readers.content import EMPTY, first_few
 from ragtrial.corpus.readers.registry import EXPORTS
 from ragtrial.errors import InputError
@@ -37,7 +37,7 @@ _ALWAYS_ALLOWED = 2  # this many may always be retired, since one edit can affec
 @takes_call_options
 def refresh(
     test_set: str | Path,
-    docs: str | Path | Sequence[str | Path],
+    docs: Docs,
     *,
     check: bool = False,
     max_new: int = 50,
@@ -55,7 +55,7 @@ def refresh(
 
     Args:
         test_set: The set's folder.
-        docs: The current documents: files or folders.
+        docs: The current documents: files, folders, or documents in memory, as for `synthesize`.
         check: Change nothing and call no model. The result's `stale` lists the questions whose evidence changed.
         max_new: The most questions to write about new text. Replacements do not count.
         max_retired: Refuse to retire more questions than this. The default is a third of the set.

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -10,12 +11,14 @@ from typing import Any
 from ragtrial.config.targets import TargetConfig
 from ragtrial.errors import InputError
 from ragtrial.io.limits import NESTING, OverLimit, check_nesting
+from ragtrial.records import TargetUsage
+from ragtrial.tables.usage import read_usage
 
 from ..protocol import Response
 from ..returned import read_ids, read_passages
 from .events import Event, read_events
 
-_PATHS = ("answer_path", "contexts_path", "ids_path", "error_path")
+_PATHS = ("answer_path", "contexts_path", "ids_path", "usage_path", "error_path")
 _PATHS_LISTED = 30
 _TOO_LONG_FOR_CHANCE = 5  # characters; a shorter repeat, such as "ha", "ha", is two pieces
 
@@ -63,7 +66,22 @@ class ReplyReader:
             name: self._no_match(key, events, "matches nothing") for name, (key, got) in found.items() if got == []
         }
         empty = bool(unmatched) and all(_leads_to_empty(self._paths[found[name][0]], events) for name in unmatched)
-        return Response(output, contexts, retrieved_ids, unmatched=unmatched, retrieved_nothing=empty)
+        if not (usage := self._usage(events)) and self._settings.usage_path:
+            unmatched["target_usage"] = self._no_match("usage_path", events, "matches no tokens or cost")
+        return Response(
+            output, contexts, retrieved_ids, target_usage=usage or None, unmatched=unmatched, retrieved_nothing=empty
+        )
+
+    def _usage(self, events: Sequence[Any]) -> TargetUsage:
+        """Add up the matches in one event, such as an agent's steps. A later event's amounts replace earlier ones."""
+        last_name = "".join(re.findall(r"\w+", self._settings.usage_path or "")[-1:])  # for a path such as $.cost
+        usage: TargetUsage = {}
+        for event in events:
+            total: Counter[Any] = Counter()
+            for found in _flattened(_matches(self._paths.get("usage_path"), event)):
+                total.update(read_usage(found if isinstance(found, dict) else {last_name: found}))
+            usage |= total
+        return usage
 
     def _answer(self, stream: Sequence[Event]) -> str:
         wanted = [event for event in stream if self._settings.answer_event in (None, event.name)]

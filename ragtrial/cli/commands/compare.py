@@ -69,6 +69,9 @@ def _show(result: "Comparison") -> None:
         if still := [each.metric for each in differences if not each.moved]:
             say_wrapped(f"No row changed: {', '.join(still)}.", "  ", "    ")
         say()
+    for name, changes in result.resources.items():
+        if changes:
+            say_wrapped(f"From {result.runs[0]} to {name}: {'; '.join(each.text for each in changes)}.", "", "  ")
     for metric in result.clearly_ranked():
         say_line(f"Ranking by {metric}; runs share a rank unless one is clearly better")
         for standing in result.rankings[metric]:

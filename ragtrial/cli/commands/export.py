@@ -19,14 +19,17 @@ _NEXT = {
 
 
 def command(
-    test_set: Annotated[str, Argument(metavar="SET", help="A folder that `ragtrial synth` wrote, or hf:org/name.")],
+    test_set: Annotated[
+        str, Argument(metavar="SET|RUN", help="A set's folder, hf:org/name, or a run for csv and xlsx.")
+    ],
     to: Annotated[str, Option(metavar="FORMAT", help=_FORMATS)],
     out: Annotated[Path, Option(metavar="PATH", help="A file; a folder for beir, trec and poisoned-corpus.")],
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write a test set for a spreadsheet, another tool or a staging index."""
-    from ragtrial.synth.export.formats import export
+    """Write a test set for a spreadsheet, another tool or a staging index; or a run as a sheet."""
+    from ragtrial.evaluate.run.store import is_run
+    from ragtrial.exports import export
 
     to = to.strip().lower()
     result = export(test_set, to, out, overwrite=overwrite)
@@ -40,6 +43,8 @@ def command(
         say(f"Wrote {result.questions} questions to {', '.join(map(str, result.files))}.")
     for note in result.notes:
         say(note)
+    if is_run(Path(test_set)):
+        return
     kind = "jsonl" if out.suffix.lower() == ".jsonl" else "json"
     names = {"path": str(out), "typed": quoted(out), "first": quoted(result.files[0]), "source": quoted(test_set)}
     say_next(_NEXT.get(to, "ragtrial evaluate {typed} --target SPEC --out RUN").format(kind=kind, **names))

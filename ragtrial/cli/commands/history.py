@@ -47,8 +47,8 @@ def command(
 
 
 def _show_figures(result: "History") -> None:
-    from ragtrial.evaluate.analysis.figure_text import shortened
     from ragtrial.evaluate.analysis.resources import RESOURCES
+    from ragtrial.text.display import shortened
 
     shown = result.runs[-_RUNS_SHOWN:]
     table = [["", *(shortened(run.name, 16) for run in shown)]]

@@ -15,7 +15,7 @@ from ragtrial.io.json_lines import BadJson, json_lines
 from ragtrial.io.text import TextFile, unix_lines
 from ragtrial.records import Document, OwnChunk
 
-_TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
+TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
 _HTML = re.compile(r"(?i)\s*+<(?:!doctype|!--|html|body|p|div|h[1-6]|article|section|main|ul|ol|table)[\s>]")
 _SHORTEST_OVERLAP = 16  # Characters. A shorter overlap between two chunks may be a coincidence.
 _LONGEST_OVERLAP = 2000
@@ -29,7 +29,7 @@ def read_jsonl(data: bytes) -> Collection:
     bad: defaultdict[str, list[int]] = defaultdict(list)
     for number, value in json_lines(file.lines(limits.DOCUMENT_BYTES)):
         try:
-            part = _part(_record(value))
+            part = part_of(flat_record(value))
             doc_id, text = part.document.doc_id, part.document.text
             key = doc_id, part.chunk_id, text if part.chunk_id is None else None
             if key not in chunks:
@@ -91,7 +91,7 @@ def _separator(first: str, second: str) -> str:
     return "\n\n"
 
 
-def _record(record: object) -> dict[str, Any]:
+def flat_record(record: object) -> dict[str, Any]:
     """The non-empty fields under snake_case names, including LangChain's and LlamaIndex's `metadata`."""
     if isinstance(record, BadJson):
         raise Unreadable(f"it {record.problem}")
@@ -107,7 +107,7 @@ def _record(record: object) -> dict[str, Any]:
     }
 
 
-def _part(record: Mapping[str, Any]) -> Part:
+def part_of(record: Mapping[str, Any]) -> Part:
     source, own_id = _field(record, "source"), _field(record, "id", "_id")
     place = source if source and re.search(r"[./\\]", source) else None  # not the name of a system, such as "wiki"
     url = _field(record, "url", "html_url") or (place if place and "://" in place else None)
@@ -126,7 +126,7 @@ def _part(record: Mapping[str, Any]) -> Part:
 
 def _text(record: Mapping[str, Any]) -> tuple[str, str]:
     """Return the record's text and title. HTML is converted to Markdown, and other text is kept as it is."""
-    given = next((record[name] for name in _TEXT_FIELDS if name in record), None)
+    given = next((record[name] for name in TEXT_FIELDS if name in record), None)
     text = _storable(unix_lines(given)) if isinstance(given, str) else ""
     limits.check_text(len(text))
     if not text.strip():
