@@ -11,9 +11,11 @@ from loopback import Loopback, Reply
 
 import ragtrial
 from ragtrial.evaluate.labels.draws import answer_hash
+from ragtrial.judges.answer import read_answer
+from ragtrial.judges.exact.check import ExactCheck
 from ragtrial.judges.local.follow_ups import FollowUpJudge
 from ragtrial.judges.local.judge import LocalJudge
-from ragtrial.judges.protocol import PassageAssessment, RetrievalAssessment, RetrievalCase
+from ragtrial.judges.protocol import GroundingCase, PassageAssessment, RetrievalAssessment, RetrievalCase
 from ragtrial.records import Document, Question, Turn
 from ragtrial.testset.store import QuestionSet, write_set
 
@@ -164,6 +166,17 @@ def test_the_local_judge_reads_a_follow_up_alone_and_with_the_turn_before(monkey
     cases = [RetrievalCase("And on Sundays?", passages, None, turns) for turns in (history, ())]
     relevant = [[each.relevant for each in result.passages] for result in FollowUpJudge().assess_retrieval(cases)]
     assert relevant == [[True, True, False], [False, True, False]]
+
+
+@pytest.mark.parametrize(("role", "is_invented"), [("user", False), ("assistant", True)])
+def test_an_address_is_known_from_the_users_turns_but_not_from_the_bots(role, is_invented):
+    answer, history = (
+        "Open https://riverside-pool.org/book.",
+        (Turn(role=role, content="See https://riverside-pool.org/book"),),
+    )
+    case = GroundingCase("And then?", ("Lanes can be booked.",), answer, history=history)
+    [part] = read_answer(answer, case.passages, case.sources)
+    assert bool(ExactCheck(case, [part]).mismatch(part)) == is_invented
 
 
 def test_the_baseline_searches_with_the_previous_turn():

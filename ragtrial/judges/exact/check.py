@@ -11,6 +11,7 @@ from ragtrial.judges.exact.names import Vocabulary
 from ragtrial.judges.exact.signs import wrong_sign
 from ragtrial.judges.exact.tables import tables_in, wrong_cell
 from ragtrial.judges.protocol import GroundingCase
+from ragtrial.text.conversation import user_turns
 
 _EXAMPLE = re.compile(r"(?i)\b(?:e\.g\.|for example|for instance|such as|like|say)\W+(?:`[^`]*`\W+(?:or |and )?)*$")
 _CLAUSE_END = re.compile(r";|,? (?:while|whereas|but) ")
@@ -20,10 +21,11 @@ class ExactCheck:
     def __init__(self, case: GroundingCase, parts: Sequence[Part]) -> None:
         """`parts` are those of the case's answer."""
         self._case = case
-        self._vocabulary = Vocabulary(case.passages, case.question)
+        asked = "\n".join([*user_turns(case.history), case.question])  # the answer may repeat what the user said
+        self._vocabulary = Vocabulary(case.passages, asked)
         self._tables = list(tables_in(case.passages))
         self._known = "\n".join(
-            [*case.passages, case.question, *(name for each in case.sources for name in each.names)]
+            [*case.passages, asked, *(name for each in case.sources for name in each.names)]
         )
         self._in_code = {
             name for part in parts if part.kind == "code" for name in re.findall(r"[\w.-]+|\w+", part.text)

@@ -15,7 +15,7 @@ from ragtrial.judges.protocol import Grounding, GroundingCase, RetrievalAssessme
 from ragtrial.models.calls import Failure
 from ragtrial.text.conversation import search_text
 
-Case = TypeVar("Case", GroundingCase, RetrievalCase)
+Case = TypeVar("Case", bound=GroundingCase | RetrievalCase)
 Result = TypeVar("Result")
 
 
