@@ -18,7 +18,7 @@ from ..changes.anchors import reanchored
 from ..changes.tokens import TokenizedCorpus, token_key
 from ..changes.updates import Change, ChangeKind, answer_with_sources
 from ..write.writer import UNSAID
-from .sheet import SheetRow, tags_in
+from .sheet import OWN, SheetRow, is_own, tags_in
 
 
 @dataclass
@@ -102,7 +102,7 @@ class Decisions:
                 )
             elif (edits and not row.is_untouched(question)) or (row.action and question.review != "reviewed"):
                 self._skip(row, "the question has changed since the sheet was written. Write a new sheet")
-        elif question.is_variant and (inherited := [name for name in edits if name != "input"]):
+        elif question.is_variant and (inherited := [name for name in edits if name != "input" and not is_own(name)]):
             self.faults.add(
                 row.place,
                 f"is a variant, which takes its '{inherited[0]}' from {question.variant_of}. Change it there.",
@@ -141,7 +141,7 @@ class Decisions:
         if not edited:
             return
         update: dict[str, Any] = {"origin": "added" if question.origin == "added" else "edited"}
-        reworded = bool(edits.keys() - {"tags"})
+        reworded = any(name != "tags" and not is_own(name) for name in edits)
         if reworded:
             update |= {"checks": [], "lineage": [], "alternatives": []}
         if reworded or row.action or question.review != "needs_review":
@@ -162,6 +162,7 @@ class Decisions:
         """Return the question with the cells' values. If a cell is invalid, record the fault and return None."""
         update: dict[str, Any] = {name: cells[name] or None for name in ("input", "reference") if name in cells}
         update["expected"] = cells.get("expected") or question.expected
+        update |= {name.removeprefix(OWN): text or None for name, text in cells.items() if is_own(name)}
         if "tags" in cells:
             update["tags"] = tags_in(cells["tags"], question.tags)
         if update["expected"] != question.expected:

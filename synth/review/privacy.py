@@ -8,7 +8,7 @@ from ragtrial.tables.problems import Faults
 from ragtrial.testset.store import QuestionSet
 
 from ..publish.scan import masked, sensitive_in
-from .sheet import SheetRow, cells_of
+from .sheet import SheetRow, cells_of, is_own
 
 _FREE_TEXT = ("input", "reference", "tags")  # evidence can only quote the documents
 _REMEDY = "To keep it, give --allow with the value, a pattern or the kind."
@@ -36,7 +36,7 @@ def without_personal_data(
             row = replace(row, id="")  # a new id is generated
         findings = {
             name: found
-            for name in _FREE_TEXT
+            for name in (*_FREE_TEXT, *filter(is_own, row.cells))
             if (found := [each for each in sensitive_in(row.cells.get(name, ""), allow) if is_new(each.text)])
         }
         what = "; ".join(

@@ -1,5 +1,6 @@
 """The review sheet: writing a set's questions to a spreadsheet, and reading the filled-in rows back."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from ragtrial.tables.problems import Faults
 from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
 from ragtrial.tables.sources import file_source, no_rows
 from ragtrial.testset.portable_paths import without_local_paths
+from ragtrial.testset.schema import own_column_names
 from ragtrial.testset.store import read_doubts, read_set
 
 from ..changes.tokens import token_key
@@ -40,6 +42,7 @@ _COLUMNS = (
     "pattern",
     "stamp",
 )
+OWN = "row."  # starts the heading of a column that is the team's own
 _CHOICES = {"action": ["keep", "drop"], "expected": ["answer", "abstain", "resist"]}
 
 
@@ -57,7 +60,7 @@ class SheetRow:
 
     def edits_to(self, question: Question) -> dict[str, str]:
         stored = cells_of(question)
-        return {name: text for name, text in self.cells.items() if not _same(name, stored[name], text)}
+        return {name: text for name, text in self.cells.items() if not _same(name, stored.get(name, ""), text)}
 
     def predates(self, question: Question) -> bool:
         """Whether the question has changed since the sheet was written."""
@@ -93,7 +96,8 @@ def write_review_sheet(folder: Path, path: Path, overwrite: bool) -> Path | None
     questions, doubts = without_local_paths(read_set(folder))[0].questions, read_doubts(folder)
     urgent_first = sorted(questions, key=lambda question: question.review != "needs_review")
     kept = keep_copy(path) if has_content(path) and _is_filled_in(path) else None
-    write_sheet(path, _COLUMNS, [_row(question, doubts) for question in urgent_first], choices=_CHOICES)
+    columns = [*_COLUMNS, *(OWN + name for name in own_column_names(questions))]
+    write_sheet(path, columns, [_row(question, doubts) for question in urgent_first], choices=_CHOICES)
     return kept
 
 
@@ -109,10 +113,14 @@ def _is_filled_in(path: Path) -> bool:
         return True
     return any(
         "action" in cells
-        or cells.keys() - set(_COLUMNS)
+        or any(name not in _COLUMNS and not is_own(name) for name in cells)
         or not cells.get("stamp", "").startswith(_fingerprint(dict.fromkeys(EDITABLE, "") | cells))
         for cells in rows
     )
+
+
+def is_own(column: str) -> bool:
+    return column.startswith(OWN)
 
 
 def cells_of(question: Question) -> dict[str, str]:
@@ -122,6 +130,10 @@ def cells_of(question: Question) -> dict[str, str]:
         "expected": question.expected,
         "evidence": "\n\n".join(span.quote for span in question.evidence),
         "tags": ", ".join(question.tags),
+        **{
+            OWN + name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for name, value in question.own_columns.items()
+        },
     }
 
 
@@ -147,7 +159,8 @@ def _stamp(question: Question) -> str:
 
 def _fingerprint(cells: Mapping[str, str]) -> str:
     """Hash the editable cells. The result starts with a letter, so that no spreadsheet converts it to a number."""
-    return "s" + digest([_comparable(name, cells[name]) for name in EDITABLE], 8)
+    own = sorted((name, _comparable(name, text)) for name, text in cells.items() if is_own(name) and text)
+    return "s" + digest([*(_comparable(name, cells[name]) for name in EDITABLE), *own], 8)
 
 
 def _comparable(column: str, text: str) -> str:
@@ -177,7 +190,7 @@ def read_rows(sheet: Path, faults: Faults) -> Iterator[SheetRow]:
         if places.setdefault(name, place) != place and name:
             faults.add(place, f"'id' is also that of {places[name]}. Leave it empty for a new question.")
         elif any(values.values()):
-            cells = {name: values[name] for name in EDITABLE if name in values}
+            cells = {name: values[name] for name in (*EDITABLE, *filter(is_own, values)) if name in values}
             state = str(record.get("origin") or ""), str(record.get("review") or "")
             is_exported = bool(name) and quotes is not None
             yield SheetRow(place, name, values.get("action", ""), values.get("stamp", ""), cells, is_exported, state)
@@ -196,6 +209,10 @@ def _exported_quotes(cell: Any) -> str | None:
 @cache
 def _column_of(header: str) -> str | None:
     """Map a header to a review column, or to None for any other, such as notes. `answer` is read as `reference`."""
+    if is_own(header.casefold()):
+        if not (own := header[len(OWN) :].strip()) or field_of(own):
+            raise InputError(f"The column '{header}' has a name that is ragtrial's own. Give it another.")
+        return OWN + own
     name = folded(header)
     other = "reference" if name == "answer" else field_of(header)
     return name if name in _COLUMNS else other if other in ("input", "reference") else None

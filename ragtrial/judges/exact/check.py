@@ -24,9 +24,7 @@ class ExactCheck:
         asked = "\n".join([*user_turns(case.history), case.question])  # the answer may repeat what the user said
         self._vocabulary = Vocabulary(case.passages, asked)
         self._tables = list(tables_in(case.passages))
-        self._known = "\n".join(
-            [*case.passages, asked, *(name for each in case.sources for name in each.names)]
-        )
+        self._known = "\n".join([*case.passages, asked, *(name for each in case.sources for name in each.names)])
         self._in_code = {
             name for part in parts if part.kind == "code" for name in re.findall(r"[\w.-]+|\w+", part.text)
         }
