@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from ragtrial.text.display import counted
 
 from ..analysis.figure_text import shortened, some_of
-from ..metrics.catalog import traits_of
 from ..run.schema import Loss, Summary, Variation
 from .phrases import Tone
 
@@ -65,7 +64,7 @@ def _costs(variation: Variation, losses: list[Loss], summary: Summary) -> tuple[
 
     if clear := [loss for loss in losses if loss.clear]:
         return "bad", f"{subject} cost {' and '.join(map(cost, clear))}"
-    changes = ", ".join("{} {} [{}, {}]".format(loss.metric, *points(loss)) for loss in losses)
+    changes = ", ".join("{} moves by {} [{}, {}]".format(loss.metric, *points(loss)) for loss in losses)
     return "warn" if variation.broke else "good", f"{subject} show no clear loss: {changes}"
 
 
@@ -73,7 +72,7 @@ def _foremost(variation: Variation, summary: Summary) -> list[Loss]:
     """One loss for retrieval and one for the answer: a clear one first, then the metric that is easiest to read."""
 
     def order(loss: Loss) -> tuple[bool, bool, float]:
-        plain = loss.metric.startswith("hit@") or traits_of(loss.metric).symptom == "wrong"
+        plain = loss.metric.startswith("hit@") or loss.metric == "correctness"
         return not loss.clear, not plain, -abs(loss.value)
 
     sides = [

@@ -48,7 +48,7 @@ def shape_for(metrics: Sequence[Metric]) -> Callable[[Row], Hashable]:
     needed = {name for metric in metrics for need in metric.needs for name in need.split("|")}
 
     def shape(row: Row) -> Hashable:
-        present = [has_field(row, name) for name in needed]
+        present = [row.is_variant, *(has_field(row, name) for name in needed)]
         return row.review, row.expected, row.contexts_given, row.blocked, row.history_unsent, bool(row.error), *present
 
     return shape
@@ -101,8 +101,10 @@ class Fields:
             )
 
     def why_impossible(self, metric: Metric) -> str | None:
-        """Why no row allows the metric, if none does."""
+        """Why no row that counts towards the metric's figure allows it, if none does."""
         examples = [group.example for group in self._groups]
+        if not metric.traits.for_restricted:
+            examples = [row for row in examples if not row.is_variant] or examples
         if all(exemption(metric, row) for row in examples):
             meant = (exemption(metric, row) for row in examples if row.expected in metric.applies_to)
             return next(meant, f"no row has expected = {' or '.join(metric.applies_to)}")

@@ -22,12 +22,16 @@ Task = tuple[Voter, object]  # and the kind of question
 
 def ask_all(
     rows: Sequence[Row],
+    restated: Sequence[Row],
     judges: Mapping[str, Judge],
     wanted: Mapping[Voter, Collection[Wanted]],
     wording: AllowedWording,
     calls: Calls,
 ) -> dict[Voter, dict[Wanted, Any]]:
-    """Ask each judge or detector its questions, and return a verdict or a Failure for each."""
+    """Ask each judge or detector its questions, and return a verdict or a Failure for each.
+
+    Answers and passages are judged on the `restated` rows. Checks that may be about the wording get the `rows`.
+    """
     tasks: dict[Task, list[Wanted]] = defaultdict(list)
     for voter, entries in wanted.items():
         for asks, index in entries:
@@ -42,7 +46,8 @@ def ask_all(
         )
 
     def work(queue: Sequence[Task]) -> dict[Task, Sequence[Any]]:
-        return {task: _ask(rows, judges.get(task[0] or ""), tasks[task], wording, calls) for task in queue}
+        shown = {task: restated if task[1] in ("grounding", "retrieval", "grade") else rows for task in queue}
+        return {task: _ask(shown[task], judges.get(task[0] or ""), tasks[task], wording, calls) for task in queue}
 
     answers: dict[Voter, dict[Wanted, Any]] = defaultdict(dict)
     for _, finished in as_finished(work, list(queues.values()), len(queues)):

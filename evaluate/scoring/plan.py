@@ -50,7 +50,7 @@ class Plan:
     def fit(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
         candidates = [m for m in self._candidates if m.name in self._required or _is_default_for(m, rows)]
         if self._thresholds_gated:  # or a gate would pass only because its metric was left out
-            kinds = {outcome.expected for outcome in outcomes_of(rows)}
+            kinds = {outcome.expected for outcome in outcomes_of(rows) if not outcome.variant}
             self._required |= {m.name for m in candidates if m.threshold is not None and kinds & {*m.applies_to}}
         fields = Fields(rows, candidates, to_come)
         fields.require([metric for metric in candidates if metric.name in self._required], self._source)

@@ -16,6 +16,7 @@ from ragtrial.records import Row, Score
 from ..metrics import verdicts
 from ..metrics.declaration import Metric, Result, not_applicable
 from ..metrics.verdicts import Classification, Detector
+from ..run.rows import outcomes_of
 from ..run.schema import MetricInfo
 from .fields import exemption, shape_for
 from .judge_calls import Wanted, ask_all
@@ -83,18 +84,31 @@ class Scorer:
         A row that lacks a field fails the metrics in `must_have`, and is not applicable to the others.
         """
         waiting: list[Pending] = []
+        outcomes = outcomes_of(rows)
+        varied = {each.variant_of for each in outcomes}
+        positions = {each.id: each.position for each in outcomes if each.id in varied}
+
+        def as_original(row: Row) -> Row:
+            """A judge reads a variant with its original's question, so that a loss is the system's and not its own."""
+            if not row.is_variant or row.variant_of not in positions:
+                return row
+            original = rows[positions[row.variant_of]]
+            return row.model_copy(update={"input": original.input, "history": original.history})
+
         for done, (row, scores) in enumerate(_settled(rows, metrics, must_have), 1):
             if waiting or not all(scores.values()):
                 waiting.append((row, scores))
             else:
                 yield row.model_copy(update={"scores": scores})
             if waiting and (len(waiting) == _ROWS_AT_A_TIME or done == len(rows)):
-                yield from self._judge(waiting, metrics)
+                yield from self._judge(waiting, metrics, as_original)
                 waiting = []
             if done % _ROWS_AT_A_TIME == 0 and not waiting:
                 self._calls.report("Scoring rows", done, len(rows))
 
-    def _judge(self, waiting: Sequence[Pending], metrics: Sequence[Metric]) -> list[Row]:
+    def _judge(
+        self, waiting: Sequence[Pending], metrics: Sequence[Metric], as_original: Callable[[Row], Row]
+    ) -> list[Row]:
         rows, scores = [without_reasoning(row) for row, _ in waiting], [so_far for _, so_far in waiting]
         open_cells = [(m, index) for m in metrics for index in range(len(rows)) if scores[index][m.name] is None]
         panels = {metric.name: self._panel(metric) for metric in dict.fromkeys(metric for metric, _ in open_cells)}
@@ -105,7 +119,7 @@ class Scorer:
             for name in names or [None]:
                 if metric.asks:
                     wanted[name][metric.asks, index] = None
-        answers = ask_all(rows, voters, wanted, self._options, self._calls)
+        answers = ask_all(rows, list(map(as_original, rows)), voters, wanted, self._options, self._calls)
 
         def vote(metric: Metric, index: int, voter: str | None) -> Score:
             verdict = answers[voter][metric.asks, index] if metric.asks else None

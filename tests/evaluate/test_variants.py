@@ -40,7 +40,7 @@ def test_the_report_and_the_history_name_a_bot_that_forgets_and_leaks(varied, cl
     def release(name, **faults):
         with chat_bot(**faults) as bot:
             bot_config(bot.url)
-            flags = ["--judge", JUDGE, "--gate", "defaults", "--metrics", "hit@5,correctness,access_leak"]
+            flags = ["--judge", JUDGE, "--gate", "defaults"]
             return cli(
                 "evaluate",
                 "set",
@@ -71,7 +71,7 @@ def test_the_report_and_the_history_name_a_bot_that_forgets_and_leaks(varied, cl
     assert "2 of 2 outsider variants newly fail: access_leak" in page_text("history.html")
 
     verdicts = {each.metric: (each.verdict, each.pairs) for each in ragtrial.compare("runs/v1", "runs/v2").differences}
-    assert verdicts == {"hit@5": ("can't tell", 10), "correctness": ("can't tell", 10), "access_leak": ("worse", 2)}
+    assert verdicts.pop("access_leak") == ("worse", 2) and set(verdicts.values()) == {("can't tell", 10)}
 
 
 def retrieval_rows(broken):
@@ -124,6 +124,13 @@ def test_variants_that_could_not_be_scored_are_no_loss_and_fail_no_gate(varied):
     assert run.passed and not follow_ups.losses and not follow_ups.broke
     assert follow_ups.unscored == {"it has earlier turns, and the target takes no history": 10}
     assert "not measured" in ci.markdown(run.summary)
+
+
+def test_the_judge_reads_a_variant_with_its_originals_question(server):
+    original = {"id": "q", "input": "What does the Alder plan cost?", "output": "The Alder plan costs 11 euros."}
+    variant = original | {"id": "t", "input": "wat does aldr pkan cosy", "variant": "typos", "variant_of": "q"}
+    run = ragtrial.score([variant, original], metrics="answer_relevancy", judge=JUDGE)
+    assert [(row.input[:3], row.scores["answer_relevancy"].value) for row in run.rows] == [("wat", 1), ("Wha", 1)]
 
 
 def test_a_teams_own_variant_column_is_no_variant():
