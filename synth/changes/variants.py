@@ -29,7 +29,7 @@ def variant_row(
 
 
 def _inherited(original: Question) -> dict[str, Any]:
-    return {name: getattr(original, name) for name in _INHERITED} | original.own_columns
+    return {name: getattr(original, name) for name in _INHERITED} | (original.model_extra or {})  # cleared ones too
 
 
 class Outsider(Record):

@@ -102,7 +102,7 @@ class Decisions:
                 )
             elif (edits and not row.is_untouched(question)) or (row.action and question.review != "reviewed"):
                 self._skip(row, "the question has changed since the sheet was written. Write a new sheet")
-        elif question.is_variant and (inherited := [name for name in edits if name != "input" and not is_own(name)]):
+        elif question.is_variant and (inherited := [name for name in edits if name != "input"]):
             self.faults.add(
                 row.place,
                 f"is a variant, which takes its '{inherited[0]}' from {question.variant_of}. Change it there.",
