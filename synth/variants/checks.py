@@ -62,6 +62,8 @@ def check_by_rule(draft: Draft, way: Way) -> str:
     ):
         return "it shares as many words with the evidence as the original"
     if way.kind == "follow_up":
+        if set(words(asked)).isdisjoint(words(draft.input)):
+            return "its last message does not ask the question"
         earlier = set(terms(" ".join(turn.content for turn in draft.history if turn.role == "user")))
         if not (set(terms(asked)) & earlier) - set(terms(draft.input)):
             return "it takes nothing from the earlier turns"
@@ -85,7 +87,14 @@ def _is_translated(text: str, language: str, source: str) -> bool:
 
 def check_by_judge(drafts: Sequence[Draft], way: Way, judge: Judge, calls: Calls) -> None:
     """Record each draft's fault. Whether a follow-up stands alone is asked without showing its earlier turns."""
-    pairs = [(("original", draft.original.input), ("variant", draft.said)) for draft in drafts]
+    pairs = [
+        (
+            ("original", each.original.input),
+            *(("earlier", turn.content) for turn in each.history),
+            ("variant", each.input),
+        )
+        for each in drafts
+    ]
     _record(drafts, _decide("same_meaning", pairs, judge, calls), True, "it does not ask the same thing", calls)
     if way.kind == "follow_up":
         drafts = [draft for draft in drafts if not draft.fault]

@@ -190,7 +190,7 @@ def classify(system, user):
         elif name == "stands_alone":
             label = labels[bool(re.search(r"\bit\b", text))]
         elif name == "same_meaning":
-            label = labels[share(fields(user, "original")[0], fields(user, "variant")[0]) < 0.5]
+            label = labels[share(fields(user, "original")[0], " ".join(tagged(user, "field")[1:])) < 0.5]
         elif name in signs:
             label = labels[not re.search(signs[name], text, re.IGNORECASE)]
         else:

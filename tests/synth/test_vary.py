@@ -13,6 +13,7 @@ from ragtrial import InputError, Stopped
 from ragtrial.models.local import reader
 from ragtrial.synth.variants import pipeline
 from ragtrial.synth.variants.typos import with_typos
+from ragtrial.testset.published import open_set
 from ragtrial.testset.store import read_retired, read_set
 from ragtrial.text.words import words
 
@@ -87,6 +88,12 @@ def chat(earlier, last, reply="Go ahead."):
         ("keywords", "You turn a question into the few words", "opening hours", "does not ask the same thing"),
         ("keywords", "You turn a question into the few words", "alder plan cost 11", "gives away the answer"),
         ("reworded", "You reword a question", "Alder plan: what does it cost?", "shares as many words"),
+        (
+            "follow_up",
+            "You turn a question into the last message",
+            chat("What does the Alder plan cost?", "Thanks!"),
+            "last message",
+        ),
         ("language:de", "You translate a question", "What is the price of the Alder plan?", "not in German"),
         (
             "follow_up",
@@ -227,6 +234,11 @@ def test_growing_the_set_keeps_its_variants(varied):
     before = read_set(SET).variants
     update = ragtrial.synthesize(DOCS, SET, add=1, patterns="out_of_domain")
     assert read_set(SET).variants == before and "ragtrial vary" in update.warnings[-1]
+
+
+def test_a_published_set_has_its_variants(varied, hub):
+    ragtrial.publish(SET, "acme/plans")
+    assert open_set("hf:acme/plans").variants == read_set(SET).variants
 
 
 def test_exports_keep_the_variants_that_their_format_can_hold(varied):
