@@ -57,3 +57,20 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
         ]
+
+
+def test_the_architecture_page_maps_the_whole_tree():
+    text = PAGES["architecture.md"].read_text(encoding="utf-8")
+    named = set(re.findall(r"`((?:ragtrial|synth|evaluate|prompts|corpora|tests)/[\w./-]*)`", text))
+    assert {path for path in named if not (ROOT / path).exists()} == set()
+    packages = [file.parent for top in ("ragtrial", "synth", "evaluate") for file in ROOT.glob(f"{top}/*/__init__.py")]
+    assert {f"{package.relative_to(ROOT).as_posix()}/" for package in packages} - named == set()
+
+
+def test_the_recipes_for_a_metric_and_a_reader_work():
+    names = {"__package__": "ragtrial.evaluate.metrics"}
+    for block in blocks("architecture.md", "python"):
+        exec(block, names)
+    rows = [{"input": f"Question {count}?", "output": "word " * count} for count in (100, 101)]
+    assert [row.scores["brevity"].value for row in ragtrial.score(rows, metrics=[names["brevity"]]).rows] == [1, 0]
+    assert names["read_subtitles"](b"1\n00:00:01,000 --> 00:00:02,000\nHello.\n").text == "Hello."
