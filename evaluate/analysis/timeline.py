@@ -26,6 +26,7 @@ class Release(Record):
     answered: str
     commit: Commit | None
     rows: int
+    is_whole: bool  # it is complete, and no smoke test
     set_change: str | None
     scoring_changes: dict[str, str]  # by metric, how its judge or threshold changed
     verdicts: dict[str, Direction]  # by metric, on the questions that it shares with the run before
@@ -115,11 +116,12 @@ def _release(name: str, run: Run, before: Run | None) -> Release:
             verdicts = {each.metric: each.verdict for each in differences if not each.judges_differ}
     return Release(
         name=name,
-        path=run.path and short_path(run.path),
+        path=short_path(run.path) if run.path else None,
         answered=setup.answered or setup.created,
         commit=setup.commit,
         rows=len(run.rows),
-        set_change=before and _set_change(before, run),
+        is_whole=run.summary.complete and not setup.limited_from,
+        set_change=_set_change(before, run) if before else None,
         scoring_changes=changes,
         verdicts=verdicts,
     )
@@ -156,6 +158,8 @@ def _kinds(runs: Sequence[Run]) -> dict[str, list[Tally | None]]:
 
 def _notes(names: Sequence[str], runs: Sequence[Run]) -> Iterator[str]:
     for name, run in zip(names, runs, strict=True):
+        if whole := run.summary.setup.limited_from:
+            yield f"{name} is a smoke test, on only {len(run.rows):,} of {whole:,} rows."
         if not run.summary.complete:
             yield f"{name} is incomplete: {run.summary.failed_rows:,} rows failed, and are left out of its figures."
     for (_, before), (name, after) in pairwise(zip(names, runs, strict=True)):

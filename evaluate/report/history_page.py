@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -82,7 +83,9 @@ def headline(history: History) -> Headline:
         return Headline("warn", "Can't be compared with the run before")
     if failing := [each for each in history.flickering if each.results[-2:] == ["pass", "fail"]]:
         return Headline("warn", f"{counted(len(failing), 'flickering question')} failed again")
-    if last.scoring_changes or history.runs[-1].verdicts.keys() < history.runs[-2].verdicts.keys():
+    if not (last.is_whole and history.runs[-2].is_whole):
+        return Headline("warn", "No question newly fails among those that both runs scored")
+    if last.scoring_changes or any(points[-2] and not points[-1] for points in history.metrics.values()):
         return Headline("warn", "No question newly fails on the metrics that can be compared")
     return Headline(
         "good", "No question newly fails" + (f"; better on {counted(len(better), 'metric')}" * bool(better))
@@ -121,6 +124,7 @@ def history_page(history: History, runs: Sequence[Run], folder: Path) -> Iterato
         history=history,
         verdict=headline(history),
         findings=list(findings(history)),
+        ticks=_short_names([run.name for run in history.runs]),
         summaries=[run.summary for run in runs],
         links=[_report_link(run, folder) for run in runs],
         moving=[chart for chart in charts if chart not in steady],
@@ -159,6 +163,13 @@ def _resource_chart(history: History, name: str) -> Chart:
     breaks = [at for at, run in enumerate(history.runs) if run.set_change]
     top = max((highest // step + 1) * step, 0.01 if resource.unit == "seconds" else 0)
     return Chart(name, points, breaks, 0, top, lambda value: resource.text(value) if value else "0")
+
+
+def _short_names(names: Sequence[str]) -> list[str]:
+    """The runs' names for a chart's axis, without a folder or other beginning that they all share."""
+    cuts = [found.end() for found in re.finditer(r"[/\\ _-](?=.)", names[0])]
+    shared = [cut for cut in cuts if all(name[:-1].startswith(names[0][:cut]) for name in names)]
+    return [name[max(shared, default=0) :] for name in names]
 
 
 def _report_link(run: Run, folder: Path) -> str | None:

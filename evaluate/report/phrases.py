@@ -117,7 +117,7 @@ def created(summary: Summary) -> str:
 def release(summary: Summary) -> str:
     """The run's name and commit, as far as it has them."""
     name, commit = summary.setup.name, summary.setup.commit
-    return " at ".join(filter(None, [name, commit and f"commit {commit.short}"]))
+    return " at ".join(filter(None, [name, f"commit {commit.short}" if commit else None]))
 
 
 def heading(summary: Summary) -> str:

@@ -102,6 +102,12 @@ def test_a_row_without_an_answer_is_neither_fixed_nor_failing():
     assert (history.questions, "is incomplete" in history.notes[0]) == ([], True)
 
 
+def test_the_headline_is_green_only_after_a_whole_run_on_the_same_metrics():
+    before = run(metrics="hit@1,mrr")
+    later = [run(metrics="hit@1,mrr"), run(metrics="hit@1,mrr", limit=4), run()]
+    assert [headline(ragtrial.history(before, each)).tone for each in later] == ["good", "warn", "warn"]
+
+
 def test_runs_of_the_first_release_have_a_history():
     shutil.copytree(RELEASED, "runs/old")
     ragtrial.score("runs/old", "runs/new", metrics="hit@5", name="again")
@@ -138,6 +144,7 @@ def test_a_run_records_its_commit_and_keeps_it_when_scored_again():
     git("add", "bot.py"), git("commit", "-qm", "First")
     first = run(out="run", name="v1").summary.setup
     assert first.commit.short == git("rev-parse", "HEAD")[:8]
+    assert f"v1 at commit {first.commit.short}" in text_of("run/report.html")
     Path("bot.py").write_text("two")
     assert run().summary.setup.commit.modified
     again = ragtrial.score("run", metrics="hit@1").summary.setup
