@@ -3,7 +3,7 @@ import io
 import pytest
 from document_files import line, lines, parsed, pdf
 from pypdf import PdfWriter
-from pypdf.generic import DictionaryObject, NameObject
+from pypdf.generic import ArrayObject, DictionaryObject, NameObject, NumberObject, StreamObject
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.corpus.readers.registry import parse
@@ -133,3 +133,103 @@ def test_what_is_filled_into_a_form(password):
         "## Form entries",
         "- Daily rate: 12 euros\n- Rider: Zoë\n- Depots: Ghent, Bremen\n- Plan: Family\n- Insured: Yes",
     ]
+
+
+def turned(text, matrix, size=10):
+    return f"BT /F1 {size} Tf {matrix} Tm ({text}) Tj ET\n"
+
+
+def in_font(drawing, font, meanings=None):
+    """A PDF whose regular font has this name. `meanings` gives the text of the glyphs A, B, C and so on."""
+    writer = PdfWriter(clone_from=io.BytesIO(pdf(drawing)))
+    fonts = writer.pages[0]["/Resources"]["/Font"]
+    fonts["/F1"][NameObject("/BaseFont")] = NameObject(font)
+    fonts["/F1"][NameObject("/Subtype")] = NameObject("/TrueType")
+    fonts["/F1"][NameObject("/Widths")] = ArrayObject([NumberObject(500)] * 128)
+    if meanings:
+        pairs = "\n".join(f"<{code:X}> <{text.encode('utf-16-be').hex()}>" for code, text in enumerate(meanings, 65))
+        table = StreamObject()
+        codes = "1 begincodespacerange <00> <FF> endcodespacerange"
+        table.set_data(f"{codes} {len(meanings)} beginbfchar\n{pairs}\nendbfchar".encode())
+        fonts["/F1"][NameObject("/ToUnicode")] = writer._add_object(table)
+    writer.write(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("pieces", "text"),
+    [
+        ("(Under 10) Tj /F1 6 Tf 4 Ts (-6) Tj /F1 10 Tf 0 Ts (, or less) Tj", "Under 10^-6, or less"),
+        ("(Code 101) Tj /F1 6 Tf -2 Ts (2) Tj /F1 10 Tf 0 Ts ( of CO) Tj /F1 6 Tf -2 Ts (2) Tj", "Code 101_2 of CO2"),
+        ("(Try 2) Tj /F1 6 Tf 4 Ts (n) Tj /F1 10 Tf 0 Ts ( times) Tj", "Try 2^n times"),
+        ("/F1 6 Tf 4 Ts (3) Tj /F1 10 Tf 0 Ts (Working days.) Tj", "[3] Working days."),
+    ],
+)
+def test_raised_and_lowered_text(pieces, text):
+    assert text_of(f"BT /F1 10 Tf 50 700 Td {pieces} ET") == text
+
+
+def test_a_stacked_fraction():
+    page = line("Add 2") + line("3", 704, 77, size=7) + line("4", 696.5, 77, size=7) + line("cups", 700, 84.5)
+    assert text_of(page + "77 702.3 4 0.4 re f") == "Add 2 3/4 cups"
+
+
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [("50 702.7 11 0.5", "45 days"), ("50 698.5 11 0.5", "3045 days"), ("10 702.7 500 0.5", "3045 days")],
+    ids=["strike-out", "underline", "grid line"],
+)
+def test_only_a_strike_out_removes_text(rule, text):
+    assert text_of(line("3045 days") + f"{rule} re f") == text
+
+
+def test_symbol_fonts_and_glyphs_without_a_meaning():
+    page = "BT /F2 10 Tf 50 700 Td (Take 50 ) Tj /F1 10 Tf (A) Tj /F2 10 Tf (g daily.) Tj ET"
+    assert parsed(".pdf", in_font(page, "/ABCDEF+SymbolMT", ["\uf06d"])).text == "Take 50 μg daily."
+    content = parsed(".pdf", in_font(page, "/Acme", ["\ue123"]))
+    assert content.text == "Take 50 […]g daily."
+    assert "1 place" in content.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("from_the_left", "text"),
+    [
+        (["م", "لا", "س"], "سلام"),
+        (["م", "\ufefb", "س"], "سلام"),
+        (["د", "مح", "أ"], "أمحد"),
+        ([*".%25 ", *"مصخ"], "خصم 25%."),
+        ([*"(םוי) Pro Max 1.5 ", *"ריחמ"], "מחיר Pro Max 1.5 (יום)"),
+    ],
+)
+def test_right_to_left_text(from_the_left, text):
+    codes = "".join(" " if glyph == " " else chr(65 + place) for place, glyph in enumerate(from_the_left))
+    assert parsed(".pdf", in_font(line(codes), "/Helvetica", from_the_left)).text == text
+
+
+@pytest.mark.parametrize(
+    "watermark",
+    [turned("NOT FINAL", ".8 .6 -.6 .8 90 400", 50), f"q 0.8 g {line('SAMPLE', 400, size=70)} Q "],
+)
+def test_a_watermark_is_left_out(watermark):
+    assert text_of(line(FULL) + watermark + line(BODY[1], 688)) == " ".join(BODY)
+
+
+@pytest.mark.parametrize("matrices", [("0 1 -1 0 100 90", "0 1 -1 0 112 90"), ("0 -1 1 0 300 600", "0 -1 1 0 288 600")])
+def test_each_direction_of_writing_is_read_by_itself(matrices):
+    page = line("The rules are printed sideways.") + "".join(map(turned, BODY, matrices))
+    assert text_of(page) == f"The rules are printed sideways.\n\n{' '.join(BODY)}"
+
+
+def test_the_title_and_the_outline_of_a_locked_file():
+    writer = PdfWriter(clone_from=io.BytesIO(pdf(line("Repairs", 740) + lines(BODY))))
+    writer.add_metadata({"/Title": "Depot guide"})
+    writer.add_outline_item("Repairs", 0)
+    writer.encrypt("sésame", algorithm="AES-256")
+    writer.write(stream := io.BytesIO())
+    content = parse(".pdf", stream.getvalue(), "sésame")
+    assert (content.title, content.text, content.locked) == ("Depot guide", f"## Repairs\n\n{' '.join(BODY)}", True)
+    assert "does not open it" in parse(".pdf", stream.getvalue(), "sesame")
+
+
+def test_pypdf_reads_a_file_that_pdfium_refuses():
+    assert parsed(".pdf", b" " * 2000 + pdf(lines(BODY))).text == " ".join(BODY)

@@ -112,7 +112,7 @@ def test_an_unreadable_file_is_reported_and_the_rest_are_read(tmp_path, name, ma
 
 
 def test_a_broken_library_is_named_and_costs_only_the_files_that_need_it(tmp_path, monkeypatch):
-    broken = {f"{name}.py": f"raise ImportError('no {name}')" for name in ("docx", "pypdf")}
+    broken = {"docx.py": "raise ImportError('no docx')"}
     files = {"a.docx": word(paragraph("Text.")), "b.html": "<p>Page.</p>", "c.pdf": pdf(line("Print."))}
     monkeypatch.syspath_prepend(put(tmp_path / "libraries", broken))
     corpus = read_corpus([put(tmp_path / "docs", files)])

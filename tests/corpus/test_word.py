@@ -96,3 +96,103 @@ def test_automatic_numbers_are_those_that_word_shows():
 def test_a_raised_figure_does_not_join_its_neighbour():
     body = "<w:p>" + run("750") + run("1", '<w:vertAlign w:val="superscript"/>') + "</w:p>"
     assert text_of(body) == "750[1]\n"
+
+
+UP, DOWN = '<w:vertAlign w:val="superscript"/>', '<w:vertAlign w:val="subscript"/>'
+
+
+def line_of(*runs, **parts):
+    return text_of(f"<w:p>{''.join(runs)}</w:p>", **parts).strip()
+
+
+def math(name, **parts):
+    """An equation's construct. Each part is text, or further constructs."""
+    inside = "".join(f"<m:{key}>{each if '<' in each else typed(each)}</m:{key}>" for key, each in parts.items())
+    return f"<m:{name}>{inside}</m:{name}>"
+
+
+def typed(text):
+    return f"<m:r><m:t>{text}</m:t></m:r>"
+
+
+def field(code, settings="", result=None):
+    def mark(step, inside=""):
+        return f'<w:r><w:fldChar w:fldCharType="{step}">{inside}</w:fldChar></w:r>'
+
+    code = code if "<" in code else f"<w:r><w:instrText>{code}</w:instrText></w:r>"
+    shown = "" if result is None else mark("separate") + run(result)
+    return mark("begin", f"<w:ffData>{settings}</w:ffData>") + code + shown + mark("end")
+
+
+def picture(alt, height=150_000):
+    inside = f'<w:extent cy="{height}"/><w:docPr descr="{alt}"/><w:blip/>'
+    return f"<w:r><w:drawing><w:inline>{inside}</w:inline></w:drawing></w:r>"
+
+
+@pytest.mark.parametrize(
+    ("equation", "written"),
+    [
+        (math("f", num="3", den="4"), "3/4"),
+        (typed("2") + math("f", num="3", den="4"), "2 3/4"),
+        (math("f", num="a+b", den="2c"), "(a+b)/(2c)"),
+        (typed("6÷") + math("f", num="3", den="4"), "6÷(3/4)"),
+        (typed("5×") + math("sSup", e="10", sup="-7"), "5×10^-7"),
+        (math("sSubSup", e="x", sub="1", sup="n+1"), "x_1^(n+1)"),
+        (math("rad", deg="", e="x+1") + typed("-") + math("rad", deg="3", e="8"), "√(x+1)-8^(1/3)"),
+        (math("sSup", e=math("d", e="1+r"), sup="12"), "(1+r)^12"),
+        (math("nary", naryPr='<m:chr m:val="∑"/>', sub="i=1", sup="9", e="i"), "∑_(i=1)^9 i"),
+        (math("f", fPr='<m:type m:val="noBar"/>', num="5", den="2"), "[…]"),
+        (math("m", mr=math("e", r=typed("1"))), "[…]"),
+    ],
+)
+def test_equations(equation, written):
+    content = parsed(".docx", word(f"<w:p>{run('Use 9')}<m:oMath>{equation}</m:oMath>{run(' parts.')}</w:p>"))
+    assert content.text == f"Use 9 {written} parts.\n"
+    assert bool(content.warnings) == (written == "[…]")
+
+
+@pytest.mark.parametrize(
+    ("runs", "text"),
+    [
+        ([run("10"), run("–", UP), run("9", UP), run(" m")], "10^−9 m"),
+        ([run("3x10"), run("8", UP)], "3x10^8"),
+        ([run("2"), run("n+1", UP), run(" and 2"), run("k", UP)], "2^(n+1) and 2^k"),
+        ([run("3"), run("1", UP), run("/"), run("4", DOWN)], "3 1/4"),
+        ([run("110"), run("2", DOWN), run(", CO"), run("2", DOWN)], "110_2, CO2"),
+        ([run("2"), run("nd", UP), run(" Acme"), run("®", UP)], "2nd Acme®"),
+        ([run("10"), run("5", '<w:position w:val="6"/>')], "10^5"),
+        ([run("Wait "), run("3", "<w:strike/>"), run("7 days")], "Wait 7 days"),
+        ([run("Wait "), run("3", "<w:dstrike/>"), run(" 7"), run(" days", '<w:strike w:val="0"/>')], "Wait 7 days"),
+        ([run("8 "), run("W", '<w:rFonts w:ascii="Symbol"/>'), run(" or W")], "8 Ω or W"),
+        ([run("\uf0a3", '<w:rFonts w:ascii="Symbol"/>'), run("4")], "≤4"),
+        (['<w:r><w:sym w:font="Wingdings" w:char="F0FE"/></w:r>', run(" Paid")], "☑ Paid"),
+        ([run("1"), '<w:r><w:sym w:font="Acme Signs" w:char="F041"/></w:r>', run("2")], "1[…]2"),
+        ([field("FORMCHECKBOX", '<w:checkBox><w:default w:val="1"/></w:checkBox>'), run("Keys")], "☒ Keys"),
+        ([field("FORMCHECKBOX", '<w:checkBox><w:default w:val="1"/><w:checked w:val="0"/></w:checkBox>')], "☐"),
+        ([field("FORMDROPDOWN", '<w:ddList><w:listEntry w:val="Red"/><w:listEntry w:val="Tan"/></w:ddList>')], "Red"),
+        ([field(field("MERGEFIELD age", result="70"), result="Senior"), run(" rate")], "Senior rate"),
+        ([run("1"), field("EQ \\f(1,3)"), run(" at 4"), field('SYMBOL 176 \\f "Symbol"')], "1 1/3 at 4 °"),
+        ([run("Add "), "<w:r><w:object/></w:r>", run(" litres")], "Add […] litres"),
+        ([run("Press "), picture("Stop"), run(" or "), picture(""), run(" twice")], "Press Stop or […] twice"),
+        ([run("See"), picture("Map", 4_000_000), run(" below."), picture("Logo")], "See below."),
+    ],
+)
+def test_formatting_that_changes_the_meaning(runs, text):
+    assert line_of(*runs) == text
+
+
+def test_formatting_comes_from_styles_too():
+    styles = f"""<w:style w:styleId="Old"><w:rPr><w:strike/></w:rPr></w:style>
+        <w:style w:styleId="Older"><w:basedOn w:val="Old"/></w:style>
+        <w:style w:styleId="Power"><w:rPr>{UP}</w:rPr></w:style>"""
+    old, power = '<w:rStyle w:val="Older"/>', '<w:rStyle w:val="Power"/>'
+    assert line_of(run("4", old), run("6 m"), run("3", power), styles=styles) == "6 m^3"
+    kept = run("Kept.", '<w:strike w:val="0"/>')
+    assert line_of('<w:pPr><w:pStyle w:val="Old"/></w:pPr>', run("Gone. "), kept, styles=styles) == "Kept."
+
+
+def test_a_cross_as_a_bullet_stays():
+    bullet = level(0, "bullet", "\uf0fb", '<w:rPr><w:rFonts w:ascii="Wingdings"/></w:rPr>')
+    numbering = f"""<w:abstractNum w:abstractNumId="1">{bullet}</w:abstractNum>
+        <w:num w:numId="1"><w:abstractNumId w:val="1"/></w:num>"""
+    assert text_of(item("Flood cover"), numbering=numbering) == "- ✗ Flood cover\n"

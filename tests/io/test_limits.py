@@ -41,7 +41,7 @@ def test_a_docx_is_not_unpacked_beyond_the_limit_whatever_it_states():
 
 @pytest.mark.parametrize("depth", [DEEP, 5000])
 def test_nesting(depth):
-    assert "nested deeper" in parsed(".html", "<div>" * depth + "Text.")
+    assert "nested deeper" in parsed(".html", "<div>" * depth + "Text." + "</div>" * depth)
     assert "nested deeper" in parsed(".md", "<ul>" * depth + "Text." + "</ul>" * depth)
     assert "nested deeper" in parsed(".docx", word("<w:sdt>" * depth + paragraph("Text.") + "</w:sdt>" * depth))
     assert "nested deeper" in refusal("a.jsonl", f'{{"doc_id": 1, "text": "A.", "x": {"[" * depth}{"]" * depth}}}')

@@ -12,9 +12,11 @@ from ragtrial.corpus.readers.registry import parse
 
 NAMESPACES = (
     'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
-    'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+    'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006" '
+    'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"'
 )
 PICTURE = "BI /W 1 /H 1 /CS /G /BPC 8 ID x EI"
+_WORD_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml"
 _RELATION = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 
@@ -75,12 +77,19 @@ def word(body, strict=False, extra=None, **parts):
     """A DOCX. `parts` are such as `styles` and `footnotes`; `extra` are other files in the archive."""
 
     def relations(targets):
-        listed = "".join(f'<Relationship Type="{_RELATION}/{kind}" Target="{name}"/>' for kind, name in targets.items())
+        listed = "".join(
+            f'<Relationship Id="{kind}" Type="{_RELATION}/{kind}" Target="{name}"/>' for kind, name in targets.items()
+        )
         return f'<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">{listed}</Relationships>'
 
+    types = "".join(
+        f'<Override PartName="/word/{name}.xml" ContentType="{_WORD_TYPE}.{kind}+xml"/>'
+        for name, kind in {"document": "document.main", **{name: name for name in parts}}.items()
+    )
     files = {
+        "[Content_Types].xml": f'<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">{types}</Types>',
         "_rels/.rels": relations({"officeDocument": "word/document.xml"}),
-        "word/_rels/document.xml.rels": relations({name: f"{name}.xml" for name in parts}),
+        "word/_rels/document.xml.rels": relations({"image": "lost.png"} | {name: f"{name}.xml" for name in parts}),
     }
     for name, inside in {"document": f"<w:body>{body}</w:body>", **parts}.items():
         files[f"word/{name}.xml"] = f"<w:{name} {NAMESPACES}>{inside}</w:{name}>"

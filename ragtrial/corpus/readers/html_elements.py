@@ -1,35 +1,45 @@
-"""HTML elements, written out as Markdown."""
+"""Writing HTML elements as Markdown."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import pairwise
 
-from ragtrial.corpus.readers.markdown_writer import Cell, joined, not_a_heading, one_line, raised, table_blocks, visible
+from ragtrial.corpus.readers.html_icons import FOR_SCREEN_READERS, write_equations, write_icons
+from ragtrial.corpus.readers.html_panels import LABEL, is_toggle, open_panels
+from ragtrial.corpus.readers.html_styles import APART, apply_styles
+from ragtrial.corpus.readers.html_tree import BLOCK_TAGS, Element, parse_tree
+from ragtrial.corpus.readers.markdown_writer import (
+    Cell,
+    joined,
+    lead_in,
+    list_number,
+    not_a_heading,
+    one_line,
+    table_blocks,
+    table_lines,
+    visible,
+)
+from ragtrial.corpus.readers.notation import Kind, Span, running_text
+from ragtrial.corpus.readers.symbols import in_unicode
 from ragtrial.io import limits
 
-Element = Any  # of lxml, which is untyped
-
-_UNSEEN = (
-    "head script style template noscript svg canvas iframe object video audio select textarea input del s strike rt"
-)
-_BLOCKS = """address article aside blockquote body caption center dd details div dl dt fieldset figcaption figure footer
-form h1 h2 h3 h4 h5 h6 header hr html legend li main nav ol p pre section summary table tbody td tfoot th thead tr ul"""
-_UNSEEN_TAGS, BLOCK_TAGS = frozenset(_UNSEEN.split()), frozenset(_BLOCKS.split())
-_UNSEEN_CLASSES = {"headerlink", "hash-link", "sr-only", "visually-hidden", "screen-reader-text", "d-none", "linenos"}
-_HIDING_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
+_UNSEEN = """title xml script style template noscript svg canvas iframe object video audio select textarea input img
+del s strike rt rp"""
+_UNSEEN_TAGS = frozenset(_UNSEEN.split())
+_UNSEEN_CLASSES = {"headerlink", "hash-link", "linenos", *FOR_SCREEN_READERS}
+_SCRIPTS: dict[str, Kind] = {"sup": "raised", "sub": "lowered"}
+_NUMBER_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _WIDEST_SPAN = 64
+_LONGEST_DATA_CELL = 400  # Characters. A table with longer cells around another table lays out the page.
 
 
 def parse_html(source: str) -> Element:
-    from lxml import etree, html
-
-    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    # The parser would drop whatever follows a closing tag that comes too early.
-    source = re.sub(r"(?i)</(?:body|html)\s*>", "", source)
-    page = etree.fromstring(source.encode(errors="replace") or b" ", parser)
-    if page is None:
-        return html.Element("html")
-    limits.check_depth(page)
+    """Parse a page or a fragment into what a visitor can see of it, with every tab and answer opened."""
+    page = parse_tree(source)
+    write_equations(page)
+    apply_styles(page)
+    open_panels(page)
+    write_icons(page)
     return page
 
 
@@ -37,126 +47,189 @@ def text_of(element: Element) -> str:
     return joined(_blocks(element))
 
 
-def _blocks(parent: Element) -> Iterator[str]:
-    line: list[str] = []
+def _blocks(parent: Element, *, in_cell: bool = False) -> Iterator[str]:
+    line: list[Span] = []
     for piece in _pieces(parent):
-        if isinstance(piece, str):
+        if isinstance(piece, Span):
             line.append(piece)
-        elif piece.tag == "sup":
-            line.append(raised("".join(line[-2:]), _flat(piece)))
-        else:
-            yield from _paragraphs(line)
-            line = []
-            yield from _block(piece)
+            continue
+        yield from _paragraphs(line)
+        line = []
+        blocks = _block(piece, in_cell)
+        if label := piece.get(LABEL):
+            first = next(blocks, "")
+            yield (lead_in(label, first) + first).strip()
+        yield from blocks
     yield from _paragraphs(line)
 
 
-def _pieces(parent: Element) -> Iterator[str | Element]:
-    """Running text, and the elements that interrupt it."""
-    yield re.sub(r"\s+", " ", parent.text or "")
+def _pieces(parent: Element) -> Iterator[Span | Element]:
+    """Yield the running text, and the block elements that interrupt it."""
+    yield _span(parent.text)
+    are_boxes = _holds_only_boxes(parent)
     for child in parent:
         if _is_unseen(child):
             pass
-        elif child.tag in BLOCK_TAGS or child.tag == "sup":
+        elif child.tag in BLOCK_TAGS or child.get(LABEL) is not None:
             yield child
+        elif child.tag in _SCRIPTS:
+            yield Span(_spaced_like(child.text_content(), _flat(child)), _SCRIPTS[child.tag])
         elif child.tag == "br":
-            yield "\n"
+            yield Span("\n")
         elif child.tag == "code":
-            yield re.sub(r"\S(?:.*\S)?", r"`\g<0>`", re.sub(r"\s+", " ", child.text_content()))
-        elif child.tag == "img":
-            yield alt if len(alt := child.get("alt", "")) <= 2 else ""  # a tick or an emoji
+            yield Span(re.sub(r"\S(?:.*\S)?", r"`\g<0>`", re.sub(r"\s+", " ", _code_text(child))))
         else:
-            yield from _pieces(child)
-        yield re.sub(r"\s+", " ", child.tail or "")
+            pieces = list(_pieces(child))
+            is_box = are_boxes or child.get(APART) is not None or child.tag in ("button", "label")
+            if is_box and all(isinstance(piece, Span) for piece in pieces):
+                pieces = [Span(running_text(pieces), "apart")]
+            yield from pieces
+        yield _span(child.tail)
+
+
+def _span(text: str | None) -> Span:
+    return Span(in_unicode(re.sub(r"\s+", " ", text), None) if text else "")
+
+
+def _spaced_like(source: str, text: str) -> str:
+    return " " * source[:1].isspace() + text + " " * source[-1:].isspace()
+
+
+def _holds_only_boxes(parent: Element) -> bool:
+    """True for a row of spans that only a style sheet keeps apart, such as "Deposit", "100" and "3 months".
+
+    Editors also cut a sentence into spans, even inside a word. Those have spaces at their edges, or styles.
+    """
+    if len(parent) < 2 or (parent.text or "").strip():
+        return False
+    for child in parent:
+        text = child.text_content()
+        is_editors = child.get("style") or child.get("lang") or re.match(r"[cTs]\d|.*TextRun", child.get("class", ""))
+        if child.tag not in ("span", "a", "time") or is_editors or (child.tail or "").strip() or text != text.strip():
+            return False
+    edges = pairwise(parent)
+    return not any(a.text_content()[-1:].isalpha() and b.text_content()[:1].islower() for a, b in edges)
 
 
 def _is_unseen(element: Element) -> bool:
-    if element.tag in _UNSEEN_TAGS:
+    if element.tag in _UNSEEN_TAGS or element.get("hidden") is not None:
         return True
-    if element.tag == "button":  # one that opens an answer holds its question
-        return element.get("aria-expanded") is None and not element.text_content().strip().endswith("?")
+    if element.tag == "button":
+        return not _is_worded_button(element)
     if element.tag == "a" and element.text_content().strip() in ("¶", "#", "§", "↩", "🔗"):
         return True
-    if not element.attrib or element.get("role") in ("tabpanel", "region"):  # shown at a click
-        return False
-    classes = element.get("class", "")
-    hidden = element.get("hidden") not in (None, "until-found") or _HIDING_STYLE.search(element.get("style", ""))
-    return bool(hidden) or (not _UNSEEN_CLASSES.isdisjoint(classes.split()) and "-block" not in classes)
+    return not _UNSEEN_CLASSES.isdisjoint(element.get("class", "").split())
 
 
-def _paragraphs(line: list[str]) -> Iterator[str]:
-    text = "\n".join(map(one_line, visible("".join(line)).split("\n")))
+def _is_worded_button(button: Element) -> bool:
+    """True for a button that is part of the text: an accordion's question, or a name in "Click Save to finish"."""
+    parent = button.getparent()
+    if is_toggle(button) or button.text_content().strip().endswith("?"):
+        return True
+    is_whole_heading = re.fullmatch(r"h\d|dt|th", parent.tag) and len(parent) == 1 and not (parent.text or "").strip()
+    return bool(is_whole_heading or ((parent.text or "").strip() and (button.tail or "").strip()))
+
+
+def _paragraphs(line: list[Span]) -> Iterator[str]:
+    text = "\n".join(map(one_line, visible(running_text(line)).split("\n")))
     yield from (not_a_heading(each.strip()) for each in text.split("\n\n") if each.strip())
 
 
-def _block(element: Element) -> Iterator[str]:
+def _block(element: Element, in_cell: bool) -> Iterator[str]:
     if re.fullmatch(r"h[1-6]", element.tag):
         if name := _flat(element):
-            yield f"{'#' * int(element.tag[1])} {name}"
+            yield name if in_cell else f"{'#' * int(element.tag[1])} {name}"
     elif element.tag == "pre":
         yield from _code(element)
-    elif element.tag == "li":
-        yield from _item(element, "- ")
+    elif element.tag == "li" and element.get(LABEL) is None:
+        yield from _item(element, "- ", in_cell)
     elif element.tag == "ol":
-        yield from _numbered(element)
+        yield from _numbered(element, in_cell)
     elif element.tag == "table" and not _is_layout(element):
         yield from filter(None, map(_flat, element.findall("caption")))
-        yield from table_blocks(_grid(element))
+        grid = _grid(element)
+        if in_cell and any(len(row) > 1 for row in grid):
+            yield " ".join(table_lines(grid)).removesuffix(";")
+        else:
+            yield from table_blocks(grid)
     else:
-        yield from _blocks(element)
+        yield from _blocks(element, in_cell=in_cell)
 
 
 def _flat(element: Element) -> str:
-    """On one line, with semicolons between blocks that end in no mark of their own."""
-    lines = [line.strip().removeprefix("- ") for block in _blocks(element) for line in block.split("\n")]
+    """Write the element on one line. List items that end without punctuation get a semicolon."""
+    lines = [line.strip().removeprefix("- ") for block in _blocks(element, in_cell=True) for line in block.split("\n")]
     lines = [line for line in lines if line and not line.startswith("```")]
     apart = ";" if element.find(".//li") is not None else ""
     return " ".join([*(line + apart * line[-1].isalnum() for line in lines[:-1]), *lines[-1:]]).removeprefix("\\")
 
 
 def _code(element: Element) -> Iterator[str]:
-    for line_break in element.iter("br"):
-        line_break.text = "\n"
-    if code := element.text_content().strip("\n").rstrip():
+    if code := _code_text(element).strip("\n").rstrip():
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
         yield f"{fence}\n{code}\n{fence}"
 
 
-def _item(element: Element, marker: str) -> Iterator[str]:
-    for index, block in enumerate(_blocks(element)):
+def _code_text(element: Element) -> str:
+    """Return code as written. Highlighters may end its lines with `br`, or put each in a `div`."""
+    parts = [element.text or ""]
+    for child in element:
+        text = "" if _is_unseen(child) else _code_text(child)
+        ends_line = child.tag == "br" or (child.tag == "div" and not (child.tail or "").startswith("\n"))
+        parts += [text, "\n" if ends_line and not text.endswith("\n") else "", child.tail or ""]
+    return "".join(parts)
+
+
+def _item(element: Element, marker: str, in_cell: bool) -> Iterator[str]:
+    for index, block in enumerate(_blocks(element, in_cell=in_cell)):
         if block.startswith(("#", "|", "```")):
             yield block
-        elif re.match(r" *(?:-|\d+\.) ", block) and element.find(".//li") is not None:
+        elif re.match(r" *(?:-|(?:\d+|[a-zA-Z]|[ivx]+)\.) ", block) and element.find(".//li") is not None:
             yield f"  {block}"
         else:
             yield block if index else marker + block
 
 
-def _numbered(element: Element) -> Iterator[str]:
+def _numbered(element: Element, in_cell: bool) -> Iterator[str]:
+    """Number the items as a browser does, since the text may refer to "step 3" or "clause b"."""
     if any(child.tag != "li" for child in element) or (element.text or "").strip():
-        yield from _blocks(element)
+        yield from _blocks(element, in_cell=in_cell)
         return
-    for number, item in enumerate((child for child in element if not _is_unseen(child)), _number(element, "start")):
-        yield from _item(item, f"{number}. ")
+    items = [child for child in element if not _is_unseen(child)]
+    step = 1 if element.get("reversed") is None else -1
+    number = _number(element, "start", 1 if step > 0 else len(items), least=0)
+    for item in items:
+        number = _number(item, "value", number, least=0)
+        yield from _item(item, f"{list_number(number, _NUMBER_FORMS.get(element.get('type'), ''))}. ", in_cell)
+        number += step
 
 
 def _is_layout(table: Element) -> bool:
-    """A table that places the parts of a page, or the line numbers of code."""
+    """True for a table that only places the parts of a page, or the line numbers of code."""
     if table.get("role") == "presentation":
         return True
-    has_headers = bool(table.xpath("tr/th | */tr/th"))
-    return not has_headers and next(table.iterdescendants("table", "h1", "h2", "h3", "pre"), None) is not None
+    if table.xpath("tr/th | */tr/th"):
+        return False
+    if next(table.iterdescendants("h1", "h2", "h3", "pre"), None) is not None:
+        return True
+    if table.find(".//table") is None:
+        return False
+    rows = [row.findall("td") for row in table.xpath("tr | */tr")]
+    is_regular = len(rows) > 1 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1
+    return not is_regular or any(
+        len(one_line(cell.text_content())) > _LONGEST_DATA_CELL for row in rows for cell in row
+    )
 
 
 def _grid(table: Element) -> list[list[Cell]]:
-    """A cell merged downwards repeats its text, so that each row can be read alone."""
+    """Return the cells by row. A vertically merged cell repeats its text, so that each row can be read alone."""
     grid: list[list[Cell]] = []
-    hanging: dict[int, tuple[Cell, int]] = {}  # by column: a cell from above, and the last row that it covers
+    hanging: dict[int, tuple[Cell, int]] = {}  # By column: a cell from a row above, and the last row that it covers.
     count = 0
     for index, row in enumerate(row for row in table.xpath("tr | */tr") if not _is_unseen(row)):
         cells = {column: cell for column, (cell, last) in hanging.items() if last >= index}
         column, has_own = 0, False
-        for element in row.xpath("td | th"):
+        for element in row.xpath("td[not(@hidden)] | th[not(@hidden)]"):
             text = _flat(element)
             bold = "".join(element.xpath(".//b//text() | .//strong//text()"))
             is_header = element.tag == "th" or row.getparent().tag == "thead" or one_line(bold) == text
@@ -174,6 +247,6 @@ def _grid(table: Element) -> list[list[Cell]]:
     return grid
 
 
-def _number(element: Element, attribute: str) -> int:
+def _number(element: Element, attribute: str, default: int = 1, least: int = 1) -> int:
     value = element.get(attribute, "").strip()
-    return max(1, int(value)) if value.isdecimal() and len(value) < 6 else 1
+    return max(least, int(value)) if value.isdecimal() and len(value) < 6 else default

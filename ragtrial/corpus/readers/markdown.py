@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.markdown_cleanup import clean
-from ragtrial.corpus.readers.markdown_writer import one_line
+from ragtrial.corpus.readers.markdown_writer import gap_warnings, one_line
 from ragtrial.corpus.readers.plain_text import read_plain
 from ragtrial.text.blocks import headings
 
@@ -20,7 +20,8 @@ def read_markdown(data: bytes) -> Content:
     url = next((values[key] for key in ("url", "canonical_url", "permalink") if values.get(key)), None)
     text = clean(text, values)
     title = one_line(clean(values.get("title", ""), {})) or title_of(text)
-    return replace(content, text=text, title=title, url=url, tags=_items(settings.get("tags", "")))
+    warnings = content.warnings + gap_warnings(text, content.text)
+    return replace(content, text=text, title=title, url=url, tags=_items(settings.get("tags", "")), warnings=warnings)
 
 
 def title_of(text: str) -> str:

@@ -1,15 +1,19 @@
-"""Writing blocks, tables and superscripts as Markdown, in the same way for every document format."""
+"""Writing blocks, lists and tables as Markdown, in the same way for every document format."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ragtrial.io import limits
+from ragtrial.text.blocks import GAP
+
+LONGEST_ALT = 60  # Characters. A longer alt text describes a picture, and does not stand for a word.
 
 _LIST_ITEM = re.compile(r" *(?:-|\(?(?:\d+|[a-z]|[ivx]+)[.)]) ")
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _LONGEST_VALUE = 80
+_ROMAN = [(100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")]
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,53 @@ def joined(blocks: Iterable[str]) -> str:
     return "".join(parts) + "\n"
 
 
-def raised(before: str, text: str) -> str:
-    """Write a superscript number as a power (m^2) or a footnote (750[1]), so it can't merge with the text before."""
-    if not re.fullmatch(r"[-−]?\d{1,3}(?:, ?\d{1,3})*", text.strip()):
-        return text
-    is_power = re.search(r"(?<![\w.,])(?:[^\W\d]{1,2}|\d|10)$", before[-4:])
-    return text.replace(text.strip(), f"^{text.strip()}" if is_power else f"[{text.strip()}]")
+def lead_in(label: str, following: str) -> str:
+    """Write the label of a tab or a panel, with what separates it from the text that follows.
+
+    A name joins the first paragraph ("Free: 60 requests"), so that no passage has the one without the other.
+    """
+    if label.endswith(("?", "？", ".", "!", "。")):
+        return f"{label}\n\n"
+    opens_block = not following or re.match(r"#|\||```|~~~|\x00|[-*+] |\d+[.)] ", following)
+    return label.rstrip(":") + (":\n\n" if opens_block else ": ")
+
+
+def list_number(number: int, form: str) -> str:
+    """Write an item's number in one of Word's formats, such as `lowerLetter` or `upperRoman`."""
+    text = "" if form == "none" else f"{number:02}" if form == "decimalZero" else str(number)
+    if form.endswith("Letter") and 0 < number < 400:
+        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    elif form.endswith("Roman") and 0 < number < 400:
+        text = ""
+        for worth, letters in _ROMAN:
+            times, number = divmod(number, worth)
+            text += letters * times
+    return text.upper() if form.startswith("upper") else text
+
+
+def is_mid_sentence(before: str, after: str) -> bool:
+    """True if something between these two parts of a line, such as a picture, takes the place of a word."""
+    before, after = before.rpartition("\n")[2].strip(), after.partition("\n")[0].strip()
+    return bool(before) and not before.endswith((".", "!", "?", "。")) and (bool(after) or len(before.split()) < 6)
+
+
+def gap_warnings(text: str, source: str = "") -> list[str]:
+    """Warn of the gaps that a reader left in the text. The `source` may have such marks of its own, in quotations."""
+    count = text.count(GAP) - source.count(GAP)
+    if count <= 0:
+        return []
+    place = text.index(GAP)
+    example = one_line(text[max(0, place - 40) : place + 20])
+    return [
+        f"{GAP} marks {count:,} {'place' if count == 1 else 'places'} that can't be read as text, such as a picture, a "
+        f'symbol or included content: "{example}". No question rests on a gap. Put the missing words in the document.'
+    ]
+
+
+def table_lines(grid: Sequence[Sequence[Cell]]) -> list[str]:
+    """Write a table that lies inside a cell as words: "Size, Fee;" and "Small, 4;"."""
+    rows = ([cell.text for cell in row if cell.text and not cell.continues] for row in grid)
+    return [", ".join(row) + ";" for row in rows if row]
 
 
 def table_blocks(grid: Sequence[Sequence[Cell]]) -> list[str]:

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable, Mapping
 
+from ragtrial.corpus.readers.mdx import label
 from ragtrial.text.blocks import GAP
 
-_TAG = re.compile(r"\{%((?:[^{%]|%(?!\})|\{(?!%)){0,1000}+)%\}|\{\{([^{}]{1,1000}+)\}\}")
+_TAG = re.compile(r"\{%((?:[^{%]|%(?!\})|\{(?!%)){0,1000}+)%\}|(?<!style=)\{\{([^{}]{1,1000}+)\}\}")
 _VERBATIM = {"raw", "highlight", "codeblock"}
 _HIDDEN = {"comment", "for", "capture", "macro", "mermaid", "mermaid_diagram"}
 _CONDITIONS = {"if", "ifversion", "unless", "case"}
 _ELSE = {"else", "elif", "elsif"}
+_LABELLED = re.compile(
+    r"(?:\w*[-_])?tab|details|expand|collaps\w*|accordion\w*|faq|alert|hint|notice|admonition|callout|step"
+)
 _SILENT = {"assign", "set", "when", "import", "extends", "load", "octicon", "figure", "toc"}
 
 
@@ -26,6 +30,8 @@ def without_templates(text: str, settings: Mapping[str, str], keep: Callable[[st
             if name in _VERBATIM:
                 parts.append(keep(inside if name == "raw" else f"```\n{inside}\n```"))
             index = closing
+        elif closing is not None and _LABELLED.fullmatch(name):
+            parts.append(label(_title(tag[1] or tag[2], name)))
         elif closing is None and not name.startswith("end") and name not in _SILENT | _CONDITIONS | _ELSE:
             parts.append(_value(tag, settings))
         done = tags[index].end()
@@ -37,6 +43,17 @@ def _name(tag: re.Match[str]) -> str:
     """A tag's name. It is empty for a variable, and starts with `end` for a closing tag."""
     named = re.match(r"-?\s*()(\w+)", tag[1]) if tag[1] is not None else re.match(r"[<%]\s*(/?)\s*([\w-]+)", tag[2])
     return "" if not named else f"end{named[2]}" if named[1] else named[2]
+
+
+def _title(tag: str, name: str) -> str:
+    """Return the title in a tag such as `tab title="Free"`, `tab "Free"` or `details Can I cancel?`."""
+    arguments = tag.partition(name)[2].strip(" ->%")
+    if named := re.search(r"""\b(?:title|name|header|label|summary|tabName)=(["'])(.*?)\1""", arguments):
+        return named[2]
+    if "=" in arguments or name in ("alert", "hint", "notice", "admonition", "callout"):  # These name a style.
+        return ""
+    quoted = re.match(r"""(["'])(.*?)\1""", arguments)
+    return quoted[2] if quoted else arguments
 
 
 def _closings(tags: list[re.Match[str]]) -> dict[int, int]:

@@ -1,4 +1,4 @@
-"""Mending the words that the end of a line has cut."""
+"""Rejoining the words that are hyphenated at the end of a line."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from ragtrial.corpus.readers.pdf.glyphs import BROKEN
 
 _CUT = re.compile(rf"(?<![\w-])([\w-]*\w)([-‐\xad{BROKEN}])$")
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
-# Halves that are seldom mere syllables.
+# Words that usually keep their hyphen in a compound.
 _FIRST_HALVES = "all cross e full half high long low non one open real self short third three two well"
 _SECOND_HALVES = "based day free friendly hour level month owned party related specific term year"
 
@@ -26,13 +26,13 @@ class Hyphens:
             follows_cut = is_cut
 
     def mended(self, lines: Sequence[str]) -> list[str]:
-        """The lines, each ending so that they can be joined with nothing between them."""
+        """Return the lines ready to be concatenated: each ends in a space, a true hyphen or half a word."""
         ended = [self._ended(line, following) for line, following in pairwise(lines)]
         return [line.replace(BROKEN, "-").replace("\xad", "") for line in [*ended, *lines[-1:]]]
 
     def _ended(self, line: str, following: str) -> str:
         cut, rest = _CUT.search(line[-60:]), re.match(r"\w+", following)
-        if not cut or not rest or rest[0] in ("and", "or", "und", "oder"):  # as in "pre- and post-sale"
+        if not cut or not rest or rest[0] in ("and", "or", "und", "oder"):  # As in "pre- and post-sale".
             is_unspaced = _UNSPACED.match(line[-1]) and _UNSPACED.match(following)
             return line if is_unspaced or re.search(r"\w[–—/]$", line[-2:]) else f"{line} "
         return line[:-1] + ("-" if cut[2] != "\xad" and self._is_compound(cut[1], rest[0]) else "")
@@ -43,7 +43,7 @@ class Hyphens:
             return f"{one}-{two}" in self._whole
         if not (first[-1].isalpha() and second[0].isalpha()) or first[-1].isupper() != second[0].isupper():
             return True
-        if second.istitle() and len(second) > 1:  # as in "EU-Recht"
+        if second.istitle() and len(second) > 1:  # As in "EU-Recht".
             return True
         if "-" in first or one in _FIRST_HALVES.split() or two in _SECOND_HALVES.split():
             return True

@@ -1,4 +1,4 @@
-"""Running headers, footers and page numbers."""
+"""Removing running headers, footers and page numbers."""
 
 import re
 from collections import Counter
@@ -9,18 +9,20 @@ from ragtrial.corpus.readers.pdf.text_runs import Piece
 _PAGE_NUMBER = re.compile(
     r"(?i)[-–—\[( ]*(?:(?:page|p\.|seite|página) ?)?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:of|/|von|de|sur) ?\d{1,4})?[-–—\]) ]*"
 )
-# Known even on one page. A browser prints the time and the title above, and the address and the page below.
+# These are margins even in a file of one page. A browser prints the time above, and the address below.
 _PLAIN_MARGIN = re.compile(r"(?i)\bpage \d{1,4} of \d{1,4}$|^(?:https?|file)://\S+ \d{1,4}/\d{1,4}$")
 _PRINT_TIME = re.compile(r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4},? \d\d?:\d\d\b")
-_MOST_LINES = 4  # in a header or a footer
+_MOST_LINES = 4  # In a header or a footer.
 
 Line = list[Piece]
 
 
 def without_margins(pages: Sequence[list[Piece]], body_size: float) -> list[list[Piece]]:
-    """A line goes if it lies at a page's edge and recurs there, with no change but the page's number."""
-    lines = [_lines(page) for page in pages]
-    unwanted: set[int] = set()
+    """Remove the lines that recur at the edge of the pages, unchanged except for the page number."""
+    lines = [_lines([piece for piece in page if not piece.is_turned]) for page in pages]
+    turned = [[piece for piece in page if piece.is_turned] for page in pages]
+    stamps = Counter(page[0].text for page in turned if len(page) == 1)  # One line, printed up the side.
+    unwanted = {id(page[0]) for page in turned if page and stamps[page[0].text] > max(2, len(pages) / 2)}
     for edges in (lines, [page[::-1] for page in lines]):
         keys = [[_keys(line, number) for line in page[: _MOST_LINES + 1]] for number, page in enumerate(edges)]
         counts = Counter(key for page in keys for key in set().union(*page))
@@ -36,7 +38,10 @@ def without_margins(pages: Sequence[list[Piece]], body_size: float) -> list[list
 
 
 def _margin_depth(lines: Sequence[Line], repeats: Sequence[int], pages: int, body_size: float) -> int:
-    """Set apart from the body, a line need only recur within a chapter. Otherwise it must be on most pages."""
+    """Count the lines at a page's edge that are margin.
+
+    A line must recur on most pages. If a wide space separates it from the body, a few pages are enough.
+    """
     depth, on_most = 0, True
     for index, line in enumerate(lines[: min(_MOST_LINES, len(lines) - 1)]):
         text, is_fine_print = _text(line), line[0].size < min(body_size, lines[index + 1][0].size) * 0.85
@@ -63,7 +68,7 @@ def _heads_a_table(line: Line, following: Line) -> bool:
 
 
 def _lines(pieces: Sequence[Piece]) -> list[Line]:
-    """From top to bottom, whenever they were drawn."""
+    """Group the pieces into lines, from top to bottom."""
     lines: list[Line] = []
     for piece in sorted(pieces, key=lambda piece: piece.y):
         if lines and piece.y - lines[-1][0].y < piece.size / 2:
@@ -74,15 +79,15 @@ def _lines(pieces: Sequence[Piece]) -> list[Line]:
 
 
 def _keys(line: Line, page: int) -> set[str]:
-    """The line, and the line with each of its figures counted from the page's number."""
+    """Return the keys by which a line is matched across pages: its text, and its text with a number as page number."""
     text = _text(line)
     figures = list(re.finditer(r"(?<!\d)\d{1,4}(?!\d)", text))
-    if len(text.split()) > 4 and text.endswith(".") and "page" not in text.lower():  # a sentence, whatever it counts
+    if len(text.split()) > 4 and text.endswith(".") and "page" not in text.lower():  # A sentence has no page number.
         return {text}
     counted = (
         f"{text[: each.start()]}\0{int(each[0]) - page}\0{text[each.end() :]}" for each in figures[:2] + figures[-2:]
     )
-    # Beside the name of a chapter, however short, the number alone gives the line away.
+    # A page number that stands apart is matched alone, as the chapter's name beside it changes.
     apart = [piece.text for piece in line if len(line) == 2 and re.fullmatch(r"\d{1,4}", piece.text)]
     return {text, *counted, *(f"\0{int(figure) - page}" for figure in apart)}
 

@@ -1,15 +1,15 @@
-"""Reading order. It is drawing order in most files, columns included, but titles and boxes may be drawn last."""
+"""Sorting a page into reading order. Most files are drawn in that order, but titles and boxes may be drawn last."""
 
 from collections.abc import Sequence
 
 from ragtrial.corpus.readers.pdf.text_runs import Piece
 
-_NEAR = 5  # times the size of the type
+_NEAR = 5  # Font sizes.
 _MOST_NEAR = 40
 
 
 def in_reading_order(pieces: Sequence[Piece]) -> list[Piece]:
-    """A piece that stands over earlier text moves before it. One beside it starts a column or a cell, and stays."""
+    """Move each piece before any earlier text that lies directly below it. Columns and cells keep their order."""
     ordered: list[Piece] = []
     for piece in pieces:
         place = len(ordered)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from ragtrial.corpus.readers.markdown_writer import Cell, not_a_heading, pipe_table, table_blocks
@@ -16,22 +16,24 @@ from ragtrial.text.blocks import LIST_MARKER
 
 _ENDS_SENTENCE = re.compile(r"""[.!?:。！？：]["'”’)]?(?:\[\d+\])?$""")
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5}\s?\d{1,4}$")
-_FULL_LINE = 15  # times the size of the type; a narrower line was ended by its writer, not by the margin
+_FULL_LINE = 15  # Font sizes. A narrower line ends in a deliberate break, not at the margin.
 _LONGEST_HEADING = 120
 
+Outline = Mapping[tuple[int, str], int]  # The level of each bookmark, by its page and title.
 
-def flowed(pages: Sequence[list[Piece]]) -> tuple[str, list[int]]:
-    """The text, and where each page begins in it."""
+
+def flowed(pages: Sequence[list[Piece]], outline: Outline) -> tuple[str, list[int]]:
+    """Return the text, and the offset at which each page begins."""
     sizes: Counter[float] = Counter()
     for piece in (piece for page in pages for piece in page):
         sizes[piece.size] += len(piece.text)
     body_size = sizes.most_common(1)[0][0]
-    writer = _Writer(without_margins(pages, body_size), body_size)
+    writer = _Writer(without_margins(pages, body_size), body_size, outline)
     parts: list[str] = []
     page_starts: list[int] = []
     length = 0
     for page, gap, text in writer.parts():
-        page_starts += [length] * (page - len(page_starts))  # pages without text
+        page_starts += [length] * (page - len(page_starts))  # Pages without text.
         length += len(gap) if parts else 0
         page_starts += [length] * (page + 1 - len(page_starts))
         parts += [gap if parts else "", text]
@@ -40,8 +42,8 @@ def flowed(pages: Sequence[list[Piece]]) -> tuple[str, list[int]]:
 
 
 class _Writer:
-    def __init__(self, pages: Sequence[list[Piece]], body_size: float) -> None:
-        self._body_size = body_size
+    def __init__(self, pages: Sequence[list[Piece]], body_size: float, outline: Outline) -> None:
+        self._body_size, self._outline = body_size, outline
         self._items: list[tuple[int, Piece | Table]] = []
         for number, page in enumerate(pages):
             last = self._items[-1][1] if self._items else None
@@ -50,11 +52,11 @@ class _Writer:
         self._hyphens = Hyphens([piece.text for page in pages for piece in page])
         lines = [item for _, item in self._items if isinstance(item, Piece)]
         steps = sorted(step for a, b in pairwise(lines) if 0.8 < (step := (b.y - a.y) / b.size) < 3)
-        self._leading = steps[len(steps) // 4] if steps else 1.2  # the usual step from line to line
+        self._leading = steps[len(steps) // 4] if steps else 1.2  # The usual line spacing, in font sizes.
         self._is_all_bold = sum(line.bold for line in lines) > len(lines) * 0.7
 
     def parts(self) -> Iterator[tuple[int, str, str]]:
-        """Each part's page, what stands between it and the part before, and its text."""
+        """Yield the text in parts, each with its page and the separator that goes before it."""
         header: list[str] = []
         for block in self._blocks():
             page, item = self._items[block[0]]
@@ -62,7 +64,7 @@ class _Writer:
             if isinstance(item, Piece):
                 lines = [each for index in block if isinstance(each := self._items[index][1], Piece)]
                 texts = self._hyphens.mended([line.text for line in lines])
-                mark = self._mark(lines)
+                mark = self._mark(lines) or self._outline_mark(page, "".join(texts))
                 is_close = isinstance(before, Piece) and before_page == page and self._is_close(before, item)
                 gap = "\n" if is_close and not mark and _same_type(before, item) else "\n\n"
                 yield page, gap, mark + texts[0] if mark else not_a_heading(texts[0])
@@ -99,7 +101,7 @@ class _Writer:
         if LIST_MARKER.match(line.text) and not (is_open and line.text[0].isdigit() and self._wraps_to_figure(index)):
             return False
         runs_on = is_cut or (is_open and line.text[0].islower() and not re.match(r"\S*[.:/@]\w", line.text))
-        if page != page_above or line.y < above.y:  # a new page or column
+        if page != page_above or line.y < above.y:  # A new page or column.
             return runs_on or (is_open and _same_type(above, line) and self._is_full(index - 1, line))
         if not self._is_close(above, line):
             return runs_on and line.y - above.y < line.size * 3 and not above.bold
@@ -108,7 +110,7 @@ class _Writer:
         return (_same_type(above, line) or (is_open and not line.bold)) and self._is_full(index - 1, line)
 
     def _wraps_to_figure(self, index: int) -> bool:
-        """As in "a fee of / 25. It is", where no list is near."""
+        """True if a line such as "25. It is" continues a sentence, and does not start a list item."""
         near = [item for _, item in self._items[max(0, index - 6) : index + 7] if isinstance(item, Piece)]
         above, line = self._items[index - 1][1], self._items[index][1]
         if not isinstance(above, Piece) or not isinstance(line, Piece) or not _same_type(above, line):
@@ -119,7 +121,7 @@ class _Writer:
         return 0 < line.y - above.y < line.size * self._leading * 1.25
 
     def _is_full(self, index: int, following: Piece) -> bool:
-        """Whether the first word of the following line had no room on this one."""
+        """True if the first word of the following line would not have fitted on this one."""
         page, line = self._items[index]
         if not isinstance(line, Piece) or line.right - line.left < line.size * _FULL_LINE / 2:
             return False
@@ -136,7 +138,13 @@ class _Writer:
     def _is_large(self, line: Piece) -> bool:
         return line.size > self._body_size * 1.15
 
+    def _outline_mark(self, page: int, text: str) -> str:
+        """Return the `#` marks for a line that a bookmark names, even though it is printed like the body."""
+        level = self._outline.get((page, text))
+        return "#" * min(level + 1, 6) + " " if level and not text.endswith(".") else ""
+
     def _mark(self, lines: Sequence[Piece]) -> str:
+        """Return the `#` marks for short text that is large or bold, and "" for any other."""
         text = " ".join(line.text for line in lines)
         if len(text) > _LONGEST_HEADING or text.endswith((".", ",", ";", "。")) or not re.search(r"[^\W\d]{2}", text):
             return ""
@@ -149,7 +157,7 @@ class _Writer:
 
 
 def _without_contents(page: list[Piece]) -> list[Piece]:
-    """A line of a table of contents leads by a row of dots to the number of a page."""
+    """Remove the lines of a table of contents, which end in a row of dots and a page number."""
     tails = {round(piece.y): "" for piece in page}
     for piece in page:
         tails[round(piece.y)] = f"{tails[round(piece.y)]} {piece.text}"[-20:]

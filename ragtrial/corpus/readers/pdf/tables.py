@@ -1,4 +1,4 @@
-"""Tables, which a PDF holds only as words that line up."""
+"""Finding tables, which a PDF holds only as words that line up."""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from ragtrial.corpus.readers.pdf.text_runs import Piece
 
-Stack = list[Piece]  # the lines of one cell
-Column = tuple[float, float]  # its left and right
+Stack = list[Piece]  # The lines of one cell.
+Column = tuple[float, float]  # Its left and right edges.
 
-_MOST_LINES = 8  # in a cell; more is a column of the page
+_MOST_LINES = 8  # In a cell. More lines make a column of the page.
 _MOST_COLUMNS = 40
 _CLAUSE = re.compile(r"\d{1,2}(?:\.\d{1,2})+|\(?(?:[ivx]+|[A-Z])[.)]")
 
@@ -35,14 +35,14 @@ class Table:
         cells = dict(zip(places, row, strict=True))
         self.rows.append([cells.get(place, []) for place in range(len(columns))])
         self.columns = columns
-        if len(row) == len(columns):  # a shorter row may have merged cells
+        if len(row) == len(columns):  # A shorter row may have merged cells, so it sets no edges.
             extents = zip(columns, map(_extent, self.rows[-1]), strict=True)
             self.columns = [(min(old[0], new[0]), max(old[1], new[1])) for old, new in extents]
         return True
 
 
 def with_tables(pieces: Sequence[Piece], carried: Table | None) -> list[Piece | Table]:
-    """A page's lines and tables. `carried` ended the page before, so even one row under its columns goes on with it."""
+    """Return a page's lines and tables. `carried` is a table that ended the page before, and may continue here."""
     found: list[Piece | Table] = []
     index = 0
     while index < len(pieces):
@@ -54,7 +54,7 @@ def with_tables(pieces: Sequence[Piece], carried: Table | None) -> list[Piece | 
         piece, last = pieces[index], found[-1] if found else None
         if isinstance(last, Piece) and abs(piece.y - last.y) < last.size / 2:
             left, right = min(last.left, piece.left), max(last.right, piece.right)
-            in_cells = not re.fullmatch(r"[\d.]+|[A-Z][\d.]*", last.text)  # not the number of a heading
+            in_cells = not re.fullmatch(r"[\d.]+|[A-Z][\d.]*", last.text)  # Not after a heading's number.
             text, bold = f"{last.text} {piece.text}", last.bold and piece.bold
             found[-1] = Piece(text, left, right, last.y, last.size, bold, in_cells=in_cells)
         else:
@@ -68,7 +68,7 @@ def lines_up(first: Table, second: Table) -> bool:
 
 
 def _is_sure(table: Table) -> bool:
-    """Two rows may line up by chance, unless only the first is bold."""
+    """True for three rows, or for a bold header and one row. Any other two rows may line up by chance."""
     bold = [all(piece.bold for cell in row for piece in cell) for row in table.rows[:3]]
     return len(bold) == 3 or (bold == [True, False] and len(table.columns) > 2 and all(table.rows[1]))
 
@@ -94,7 +94,7 @@ def _table_at(pieces: Sequence[Piece], index: int) -> tuple[Table | None, int]:
 
 
 def _row_at(pieces: Sequence[Piece], index: int) -> tuple[list[Stack], int]:
-    """Cells are drawn left to right, and the lines of each from top to bottom."""
+    """Return the row that starts at `index`, and where it ends. Cells are drawn one by one, from left to right."""
     row = [[pieces[index]]]
     for end in range(index + 1, len(pieces)):
         piece, cell = pieces[end], row[-1]
@@ -118,7 +118,7 @@ def _extent(cell: Stack) -> Column:
 
 
 def _places(extents: Sequence[Column], columns: Sequence[Column]) -> list[int]:
-    """A full row takes the columns in order, as long as no cell reaches into its neighbour's."""
+    """Return each cell's column. A full row takes them in order, unless a cell reaches into the next column."""
     if len(extents) == len(columns) and all(
         columns[at][1] < extents[at + 1][0] and extents[at][1] < columns[at + 1][0] for at in range(len(columns) - 1)
     ):
@@ -127,6 +127,6 @@ def _places(extents: Sequence[Column], columns: Sequence[Column]) -> list[int]:
 
 
 def _place(extent: Column, columns: Sequence[Column]) -> int:
-    """The first column that it overlaps, or else the nearest: a header may be centred over short cells."""
+    """Return the first column that a cell overlaps, or else the nearest, as a header may be centred."""
     gaps = [max(0, extent[0] - right, left - extent[1]) for left, right in columns]
     return gaps.index(min(gaps))

@@ -5,27 +5,32 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ragtrial.corpus.readers.markdown_writer import list_number
+from ragtrial.corpus.readers.symbols import in_unicode
 from ragtrial.corpus.readers.word.package import Element, W, value
 
-_ROMAN = [(100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")]
 _LONGEST_PATTERN = 60
+_TELLING_BULLETS = set("✗✘✕✖❌☐☑☒")  # Without its cross, an item that is not included would read as included.
 
 
 @dataclass(frozen=True)
 class _Level:
     start: int = 1
     form: str = "bullet"
-    pattern: str = ""  # such as "%1.%2"
+    pattern: str = ""  # Such as "%1.%2".
     style: str | None = None
-    is_legal: bool = False  # the levels above are shown in figures too
+    is_legal: bool = False  # True if the higher levels are shown as digits too.
+    font: str | None = None
 
 
 class Numbering:
+    """Counts the items of a document's lists, in the order in which they are read."""
+
     def __init__(self, definitions: Sequence[Element]) -> None:
         shared = {each.get(W + "abstractNumId"): each for each in definitions if each.tag == W + "abstractNum"}
         by_style = {value(each, "styleLink"): each for each in shared.values()}
         self._levels: defaultdict[str, dict[int, _Level]] = defaultdict(dict)
-        self._counts: dict[str, dict[int, int]] = {}  # lists with one definition count on from each other
+        self._counts: dict[str, dict[int, int]] = {}  # Lists that share a definition share their counters.
         self._restarts: defaultdict[str, set[int]] = defaultdict(set)
         counts: defaultdict[Element, dict[int, int]] = defaultdict(dict)
         for listed in (each for each in definitions if each.tag == W + "num"):
@@ -45,11 +50,11 @@ class Numbering:
                     self._restarts[name].add(depth)
 
     def depth_of(self, name: str, styles: Sequence[str | None]) -> int:
-        """The level that is tied to one of the styles."""
+        """Return the list level that is linked to one of these paragraph styles."""
         return next((depth for depth, level in self._levels[name].items() if level.style and level.style in styles), 0)
 
     def count(self, name: str, depth: int) -> str | None:
-        """The label of the next item, such as "4.2" or "(b)"; None for a bullet."""
+        """Count one more item, and return its label, such as "4.2" or "(b)". A plain bullet gives None."""
         levels = self._levels[name]
         if depth not in levels:
             return None
@@ -63,13 +68,18 @@ class Numbering:
 
         def spelled(mark: re.Match[str]) -> str:
             at = int(mark[1]) - 1
-            return _spelled(counts.get(at, 1), "decimal" if level.is_legal else levels.get(at, level).form)
+            return list_number(counts.get(at, 1), "decimal" if level.is_legal else levels.get(at, level).form)
 
-        return None if level.form == "bullet" else re.sub(r"%([1-9])", spelled, level.pattern).strip()
+        if level.form == "bullet":
+            sign = in_unicode(level.pattern, level.font)
+            return f"- {sign}" if sign in _TELLING_BULLETS else None
+        return re.sub(r"%([1-9])", spelled, level.pattern).strip()
 
 
 def _level(element: Element) -> _Level:
+    fonts = element.find(f"{W}rPr/{W}rFonts")
     return _Level(
+        font=None if fonts is None else fonts.get(W + "ascii"),
         start=_whole(value(element, "start"), 0),
         form=value(element, "numFmt") or "decimal",
         pattern=(value(element, "lvlText") or "")[:_LONGEST_PATTERN],
@@ -80,15 +90,3 @@ def _level(element: Element) -> _Level:
 
 def _whole(text: str | None, default: int) -> int:
     return int(text) if text and text.isdecimal() and len(text) < 6 else default
-
-
-def _spelled(number: int, form: str) -> str:
-    text = "" if form == "none" else f"{number:02}" if form == "decimalZero" else str(number)
-    if form.endswith("Letter") and 0 < number < 400:
-        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
-    elif form.endswith("Roman") and 0 < number < 400:
-        text = ""
-        for worth, letters in _ROMAN:
-            times, number = divmod(number, worth)
-            text += letters * times
-    return text.upper() if form.startswith("upper") else text

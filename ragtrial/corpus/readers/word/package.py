@@ -1,85 +1,103 @@
-"""The XML parts inside a DOCX."""
+"""Opening a DOCX with python-docx, within the limits on size."""
 
 import io
 import posixpath
+import re
 import zipfile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from ragtrial.io import limits
 
-Element = Any  # of lxml, which is untyped
+if TYPE_CHECKING:
+    from docx.document import Document
+
+Element = Any  # An lxml element. The library has no type annotations.
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-# Strict OOXML has the same elements under other names.
-_STRICT = {
-    f"{{http://purl.oclc.org/ooxml/{family}/{name}}}": f"{{http://schemas.openxmlformats.org/{family}/2006/{name}}}"
-    for family, name in [("wordprocessingml", "main"), ("officeDocument", "math")]
-}
+_STRICT_NAMESPACE = re.compile(rb"(?<=[\"'])http://purl\.oclc\.org/ooxml/(\w+)/")
+_MAIN_TYPE = re.compile(rb"application/[\w.-]+\.main\+xml")
+_DOCUMENT_TYPE = b"application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
+_NEEDED_PARTS = {"officeDocument", "core-properties", "styles", "numbering", "footnotes", "endnotes"}
 
 
-class Package:
-    def __init__(self, data: bytes) -> None:
-        limits.check_zip(data)
-        self._archive = zipfile.ZipFile(io.BytesIO(data))
-        self._names = {name.replace("\\", "/").lower(): name for name in self._archive.namelist()}
-        self._places = self._relations("")
-        self._places |= self._relations(self._places["officeDocument"])
-        self.main = self._parse(self._places["officeDocument"])
+def open_document(data: bytes) -> "Document":
+    """Open a copy that holds only the parts with text.
 
-    def related(self, kind: str) -> list[Element]:
-        """The elements of a part such as `styles`; none if there is no such part."""
-        return list(self._parse(self._places[kind])) if kind in self._places else []
+    python-docx refuses strict OOXML, templates, and files with a broken link to a picture, all of which Word opens.
+    """
+    import docx
 
-    def title_and_keywords(self) -> tuple[str, str]:
-        from docx.oxml import parse_xml
-        from docx.oxml.coreprops import CT_CoreProperties
-        from lxml import etree
+    limits.check_zip(data)
+    copy = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(copy, "w") as target:
+        names = {name.replace("\\", "/").lower(): name for name in source.namelist()}
+        content_types = source.read(names["[content_types].xml"])
+        target.writestr("[Content_Types].xml", _MAIN_TYPE.sub(_DOCUMENT_TYPE, content_types))
+        parts = [""]
+        for part in parts:
+            folder, name = posixpath.split(part)
+            listing = posixpath.join(folder, "_rels", f"{name}.rels")
+            if listing in names:
+                relations, linked = _needed_relations(source.read(names[listing]), folder, set(names) - set(parts))
+                target.writestr(listing, relations)
+                parts += linked
+        for part in parts[1:]:
+            xml = _STRICT_NAMESPACE.sub(rb"http://schemas.openxmlformats.org/\1/2006/", source.read(names[part]))
+            _parse(xml)
+            target.writestr(part, xml)
+    return docx.Document(copy)
 
-        place = self._places.get("core-properties")
-        stated = parse_xml(etree.tostring(self._parse(place))) if place else None  # parsed within our limits first
-        return (stated.title_text, stated.keywords_text) if isinstance(stated, CT_CoreProperties) else ("", "")
 
-    def _relations(self, part: str) -> dict[str, str]:
-        folder, name = posixpath.split(part)
-        listing = posixpath.join(folder, "_rels", f"{name}.rels")
-        places = {}
-        for relation in self._parse(listing) if listing in self._names else []:
-            target = posixpath.normpath(posixpath.join("/", folder, unquote(relation.get("Target", "")))).lower()
-            if target[1:] in self._names:
-                places[relation.get("Type", "").rpartition("/")[2]] = target[1:]
-        return places
+def related(document: "Document", kind: str) -> list[Element]:
+    """Return the elements of a part that python-docx has no objects for, such as `footnotes`."""
+    from docx.oxml import parse_xml
 
-    def _parse(self, name: str) -> Element:
-        from lxml import etree
-
-        data = self._archive.read(self._names[name])
-        limits.check_markup(data)
-        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-        try:
-            root = etree.fromstring(data, parser)
-        except etree.XMLSyntaxError as error:
-            if "depth" in str(error):  # the parser has a limit of its own, a little above ours
-                raise limits.too_deep() from error
-            raise
-        if root.getroottree().docinfo.doctype:
-            raise ValueError("Office writes no document type, and entities could name other files")
-        limits.check_depth(root)
-        if root.tag.startswith(tuple(_STRICT)):
-            for element in root.iter():
-                element.tag = _transitional(element.tag)
-                element.attrib.update({_transitional(key): value for key, value in element.attrib.items()})
-        return root
+    parts = (relation.target_part for relation in document.part.rels.values() if relation.reltype.endswith(f"/{kind}"))
+    return [element for part in parts for element in parse_xml(part.blob)]
 
 
 def value(element: Element, path: str) -> str | None:
-    """The setting at a path such as `pPr/pStyle`; empty if it is there with no value."""
+    """Return the setting at a path such as `pPr/pStyle`: None if it is missing, and "" if it has no value."""
     for step in path.split("/"):
         if (element := next(element.iterchildren(W + step), None)) is None:
             return None
     return str(element.get(W + "val", ""))
 
 
-def _transitional(name: str) -> str:
-    space, brace, local = name.rpartition("}")
-    return _STRICT.get(space + brace, space + brace) + local
+def is_on(element: Element, path: str) -> bool:
+    return value(element, path) not in (None, "0", "false", "off")
+
+
+def _needed_relations(xml: bytes, folder: str, names: set[str]) -> tuple[bytes, list[str]]:
+    """Keep only the relations to needed parts that exist. Return the new XML, and the names of those parts."""
+    from lxml import etree
+
+    relations, linked = _parse(xml), []
+    for relation in list(relations):
+        kind = relation.get("Type", "").rpartition("/")[2]
+        name = posixpath.normpath(posixpath.join("/", folder, unquote(relation.get("Target", "")))).lower()[1:]
+        if kind in _NEEDED_PARTS and name in names and name not in linked:
+            family = "package/2006/relationships/metadata" if "core" in kind else "officeDocument/2006/relationships"
+            relation.attrib.update({"Type": f"http://schemas.openxmlformats.org/{family}/{kind}", "Target": f"/{name}"})
+            linked.append(name)
+        else:
+            relations.remove(relation)
+    return etree.tostring(relations), linked
+
+
+def _parse(xml: bytes) -> Element:
+    """Parse a part, and refuse it if it is over a limit."""
+    from lxml import etree
+
+    limits.check_markup(xml)
+    try:
+        root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+    except etree.XMLSyntaxError as error:
+        if "depth" in str(error):  # The parser has its own limit, a little above ours.
+            raise limits.too_deep() from error
+        raise
+    if root.getroottree().docinfo.doctype:
+        raise ValueError("Office writes no document type, and entities could name other files")
+    limits.check_depth(root)
+    return root
