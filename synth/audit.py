@@ -19,6 +19,7 @@ from ragtrial.tables.cells import as_list
 from ragtrial.tables.column_map import Pairs
 from ragtrial.tables.columns import GOLD_TEXT
 from ragtrial.tables.load import Importable, import_rows
+from ragtrial.text.display import counted
 
 from .checks.verify import Verified, verify
 from .settings import Settings, listed
@@ -74,7 +75,9 @@ def audit(
         if not pool.embedding:
             warnings.append("Passages were searched by their words alone. --embedding MODEL searches by meaning too.")
         sources = {row.id: _sources(row) for row in table.rows}
-        questions = [_question(row) for row in table.rows]
+        questions = [_question(row) for row in table.rows if not row.is_variant]
+        if variants := len(table.rows) - len(questions):
+            warnings.append(f"Left out {counted(variants, 'variant')}: each stands or falls with its original.")
         results = calls.with_current_models(lambda: verify(questions, pool, checker, sources=sources))
     results = [] if dry_run else results
     lines = [_line(result) for result in results]

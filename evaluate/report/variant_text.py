@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ragtrial.text.display import counted
+from ragtrial.text.display import counted, shortened
 
-from ..analysis.figure_text import shortened, some_of
+from ..analysis.figure_text import some_of
 from ..run.schema import Loss, Summary, Variation
 from .phrases import Tone
 

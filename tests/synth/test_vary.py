@@ -236,6 +236,11 @@ def test_growing_the_set_keeps_its_variants(varied):
     assert read_set(SET).variants == before and "ragtrial vary" in update.warnings[-1]
 
 
+def test_an_audit_checks_only_the_originals(varied):
+    result = ragtrial.audit(SET, DOCS, judge="openai:rules")
+    assert len(result.rows) == 10 and "22 variants" in result.warnings[-1]
+
+
 def test_a_published_set_has_its_variants(varied, hub):
     ragtrial.publish(SET, "acme/plans")
     assert open_set("hf:acme/plans").variants == read_set(SET).variants
