@@ -12,6 +12,8 @@ _SAME = 0.8  # share of terms in common
 
 
 class Asked:
+    """The questions so far, indexed by their terms."""
+
     def __init__(self, questions: Iterable[str] = ()) -> None:
         self._by_term: defaultdict[str, list[tuple[frozenset[str], str]]] = defaultdict(list)
         for question in questions:

@@ -32,7 +32,7 @@ def _language(sample: str) -> str:
 
 
 def is_written_in(text: str, language: str) -> bool:
-    """Too short to be identified outright, a question is held to its document's language as against English."""
+    """A question is too short to identify, so this only asks whether it is more like `language` than English."""
     if language == ENGLISH:
         return not _ENGLISH_WORDS.isdisjoint(words(text)) or _language(text) == ENGLISH
     import py3langid

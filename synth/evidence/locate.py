@@ -24,6 +24,7 @@ def with_evidence(question: Question, evidence: Sequence[Evidence], lookup: Look
 
 
 def stands(span: Evidence, lookup: Lookup) -> bool:
+    """Whether the span's offsets still hold its quote."""
     document = lookup.documents.get(span.doc_id)
     return bool(document and span.quote and document.text[span.start : span.end] == span.quote)
 
@@ -86,7 +87,7 @@ def _stretches(passage: Passage, lookup: Lookup) -> Iterator[Evidence]:
 
 
 def _with_header(span: Evidence, lookup: Lookup) -> list[Evidence]:
-    """A table's row says nothing without its header."""
+    """The span, after its table's header if it is a row."""
     document, start, lines = lookup.documents[span.doc_id], span.start, list[Span]()
     while start > 0 and span.quote.startswith("|"):
         above = document.text.rfind("\n", 0, start - 1) + 1

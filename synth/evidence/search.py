@@ -32,6 +32,8 @@ class Place(Protocol):
 
 
 class Lookup:
+    """Search over the whole corpus, by passage."""
+
     def __init__(self, documents: Sequence[Document], calls: Calls, embedding: str | None) -> None:
         """Without an `embedding` model, passages are found by their words alone."""
         self.documents = {document.doc_id: document for document in documents}
@@ -111,7 +113,7 @@ def topic_at(document: Document, found: Sequence[Heading], position: int) -> tup
 
 
 def headings_above(headings: Sequence[Heading], position: int) -> list[Heading]:
-    """Of the section that a place lies in and of those that contain it, widest first."""
+    """The headings of the sections that contain a position, outermost first."""
     above: list[Heading] = []
     for heading in headings[: bisect_right(headings, position, key=lambda heading: heading.start)]:
         above = [*(outer for outer in above if outer.level < heading.level), heading]
@@ -119,6 +121,7 @@ def headings_above(headings: Sequence[Heading], position: int) -> list[Heading]:
 
 
 def in_turns(*rankings: Sequence[Passage]) -> list[Passage]:
+    """Interleave the rankings, without repeats."""
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*rankings)))))
 
 

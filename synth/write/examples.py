@@ -1,4 +1,4 @@
-"""A user's own questions, whose manner new ones should take."""
+"""A user's own questions, for the writer to imitate."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -9,6 +9,7 @@ from ragtrial.judges.protocol import Judge
 from ragtrial.records import Evidence, Question
 
 from ..checks import Asked, Candidate, check_by_judge, check_wording
+from ..evidence.search import overlaps
 from ..evidence.sections import Line
 from ..patterns.adversarial import unarmed
 from ..patterns.declaration import Pattern
@@ -44,6 +45,8 @@ class Rounds:
         """Try once more for every missing question. False when there is nothing left to try."""
         planned, dry_run = self._plan(), self._pool.calls.dry_run
         candidates = self._writer.write([assignment for _, assignment in planned])
+        for (_, assignment), candidate in zip(planned, candidates, strict=True):
+            self._check_place(assignment, candidate)
         self._check(candidates)
         for (quota, assignment), candidate in zip(planned, candidates, strict=True):
             self._coverage.reserve(assignment.seed, -1)
@@ -76,13 +79,17 @@ class Rounds:
                 planned.append((quota, replace(assignment, focus=focus if is_narrower else ())))
         return planned
 
+    def _check_place(self, assignment: Assignment, candidate: Candidate) -> None:
+        evidence, focus = candidate.question.evidence, assignment.focus
+        strays = focus and not any(overlaps(line, span) for line in focus for span in evidence)
+        if evidence and (strays or (self._allowed and not self._allowed(evidence))):
+            candidate.record("right_place", False, "its answer does not rest on the lines that were asked for")
+
     def _check(self, candidates: Sequence[Candidate]) -> None:
         """The checks that code makes come first, as a faulty draft is not worth a judge's calls."""
         in_this_round = Asked()
         for candidate in candidates:
             check_wording(candidate, generated=True)
-            if self._allowed and (evidence := candidate.question.evidence) and not self._allowed(evidence):
-                candidate.record("right_place", False, "its answer does not rest on the lines that were asked for")
             self._asked.check(candidate)
             in_this_round.check(candidate)
             if candidate.is_open:

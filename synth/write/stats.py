@@ -10,7 +10,7 @@ from .quota import Quota
 
 
 def pattern_counts(quotas: Sequence[Quota]) -> dict[str, dict[str, Any]]:
-    """As the manifest holds them."""
+    """Each pattern's counts of drafts and questions, as the manifest stores them."""
     return {
         quota.pattern.name: {
             "wanted": quota.wanted,

@@ -150,11 +150,10 @@ def cited_lines(offered: Sequence[Line], numbers: Sequence[int], answer: str, me
     """The lines with these numbers, any other that the answer plainly draws on, and their lead-ins."""
     cited = {line for number, line in enumerate(offered, 1) if number in numbers}
     unexplained = set(terms(answer)) - set(terms(" ".join([message, *(line.text for line in cited)])))
-    while (best := max(offered, key=lambda line: len(unexplained.intersection(terms(line.text))), default=None)) and (
-        len(unexplained.intersection(terms(best.text))) > 1
-    ):
-        cited.add(best)
-        unexplained -= set(terms(best.text))
+    for line in sorted(offered, key=lambda line: -len(unexplained.intersection(terms(line.text)))):
+        if len(unexplained.intersection(terms(line.text))) > 1:
+            cited.add(line)
+            unexplained -= set(terms(line.text))
     cited |= {line.lead_in for line in cited if line.lead_in}
     return [line for line in dict.fromkeys(offered) if line in cited]
 

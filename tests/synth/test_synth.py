@@ -372,3 +372,11 @@ def test_a_bridge_follows_a_name_to_the_section_about_it_and_may_not_use_it(serv
     server.override = lambda request: draft("How many mechanics rebuild motors in Bremen?", "16 do.", [1, 2])
     synthesize("named", docs=["repairs.md", "depots.md"], count=1, patterns="multi_hop", cache="other")
     assert rejections("named")[0]["check"] == "name_hidden"
+
+
+def test_a_draft_that_returns_to_used_lines_is_rejected(server):
+    Path("plans.md").write_text("The deposit for the City plan is 100 euros. The Tour plan includes 900 kilometres.")
+    asked = iter(["What deposit has the City plan?", *["How many euros must a new City rider put down?"] * 20])
+    server.override = lambda request: writing(request) and draft(next(asked), "100 euros.")
+    assert len(synthesize(docs="plans.md", count=2, patterns="factual").questions) == 1
+    assert {line["check"] for line in rejections()} == {"right_place"}

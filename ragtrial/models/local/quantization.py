@@ -13,6 +13,7 @@ import torch
 _BLOCK = 64  # inputs that are mixed together
 _INPUT_STEPS, _INPUT_ZERO = 127, 128
 _WEIGHT_STEPS = 63  # With more, a processor without VNNI would overflow its 16-bit sums.
+_AS_FLOATS: tuple[Any, ...] = (None, 1.0, 0, torch.float32, "none", [], "")  # no bias, scaling or activation
 _WEIGHTS_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
 
 
@@ -32,8 +33,8 @@ class _Int8Linear(torch.nn.Module):  # type: ignore[misc]
     def forward(self, states: Any) -> Any:
         values, scales = _rounded(states.flatten(end_dim=-2), _INPUT_STEPS)
         inputs = values.add_(_INPUT_ZERO).to(torch.uint8)
-        weights, as_they_are = (self._packed, self._scales, self._zeros, None), (1.0, 0, torch.float32, "none", [], "")
-        sums = torch.ops.onednn.qlinear_pointwise(inputs, 1.0, _INPUT_ZERO, *weights, *as_they_are)
+        weights = self._packed, self._scales, self._zeros
+        sums = torch.ops.onednn.qlinear_pointwise(inputs, 1.0, _INPUT_ZERO, *weights, *_AS_FLOATS)
         outputs = sums.mul_(scales).to(states.dtype).view(*states.shape[:-1], -1)
         return outputs if self.bias is None else outputs + self.bias
 
