@@ -1,6 +1,9 @@
 """The manual's examples run, its configuration loads, and its links and flags exist."""
 
 import re
+import shlex
+import shutil
+import sys
 import textwrap
 from pathlib import Path
 
@@ -8,6 +11,7 @@ import pytest
 
 import ragtrial
 from ragtrial.config import load_config
+from ragtrial.corpora import sample_folder
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
@@ -74,3 +78,23 @@ def test_the_recipes_for_a_metric_and_a_reader_work():
     rows = [{"input": f"Question {count}?", "output": "word " * count} for count in (100, 101)]
     assert [row.scores["brevity"].value for row in ragtrial.score(rows, metrics=[names["brevity"]]).rows] == [1, 0]
     assert names["read_subtitles"](b"1\n00:00:01,000 --> 00:00:02,000\nHello.\n").text == "Hello."
+
+
+def test_the_tutorial_shows_what_its_commands_print(cli, monkeypatch):
+    """From step 3 on. The set is the one that the local models wrote in step 1."""
+    shutil.copytree(ROOT / "tests/data/tutorial-set", "eval/set")
+    shutil.copytree(sample_folder(), "docs")
+    Path("bot.py").write_text(blocks("tutorial.md", "python")[0])
+    monkeypatch.syspath_prepend(Path.cwd())
+    statuses = []
+    for step in "".join(blocks("tutorial.md", "console")).replace("\\\n", "").split("$ ragtrial ")[1:]:
+        command, _, shown = step.partition("\n")
+        if command.startswith("refresh"):
+            page = Path("docs/help/billing.md")
+            page.write_text(page.read_text().replace("8 percent", "10 percent"))
+        result = cli(*shlex.split(command))
+        sys.modules.pop("bot", None)  # a new process would read the index again
+        statuses.append(result.status)
+        for part in shown.split("...\n"):
+            assert " ".join(part.split()) in result.text
+    assert statuses == [0, 0, 0, 1, 1]
