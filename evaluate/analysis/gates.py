@@ -143,8 +143,9 @@ def _check_resource(gate: Gate, options: EvaluationConfig, rows: Sequence[Outcom
     resource = RESOURCES[gate.metric]
     within = [row for row in originals(gate.sliced(rows)) if all(m.reason != NEEDS_REVIEW for m in row.scores.values())]
     if not (measured := resource.measure(within)):
-        source = "a `latency` column" if resource.unit == "seconds" else "usage_path, or `usage` in a Python result"
-        return gate.result(GateOutcome.NOT_MEASURED, f"it was not recorded; give {source}")
+        timed = "only HTTP, Python and endpoint targets are timed, and recorded answers need a `latency` column"
+        remedy = timed if resource.unit == "seconds" else "set usage_path, or return `usage` from a Python target"
+        return gate.result(GateOutcome.NOT_MEASURED, f"it was not recorded: {remedy}")
     lacking = sum(resource.read(row) is None and not row.unanswered for row in within)  # a refusal may take nothing
     if lacking > options.max_failed * len(within) + 1e-9:
         detail = f"{lacking} of {len(within)} rows don't record it, and --max-failed allows {options.max_failed:.0%}"

@@ -81,7 +81,7 @@ def headline(history: History) -> Headline:
         return Headline("bad", text[0].upper() + text[1:])
     if not last.verdicts:
         return Headline("warn", "Can't be compared with the run before")
-    if failing := [each for each in history.flickering if each.results[-2:] == ["pass", "fail"]]:
+    if failing := _failed_again(history):
         return Headline("warn", f"{counted(len(failing), 'flickering question')} failed again")
     if not (last.is_whole and history.runs[-2].is_whole):
         return Headline("warn", "No question newly fails among those that both runs scored")
@@ -97,12 +97,21 @@ def findings(history: History) -> Iterator[str]:
     broken = history.newly_failing
     for (kind, is_variant), count in Counter((each.kind, each.is_variant) for each in broken).items():
         own = [each for each in broken if (each.kind, each.is_variant) == (kind, is_variant)]
-        metrics = Counter(name for each in own for name in each.metrics)
         noun = " ".join(filter(None, [kind, "variant" if is_variant else "question"]))
         tally = history.kinds.get(kind or "other", [None])[-1]
         share = f"{count:,} of {counted(tally.judged, noun)}" if tally else counted(count, noun)
-        failed = ", ".join(f"{name} ({times:,})" for name, times in metrics.most_common())
-        yield f"{share} newly fail{'s' * (count == 1)}: {failed}"
+        yield f"{share} newly fail{'s' * (count == 1)}: {_metrics_of(own)}"
+    if again := _failed_again(history):
+        yield f"{counted(len(again), 'flickering question')} failed again: {_metrics_of(again)}"
+
+
+def _failed_again(history: History) -> list[QuestionTrend]:
+    return [each for each in history.flickering if each.results[-1] == "fail" != each.results[-2]]
+
+
+def _metrics_of(questions: Sequence[QuestionTrend]) -> str:
+    counts = Counter(name for each in questions for name in each.metrics)
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.most_common())
 
 
 def history_page(history: History, runs: Sequence[Run], folder: Path) -> Iterator[str]:

@@ -8,7 +8,7 @@ import pytest
 from judged_rows import rows as judged_rows
 
 import ragtrial
-from ragtrial.evaluate.report.history_page import headline
+from ragtrial.evaluate.report.history_page import findings, headline
 
 RELEASED = Path(__file__).parent.parent / "data" / "format-1" / "run"
 
@@ -94,6 +94,11 @@ def test_a_new_fault_in_a_question_that_already_failed_is_named():
     history = ragtrial.history(scored(False), scored(True), out="page.html")
     assert [each.metrics for each in history.newly_failing] == [["leak"], ["leak"]]
     assert "1 of 1 outsider variant newly fails: leak (1)" in text_of("page.html")
+
+
+def test_a_fault_that_comes_back_is_named():
+    history = ragtrial.history(*(run(misses, count=2) for misses in ([0], [], [0])))
+    assert list(findings(history)) == ["1 flickering question failed again: hit@1 (1)"]
 
 
 def test_a_row_without_an_answer_is_neither_fixed_nor_failing():
