@@ -2,9 +2,11 @@
 
     python benchmarks/validity.py sheet SET... --out DIR
     python benchmarks/validity.py score DIR
+    python benchmarks/validity.py retrieval SET... --real QUESTIONS.jsonl
 
 `sheet` mixes the questions of sets that `ragtrial synth` made. A reader labels DIR/sheet.jsonl by validity_rubric.md
 into DIR/labels.jsonl. The reader may search DIR/documents/, and must not open DIR/key.json or the sets.
+`retrieval` compares how often BM25's first passage is from a right document, for each set and for real questions.
 """
 
 import argparse
@@ -15,6 +17,8 @@ from pathlib import Path
 
 from checks_common import read_rows
 
+from ragtrial.corpus.passages import split
+from ragtrial.corpus.search import Search
 from ragtrial.evaluate.stats.intervals import wilson
 from ragtrial.io.files import digest, write_json, write_jsonl
 from ragtrial.testset.store import read_set
@@ -54,14 +58,30 @@ def score(out: Path) -> None:
             print(f"    {pattern:<14} {sum(own)} of {len(own)}")
 
 
+def retrieval(folder: Path, real: Path) -> None:
+    stored = read_set(folder)
+    passages = split(stored.documents)
+    search = Search([passage.text for passage in passages])
+    ours = [(each.input, each.answering_ids) for each in stored.questions if each.expected == "answer"]
+    theirs = [(row["input"], row["relevant_ids"]) for row in read_rows(real) if row["relevant_ids"]]
+    for name, asked in ((folder.name, ours), (real.name, theirs)):
+        first = search.top([question for question, _ in asked], 1)
+        hits = [any(passages[n].doc_id in ids for n in top) for top, (_, ids) in zip(first, asked, strict=True)]
+        print(f"{name}: hit@1 {share(hits)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=("sheet", "score"))
+    parser.add_argument("step", choices=("sheet", "score", "retrieval"))
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--out", type=Path, default=Path("validity"))
+    parser.add_argument("--real", type=Path)
     arguments = parser.parse_args()
     if arguments.step == "sheet":
         write_sheet(arguments.folders, arguments.out)
+    elif arguments.step == "retrieval":
+        for folder in arguments.folders:
+            retrieval(folder, arguments.real)
     else:
         score(arguments.folders[0])
 

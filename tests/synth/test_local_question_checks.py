@@ -1,0 +1,94 @@
+"""What the local judge's checks make of its models' replies, which are scripted here."""
+
+import pytest
+
+from ragtrial.corpus.passages import evidence_at
+from ragtrial.judges.local import reading
+from ragtrial.judges.protocol import AnswerableCase, Claim, Grounding
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.models.local import chat
+from ragtrial.records import Document, Question
+from ragtrial.synth.checks.verify import verify
+from ragtrial.synth.evidence.pool import Pool
+
+ASKED, STATED = "What deposit has the City plan?", "The deposit for the City plan is 100 euros."
+
+
+@pytest.fixture
+def replies(monkeypatch):
+    """The reply to a prompt that has a key's words. Any other gets a sure Yes, or Found."""
+    script = {}
+
+    def complete(self, prompts, form, limit, step):
+        usual = ("Yes" if form == "Yes|No" else "Found: 100 euros", 0.95)
+        return [next((script[key] for key in script if key in str(prompt)), usual) for prompt in prompts]
+
+    monkeypatch.setattr(chat, "require_local_extra", lambda: None)
+    monkeypatch.setattr(chat.LocalChatModel, "complete", complete)
+    return script
+
+
+class FigureJudge:
+    """A passage with 100 in it supports the reference, and any other contradicts it."""
+
+    def can_classify(self, check):
+        return False
+
+    def answerable(self, cases):
+        return reading.answerable(cases, Calls())
+
+    def ground(self, cases):
+        verdicts = ("supported" if "100" in " ".join(case.passages) else "contradicted" for case in cases)
+        return [Grounding((Claim(STATED, verdict),), (), True, "answers") for verdict in verdicts]
+
+
+def verified(*texts, cited=1, **fields):
+    documents = [Document(doc_id=f"{number}.md", text=text) for number, text in enumerate(texts)]
+    evidence = [evidence_at(each, 0, len(each.text)) for each in documents[:cited]]
+    question = Question(**{"id": "q", "input": ASKED, "reference": "100 euros.", "evidence": evidence} | fields)
+    return verify([question], Pool(documents, 0, Calls()), FigureJudge())[0]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "failed"),
+    [
+        ("no prompt", None, []),
+        ("real customer", ("No", 0.9), ["realistic"]),
+        ("give the user what", ("Yes", 0.55), ["answerable"]),
+        ("state a restriction", ("No", 0.6), ["fits_pattern"]),
+        ("real customer", Failure("too long"), ["call_failed"]),
+    ],
+)
+def test_each_doubt_fails_its_own_check(replies, prompt, reply, failed):
+    replies[prompt] = reply
+    assert list(verified(STATED, pattern="constrained").failures) == failed
+
+
+def test_another_passage_is_an_alternative_or_a_conflict_only_if_it_answers(replies):
+    same, other = "For the City plan, 100 euros is the deposit.", "For the City plan, 80 euros is the deposit."
+    assert [span.quote for span in verified(STATED, same).question.alternatives] == [same]
+    assert list(verified(STATED, other).failures) == ["unique_answer"]
+    replies[other] = ("Missing", 0.9)
+    assert verified(STATED, other).passed
+
+
+def test_multi_hop_is_one_need_that_takes_both_documents(replies):
+    texts = ("Worn batteries are recycled in Harlow.", "The Harlow depot employs 100 mechanics.")
+
+    def failures(asked):
+        return list(verified(*texts, cited=2, pattern="multi_hop", input=asked, reference="100 do.").failures)
+
+    assert failures("How many mechanics does the depot employ that recycles worn batteries?") == []
+    assert failures("How many mechanics does Harlow employ at its depot?") == ["needs_each"]
+    assert failures("Where are worn batteries recycled, and how many mechanics has the depot?") == ["fits_pattern"]
+
+
+@pytest.mark.parametrize(("reply", "passed"), [(("Missing", 0.9), True), (("Missing", 0.55), False)])
+def test_an_unanswerable_question_must_be_clearly_so(replies, reply, passed):
+    replies["<text>"] = reply
+    assert verified(STATED, cited=0, input="Is there a student deposit?", expected="abstain").passed == passed
+
+
+def test_the_reader_gives_its_answer_and_odds(replies):
+    [found] = reading.answerable([AnswerableCase(ASKED, (STATED,))], Calls())
+    assert (found.answerable, found.answer, found.probability) == (True, "100 euros", 0.95)
