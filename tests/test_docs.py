@@ -36,6 +36,8 @@ def test_configuration_examples_load(block):
 
 def test_python_examples_work(server):
     run_example("compare.md")["test_the_bot_finds_its_documents"]()
+    for block in blocks("python.md", "python"):
+        exec(block, {})
     own = run_example("metrics.md")
     metrics = [own["cites_a_source"], own["contradicts"]]
     run = ragtrial.score([{"input": "Warranty?"}], target=run_example("connect.md")["answer"], metrics=metrics[:1])
@@ -56,11 +58,10 @@ def test_commands_in_examples_have_their_flags(cli):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\(([\w./-]+\.md)(?:#([\w-]+))?\)", PAGES[page].read_text(encoding="utf-8")):
-        headings = re.findall(r"(?m)^#+ (.*)", (PAGES[page].parent / file).read_text(encoding="utf-8"))
-        assert not anchor or anchor in [
-            re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
-        ]
+    for file, anchor in re.findall(r"\]\(([\w./-]+\.md)?(?:#([\w-]+))?\)", PAGES[page].read_text(encoding="utf-8")):
+        headings = re.findall(r"(?m)^#+ (.*)", (PAGES[page].parent / (file or page)).read_text(encoding="utf-8"))
+        anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchors.count(anchor) == 1, f"{file}#{anchor}"
 
 
 def test_the_architecture_page_maps_the_whole_tree():

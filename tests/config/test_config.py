@@ -61,7 +61,7 @@ def test_utf16_is_read_and_a_code_page_is_not_guessed():
         load_config()
 
 
-@pytest.mark.parametrize(("table", "page"), [(ModelConfig, "models.md"), (EvaluationConfig, "configuration.md")])
+@pytest.mark.parametrize(("table", "page"), [(ModelConfig, "models.md"), (EvaluationConfig, "reference.md")])
 def test_the_manual_lists_every_key(table, page):
     text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
     assert [key for key in table.model_fields if f"`{key}`" not in text] == []

@@ -98,11 +98,10 @@ def test_the_summary_says_why_rows_failed():
     assert ragtrial.score(rows, metrics="similarity").summary.failures == {"the system failed: time-out": 1}
 
 
-def test_the_manual_names_every_flag_and_its_example_runs(cli):
+def test_the_manual_names_every_flag(cli):
     page = (Path(__file__).parents[2] / "docs/evaluate.md").read_text(encoding="utf-8")
     flags = set(re.findall(r"--[a-z-]+", cli("evaluate", "--help").text))
     assert flags - set(re.findall(r"--[a-z-]+", page)) == {"--help", "--no-swap", "--config"}
-    exec(re.findall(r"(?s)```python\n(.*?)```", page)[0], {})
 
 
 def test_a_folder_of_the_users_own_answers_is_never_taken_for_an_unfinished_run(jsonl):

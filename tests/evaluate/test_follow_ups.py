@@ -19,7 +19,7 @@ from ragtrial.judges.protocol import GroundingCase, PassageAssessment, Retrieval
 from ragtrial.records import Document, Question, Turn
 from ragtrial.testset.store import QuestionSet, write_set
 
-MANUAL = Path(__file__).parents[2] / "docs" / "conversations.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "connect.md"
 POOL = [{"role": "user", "content": 'When is the "pool" open?'}, {"role": "assistant", "content": "From nine."}]
 GYM = [{"role": "user", "content": "When is the gym open?"}]
 ASKED = {"role": "user", "content": "And on Sundays?"}
@@ -37,7 +37,7 @@ def score(rows, target="bot", **options):
 
 def test_the_manuals_openai_compatible_bot(monkeypatch):
     monkeypatch.setenv("BOT_TOKEN", "sesame-1234")
-    config = re.search(r"```toml\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
+    config = re.search(r"```toml\n(\[targets.chat\].*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
     with Loopback(lambda request: Reply({"choices": [{"message": {"content": "ten"}}]})) as bot:
         Path("ragtrial.toml").write_text(config.replace("http://127.0.0.1:8000", bot.url))
         run = score([FOLLOW_UP, PLAIN], "chat")

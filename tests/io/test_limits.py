@@ -95,7 +95,7 @@ def test_unclosed_markup_takes_no_more_than_linear_time(unit):
 
 
 def test_the_manual_states_every_limit():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "performance.md").read_text(encoding="utf-8")
     stated = dict(re.findall(r"(?m)^\| `(\w+)` \| ([\d,]+)", page))
     values = {name: value for name, value in vars(limits).items() if name.isupper() and name != "MB"}
     assert stated == {name: f"{value // limits.MB if 'BYTES' in name else value:,}" for name, value in values.items()}
