@@ -1,7 +1,7 @@
 """Recognising keys, tokens and passwords, and masking them.
 
 In a message, such as an error, anything that may be a secret is masked. In content that is scored, such as an
-answer or a source's URL, only certain secrets are masked.
+answer or a source's URL, only what is surely a secret is masked, so that scores don't change.
 """
 
 import json
@@ -40,9 +40,11 @@ _NAMED = re.compile(
     r"[\"'`*]{0,3}(?: ?[:=|]|\s+is:?)|\bbearer|authorization: basic|[?&](?:key|sig)=)"
     r"(?![ \t\"'`]{0,5}\*\*\*)[ \t\"'`*]{0,5}(?P<value>[^\s\"'`,;&|]{6,300})",
 )
+# Values that documentation writes in place of a secret, such as <password>, $TOKEN or your-key.
 _PLACEHOLDER = re.compile(
     r"(?i)^[$<{\[(%]|^[a-z_][\w.]*[(\[](?:$|[a-z_]|.*[)\]])|://|x{4}|\*{3}|\.\.\.|…|your|example|placeholder|redacted|^(?:pass(?:word)?|secret)$"
 )
+# Names of variables, headers and fields that hold a credential.
 _CREDENTIAL_NAME = re.compile(
     r"(?i:key|token|secret|passw(?:or)?d|passphrase|auth|authorization|authentication|cookie|credentials?|jwt|signature"
     r"|(?<![a-z])(?:pw|pass|pat|pin|sig)|(?<!old)(?<=.)pwd)$"
@@ -103,7 +105,7 @@ class Secrets:
         for spelling in self.spellings:
             if spelling in text and looks_random(spelling):
                 text = text.replace(spelling, MASK)
-            elif spelling in text:  # a word or a number is left alone inside a longer one
+            elif spelling in text:  # an ordinary word or number is masked only where it stands alone
                 text = re.sub(rf"(?:(?<![^\W_])|(?<=%\w\w)|(?<=\\[nt])){re.escape(spelling)}(?![^\W_])", MASK, text)
         return text
 

@@ -1,4 +1,7 @@
-"""Saving answers as they arrive, so that a run can be resumed. They are not cached: a new run asks again."""
+"""Saving a system's answers as they arrive, so that an interrupted run can be resumed.
+
+The answers belong to this run alone. They never enter the shared cache, since the system may change between runs.
+"""
 
 import json
 from dataclasses import asdict
@@ -21,6 +24,7 @@ class Journal:
     """A header that names the target, a line for each answer, and a last line if the run came to its end."""
 
     def __init__(self, folder: Path, identity: Any, version: Any, reuse: Reuse) -> None:
+        """`identity` says which target is asked, and `version` which state of its code and settings."""
         self._path = folder / JOURNAL
         self._header = {"format": FORMAT, "target": digest(identity), "version": digest(version)}
         header, *lines = (_read(self._path) if reuse != "nothing" else []) or [{}]

@@ -50,14 +50,14 @@ class TargetConfig(AllowedWording):
     ids_path: str | None = None
     usage_path: str | None = None
     error_path: str = "$.error"
-    done: str | None = None
+    done: str | None = None  # the event or data that ends a stream
     blocked: Annotated[list[Blocked], BeforeValidator(listed)] = []
     token_command: str | list[str] | None = None
-    replay: bool = True  # whether {{uuid}} names a session, in which the earlier user turns can be sent again
+    replay: bool = True  # before a follow-up, send the earlier user messages with the same {{uuid}}
     timeout: PositiveFloat = 60
     retries: NonNegativeInt = 2
     concurrency: PositiveInt | None = None
-    chunks: PathText | None = None
+    chunks: PathText | None = None  # a file with the full text of each chunk that the system may retrieve
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:

@@ -88,7 +88,7 @@ class Grower:
         writer = NewQuestions(
             self._writer, self._judge, list(update.questions), self._dropped, SpanSet([]), update.version + 1
         )
-        new = writer.anywhere(Counter({pattern.name: share for pattern, share in self._settings.shares(count)}))
+        new = writer.write_anywhere(Counter({pattern.name: share for pattern, share in self._settings.shares(count)}))
         changes = [Change.of(each, "added", answer_with_sources(each)) for each in new]
         update = replace(update, questions=writer.existing, changes=changes, shortfalls=writer.shortfalls)
         totals = {"patterns": writer.pattern_totals(manifest.get("patterns", {}))}

@@ -39,32 +39,33 @@ def pattern_mix(questions: Iterable[Question]) -> Counter[str]:
 
 
 def share_for_new_text(
-    diff: CorpusDiff, questions: Sequence[Question], most: int, covered: Collection[str] = ()
+    diff: CorpusDiff, questions: Sequence[Question], most: int, restored: Collection[str] = ()
 ) -> Counter[str]:
     """Return how many questions of each pattern to write about new text.
 
-    The set keeps its number of questions per character and its mix of patterns. Documents in `covered` had their
-    retired questions restored, so their text does not count as new.
+    The set keeps its number of questions per character and its mix of patterns. Documents in `restored` got their
+    retired questions back, so their text does not count as new.
     """
 
     def size(sentences: Iterable[Sentence]) -> int:
         return sum(len(sentence.text) for sentence in sentences)
 
-    growth, added = 0, False
+    growth, has_new_document = 0, False
     for doc_id, sentences in diff.new_sentences.items():
-        if doc_id in covered:
+        if doc_id in restored:
             continue
         was = diff.predecessor.get(doc_id)
         growth += max(0, size(sentences) - size(diff.lost_sentences.get(was or "", [])))
-        added |= was is None and 2 * size(sentences) > len(diff.new.documents[doc_id].text)
+        has_new_document |= was is None and 2 * size(sentences) > len(diff.new.documents[doc_id].text)
     mix = pattern_mix(questions)
     before = sum(len(document.text) for document in diff.old.documents.values())
-    before += sum(len(diff.new.documents[doc_id].text) for doc_id in covered if doc_id not in diff.predecessor)
+    before += sum(len(diff.new.documents[doc_id].text) for doc_id in restored if doc_id not in diff.predecessor)
     shares: Counter[str] = Counter()
-    for _ in range(min(most, max(added, round(mix.total() * growth / max(before, 1))))):
-        shares[max(mix or [_FALLBACK_PATTERN], key=lambda name: mix[name] / (2 * shares[name] + 1))] += (
-            1  # Sainte-Laguë
-        )
+    count = max(round(mix.total() * growth / max(before, 1)), 1 if has_new_document else 0)
+    for _ in range(min(most, count)):
+        # Each question goes to the pattern that is furthest below its share (the Sainte-Laguë method).
+        neediest = max(mix or [_FALLBACK_PATTERN], key=lambda name: mix[name] / (2 * shares[name] + 1))
+        shares[neediest] += 1
     return shares
 
 
@@ -85,7 +86,7 @@ class NewQuestions:
     def __post_init__(self) -> None:
         self._unwanted = [_keys(question.evidence) for question in self.dropped if question.evidence]
 
-    def new_text(self, shares: Counter[str], text: SpanSet) -> list[Question]:
+    def write_about(self, shares: Counter[str], text: SpanSet) -> list[Question]:
         """Write questions about `text`. If it is too short for some patterns, factual questions fill the gap."""
         written = self._write(shares, text.overlaps_with)
         if not self.writer.pool.calls.dry_run and (
@@ -94,13 +95,17 @@ class NewQuestions:
             written += self._write(Counter({_FALLBACK_PATTERN: shares.total() - len(written)}), text.overlaps_with)
         return written
 
-    def replacements(self, wanted: Counter[str], edited: SpanSet, in_place: Sequence[Question]) -> list[Question]:
-        """Write `wanted` questions of each pattern. Those in `in_place` first get one try on their edited evidence."""
+    def write_replacements(self, wanted: Counter[str], edited: SpanSet, in_place: Sequence[Question]) -> list[Question]:
+        """Write `wanted` questions of each pattern.
+
+        `in_place` are the retired questions whose evidence was edited, not removed. Each gets one try at a
+        replacement about the `edited` text, before the rest of the documents is used.
+        """
         dry_run = self.writer.pool.calls.dry_run
         written = [] if dry_run else self._write(pattern_mix(in_place) & wanted, edited.overlaps_with, once=True)
-        return written + self.anywhere(wanted - pattern_mix(written))
+        return written + self.write_anywhere(wanted - pattern_mix(written))
 
-    def anywhere(self, wanted: Counter[str]) -> list[Question]:
+    def write_anywhere(self, wanted: Counter[str]) -> list[Question]:
         """Write `wanted` questions of each pattern about any part of the documents, and record any shortfall."""
         earlier, dry_run = len(self.quotas), self.writer.pool.calls.dry_run
         written = self._write(wanted, lambda span: True)

@@ -173,8 +173,8 @@ class _Refresh:
         self, update: Update, writer: NewQuestions, outcome: Triage, shares: Counter[str]
     ) -> Update:
         wanted = pattern_mix(outcome.retired) - pattern_mix(outcome.restored)
-        replacements = writer.replacements(wanted, SpanSet(outcome.edited), outcome.in_place)
-        new = writer.new_text(shares, SpanSet(chain.from_iterable(self.diff.new_sentences.values())))
+        replacements = writer.write_replacements(wanted, SpanSet(outcome.edited), outcome.in_place)
+        new = writer.write_about(shares, SpanSet(chain.from_iterable(self.diff.new_sentences.values())))
         changes = [
             *update.changes,
             *(Change.of(each, "replacement", answer_with_sources(each)) for each in replacements),
