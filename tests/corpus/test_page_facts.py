@@ -3,6 +3,9 @@
 import pytest
 from document_files import parsed
 
+from ragtrial.records import Document
+from ragtrial.synth.evidence.sections import sections_of
+
 
 def read(page, suffix=".html"):
     return parsed(suffix, page).text.strip()
@@ -47,6 +50,7 @@ def read(page, suffix=".html"):
         ("<ul><li><i class='fa fa-check'></i> Mail<li><i class='bi bi-x-lg'></i> Phone</ul>", "- ✓ Mail\n- ✗ Phone"),
         ("<ul><li><input type=checkbox checked> Mail<li><input type=checkbox> Phone</ul>", "- ☒ Mail\n- ☐ Phone"),
         ("<ol type=a><li>One<li value=4>Four</ol><ol reversed><li>Two<li>One</ol>", "a. One\nd. Four\n2. Two\n1. One"),
+        ("<nav>Menu</nav>Page&#12;two <svg aria-label=of><img alt=dot></svg>\x0bnine", "Page two of nine"),
         ("<pre><div>a=1</div><div>2&gt;b</div></pre>", "```\na=1\n2>b\n```"),
         (
             "<p>Open.<aside class=warning>Not on Sundays.</aside><p>All the other days of the year.",
@@ -209,6 +213,14 @@ def test_unclosed_tags_do_not_count_as_nesting(line):
     assert read(line * 600).count("Pay.") == 600
 
 
+def test_no_question_can_rest_on_a_gap():
+    page = """<h1>Keys</h1><p>Keys are cut daily. Press <img src=a.png>(twice) to order.
+        <table><tr><th>Key<th>Spare<tr><td>Front<td><svg></svg><tr><td>Back<td>2</table>"""
+    sections = sections_of(Document(doc_id="keys", text=read(page)))
+    lines = [line.text for section in sections for line in section.lines]
+    assert lines == ["Keys are cut daily.", "| Key | Spare |", "| Back | 2 |"]
+
+
 def test_confluence_macros():
     page = """<p>See <ac:link><ri:page ri:content-title="Keys"/></ac:link> by <time datetime="2031-05-02"/>
         <ac:emoticon ac:name="cross"/></p>
@@ -239,6 +251,7 @@ def test_confluence_macros():
             "ids (List<int>, required): The keys.",
         ),
         ('<Accordion title="Pets?" defaultOpen={false}>Dogs.</Accordion>', "Pets?\n\nDogs."),
+        ("Pay <Fee />(monthly).", "Pay […](monthly)."),
         ('<Card title="Solo">\n- Ten seats\n</Card>', "Solo:\n\n- Ten seats"),
         ('A <Tooltip title="More">fee</Tooltip> of List<String>.', "A fee of List<String>."),
         ('??? question "Pets?"\n\n    Dogs.\n\n:::warning[Solo only]\nNo.\n:::', "Pets?\n\nDogs.\n\nSolo only: No."),

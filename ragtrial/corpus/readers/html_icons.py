@@ -45,7 +45,8 @@ def write_equations(page: Element) -> None:
 def write_icons(page: Element) -> None:
     """Replace each icon that carries meaning with its label or sign. Decoration and large pictures are left out."""
     for element in list(page.iter("img", "svg", "i", "span", "input", "select", "time", "ion-icon", "mat-icon")):
-        if (text := _text_for(element)) is not None:
+        is_in_page = page in element.iterancestors()  # It may have been inside an icon that is replaced by now.
+        if is_in_page and (text := _text_for(element)) is not None:
             is_hidden = element.get("hidden") is not None
             replace_with_text(element, "" if is_hidden else text)
             if len(text) > 2 or text in "✓✗☒☐":

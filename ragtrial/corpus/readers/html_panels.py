@@ -146,7 +146,7 @@ def _in_order_of(tabs: list[Element], panels: list[Element]) -> list[Element | N
 def _label(tabs: list[Element], panels: list[Element | None]) -> None:
     """Label each panel and remove its tab. A tab without a panel stays, with a gap for what it would show."""
     for tab, panel in zip(tabs, panels, strict=True):
-        label = re.sub(r"[\x00-\x1f]", "", _text(tab))
+        label = _text(tab)
         if panel is None or not (len(panel) or _text(panel)):
             replace_with_text(tab, f"{label}: {GAP}", "p")
             continue
@@ -170,7 +170,7 @@ def _opens(element: Element) -> bool:
         return False
     if _OPENING_NAME.search(own) or own.split() == ["more"]:
         return True
-    before = next((each for each in element.itersiblings(preceding=True) if _text(each)), None)
+    before = next((each for each in islice(element.itersiblings(preceding=True), 5) if _text(each)), None)
     if before is None or (before.tail or "").strip() or len(_text(before)) > 300:
         return False
     is_control = any(is_toggle(each) or each.tag == "button" or each.get("onclick") for each in before.iter())

@@ -18,6 +18,11 @@ _METADATA = ("title", "meta", "link", "base", "style", "script", "noscript")
 _WRAPPERS = {"div", "center", "blockquote", "section", "article"}
 _MOST_UNCLOSED = 50  # Wrappers. A few are harmless, and closing them early could end the page's main content.
 _TAG = re.compile(r"(?is)<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][\w:-]*+)([^<>]*+)>")
+# Control characters, written out or as references. lxml parses them, but refuses to store them in an edited element.
+_CONTROL = re.compile(
+    r"(?i)[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d);?"
+    r"|&#x0*(?:[1-8bcef]|1[\da-f]|fff[ef])(?![\da-f]);?"
+)
 _CDATA = re.compile(r"(?s)(<ac:plain-text-[\w-]*body>\s*)((?:<!\[CDATA\[.*?(?:\]\]>|\Z))+)")
 _CONFLUENCE_TAGS = {
     "ac:plain-text-body": "pre",
@@ -38,7 +43,7 @@ def parse_tree(source: str) -> Element:
 
     source = _CDATA.sub(lambda body: body[1] + html.escape(re.sub(r"<!\[CDATA\[|\]\]>", "", body[2])), source)
     # The parser would drop whatever follows a closing tag that comes too early.
-    source = _with_tags_closed(re.sub(r"(?i)</(?:body|html)\s*>", "", source))
+    source = _with_tags_closed(re.sub(r"(?i)</(?:body|html)\s*>", "", _CONTROL.sub(" ", source)))
     parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     page = etree.fromstring(source.encode(errors="replace") or b" ", parser)
     if page is None:
@@ -61,7 +66,7 @@ def names(element: Element) -> str:
 
 def replace_with_text(element: Element, text: str, tag: str = "span") -> None:
     element.clear(keep_tail=True)
-    element.tag, element.text = tag, re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", text)
+    element.tag, element.text = tag, text
 
 
 def _with_tags_closed(source: str) -> str:

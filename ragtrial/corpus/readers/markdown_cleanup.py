@@ -17,7 +17,7 @@ from ragtrial.text.blocks import GAP, Block, blocks, unquoted, whole_lines
 # Every repetition is bounded or possessive, so no input causes catastrophic backtracking.
 _CODE_SPAN = re.compile(r"(?<![`\\])(`{1,3})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")
 _PLACEHOLDER = re.compile("\x00(\\d+)\x00")  # Decoded text never contains NUL.
-_LABEL = r"\[((?:[^\[\]\n]|\n(?!\n)|\[[^\[\]\n]{0,200}\]){0,500}+)\]"
+_LABEL = r"\[(?!…\])((?:[^\[\]\n]|\n(?!\n)|\[[^\[\]\n]{0,200}\]){0,500}+)\]"
 _TARGET = r"\((?:[^()\n]|\([^()\n]{0,200}\))*+\)"
 _PICTURE = re.compile(rf"!{_LABEL}(?:{_TARGET}|\[[^\[\]\n]{{0,200}}\])")
 _LINK = re.compile(rf"{_LABEL}{_TARGET}")
