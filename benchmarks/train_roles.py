@@ -31,7 +31,7 @@ from ragtrial.text.words import plain
 COMPONENTS = 128
 EPOCHS = 5
 REAL_CLAIMS = 2500
-DRIFT_WEIGHT = 0.4  # real answers drift less often than the made ones
+DRIFT_WEIGHT = 0.6  # real answers drift less often than the made ones
 WRITTEN_WEIGHT = 2  # they are few, but they are what a documentation bot sounds like
 
 
@@ -168,8 +168,9 @@ def fit_drift(real: list[Answer], roles: dict[str, Role]) -> None:
             other = chance.choice([each for asked, each in own if asked != question])
             cases.append((question, [*texts, chance.choice(other)], [False] * len(texts) + [True]))
             cases.append((question, texts, [False] * len(texts)))
-            if chance.random() < 0.3:
-                cases.append((question, other, [True] * len(other)))
+            if chance.random() < 0.5:
+                swapped = other[: chance.randint(1, 2)]
+                cases.append((question, swapped, [True] * len(swapped)))
     known = meanings([text for question, texts, _ in cases for text in (question, *texts)], Calls(), ROLES.encoder)
     table = [row for question, texts, _ in cases for row in drift_features(question, texts, known)]
     truth = np.array([each for _, _, labels in cases for each in labels])

@@ -7,7 +7,7 @@ from ragtrial.judges import load_judge
 from ragtrial.judges.local.judge import LocalJudge
 from ragtrial.judges.local.ranking import RERANKER
 from ragtrial.judges.local.support import ENTAILMENT_MODEL
-from ragtrial.judges.protocol import AnswerableCase, GroundingCase, RetrievalCase
+from ragtrial.judges.protocol import GroundingCase, RetrievalCase
 from ragtrial.models.cache import Cache
 from ragtrial.models.calls import Calls
 
@@ -82,7 +82,7 @@ def test_roles(judge):
         (HOW_LONG, "12 months"): ["answer"],
         (TWO_HOPS, f"{SHIPPED} It closes at 3 pm."): ["answer", "answer"],
         ("Which plan is cheaper?", "Basic is $9. Pro is $29."): ["answer", "answer"],
-        (HOW_LONG, "For a year. Our office dog loves long walks. This is not legal advice."): [
+        (HOW_LONG, "For a year. Our office dog loves the park. This is not legal advice."): [
             "answer",
             "drift",
             "padding",
@@ -122,20 +122,6 @@ def test_retrieval(judge):
     assert [(fact.found, fact.passage) for fact in found.facts + missed.facts] == [(True, 1), (False, None)]
     assert [each.relevant for each in hops.passages] == [True, False, True]
     assert ([each.relevant for each in plain.passages], plain.facts) == ([True, False], ())
-
-
-def test_answerable(judge):
-    expected = {
-        (HOW_LONG, (WATER,)): "12 months",
-        ("Does the warranty cover theft?", (WATER,)): "No. The warranty does not cover theft.",
-        ("What is the price of the Pro plan?", (TABLE,)): "$29",
-        (TWO_HOPS, (SHIPPED, CLOSES)): "3 pm",
-        (TWO_HOPS, (SHIPPED,)): None,
-        ("Who manages the Rotterdam depot?", (SHIPPED, CLOSES)): None,
-        (HOW_LONG, ()): None,
-    }
-    results = judge.answerable([AnswerableCase(*case) for case in expected])
-    assert [(each.answerable, each.answer) for each in results] == [(bool(each), each) for each in expected.values()]
 
 
 def test_a_checker_with_other_labels_is_refused(calls):

@@ -76,7 +76,8 @@ def _verdict(
 ) -> Claim | Failure:
     if failure := next((reply for reply in replies if isinstance(reply, Failure)), None):
         return failure
-    if ruled := find_conflict(inquiry.assertion.statement, inquiry.question, inquiry.evidence):
+    ruled = find_conflict(inquiry.assertion.statement, inquiry.question, inquiry.evidence)
+    if ruled and (ruled.excerpt or stretches[0][0].in_record):
         return ruled.claim(inquiry.assertion)
     read = [reply for reply in replies if isinstance(reply, Support)]
     shares, against = [each.probability for each in read], [each.contradiction or 0 for each in read]
@@ -84,10 +85,12 @@ def _verdict(
         # A checker with two labels can't tell false from unmentioned, so "No" holds wherever "Yes" does not.
         shares, against = against if any(against) else [1 - max(shares)], shares
     text, best = inquiry.assertion.text, shares.index(max(shares))
-    if shares[best] >= 0.5:
+    if shares[best] >= 0.5 and not ruled:
         return Claim(text, "supported", stretches[best][0].passage, stretches[best][0].quote)
     if against[0] >= 0.5:
         return Claim(text, "contradicted", stretches[0][0].passage, stretches[0][0].quote, "the passage says otherwise")
+    if ruled:
+        return ruled.claim(inquiry.assertion)
     marked = tuple(words for words in read[best].unsupported_words if words in text)
     reason = f"{checker} gives it a probability of {shares[best]:.2f}"
     return Claim(text, "unsupported", reason=reason, unsupported_words=marked)

@@ -11,7 +11,7 @@ from ragtrial.judges.local.roles import MULTILINGUAL
 from ragtrial.judges.local.wording import Said, wording
 from ragtrial.judges.protocol import AnswerSentence, Role
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.text.words import share_found, words
+from ragtrial.text.words import share_found
 
 _NEIGHBOURS = 12  # sentences on each side that one may carry on from
 
@@ -75,8 +75,6 @@ def drift_features(question: str, texts: Sequence[str], known: Meanings) -> list
                     (direct[n] * math.sqrt(share_found(text, texts[n])) for n in others), default=0
                 ),
                 "carries_on": direct[index - 1] if index and LEANS_BACK.match(text) else 0,
-                "best_other": max((direct[n] for n in others), default=0),
-                "length": math.log1p(min(len(words(text)), 20)),
             }
         )
     return table

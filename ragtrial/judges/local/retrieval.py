@@ -14,7 +14,7 @@ from ragtrial.judges.protocol import Claim, Fact, PassageAssessment, RetrievalAs
 from ragtrial.models.calls import Calls, Failure
 
 # In the reranker's logits.
-_RELEVANT = 0.0
+_RELEVANT = -3.0  # people word their questions unlike the page that answers them, which costs several points
 _RELEVANT_BESIDE_ANSWER = 4.0  # without the reference's words, a passage is mostly only on the same topic
 _RELEVANT_WITH_ANSWER = -6.0
 _SENTENCE_MARGIN = 3.0  # a sentence this close to the passage's best one bears on the question too

@@ -29,6 +29,7 @@ SUPPORT = Adapter(
 )
 STEP = "Checking claims"
 _SAME_SUBJECT = 0.4  # the share of a claim's words that its premise needs, to contradict it
+_SAME_SUBJECT_FOR_NO = 0.7  # more, since the models take silence for a "No"
 _WORDS_SHOWN = 4
 
 
@@ -149,10 +150,11 @@ def _read(inquiries: Sequence[Inquiry], comparisons: Sequence[Comparison], calls
 def _verdict(inquiry: Inquiry, comparison: Comparison, reading: Reading) -> Claim:
     assertion, closest = inquiry.assertion, comparison.excerpts[0]
     conflict = find_conflict(assertion.statement, f"{inquiry.question} {assertion.code}", inquiry.evidence)
-    if conflict and conflict.excerpt:
+    if conflict and (conflict.excerpt or closest.in_record):
         return conflict.claim(assertion)
     said = wording(comparison.claim).stems
-    on_subject = len(said & wording(comparison.premise).stems) >= _SAME_SUBJECT * len(said)
+    needed = _SAME_SUBJECT_FOR_NO if assertion.denied else _SAME_SUBJECT
+    on_subject = len(said & wording(comparison.premise).stems) >= needed * len(said)
     holds = not conflict and reading.doubt < cascade().threshold
     fails = not holds and on_subject and reading.contradicted >= 0.5
     if assertion.denied:
