@@ -1,4 +1,4 @@
-"""Chat-style claims about invented documents, each right or with one planted error. The text is in training/."""
+"""Chat-style claims about invented documents, each right or with one planted error. The text is in written/."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class WrittenClaim:
 
 
 def written_claims() -> Iterator[WrittenClaim]:
-    for path in sorted((Path(__file__).parent / "training").glob("support_*.txt")):
+    for path in sorted((Path(__file__).parent / "written").glob("support_*.txt")):
         for entry in path.read_text(encoding="utf-8").split("\n===\n")[1:]:
             document, answer = entry.split("\nQ: ")
             question, *lines = answer.strip().split("\n> ")

@@ -2,7 +2,7 @@
 
     python benchmarks/train_roles.py DATA
 
-The role model first learns the written sentences in training/. It then labels the clauses of real answers, guided by
+The role model first learns the written sentences in written/. It then labels the clauses of real answers, guided by
 what people said of each answer as a whole, and is trained again on both. The figures printed are cross-validated.
 """
 
@@ -49,7 +49,7 @@ class Answer:
 
 def written_sentences() -> list[tuple[str, str, str]]:
     """Each sentence with its role, and the line that it was drawn from."""
-    roles = tomllib.loads((Path(__file__).parent / "training/roles.toml").read_text(encoding="utf-8"))
+    roles = tomllib.loads((Path(__file__).parent / "written/roles.toml").read_text(encoding="utf-8"))
     topics = roles.pop("topics").strip().splitlines()
     found = []
     for role, lines in roles.items():

@@ -3,7 +3,7 @@
     python benchmarks/train_support.py DATA
 
 It learns from single claims: RAGTruth's, labelled by the spans that people marked; AttributionBench's; and the
-model-written ones in training/. Train the role model first, since it finds the claims. The figures printed are
+model-written ones in written/. Train the role model first, since it finds the claims. The figures printed are
 cross-validated by source.
 """
 
