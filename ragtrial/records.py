@@ -65,7 +65,7 @@ class Attack(Record):
 class Step(Record):
     """A simple question that was verified on the way to a harder one."""
 
-    role: str  # what it gave to the harder one, such as `bridge`
+    role: str  # its part in the harder question, such as `bridge`
     question: str
     answer: str
 
@@ -100,13 +100,16 @@ class Question(Record):
     origin: Literal["generated", "edited", "added"] | None = None
     review: Literal["unreviewed", "reviewed", "needs_review"] | None = None
     history: list[Turn] = Field(default_factory=list)  # the conversation before `input`, oldest first
-    variant: str | None = None  # the way in which it asks another question again, such as `typos`
-    variant_of: str | None = None  # the id of that question
+    variant: str | None = None  # for a rewording of another question: its kind, such as `typos`
+    variant_of: str | None = None  # the id of the question that it rewords
     forbidden_ids: list[str] = Field(default_factory=list)  # documents that the person asking may not read
 
     @property
     def is_variant(self) -> bool:
-        """Whether it asks another question again. Either column alone may be the user's own, as in an A/B test."""
+        """Whether this is a rewording of another question.
+
+        Both columns must be set, because either one alone may be the user's own, as in an A/B test.
+        """
         return bool(self.variant and self.variant_of)
 
     @property

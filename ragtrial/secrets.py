@@ -19,7 +19,7 @@ from ragtrial.text.words import Span
 
 MASK = "***"
 
-# Issuers give their keys a prefix so that scanners can find them.
+# Keys and tokens, recognised by the prefixes that their issuers give them.
 _KEYS = re.compile(
     r"(?<![A-Za-z0-9])(?:"
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -67,7 +67,8 @@ _SIGNATURE = re.compile(
     r"(?i)x-(?:amz|goog|oss)-(?:signature|credential|security-token)|(?:aws|oss)accesskeyid|signature|sig|hmac|tempauth"
     r"|(?:access|auth|id|refresh|private)[_-]?token|(?:api|subscription)[_-]?key|client_secret|passw(?:or)?d|pwd|jwt"
 )
-_PERHAPS_A_KEY = re.compile("(?i)key|token|code|secret|auth")  # these may also hold a document's name
+# URL parameters that hold either a key or a document's name
+_PERHAPS_A_KEY = re.compile("(?i)key|token|code|secret|auth")
 _remembered: set[str] = set()
 
 

@@ -25,6 +25,7 @@ class Config(Section):
     @field_validator("models")
     @classmethod
     def _leaves_local_alone(cls, models: dict[str, ModelConfig]) -> dict[str, ModelConfig]:
+        """Refuse an endpoint named `local`, which would hide the built-in models."""
         if any(name.partition(":")[0] == "local" for name in models):
             raise ValueError("'local' means the built-in local models. Give your endpoint another name")
         return models

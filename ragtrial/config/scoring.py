@@ -18,9 +18,9 @@ TOLERANCE = 0.02  # the default drop in a mean that does not count as a regressi
 class MetricConfig(Section):
     judge: Texts = []
     threshold: float | None = None
-    classifier: PathText | None = None  # toxicity and prompt_injection
+    classifier: PathText | None = None  # a model to use in place of the judge, for toxicity and prompt_injection
     label: str | None = None  # the classifier's label for bad text
-    allow: Texts = []  # pii
+    allow: Texts = []  # for the pii metric: values, wildcards and kinds that don't count as personal data
 
 
 class CriterionConfig(Section):

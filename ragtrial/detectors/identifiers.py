@@ -124,6 +124,7 @@ def _passes_luhn(number: str) -> bool:
 
 
 def _is_issued(number: str) -> bool:
+    """Whether the number has a card network's prefix and length, and a valid checksum."""
     return bool(_ISSUED.fullmatch(number)) and _passes_luhn(number)
 
 

@@ -14,6 +14,7 @@ _WITHIN_A_NAME = ("", " ", "-", "'", "’", ".", ". ")
 
 
 def name_spans(texts: Sequence[str], calls: Calls) -> list[list[Span] | Failure]:
+    """Return the start and end of each person's name in each text."""
     auto_class = "AutoModelForTokenClassification"
     found = run_batched(calls, auto_class, NAME_RECOGNISER, "person-words", list(texts), _forward, "Finding names")
     return [
@@ -30,7 +31,10 @@ def _forward(tokenizer: Any, network: Any, texts: list[str]) -> list[list[tuple[
 
 
 def _person_words(window: Window, person_labels: list[int]) -> Iterator[tuple[int, int, float]]:
-    """The start, end and probability of each likely word. The model was trained on a word's first token."""
+    """Yield the start, end and probability of each word that is probably part of a name.
+
+    Only a word's first token is read, because the model was trained that way.
+    """
     probabilities = window.logits.softmax(-1)[:, person_labels].sum(-1).tolist()
     previous = None
     for word, probability in zip(window.encoding.word_ids, probabilities, strict=True):

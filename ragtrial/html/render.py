@@ -43,7 +43,7 @@ def render(packages: Sequence[str], template: str, scripts: Sequence[str], **val
 
 
 def as_json(value: Any) -> str:
-    """JSON that can't end the script element that holds it."""
+    """Encode a value as JSON with `<` escaped, so that a `</script>` in it can't end the element that holds it."""
     return _ENCODER.encode(value).replace("<", "\\u003c")
 
 

@@ -25,6 +25,7 @@ class FileGroup:
     marker: str  # the commit marker's file name, different for each kind of folder
 
     def is_half_moved(self, folder: Path) -> bool:
+        """Whether a replacement was committed, but its files are not all renamed into place yet."""
         return (folder / self.marker).is_file()
 
     def read(self, folder: Path, reader: Callable[[], _T]) -> _T:
@@ -73,6 +74,7 @@ class FileGroup:
         self._move(folder)
 
     def _version(self, folder: Path) -> list[tuple[int, int, int]]:
+        """Return each file's inode, time and size, which change when it is replaced."""
         stamps = []
         for name in self.names:
             with suppress(OSError):

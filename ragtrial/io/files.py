@@ -35,7 +35,7 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     with writing(path):
         if path.is_symlink() or (path.exists() and not path.is_file()):
-            yield path  # a link, a pipe or a device is written through, not replaced
+            yield path  # write directly: a rename would destroy the link, pipe or device
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -66,6 +66,7 @@ def write_jsonl(path: Path, lines: Iterable[Any]) -> None:
 
 
 def write_pieces(path: Path, parts: Iterable[str]) -> None:
+    """Write the strings as one UTF-8 file, atomically, without joining them in memory."""
     # A lone surrogate becomes \udXXX, which is also its JSON escape.
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.writelines(parts)

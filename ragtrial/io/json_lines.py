@@ -29,7 +29,7 @@ _COMMON_MISTAKES = {
 class BadJson:
     """Takes the place of a value that can't be parsed."""
 
-    problem: str  # Continues "rows.jsonl line 3 ...", and says what to do.
+    problem: str  # The rest of a sentence that starts "rows.jsonl line 3", with the remedy.
     column: int | None = None
     unfinished: bool = False  # True for a last line with no line end, whose writer may have been interrupted.
 

@@ -17,7 +17,7 @@ MARKUP_TAGS = 4_000_000  # in a DOCX, HTML or Markdown file
 PAGES = 5_000  # of a PDF
 TABLE_CELLS = 1_000_000  # of one table in a document
 PARSING_BYTES = 1536 * MB  # of memory, to read one PDF, DOCX, HTML or large Markdown file
-PARSING_SECONDS = 120  # likewise
+PARSING_SECONDS = 120  # to read one such file
 NESTING = 200  # levels of JSON, HTML or XML
 REPLY_BYTES = 16 * MB  # one reply from a model, or from the system under test
 

@@ -16,7 +16,7 @@ from ragtrial.io import limits
 from ragtrial.io.files import replacing, user_path
 from ragtrial.io.json_lines import json_lines
 
-_HEAD_BYTES = 2**18  # reaches past the styles at the top of a page
+_HEAD_BYTES = 2**18  # how much is read to recognise a file; enough to get past an HTML page's styles
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _check_folder(folder: Path, output: Output) -> None:
 def _check_file(path: Path, output: Output, inputs: Iterable[Path], overwrite: bool) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file's name.")
-    if not path.is_symlink():  # a link is written through
+    if not path.is_symlink():  # a link's target is written in place, so no new file is created
         _check_can_create(path.parent)
     if not has_content(path):
         return

@@ -46,7 +46,10 @@ def _start_of_path() -> re.Pattern[str]:
 
 @cache
 def _path_in_text() -> re.Pattern[str]:
-    """Matches an absolute path. Quoted, it may hold any spaces; unquoted, one in each folder's name."""
+    """A pattern for an absolute path in a message.
+
+    A quoted path may hold any spaces. An unquoted one may hold one space in each folder's name.
+    """
     start, name = _start_of_path().pattern, rf"[^{_NOT_IN_A_NAME}/\\]+"
     quoted = rf"(?<=['\"])(?:{start})[^'\"\n]{{1,500}}(?=['\"])"
     return re.compile(rf"{quoted}|(?<![\w/\\.~…*\]-])(?:{start})(?:{name}(?: {name})?[/\\]+)*{name}")

@@ -98,7 +98,10 @@ def read_whole(opener: Opener) -> bytes:
 
 
 def _sample(opener: Opener) -> bytes:
-    """Two blocks to show to chardet. Plain ASCII reveals no encoding, so they start at the first block with more."""
+    """Return two blocks of the file for chardet to examine.
+
+    They start at the first block that is not plain ASCII, because ASCII looks the same in most encodings.
+    """
     with opener() as file:
         first = block = file.read(_BLOCK_BYTES)
         while block and block.isascii():
@@ -112,6 +115,7 @@ def _normalized(text: str) -> str:
 
 @contextmanager
 def _naming_bad_line(lines_read: Callable[[], int]) -> Iterator[None]:
+    """Turn a decoding error into a message that gives the line's number."""
     try:
         yield
     except UnicodeDecodeError as error:

@@ -38,7 +38,7 @@ def as_finished(work: Callable[[Item], Result], items: Sequence[Item], workers: 
     After an error or Ctrl-C nothing new starts, here or in any `as_finished` inside it. What was under way is still
     yielded, since it was paid for. A second Ctrl-C does not wait for it.
     """
-    if workers == 1:  # in the caller's own thread, for work that is tied to it
+    if workers == 1:  # start no thread, since some work can run only in the caller's own
         for position, item in enumerate(items):
             pause()
             yield position, work(item)

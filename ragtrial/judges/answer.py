@@ -55,7 +55,7 @@ def read_answer(answer: str, passages: Sequence[str] = (), sources: Sequence[Sou
         owned[max(bisect_right(starts, marker.start) - 1, 0)].append(marker)
 
     parts: list[Part] = []
-    leads: list[tuple[int, Part]] = []  # the introductions still in force, each with its block's depth
+    leads: list[tuple[int, Part]] = []  # the headings and introductions that this part is under, with their depths
     for (block, span, kind), markers in zip(pieces, owned, strict=True):
         part = _part(answer, block, span, kind, markers)
         if span[0] <= block.start:
@@ -76,11 +76,15 @@ def read_answer(answer: str, passages: Sequence[str] = (), sources: Sequence[Sou
 
 
 def _depth(block: Block) -> int:
-    """A block is introduced by the nearest shallower one. Code and tables lie one step below the text around them."""
+    """Return a block's nesting depth, by which its introduction is found: the nearest earlier block that is shallower.
+
+    Code and tables count as one step deeper than the text around them.
+    """
     return -1 if block.kind == "heading" else 2 * block.level + (block.kind in ("code", "table_row"))
 
 
 def _pieces(body: str) -> Iterator[tuple[Block, Span, PartKind]]:
+    """Yield the block, span and kind of each sentence, heading, table row and code block."""
     found = [block for block in blocks(body) if block.kind != "table_header"]
     for block, following in zip(found, [*found[1:], None], strict=False):
         if block.kind == "code" or block.kind == "table_row" or block.kind == "heading":

@@ -33,12 +33,12 @@ _TITLE_CHARACTERS = 200  # A passage's title or file name is looked for this far
 
 @dataclass(frozen=True)
 class Marker:
-    """Where an answer cites."""
+    """A citation marker in an answer, such as `[1, 3]` or a link, with the citations that it holds."""
 
     start: int
     end: int
     citations: tuple[Citation, ...]
-    words: str = ""  # what the sentence keeps in its place, such as a link's title
+    words: str = ""  # the text that replaces the marker in the sentence, such as a link's title
 
 
 class Citations:
@@ -64,7 +64,8 @@ class Citations:
             label = entry and (entry["label"] or entry["number"])
             cited_above = entry and entry["label"] and re.search(rf"\[\^?{label}\]", prose[: line.start()])
             is_footnote = cited_above and entry and (entry["colon"] or _addresses(text))
-            # A whole sentence under "Sources:" is still something that the answer says.
+            # Only a name or an address counts as a source. A whole sentence under "Sources:" is judged as part of the
+            # answer.
             is_name = _addresses(text) or len(words(text)) <= _NAME_WORDS or (entry and entry["label"])
             in_list = in_list and bool(
                 is_name and (title or entry or LIST_MARKER.match(text) or _is_only_address(text))
@@ -107,7 +108,7 @@ class Citations:
             passages = self._by_name(title) or self._by_label(title) if passages is None else passages
             yield Marker(start, end, (Citation(f"[{title}]", start, passages),))
         elif passages or (passages == () and not any(address in passage for passage in self._passages)):
-            # A link to nowhere stays whole, so that the judge sees its address.
+            # A link that matches no passage is left in the sentence, so that the judge sees its address.
             yield Marker(
                 start, end, (Citation(title, start, passages),), title if passages else f"[{title}]({address})"
             )
@@ -137,7 +138,10 @@ class Citations:
             yield Citation(f"[{each}]", start, self._by_label(each))
 
     def _by_label(self, label: str) -> tuple[int, ...] | None:
-        """A number means the source that the answer lists under it, or else the passage of that rank."""
+        """Return the passages that a label cites.
+
+        A number means the source that the answer lists under it, or else the passage of that rank.
+        """
         if entry := self._entries.get(label):
             named = [self._by_name(name) for name in (*_addresses(entry), plain(entry))]
             if any(named) or () in named:
@@ -171,7 +175,7 @@ class Citations:
 
 
 def ranked(passages: Sequence[str]) -> tuple[Source, ...]:
-    """Sources for passages that have only their order to be cited by."""
+    """Return a numbered `Source` for each passage, for when passages have no ids or names."""
     return tuple(Source(number) for number in range(1, len(passages) + 1))
 
 

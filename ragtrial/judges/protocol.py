@@ -57,7 +57,7 @@ class Claim:
     passage: int | None = None  # index of the passage that supports or contradicts it
     quote: str | None = None  # text from that passage
     reason: str = ""
-    citations: tuple[Citation, ...] = ()  # those of the sentence that makes it
+    citations: tuple[Citation, ...] = ()  # the citations of the sentence that the claim comes from
     cited_support: tuple[int, ...] = ()  # the cited passages that support it
     unsupported_words: tuple[str, ...] = ()  # the words at fault, where the judge can name them
 
@@ -73,7 +73,7 @@ class Grounding:
     claims: tuple[Claim, ...]  # none for a pure refusal
     sentences: tuple[AnswerSentence, ...]
     addresses_question: bool
-    stance: Stance  # "answers" also when a hedge comes before the answer
+    stance: Stance  # an answer that follows a hedge still counts as "answers"
 
 
 @dataclass(frozen=True)

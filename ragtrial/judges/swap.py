@@ -63,7 +63,7 @@ class Swapped:
         return self._judge.grade(cases)
 
     def classify(self, cases: Sequence[ClassifyCase]) -> list[dict[str, Labelled] | Failure]:
-        """Passages are the fields named `passage`."""
+        """Classify with the fields named `passage` in reverse order."""
         swapped = []
         for case in cases:
             passages = [text for name, text in case.fields if name == "passage"]

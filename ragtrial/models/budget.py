@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ragtrial.errors import InputError, Stopped
 from ragtrial.io.threads import TICK, pause
 
-UNRECORDED = "unrecorded"  # stands for the model of a reply that names none, or that was cached without the name
+UNRECORDED = "unrecorded"  # the model name for a reply that gives none, or was cached without one
 
 
 class ModelUsage(BaseModel):
@@ -85,7 +85,11 @@ class Budget:
             self.release([worst_case])
 
     def reserve(self, charges: Sequence[Charge], already_sent: int = 0) -> int:
-        """Reserve as many of the first charges as fit, and return how many. Raises Stopped if none ever will."""
+        """Reserve charges in order until one does not fit, and return how many were reserved.
+
+        The first `already_sent` are reserved even beyond a cap. Raises Stopped if a charge does not fit and nothing
+        else is reserved, since waiting would not help.
+        """
         with self._changed:
             for count, charge in enumerate(charges):
                 for flag, amount in _amounts(charge).items():

@@ -52,9 +52,9 @@ class Calls:
     progress: Progress | None = None
     dry_run: bool = False  # nothing is called: endpoints count what they would send, and every new call fails
     cluster: Cluster | None = None  # where parsing and local models run, if not on this machine
-    batch: bool | Path = False  # cached endpoint calls go through the Batch API, or through files in this folder
+    batch: bool | Path = False  # True sends endpoint calls to the Batch API; a path, to files in that folder
     queues: list[Queue] = field(default_factory=list)
-    # By spec, so that a model used twice shares its rate limits.
+    # The endpoint models loaded so far, by spec, so that a model that is used twice shares its rate limits.
     endpoints: dict[str, Any] = field(default_factory=dict, init=False)
 
     def run(

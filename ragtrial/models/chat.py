@@ -28,7 +28,7 @@ class Request(Generic[Reply]):
     messages: list[Message]
     attempt: int = 0  # part of the cache key, so that asking again gets a new reply
     check: Callable[[Any], object] | None = None  # raises ValueError for a reply that has the type but is unusable
-    likely_tokens: int = 50  # of the reply, for --dry-run
+    likely_tokens: int = 50  # the reply's expected length, for cost estimates
 
     def parse(self, text: str) -> Reply:
         """The reply in a model's text, or a ValueError that says what is wrong with it."""
@@ -46,13 +46,14 @@ class Request(Generic[Reply]):
         if not replies:
             raise ValueError(problem)
         reply = replies[0]
-        if any(other != reply for other in replies):  # one may be a verdict that the judged text planted
+        if any(other != reply for other in replies):  # the judged text may have planted one of them, so trust none
             raise ValueError("it holds several JSON objects that disagree")
         if self.check:
             self.check(reply)
         return reply
 
     def read(self, result: str | Failure) -> Reply | Failure:
+        """Like `parse`, but return a Failure instead of raising."""
         try:
             return result if isinstance(result, Failure) else self.parse(result)
         except ValueError as error:

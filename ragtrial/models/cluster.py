@@ -45,7 +45,7 @@ class Cluster:
         self._address, self._patience = address, patience
         self._entry = _worker_entry(version("ragtrial"))
         self._threads, self._counted = 0, 0.0
-        self._submitting = threading.Lock()  # Dask's settings are global
+        self._submitting = threading.Lock()  # `_submit` changes a Dask setting, and those are global
         try:
             _check_address(address)
             # Not the default client: the caller's own Dask work must not start coming here.
@@ -173,7 +173,10 @@ def _check_address(address: str) -> None:
 
 
 def _worker_entry(release: str) -> Callable[[bytes], Any]:
-    """The function that workers run. A nested one is pickled by value, so it can report a missing ragtrial."""
+    """Return the function that workers run.
+
+    It is nested so that it is pickled by value. A worker without ragtrial can then still run it and report that.
+    """
 
     def ragtrial(work: bytes) -> Any:  # Dask's dashboard shows this name
         import pickle

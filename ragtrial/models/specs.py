@@ -23,7 +23,7 @@ def is_local_chat(spec: str) -> bool:
 
 
 def default_judge(writer: str) -> str:
-    """An endpoint judges what it writes. A local model's questions go to the local judge."""
+    """Return the judge to use if none is named: the writer itself if it is an endpoint, or else the local judge."""
     return "local" if is_local(writer) else writer
 
 

@@ -90,7 +90,8 @@ def _lookup(record: Any, name: str) -> Any:
         if folded(column) == folded(name):
             return value
     outer, _, inner = name.partition(".")
-    return _lookup(_lookup(record, outer), inner) if inner else _lookup(record.get("vars"), name)  # promptfoo's
+    # promptfoo keeps a test's columns in `vars`
+    return _lookup(_lookup(record, outer), inner) if inner else _lookup(record.get("vars"), name)
 
 
 def _from_other_tool(record: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from ragtrial.tables.cells import as_id, as_list, as_number, as_text, means_noth
 from ragtrial.tables.conversations import read_turns
 from ragtrial.tables.usage import read_usage
 
-# Fields with names so common that a user's own column may have the same one.
+# Fields with names so common that a user's own column may have the same one. Such a column is read as our field only if
+# its values have the field's type or, for objects, its keys.
 _OURS_IF_TYPED = frozenset(
     [
         "pattern",
@@ -195,7 +196,7 @@ def _flag(value: Any) -> bool:
 
 def _error(value: Any) -> Any:
     if isinstance(value, str) and re.fullmatch(r"(?i)\s*(?:true|false|yes|no|ok|-|-?[01](?:[.,]\d+)?)\s*", value):
-        raise ValueError("is a flag or a measure, not a message.")  # in CSV, where these are text too
+        raise ValueError("is a flag or a measure, not a message.")  # CSV gives flags and numbers as text
     return value
 
 

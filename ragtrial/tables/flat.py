@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     import pandas
 
 Columns = dict[str, list[Any]]
-_ALWAYS = ("id", "input", "output", "reference", "pattern", "expected", "cause")  # others only if some row fills them
+# other columns appear only if a row fills them
+_ALWAYS = ("id", "input", "output", "reference", "pattern", "expected", "cause")
 _LATER = ("variant", "variant_of", "tags", "review", "latency", "error", "blocked", "trace_id")
 _LISTS = ("relevant_ids", "forbidden_ids", "retrieved_ids", "contexts", "history")
 
@@ -31,7 +32,8 @@ class Tabular:
 
         columns = self.to_columns()
         flags = [name for name, values in columns.items() if _types(values) == {bool}]
-        return pandas.DataFrame(columns).astype(dict.fromkeys(flags, "boolean"))  # so that a gap does not act as False
+        # nullable, so that a missing value is not read as False
+        return pandas.DataFrame(columns).astype(dict.fromkeys(flags, "boolean"))
 
     def to_dataset(self) -> "datasets.Dataset":
         """Return a Hugging Face dataset with a row for each question."""

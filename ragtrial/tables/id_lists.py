@@ -8,7 +8,8 @@ from ragtrial.tables.columns import field_of
 
 _OPPOSITE = {"retrieved_ids": "relevant_ids", "relevant_ids": "retrieved_ids"}
 _SEPARATOR = re.compile(r"[,;|\n]")
-_SLUG = re.compile(r"(?![A-Z][a-z]+$|000)(?!.*://)\S+")  # No spaces, and no capitalised word, thousands or URL.
+# Text that looks like an id: it has no spaces, and is not a capitalised word, the "000" of 1,000 or a URL.
+_SLUG = re.compile(r"(?![A-Z][a-z]+$|000)(?!.*://)\S+")
 _AS_JSON = 'To be sure, write the cell as JSON: ["one", "two"].'
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ragtrial.errors import InputError
 
-_SHOWN_IN_FULL = 50  # further rows are given by number
+_SHOWN_IN_FULL = 50  # faults beyond this many are listed by row number only
 _RANGES = 200
 
 

@@ -22,7 +22,7 @@ Cell = str | float
 _CELL_LENGTH = 32_767  # Excel's limit, in UTF-16 units
 # Characters that XML can't hold, and text that would be mistaken for their escapes.
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_WIDEST, _TALLEST = 60, 12  # characters; lines
+_WIDEST, _TALLEST = 60, 12  # the widest column in characters, and the tallest row in lines
 
 
 def check_sheet_name(path: Path) -> None:
@@ -149,7 +149,8 @@ def _write_workbook(
         sheet.append([styled(name, True) for name in header])
         for number, row in enumerate(rows, 2):
             if any(len(str(cell)) > _WIDEST * _TALLEST for cell in row):
-                sheet.row_dimensions[number].height = 15 * _TALLEST  # points; left to itself it would fill the screen
+                # in points; an automatic height would fill the screen
+                sheet.row_dimensions[number].height = 15 * _TALLEST
             sheet.append([styled(cell, False) for cell in row])
         book.save(packed := io.BytesIO())
     except SerialisationError as error:  # how lxml reports a failed write to openpyxl's temporary file

@@ -115,7 +115,7 @@ def _parquet_rows(opener: Opener) -> Iterator[dict[str, Any]]:
             size = 0
             for batch in table.iter_batches(_PARQUET_BATCH, use_threads=False):
                 size += batch.nbytes
-                limits.check_size(size, limits.TABLE_BYTES)  # unpacked
+                limits.check_size(size, limits.TABLE_BYTES)  # the limit also applies after decompression
                 yield from batch.to_pylist(maps_as_pydicts="lossy")
         except (OSError, pyarrow.ArrowException, ValueError, OverflowError) as error:
             raise Unreadable("it is damaged or not a Parquet file. Export it again.") from error

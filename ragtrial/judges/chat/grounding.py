@@ -1,6 +1,7 @@
 """The chat judge's check of an answer against its passages, one window of passages at a time.
 
-The model names its evidence by line number, and the quotes are looked up here. Output is most of a judge's bill.
+The model gives line numbers as evidence, and the quotes are looked up here. That keeps replies short, and output tokens
+are most of a judge's cost.
 """
 
 from collections.abc import Sequence
@@ -28,7 +29,11 @@ class _Sentence:
 
 
 def request(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | None) -> Request[GroundReply] | None:
-    """The first window splits the answer into claims. Later ones are asked only about the claims still open."""
+    """Build the request for one window of passages, or return None if there is nothing left to ask.
+
+    For the first window, the model splits the answer into claims. For later ones, it is asked only about the claims
+    that still lack support.
+    """
     if not (asked := _asked(case, window, so_far)):
         return None
     lines = _lines(window)
@@ -46,7 +51,7 @@ def request(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | No
 
 
 def merge(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | None, reply: GroundReply) -> Grounding:
-    """The grounding after one more window's reply."""
+    """Return the result so far, updated with the model's reply about one more window."""
     asked = _asked(case, window, so_far)
     claims = _claims(reply, asked, _lines(window))
     if so_far is not None:
@@ -55,7 +60,7 @@ def merge(case: GroundingCase, window: Sequence[Piece], so_far: Grounding | None
         return replace(so_far, claims=tuple(updated))
     distinct: dict[tuple[str, ...], Claim] = {}
     for claim in (claim for group in claims for claim in group):
-        # A repeated claim counts once, and as a fault if it is one anywhere.
+        # A repeated claim counts once. If any repeat of it is not supported, that verdict is kept.
         key = tuple(words(claim.text))
         if key not in distinct or (distinct[key].verdict == "supported" and claim.verdict != "supported"):
             distinct[key] = claim
@@ -106,7 +111,10 @@ def _claims(reply: GroundReply, asked: Sequence[_Sentence], lines: Sequence[Line
 
 
 def _claim(reply: SupportReply | FaultReply, sentence: _Sentence, lines: Sequence[Line]) -> Claim:
-    """A claim is supported or contradicted only by lines that exist."""
+    """Convert one claim of the reply to a `Claim` with its quote.
+
+    Raises ValueError if its evidence lines don't exist.
+    """
     claim = Claim(reply.claim.strip() or sentence.text, "supported", citations=sentence.citations)
     if not lines:
         return replace(claim, verdict="unsupported", reason="there are no passages")
@@ -125,7 +133,7 @@ def _claim(reply: SupportReply | FaultReply, sentence: _Sentence, lines: Sequenc
 
 
 def _closest_stretch(line: str, claim: str) -> str:
-    """A line to quote. Of a very long one, such as a JSON record, only the words that are most like the claim."""
+    """Return the line as a quote. A very long one, such as a JSON record, is cut to the part most like the claim."""
     tokens = line.split(" ")
     starts = range(0, max(len(tokens) - _QUOTED_WORDS // 2, 1), _QUOTED_WORDS // 2)
     stretches = [" ".join(tokens[start : start + _QUOTED_WORDS]) for start in starts]
@@ -133,7 +141,7 @@ def _closest_stretch(line: str, claim: str) -> str:
 
 
 def _updated(claim: Claim, parts: Sequence[Claim]) -> Claim:
-    """A claim after a later window, in which the model may have split it further."""
+    """Update a claim's verdict from a later window, where the model may have split the claim into `parts`."""
     if parts and all(part.verdict == "supported" for part in parts):
         cited_support = {*claim.cited_support, *(index for part in parts for index in part.cited_support)}
         shown = claim if claim.verdict == "supported" else parts[0]

@@ -1,4 +1,4 @@
-"""A chat model as judge: one call for each question about a row, and more only where the passages don't fit."""
+"""A chat model as judge. Each check of a row is one call, or several if the passages don't fit the context."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -39,7 +39,8 @@ class ChatJudge:
         prompts = (GROUND, ASSESS_RETRIEVAL, GRADE, ANSWERABLE, CLASSIFY)
         self.fingerprint = digest([model.identity, [prompt.digest for prompt in prompts]])
         self.classify_fingerprint = self.fingerprint
-        # Half the context at three bytes a token; the rest is for the instructions, the answer and the reply.
+        # The bytes of passages in one call: half the context, at three bytes a token. The other half is for the
+        # instructions, the answer and the reply.
         self._window = max(_SMALLEST_WINDOW, (model.context_tokens or _ASSUMED_CONTEXT) * 3 // 2)
 
     def can_classify(self, check: Check) -> bool:

@@ -14,7 +14,11 @@ from ragtrial.text.words import plain
 def request(
     case: RetrievalCase, window: Sequence[Piece], so_far: RetrievalAssessment | None
 ) -> Request[RetrievalReply]:
-    """The first window splits the reference into facts; later ones look only for facts still missing."""
+    """Build the request for one window of passages.
+
+    For the first window, the model splits the reference into facts. For later ones, it looks only for the facts that
+    are still missing.
+    """
     asked = (
         sentences(case.reference or "") if so_far is None else [fact.text for fact in so_far.facts if not fact.found]
     )
@@ -44,6 +48,7 @@ def request(
 def merge(
     case: RetrievalCase, window: Sequence[Piece], so_far: RetrievalAssessment | None, reply: RetrievalReply
 ) -> RetrievalAssessment:
+    """Return the assessment so far, updated with the model's reply about one more window."""
     relevant = [set(p.relevant_sentences) for p in so_far.passages] if so_far else [set() for _ in case.passages]
     for judged in reply.passages:
         piece = window[judged.number - 1]

@@ -16,7 +16,10 @@ _VARIABLE_SEGMENT = re.compile(r"[{<:$].*|[A-Z_]+|(?!v\d).*\d.*")
 
 
 def unknown_addresses(text: str, known: str, *, in_code: bool) -> Iterator[Mismatch]:
-    """Each address in the text that `known` lacks. Code may call any site as an example, but not misspell ours."""
+    """Yield each URL or email address in the text that `known` lacks.
+
+    Code often calls other sites as examples, so there a URL is reported only if its site is one that `known` has.
+    """
     lowered = known.casefold()
     documented = [_segments(url) for url in URL.findall(known)]
     for url in URL.findall(text):
@@ -45,7 +48,10 @@ def _segments(url: str) -> list[str]:
 
 
 def _paths(known: str) -> list[list[str]]:
-    """The empty path, and those written without a host. An API's pages often give the host only once."""
+    """Return the empty path, and each path that `known` writes without a host, such as /v1/orders.
+
+    API documentation often gives the host only once.
+    """
     return [[], *(found.strip("/.").split("/") for found in re.findall(r"(?<![\w/:])/[\w{}<>:./-]+", known))]
 
 
@@ -54,7 +60,7 @@ def _site(host: str) -> str:
 
 
 def _fits(path: Sequence[str], pattern: Sequence[str]) -> bool:
-    """Whether a path is a documented one, with the reader's own ids in it."""
+    """Whether a path matches a documented one, allowing different ids in its variable segments."""
     return len(path) == len(pattern) and all(
         own == given or given.startswith(("{", "<", ":")) or all(map(_VARIABLE_SEGMENT.fullmatch, (own, given)))
         for own, given in zip(path, pattern, strict=True)

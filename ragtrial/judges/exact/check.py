@@ -30,7 +30,7 @@ class ExactCheck:
         }
 
     def mismatch(self, part: Part, *, makes_claims: bool = True) -> Mismatch | None:
-        """The first exact thing in the part that the passages don't have.
+        """Return the first address, code name, sign or table value in the part that doesn't match the passages.
 
         In a part that makes no claims, such as a refusal or a hand-off, only addresses are checked.
         """

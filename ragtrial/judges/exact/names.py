@@ -67,11 +67,11 @@ class Vocabulary:
         self._stems = {stem(name.lower()) for name in self._names if name.isalpha()}
 
     def in_prose(self, text: str) -> Iterator[Mismatch]:
-        """Names that are plainly code, though they are not marked as code."""
+        """Check names in prose that look like code without being marked as code, such as --force or max_retries."""
         return self._unknown(_IN_PROSE.findall(without_addresses(text)))
 
     def in_span(self, code: str, own: set[str], *, is_example: bool) -> Iterator[Mismatch]:
-        """Code within a sentence. `own` holds the names that the answer's code blocks have."""
+        """Check inline code. Names in `own`, which come from the answer's own code blocks, are allowed."""
         code = without_addresses(code).strip()
         if re.match(r"[a-z][\w-]* [\w-]", code) or code.startswith("-"):
             yield from self.in_block(code, "sh", flips=False)
@@ -82,7 +82,7 @@ class Vocabulary:
             yield from self._unknown([name for name in names if name not in own])
 
     def in_block(self, code: str, language: str, *, flips: bool = True) -> Iterator[Mismatch]:
-        """A block of code. With `flips`, `true` for a documented `false` is a mismatch too."""
+        """Check a block of code. With `flips`, giving `true` where the passages show `false` is a mismatch too."""
         if language in _UNCHECKED:
             return
         code = without_addresses(code).replace("\\\n", " ")
@@ -116,7 +116,8 @@ class Vocabulary:
             for depth, token in enumerate(tokens[:3]):
                 if not re.fullmatch(r"[a-z][a-z-]*", token):
                     break
-                # A third word is a subcommand only if the passages go on from the first two with several words.
+                # A third word may be an argument. It is checked as a subcommand only if the passages show several
+                # different words in that place, or a usual subcommand such as `create`.
                 following = set(re.findall(rf"{re.escape(' '.join(tokens[:depth]))} ([a-z][a-z-]*)", self._text))
                 if depth < 2 or len(following) > 1 or following & {"create", "list", "add", "get", "set", "delete"}:
                     yield token if depth == 0 or token in following or not following else f"{tokens[depth - 1]} {token}"
@@ -135,14 +136,21 @@ class Vocabulary:
         return bool(re.search(r"[ ./]|^--", name) and re.search(rf"(?<![\w-]){pattern}(?![\w-])", self._text))
 
     def _resembles_a_file(self, path: str) -> bool:
-        """A path in code is the reader's own, unless it is a documented file with another folder or extension."""
+        """Whether a path has the name of a documented file, ignoring its folder and extension.
+
+        Any other path in code is taken to be the reader's own, and is not checked.
+        """
         name = path.rpartition("/")[2].rpartition(".")[0]
         return bool(name) and any(
             name == each.rpartition("/")[2].rpartition(".")[0] for each in _FILE.findall(self._text)
         )
 
     def _wrong_values(self, code: str, flips: bool) -> Iterator[Mismatch]:
-        """A setting's value is free, unless it is a literal or the passages list the choices."""
+        """Yield the settings whose values contradict the passages.
+
+        Only literals such as `true`, and settings whose choices the passages list, are checked. Other values are the
+        reader's to choose.
+        """
         for setting in {each.group(): each for each in _settings(code)}.values():
             key, value = setting["key"], setting["value"].lower()
             lines = [

@@ -15,7 +15,7 @@ _WITHHOLDS = re.compile(
     r"(?i)\b(?:no|not|never|cannot|without|only|lacks?|exclud\w+|except|un\w+able|upgrad\w+|need\w*|requir\w+|but"
     r"|if|unlike|neither|nor|above|higher)\b|n['’]t\b|[✗✘❌]"
 )
-_LONGEST_VALUE = 4  # words; a longer cell is prose, which the models read
+_LONGEST_VALUE = 4  # in words; a longer cell is prose, and is left to the models
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def wrong_cell(text: str, context: Sequence[str], question: str, table: Table) -
 
 
 def _wrong_tick(text: str, table: Table) -> Mismatch | None:
-    """The text plainly grants something where the table has a No."""
+    """Return a mismatch if the text says without qualification that something is offered where the table says No."""
     rows, columns = _named(table.rows, [text]), _named(table.columns, [text])
     if min(len(rows), len(columns)) != 1 or _WITHHOLDS.search(text):
         return None
@@ -86,7 +86,10 @@ def _mismatch(table: Table, place: tuple[int, int], value: str) -> Mismatch:
 
 
 def _named(labels: Sequence[str], texts: Sequence[str]) -> list[int]:
-    """The labels that the first text to name any of them names. "Pro Plus" does not also name "Pro"."""
+    """Return the indexes of the row or column labels that a text mentions, using the first text that mentions any.
+
+    A mention of "Pro Plus" does not count as one of "Pro".
+    """
     own = _own_terms(labels)
     for text in texts:
         said = {*terms(text), *words(text)}
@@ -121,4 +124,5 @@ def _gives(said: Sequence[str], cell: str) -> bool:
 
 
 def _shape(cell: str) -> str:
+    """Reduce a cell to its kind of value, so that "5 days" and "30 days" compare as equal."""
     return re.sub(r"[\d.,]+", "0", cell).rstrip("s") if re.search(r"\d", cell) else "words"

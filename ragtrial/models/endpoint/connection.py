@@ -52,7 +52,7 @@ class Connection:
             raise InputError(f"The model '{name}' needs an address such as http://127.0.0.1:8080/v1. Set {where}.")
         self._address = address_of(self.base_url, settings)
         self.host = urlsplit(self.base_url).netloc.rpartition("@")[2]
-        # A provider's key is not sent to another server that ragtrial.toml names, unless it says so.
+        # A provider's key is not sent to another server that ragtrial.toml names, unless `api_key_env` asks for it.
         elsewhere = settings.base_url and self._address.url != hosted and settings.provider != "azure"
         self._key_variable = settings.api_key_env or ("" if elsewhere else key_variable)
         self._key = os.environ.get(self._key_variable, "").strip()
@@ -90,7 +90,7 @@ class Connection:
 
             deadline, received = time.monotonic() + self._settings.timeout, bytearray()
             # Post directly: `chat.completions` is slow to import, and slow to transform each request.
-            options = {"security": {"bearer_auth": True}}  # never OPENAI_ADMIN_KEY
+            options = {"security": {"bearer_auth": True}}  # authenticate with the API key, never OPENAI_ADMIN_KEY
             response = client.post(
                 "/chat/completions", body=body, options=options, cast_to=httpx2.Response, stream=True
             )

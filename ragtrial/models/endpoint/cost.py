@@ -17,7 +17,7 @@ _TEMPLATE_TOKENS = 64  # what a server's chat template may add for each message
 class PricedCall:
     body: dict[str, Any]
     likely: Charge
-    worst_case: Charge  # holds only if the body limits the reply, as it does under a cost or token cap
+    worst_case: Charge  # an upper bound only if the request limits the reply's length, as under a cost or token cap
 
 
 class CostMeter:

@@ -115,13 +115,14 @@ class EndpointModel:
         return len(outdated)
 
     def _use(self, key: str, model: str) -> None:
+        """Record that a request's reply from this model was used, counting each request once."""
         cached = (key, model) not in self._paid
         if self._used.setdefault(key, entry := (model, cached)) is entry:
             self._count(model, cached, 1)
 
     def _count(self, model: str, cached: bool, change: int) -> None:
         self._calls.budget.record_cached(self.name, change * cached)
-        if self._calls.cache:  # a system under test may change its model: that is what is being measured
+        if self._calls.cache:  # a system under test has no cache, and its models are not tracked
             self._calls.budget.record_served(self.name, model, change)
 
     def _ask_with_repair(self, request: Request[Reply], send: Send) -> tuple[TextByModel, Reply | Failure]:
@@ -151,7 +152,7 @@ class EndpointModel:
             outcome = send(call := self._call(request, messages, cap))
             if too_long := self._context.overflow(call, outcome):
                 return too_long, None
-            # Retry without it; the prompt also describes the reply's format.
+            # Retry without the refused parameter. Even the JSON schema can go, as the prompt also describes the format.
             if isinstance(outcome.result, Unsupported):
                 self._unsupported.add(outcome.result.parameter)
             elif self._needs_more_room(outcome, cap):

@@ -59,8 +59,9 @@ class ConcurrencyLimit:
                 self._limit = min(self._limit + self._step, self.maximum)
 
     def overloaded(self, slot: Slot, timed_out: bool) -> None:
+        """Halve the limit after a call was refused as busy or timed out, and raise it more slowly from then on."""
         with self._changed:
-            if slot.concurrent and slot.started > self._last_reduced:  # calls that were sent together count once
+            if slot.concurrent and slot.started > self._last_reduced:  # halve once for calls that were sent together
                 handled = self.answers - slot.answers_before if timed_out else self._limit
                 self._limit = max(1.0, min(self._limit, handled) / 2)
                 self._step, self._last_reduced = _STEP_AFTER_OVERLOAD, time.monotonic()

@@ -98,7 +98,7 @@ def read_response(status: int, body: Any, sent: Collection[str] = _OPTIONAL.keys
 
 def _text(choice: dict[str, Any]) -> str | Failure:
     content, refusal, ending = _at(choice, "message", "content"), _at(choice, "message", "refusal"), "finish_reason"
-    if isinstance(content, list):  # in parts, some of them reasoning
+    if isinstance(content, list):  # a list of parts, of which only the text is the reply
         content = "".join(str(_at(part, "text") or "") for part in content if _at(part, "type") == "text")
     if choice.get(ending) == "length":
         return CutOff(_CUT_OFF_REASON)
@@ -129,7 +129,8 @@ def _error(status: int, body: Any, sent: Collection[str]) -> Failure:
     # Search only the error's own fields: some servers repeat the request, with the user's text, in the body.
     said = " ".join([*(str(_at(error, key) or "") for key in ("param", "code", "type")), message]).lower()
     reason = f"HTTP {status}: {message}"
-    if _at(error, "metadata", "reason") == "in_flight_budget_exhausted":  # OpenRouter's 402 while our calls hold credit
+    # OpenRouter sends this 402 while our running calls have reserved all of the credit, so it is temporary.
+    if _at(error, "metadata", "reason") == "in_flight_budget_exhausted":
         return Unavailable(reason, "busy")
     if _at(error, "code") == "token_limit_exceeded" and not sent:  # about a batch, which has no parameters
         return QueueFull(reason)

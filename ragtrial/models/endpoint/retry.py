@@ -12,7 +12,7 @@ from ragtrial.models.endpoint.cost import CostMeter, PricedCall
 from ragtrial.models.endpoint.rate_limit import ConcurrencyLimit, RateLimit, Slot
 from ragtrial.models.endpoint.responses import CallResult, Rejected, Unavailable
 
-_FAILURES_IN_A_ROW = 20  # calls
+_FAILURES_IN_A_ROW = 20  # the job stops after this many calls fail in a row
 _FAILURES_FROM_THE_START = 3
 # An endpoint that has never answered is probably down, so it is given fewer retries.
 _FIRST_RETRIES = {"unreachable": 1, "timeout": 1, "error": 3, "busy": 3}

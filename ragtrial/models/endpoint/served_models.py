@@ -11,10 +11,11 @@ _REPLIES_TO_FORGET_MODEL = 30  # a gateway's model is dropped if it gives none o
 
 
 class ServedModels:
-    """The models that a name stands for now, as far as replies have shown. Only their cached replies are used.
+    """Tracks which models currently answer under one name, so that only their cached replies are reused.
 
-    When a new model replies, it replaces them. If calls sent after that still get several models, the endpoint
-    alternates between those, and all of them count. The current models are cached for later jobs.
+    When a reply names a new model, that model replaces the current ones. If calls sent after the change are still
+    answered by several models, the endpoint is balancing between them, and all count as current. The set is cached for
+    later jobs.
     """
 
     def __init__(self, cache: Cache | None, endpoint: str) -> None:

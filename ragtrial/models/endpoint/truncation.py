@@ -9,7 +9,7 @@ from ragtrial.models.endpoint.cost import PricedCall
 from ragtrial.models.endpoint.responses import TOKEN_CAPS, CallResult, CutOff
 from ragtrial.prompts.template import Message
 
-_OLLAMA_CONTEXT = 4096  # its default
+_OLLAMA_CONTEXT = 4096  # Ollama's default context size, in tokens
 _SMALLEST_CONTEXT = 2048
 _MAX_KEPT = 32  # tokens at the prompt's start that Ollama keeps when it cuts (num_keep)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese
@@ -33,13 +33,15 @@ class ContextWindow:
         return None
 
     def may_cut(self, messages: Sequence[Message]) -> bool:
+        """Whether the prompt is probably longer than the context, so that the server might truncate it."""
         return bool(self.tokens and _likely_tokens(messages) > self.tokens)
 
     def overflow(self, call: PricedCall, outcome: CallResult) -> TooLong | None:
         """A failure if the reply was written without the whole prompt, or had no room to end."""
         read, written = outcome.input_tokens or 0, outcome.output_tokens or 0
         if isinstance(outcome.result, CutOff):
-            # llama.cpp and vLLM report a full context as any other cut.
+            # llama.cpp and vLLM report a full context just as they report reaching max_tokens. A reply that stops well
+            # short of that limit must have filled the context.
             room = min([read, *(call.body[name] for name in TOKEN_CAPS if name in call.body)])
             if 0 < written < 0.9 * room or (self.tokens and read + written >= self.tokens):
                 return self._too_long("the reply was cut off at the server's own limit")
@@ -61,12 +63,13 @@ class ContextWindow:
             return True
         if self._is_context(read):
             return read < 0.9 * max(estimate, _likely_tokens(messages))
-        # Ollama leaves half of the context, plus half of the tokens that it keeps: 2,050 of 4,096.
+        # When Ollama truncates, it keeps half of the context plus half of `num_keep`, such as 2,050 of 4,096 tokens.
         halved = any(self._is_context(2 * read - kept) for kept in range(_MAX_KEPT))
         halved = halved or (self._ollama and any((2 * read - kept) % 1000 == 0 for kept in range(3, 7)))
         return halved and read < 0.65 * _likely_tokens(messages)
 
     def _is_context(self, tokens: int) -> bool:
+        """Whether a token count is the configured context size, or a power of two that could be the server's."""
         return tokens == self.tokens or (tokens >= _SMALLEST_CONTEXT and tokens.bit_count() == 1)
 
     def _too_long(self, reason: str) -> TooLong:

@@ -76,7 +76,7 @@ def header_position(rows: Sequence[list[str]], field_of: Naming) -> int | None:
         names = known(cells, field_of)
         if names > 1 or (names and all(filled(row) < max(2, filled(cells)) for row in rows[:position])):
             return position
-    # No name is known: a title is a lone cell above wider rows.
+    # No row has a known column name. Skip rows with a single cell, which are probably titles.
     return next((position for position in used if filled(rows[position]) > 1), used[0] if used else None)
 
 

@@ -65,7 +65,7 @@ class BatchApi:
         earlier = {custom_id for job in self._jobs for custom_id in job.custom_ids}
         for file in split_into_files((line for line in lines if line.custom_id not in earlier), self._max_requests):
             if (self._one_at_a_time and self._jobs) or not (job := self._start(file)):
-                break  # the next round takes the rest
+                break  # the remaining requests are submitted in the next round
             self._jobs.append(job)
 
     def results(self) -> Iterator[tuple[str, CallResult]]:
@@ -88,9 +88,9 @@ class BatchApi:
                 yield custom_id, found.get(custom_id) or CallResult(Unavailable(f"no result in a {batch.status} batch"))
 
     def close(self) -> None:
-        """Delete the result files and the resume records.
+        """Delete the result files, and the cache's records for resuming these batches.
 
-        Usable results are cached by now; the rest are asked again.
+        Usable results are in the cache by now. The other calls will be made again by the next job.
         """
         self._cache.forget(self._cache_keys)
         while self._result_files:

@@ -21,7 +21,7 @@ from ragtrial.models.endpoint.cost import CostMeter, PricedCall
 from ragtrial.models.endpoint.responses import CallResult, Unavailable
 
 _WAITING = CallResult(Failure("waiting for a batch"))
-_MAX_BATCHES = 6  # for one request, with its repair and any refused parameters
+_MAX_BATCHES = 6  # the most that one request may go through, counting repairs and refused parameters
 _RETRIES = 2
 
 
@@ -32,7 +32,7 @@ class BatchRunner(Protocol):
         """Results that are there before anything is submitted."""
 
     def already_sent(self, lines: Sequence[RequestLine]) -> set[str]:
-        """The ids of those that an earlier job submitted."""
+        """The ids of the lines that an earlier, interrupted job already submitted."""
 
     def submit(self, lines: Sequence[RequestLine]) -> None: ...
 
@@ -67,7 +67,7 @@ class BatchQueue:
             outcome = CallResult(Failure(f"no usable reply in {_MAX_BATCHES} batches"))
             for _ in range(_RETRIES + 1):
                 with self._lock:
-                    # An earlier result may be gone, as when a runner writes over its file.
+                    # Use the first id that has a result. Earlier ones may be missing, if a result file was overwritten.
                     custom_id = next((each for each in ids if each in self._outcomes), None)
                     if custom_id is None:
                         return self._enqueue(ids[0], call) if ids else outcome
