@@ -169,6 +169,15 @@ def test_raised_and_lowered_text(pieces, text):
     assert text_of(f"BT /F1 10 Tf 50 700 Td {pieces} ET") == text
 
 
+def test_a_sloping_line_has_no_superscripts():
+    text = "Every rider pays a deposit of 250 euros and then 35 euros a month"
+    assert text_of(turned(text, "1 .018 -.018 1 50 700")) == text
+
+
+def test_a_large_pale_title_is_no_watermark():
+    assert "Up 40%" in text_of(f"q 0.9 g {line('Up 40%', 740, size=44)} Q {lines(BODY)}")
+
+
 def test_a_stacked_fraction():
     page = line("Add 2") + line("3", 704, 77, size=7) + line("4", 696.5, 77, size=7) + line("cups", 700, 84.5)
     assert text_of(page + "77 702.3 4 0.4 re f") == "Add 2 3/4 cups"

@@ -89,7 +89,7 @@ def _special(element: Element, name: str, texts: list[str], named: dict[str, str
 
 def _row(children: list[Element]) -> str:
     """Join the parts of a row. Constructs are set apart, so that 2 followed by 1/2 does not read as 21/2."""
-    spans = []
+    spans: list[Span] = []
     for child in children:
         text, name = _written(child), _name(child)
         is_plain = name in _TOKENS - {"mn"} or name in ("r", "ins", "d", "mfenced")

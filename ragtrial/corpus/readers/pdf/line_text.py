@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
 
 from ragtrial.corpus.readers.notation import Kind, Span, running_text
 from ragtrial.corpus.readers.pdf.glyphs import Box, Letters
@@ -35,7 +34,7 @@ def glyphs_of(letters: Letters, start: int, end: int, angle: int) -> list[Glyph]
             at > start and text[at - 1].isspace(),
         )
         for at in range(start, end)
-        if not text[at].isspace() and text[at] != "\x00"
+        if not text[at].isspace() and text[at] != "\x00" and letters.angle(at) == angle
     ]
 
 
@@ -50,8 +49,15 @@ def formatted(glyphs: list[Glyph], rules: list[Box]) -> str:
     size = max(glyph.size for glyph in glyphs[len(glyphs) > 8 :])  # A large first letter or bullet sets no standard.
     common_size, count = Counter(round(glyph.size, 1) for glyph in glyphs).most_common(1)[0]
     size = common_size if count > 8 else size
-    y = Counter(round(each.box.y, 1) for each in glyphs if each.size > size * _SMALL).most_common(1)[0][0]
-    groups = [(kind, list(group)) for kind, group in groupby(glyphs, lambda glyph: _kind(glyph, size, y, rules))]
+    # Each glyph is compared with the last plain one, as the baseline of a scanned line slopes.
+    y = next(glyph.box.y for glyph in glyphs if glyph.size > size * _SMALL)
+    groups: list[tuple[Kind, list[Glyph]]] = []
+    for glyph in glyphs:
+        kind = _kind(glyph, size, y, rules)
+        y = glyph.box.y if kind == "plain" and glyph.size > size * _SMALL else y
+        if not groups or groups[-1][0] != kind:
+            groups.append((kind, []))
+        groups[-1][1].append(glyph)
     spans: list[Span] = []
     for index, (kind, group) in enumerate(groups):
         text = "".join(" " * (at > 0 and glyph.follows_space) + glyph.text for at, glyph in enumerate(group))
@@ -62,7 +68,7 @@ def formatted(glyphs: list[Glyph], rules: list[Box]) -> str:
             continue
         # PDFium puts a space wherever the baseline shifts, so only a real gap counts.
         has_gap = bool(last) and group[0].follows_space and group[0].box.left - last[-1].box.right > size * _SPACE
-        if (has_gap and kind != "raised") or (index == 1 and last_kind == "raised"):
+        if (has_gap and not (kind == "raised" and text.isdecimal())) or (index == 1 and last_kind == "raised"):
             spans.append(Span(" "))
         spans.append(Span(text, kind))
     return running_text(spans).strip()

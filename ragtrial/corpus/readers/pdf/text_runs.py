@@ -20,7 +20,7 @@ _MARKER = re.compile(rf"{_BULLET.pattern}|\(?(?:\d{{1,2}}\.)*(?:\d{{1,2}}|[a-z])
 _WORD_GAP, _CELL_GAP = 0.65, 1.1
 _WIDEST_STRETCH = 8  # Font sizes, for a space in a justified line.
 _UNNAMED = re.compile(r"[\x01\x03-\x1f\ufffd-\uffff\ue000-\uf8ff]")  # Glyphs whose font doesn't say what they mean.
-_WATERMARK_SIZE = 30  # Points.
+_WATERMARK_SIZE = 40  # Points.
 _LONGEST_LABEL = 30  # Characters. Turned text with a longer line is a block of its own, not a column's header.
 _BLOCK_DISTANCE = 100_000  # Points. Each block of turned text is placed this far below the rest of the page.
 
@@ -88,8 +88,9 @@ def _pieces_at(letters: Letters, words: list[re.Match[str]], angle: int, plain_t
     def is_watermark(piece: Piece) -> bool:
         is_large = piece.size >= _WATERMARK_SIZE
         if is_slanted:
-            return piece.size >= _WATERMARK_SIZE * 0.6 or repeats[piece.text] > 2 or letters.is_pale(piece.span[0])
-        return is_large and len(piece.text) < _LONGEST_LABEL and letters.is_pale(piece.span[0])
+            return piece.size >= _WATERMARK_SIZE / 2 or repeats[piece.text] > 2 or letters.is_pale(piece.span[0])
+        is_stamp = piece.text.isupper() and not re.search(r"\d", piece.text) and len(piece.text) < _LONGEST_LABEL
+        return is_large and is_stamp and letters.is_pale(piece.span[0])
 
     return [piece for piece in map(_tidied, [each for each in pieces if not is_watermark(each)]) if piece.text]
 
@@ -104,6 +105,8 @@ def _text(letters: Letters, piece: Piece, angle: int, plain_text: Callable[[], s
     if not (is_right_to_left or has_symbols or piece.is_uneven or any(crosses(rule, box, size) for rule in rules)):
         return piece.text
     glyphs = glyphs_of(letters, *piece.span, angle)
+    if not glyphs:
+        return piece.text
     return in_logical_order(glyphs, plain_text) if is_right_to_left else formatted(glyphs, rules)
 
 

@@ -157,7 +157,8 @@ def _form_value(start: Element) -> str:
         return "☒" if is_on(box, "default" if value(box, "checked") is None else "checked") else "☐"
     if (choices := start.find(f"{W}ffData/{W}ddList")) is not None:
         entries = {str(place): entry.get(W + "val", "") for place, entry in enumerate(choices.iter(W + "listEntry"))}
-        return entries.get(value(choices, "result") or value(choices, "default") or "0", GAP if entries else "")
+        chosen = value(choices, "result") or value(choices, "default") or "0"
+        return str(entries.get(chosen, GAP if entries else ""))
     return ""
 
 
@@ -173,7 +174,10 @@ def _drawn_by_field(code: str) -> str:
 def _drawing(element: Element) -> str:
     """Return a gap for a chart, a diagram or an embedded object, and a small picture's alt text after `_PICTURE`."""
     if element.tag == W + "object" or next(element.iter("{*}chart", "{*}relIds"), None) is not None:
-        return GAP
+        floats_beside_text = element.find("{*}anchor") is not None and element.xpath(
+            "ancestor::*[2]//*[local-name()='t']"
+        )
+        return "" if floats_beside_text else GAP
     if next(element.iter("{*}anchor", W + "txbxContent"), None) is not None:  # It floats, so is part of no sentence.
         return ""
     if next(element.iter("{*}blip", "{*}imagedata"), None) is None:
