@@ -8,12 +8,26 @@ from importlib.resources import files
 from itertools import count
 from typing import Any, Literal
 
+from pydantic import model_validator
+
 from ..template import JsonReply, Prompt
 
 Need = Literal["how_to", "troubleshooting", "can_i", "code", "information"]
 
 
-class Answered(JsonReply):
+class _Draft(JsonReply):
+    @model_validator(mode="before")
+    @classmethod
+    def _refusal_needs_no_other_field(cls, reply: Any) -> Any:
+        """Defaults would do this too, but a provider's strict mode wants every field to be required."""
+        if not isinstance(reply, dict) or reply.get("message", "") is not None:
+            return reply
+        step = {"question": "", "answer": ""}
+        blank = {"type": "information", "message": None, "answer": None, "missing": "", "lines": []}
+        return blank | {"first": step, "second": step}
+
+
+class Answered(_Draft):
     type: Need
     message: str | None  # None where the sections do not suit the task
     answer: str | None
@@ -25,7 +39,7 @@ class StepReply(JsonReply):
     answer: str
 
 
-class AnsweredInSteps(JsonReply):
+class AnsweredInSteps(_Draft):
     """A simple question for each of two documents comes first, as a plan for the message."""
 
     first: StepReply
@@ -39,7 +53,7 @@ class AnsweredInSteps(JsonReply):
         return f"{self.first.answer} {self.second.answer}"
 
 
-class Unanswered(JsonReply):
+class Unanswered(_Draft):
     missing: str  # what the documents lack, which is also searched for
     type: Need
     message: str | None

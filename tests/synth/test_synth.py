@@ -285,7 +285,7 @@ def test_the_demo_runs_twice_and_only_its_bot_is_asked_again(server, cli):
 
 
 def test_a_run_of_refusals_ends_the_search_for_a_pattern(server):
-    server.override = lambda request: draft(None)
+    server.override = lambda request: '{"message": null}'
     counts = synthesize(count=3, patterns="comparative").patterns["comparative"]
     assert (counts["attempts"] < 15, "turned down" in counts["shortfall"]) == (True, True)
 
