@@ -33,6 +33,7 @@ def diagnosed(scored: Iterable[Row]) -> Iterator[Row]:
 
 
 def finish(rows: Rows, setup: Setup, earlier: Run | None, folder: Path | None) -> Run:
+    """Build a run from scored rows: remove secrets and paths, summarise, and check the gates. It is not stored yet."""
     if folder:
         note_origin(setup.options.dataset, rows[0])
     rows, setup = shareable_rows(rows), shareable_setup(setup)

@@ -57,7 +57,7 @@ class Evaluation:
             self._rows = spread_sample(dataset.rows, options.limit)
         if self._earlier and self._earlier.summary.setup.limited_from and not self._limited_from:
             raise InputError(f"{options.against} is a smoke test, made with --limit. Give --against a full run.")
-        self._commit = current_commit()  # before the system is asked, which may take long
+        self._commit = current_commit()  # read now, as the checkout may change during a long run
         self._stored = dataset.stored  # the run whose answers are scored again
         self._provided: Collection[str] = ()  # the fields that the system may have filled
         self._target_notes: list[str] = []
@@ -92,7 +92,7 @@ class Evaluation:
             if self._stored:
                 self._labels.samples(self._stored.rows)  # finds skipped rows before the judge is paid
         scored = self._calls.with_current_models(lambda: self._scored(rows))
-        self._check_gates_and_labels()  # again, now that replies have named the judge's model
+        self._check_gates_and_labels()  # check again: only the replies show which model really judged
         return finish(scored, self._setup(scored, notes, folder, label), self._earlier, folder)
 
     def _scored(self, rows: Sequence[Row]) -> Rows:
@@ -124,7 +124,8 @@ class Evaluation:
         mask = Mask()
         self._rows = mask.rows(self._rows)  # before a judge or the cache sees them
         chunks, documents = mask.chunks(self._chunks), mask.documents(self._dataset.documents)
-        if self._stored and not (chunks or documents):  # it was matched when its corpus was at hand
+        # keep the stored matches, as there is no corpus to match against now
+        if self._stored and not (chunks or documents):
             return self._rows, self._stored.summary.setup.notes
         rows = lazy_map(lambda row: with_full_text(row, chunks), self._rows) if chunks else self._rows
         match, notes = source_matcher(rows, documents, chunks)

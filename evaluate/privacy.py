@@ -37,7 +37,7 @@ class Mask:
         return rows.edited(may_hold_one, lambda row: _with_texts(row, self.text, {"id"}))
 
     def documents(self, documents: Iterable[Document]) -> list[Document]:
-        """For matching only: their text may no longer fit the offsets of evidence."""
+        """Return the documents with secrets masked. Use them only for matching: evidence offsets may no longer fit."""
         return [
             each.model_copy(update=_mapped(each.model_dump(include={"doc_id", "url", "text"}), self.text))
             for each in documents

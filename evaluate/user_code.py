@@ -10,7 +10,10 @@ from ragtrial.errors import InputError
 
 
 def import_object(spec: str) -> Any:
-    """`python:module:name`, where the module is on the path, in the working folder, or a path to a .py file."""
+    """Import the object that `python:module:name` names.
+
+    The module may be on the path, in the working folder, or given as a path to a .py file.
+    """
     module, _, name = spec.removeprefix("python:").rpartition(":")
     if not module or not name:
         raise InputError(f"'{spec}' is incomplete. Write python:module:function, such as python:my_app:answer.")

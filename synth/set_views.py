@@ -12,7 +12,10 @@ from ragtrial.text.display import counted
 
 
 class SetViews(Tabular):
-    """For a dataclass with `questions`. Declare it with `repr=False`, or it would print every question."""
+    """Adds tables and short displays to a dataclass that has `questions`.
+
+    Declare the dataclass with `repr=False`, or its own `repr` would print every question.
+    """
 
     questions: list[Question]
 
@@ -20,7 +23,7 @@ class SetViews(Tabular):
         return flat_columns(self.questions)
 
     def _remarks(self) -> list[str]:
-        """What a reader of the short display must not miss."""
+        """Return the remarks to add to the short display, such as the version or a shortfall."""
         return []
 
     def __repr__(self) -> str:

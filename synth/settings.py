@@ -42,7 +42,8 @@ class Settings(Record):
         cls, manifest: Mapping[str, Any], folder: Path, model: str | None = None, judge: str | None = None, **given: Any
     ) -> Self:
         """The settings that a set was made with, except for those given."""
-        given |= {"model": model, "judge": judge or (model and default_judge(model))}  # as in `synth`
+        # a new model brings its default judge, as in `synthesize`
+        given |= {"model": model, "judge": judge or (model and default_judge(model))}
         try:
             return cls.model_validate(
                 {**with_model_paths(manifest, folder), **{name: value for name, value in given.items() if value}}
@@ -89,7 +90,7 @@ class Settings(Record):
 
 
 def pattern_weights(patterns: Patterns) -> dict[str, float]:
-    """From "factual=3,multi_hop", a list of such parts, or a mapping."""
+    """Parse pattern weights from text such as "factual=3,multi_hop", a list of such parts, or a mapping."""
     if isinstance(patterns, Mapping):
         patterns = [f"{name}={weight}" for name, weight in patterns.items()]
     parts = patterns.split(",") if isinstance(patterns, str) else PATTERNS if patterns is None else patterns

@@ -1,4 +1,4 @@
-"""The whole job: read, plan, write, check and store."""
+"""The `synthesize` function: read the documents, write and check questions, and store the set."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -186,7 +186,7 @@ def _write_new(
         questions = [*(question for question in rounds.questions if question.id not in taken), *own]
         covered = coverage(questions, [document.doc_id for document in corpus.documents])
         result = Synthesis(folder, questions, counts, covered, [*corpus.problems, *warnings], calls.budget.usage)
-        # An older set is not given up for an empty one.
+        # Save the set, unless it is empty and would replace an existing one or the job was interrupted.
         if not dry_run and (rounds.questions or not (interruption or is_set(folder))):
             manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
             manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
@@ -216,7 +216,10 @@ def _teams_rows(folder: Path, documents: Sequence[Document]) -> tuple[list[Quest
 
 
 def _check_resumable(folder: Path, inputs: str) -> None:
-    """Resuming replays the cached calls, so it is right only for the same inputs, and for a set that nobody edited."""
+    """Raise InputError unless the folder holds an unfinished, unedited set that was made from the same inputs.
+
+    Resuming replays the cached calls, so it would be wrong in any other case.
+    """
     manifest = read_manifest(folder)
     if manifest.get("complete", True) or "inputs" not in manifest:
         raise InputError(

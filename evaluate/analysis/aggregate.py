@@ -63,7 +63,10 @@ class Column:
         self._counts = np.array([counts_for(row, name) for row in rows], bool)
 
     def figure(self, within: NDArray[np.intp] | None = None, labelling: Labelling | None = None) -> Figure:
-        """Aggregate the rows at `within` that count, as `rows_for` says. `labelling` is for a whole run only."""
+        """Aggregate the rows at the positions `within`, or else all rows.
+
+        Variants are left out as in `rows_for`. `labelling` corrects the pass rate, and is given only for a whole run.
+        """
         among = np.flatnonzero(self._counts) if within is None else within[self._counts[within]]
         among = among if within is None or len(among) else within
         status, clusters = self._status[among], self._clusters[among]

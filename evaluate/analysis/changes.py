@@ -18,11 +18,13 @@ from .aggregate import ceiling_for, cluster_of
 from .coverage import counts_for, is_skipped, main_rows
 
 TESTED_ALONE = tuple(name for name, metric in BUILT_IN.items() if metric.traits.tested_alone)
-# A 10% false alarm rate, split equally between each metric tested alone and all the others together.
-# It must stay above 1/32, the chance of five drops in five rows, or a default-size set could never show a drop.
+# The significance level. A 10% false alarm rate is split equally between each metric that is tested alone, and all the
+# others as one group. It must stay above 1/32, the chance of five drops in five rows, or a set of the default size
+# could never show a drop.
 LEVEL = 0.1 / (len(TESTED_ALONE) + 1)
 _FEW_ROWS = 7  # up to this many rows, `few_rows_p_value` finds every drop that the sign-flip test does
-_READ_BY = {"static_context": ("grounding",), "refusals": ("grounding", "grade")}  # the requests that each one changes
+# for each setting, the judge's requests that it affects
+_READ_BY = {"static_context": ("grounding",), "refusals": ("grounding", "grade")}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Change:
 
     metric: str
     info: MetricInfo
-    questions: Sequence[tuple[Outcome, Outcome]]  # a pair is left out if its first row does not count for the metric
+    questions: Sequence[tuple[Outcome, Outcome]]  # each question's row in the earlier and in the later run
 
     @property
     def sign(self) -> int:
@@ -61,7 +63,7 @@ class Change:
 
     @cached_property
     def coverage_gains(self) -> Floats:
-        """-1 for each question that is no longer scored, as when the system now declines it, and 1 for the reverse."""
+        """For each question: -1 if it is no longer scored, as when it is now declined, 1 for the reverse, or else 0."""
         gains = np.zeros(len(self.questions))
         for index in self.unpaired:
             old, new = self.questions[index]
@@ -100,7 +102,7 @@ class Change:
 
 @dataclass(frozen=True)
 class PValues:
-    """One-sided, and adjusted for the other metrics."""
+    """One metric's p-values. They are one-sided, and adjusted for testing several metrics."""
 
     scores: float
     coverage: float  # for the drop in the number of questions scored
@@ -134,13 +136,15 @@ def p_values(changes: Sequence[Change], *, rising: bool = False) -> dict[str, PV
 
 
 def _alone(change: Change, way: int) -> float:
+    """Return the p-value of a metric that is tested by itself. `way` is 1 for a fall and -1 for a rise."""
     if change.info.yes_no and len(change.paired) <= _FEW_ROWS:
         return few_rows_p_value(-way * round(change.gains.sum()), len(change.paired))
     return float(fall_p_values(way * change.gains[:, None])[0])
 
 
 def is_worse(change: Change, p: PValues, tolerance: float) -> bool:
-    if traits_of(change.metric).for_restricted:  # one new leak is a fault, however many rows are sound
+    """Whether the metric regressed: its drop is significant, and larger than the tolerance."""
+    if traits_of(change.metric).for_restricted:  # a single new leak is a regression, however many rows don't leak
         return bool((change.gains < 0).any())
     return p.scores < LEVEL and change.drop > tolerance
 

@@ -49,7 +49,7 @@ class Difference(Estimate):
     unpaired: int  # questions that only one of the two scored
     improved: list[str]  # ids of the rows whose score moved, the furthest first
     regressed: list[str]
-    lost_rows: list[str]  # those no longer scored, if they are too many to be chance
+    lost_rows: list[str]  # ids of the rows that are no longer scored, if there are too many for chance
     questions_needed: int | None  # about how many would turn "can't tell" into a verdict
     fell: bool  # the mean is worse, clearly or not
 
@@ -59,7 +59,7 @@ class Difference(Estimate):
 
     @property
     def loser(self) -> str | None:
-        """The run that is clearly behind, by a rule that is the same whichever of the two came first."""
+        """The name of the run that is clearly worse, or None. The result does not depend on the order of the runs."""
         if self.verdict is Direction.UNSURE or self.low <= 0 <= self.high:
             return None
         return self.before if self.verdict is Direction.BETTER else self.after
@@ -171,8 +171,10 @@ def _differences(before: _Side, after: _Side, metrics: Sequence[str], run_pairs:
 
 
 def _direction(change: Change, estimate: Estimate) -> Direction:
-    """Return the verdict on a significant change. A drop on these questions is enough; a gain must hold across
-    documents.
+    """Return the verdict on a significant change.
+
+    A drop on these questions is enough for "worse". For "better", the interval that allows for other documents must lie
+    above zero.
     """
     worst, best = change.gain_bounds(estimate)
     if best < 0 or change.drop > TOLERANCE:

@@ -59,8 +59,8 @@ def _from_sample(
         ]
         return prediction_powered(list(verdicts.values()), labels, clusters)
 
-    # Leaving out the hard rows would bias the rate. The judge's verdict stands on them, and the interval allows for
-    # all of them passing or failing.
+    # Rows labelled "can't tell" take the judge's verdict, since leaving them out would bias the rate. The interval is
+    # widened to cover all of them passing, and all of them failing.
     cases = [estimate(outcome) for outcome in ((None, False, True) if unsure else (None,))]
     low, high = min(case.low for case in cases), max(case.high for case in cases)
     return Estimate(value=cases[0].value, low=low, high=high), accuracy
@@ -75,7 +75,8 @@ def from_calibration(verdicts: Sequence[bool], clusters: Sequence[Hashable], con
         return _refused(accuracy, "these labels don't show the judge to be better than chance")
     if not (corrected := rogan_gladen(rate, effective_size(verdicts, clusters), confusion)):
         return _refused(accuracy, "the judge's pass rate here does not fit its calibration; label this run")
-    # This method is noisy even with many labels, so only a clear rise may turn a fail into a pass.
+    # The Rogan-Gladen estimate is noisy even with many labels. If it is above the judge's own rate but its interval is
+    # not, mark it advisory, so that it can't turn a failed gate into a pass.
     return corrected, accuracy.model_copy(update={"advisory": corrected.low <= rate < round(corrected.value, 9)})
 
 

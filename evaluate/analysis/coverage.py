@@ -1,4 +1,7 @@
-"""Which rows count for a metric, and which of those it skipped, so a system can't pass by answering only a few."""
+"""Which rows count towards a metric, and which of those it skipped.
+
+Skips are counted so that a system can't pass a gate by answering only a few questions.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +11,10 @@ from ..run.score_index import Outcome
 
 
 def counts_for(row: Outcome, name: str) -> bool:
-    """Whether the row is part of the metric's main figure. A variant would count its original twice."""
+    """Whether the row counts towards the metric's main figure.
+
+    Variants don't, as their original would count twice. A metric of access control counts exactly the restricted rows.
+    """
     return row.restricted if traits_of(name).for_restricted else not row.variant
 
 

@@ -73,7 +73,7 @@ def _cause_of_answer(row: Row, verdicts: Sequence[tuple[Symptom | None, bool | N
 
 
 def _falls_short(result: tuple[str, Score]) -> bool:
-    """Whether a metric of finding evidence failed, or has no threshold and is below 1."""
+    """Whether a score shows that evidence was missed: a retrieval metric failed, or has no threshold and is below 1."""
     name, score = result
     short = score.value not in (None, 1) if score.passed is None else not score.passed
     return short and traits_of(name).symptom == "not_retrieved"
@@ -105,6 +105,6 @@ def diagnose(rows: Sequence[Outcome]) -> Diagnosis:
     part: Literal["retriever", "generator"] = "retriever" if parts["retriever"] >= parts["generator"] else "generator"
     commonest = next(cause for cause, _ in causes.most_common() if cause in CAUSES and CAUSES[cause][0] == part)
     advice = f"Fix the {part} first: it causes {parts[part]} of {causes.total()} failing rows. {CAUSES[commonest][1]}"
-    if leaks := causes["leaked"]:  # however few, they matter more than any wrong answer
+    if leaks := causes["leaked"]:  # even one leak matters more than any number of wrong answers
         part, advice = "retriever", f"Fix the leak first: it shows in {counted(leaks, 'row')}. {CAUSES['leaked'][1]}"
     return Diagnosis(causes=dict(causes.most_common()), fix_first=part, advice=advice)

@@ -146,7 +146,8 @@ def _check_resource(gate: Gate, options: EvaluationConfig, rows: Sequence[Outcom
         timed = "only HTTP, Python and endpoint targets are timed, and recorded answers need a `latency` column"
         remedy = timed if resource.unit == "seconds" else "set usage_path, or return `usage` from a Python target"
         return gate.result(GateOutcome.NOT_MEASURED, f"it was not recorded: {remedy}")
-    lacking = sum(resource.read(row) is None and not row.unanswered for row in within)  # a refusal may take nothing
+    # a refusal may use no tokens, so it need not report any
+    lacking = sum(resource.read(row) is None and not row.unanswered for row in within)
     if lacking > options.max_failed * len(within) + 1e-9:
         detail = f"{lacking} of {len(within)} rows don't record it, and --max-failed allows {options.max_failed:.0%}"
         return gate.result(GateOutcome.NOT_MEASURED, detail)
@@ -174,7 +175,8 @@ def _check(gate: Gate, summary: Summary, rows: Sequence[Outcome]) -> GateResult:
             return gate.result(GateOutcome.NOT_MEASURED, f"not corrected: {passes.judge.refused}")
         estimate, what = metric.corrected, "the corrected rate"
     value, detail = estimate.value, f"{what} is {interval(estimate, 3)}; {counts(figure)}"
-    if options.gate_on == "bound" and not (gate.level == 0 and traits_of(gate.metric).for_restricted):  # no bound is 0
+    # A gate for zero leaks reads the estimate, because an upper bound is never 0.
+    if options.gate_on == "bound" and not (gate.level == 0 and traits_of(gate.metric).for_restricted):
         side = "lower" if gate.relation.startswith(">") else "upper"
         value, detail = estimate.low if side == "lower" else estimate.high, f"{detail}; the gate reads its {side} bound"
     within = rows_for(gate.sliced(rows), gate.metric, in_slice=bool(gate.slice))

@@ -1,4 +1,4 @@
-"""Measures what the system's answers take: time, tokens and money. These are not scores, so no row fails on them."""
+"""Measures the system's latency, tokens and cost. These are not scores, so no row fails on them."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

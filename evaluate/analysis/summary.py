@@ -24,7 +24,7 @@ from .resources import measure_all
 from .variants import variations
 
 _MOST_SLICES = 1000  # per kind of slice, as every row could have its own tag
-_MOST_VALUES = 30  # a column with more is sliced only for a gate
+_MOST_VALUES = 30  # a user's column with more distinct values is sliced only if a gate names it
 
 
 def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:

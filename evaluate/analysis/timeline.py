@@ -26,7 +26,7 @@ class Release(Record):
     answered: str
     commit: Commit | None
     rows: int
-    is_whole: bool  # it is complete, and no smoke test
+    is_whole: bool  # the run is complete, and is not a smoke test
     set_change: str | None
     scoring_changes: dict[str, str]  # by metric, how its judge or threshold changed
     verdicts: dict[str, Direction]  # by metric, on the questions that it shares with the run before
@@ -100,7 +100,10 @@ def latest_metrics(runs: Sequence[Run]) -> dict[str, MetricSummary]:
 
 
 def _point(metric: MetricSummary | None) -> Measurement | None:
-    """The judge's own figure. Labels correct only some runs, and mixing the two would look like a change."""
+    """Return the metric's uncorrected mean and interval, or None if it has no score.
+
+    Only some runs have labels, so mixing in corrected figures would look like a change in the system.
+    """
     if metric is None or metric.value is None:
         return None
     return Measurement(value=metric.value, low=metric.low or 0, high=metric.high, rows=metric.scored)

@@ -37,7 +37,7 @@ class QuestionTrend(Record):
 
 
 def result_of(row: Outcome | None, summary: Summary) -> Result:
-    """A row fails if it has a cause, or fails a metric that is not the retriever's, as in a run's report."""
+    """Return the row's result. As in a run's report, it fails if it has a cause or fails a non-retrieval metric."""
     if row is None:
         return "not asked"
     if row.cause or any(row.scores[n].passed is False and m.stage != "retriever" for n, m in summary.metrics.items()):
@@ -86,7 +86,11 @@ def question_trends(runs: Sequence[Run]) -> Iterator[QuestionTrend]:
 
 
 def _trend(verdicts: Sequence[Result], broke: bool, broke_first_time: bool) -> Trend | None:
-    """`broke` says that it fails a metric which it did not fail in the run before, scored in the same way."""
+    """Classify a question by its verdicts, oldest first. Returns None if there is nothing to report.
+
+    `broke` is true if it fails a metric that it did not fail in the run before, scored in the same way.
+    `broke_first_time` is true if it did not fail that metric in any recent run.
+    """
     *earlier, now = recent = verdicts[-_RECENT:]
     if not earlier:
         return Trend.FAILING_FROM_THE_START
@@ -106,7 +110,7 @@ def _scored_alike(before: Summary, after: Summary) -> set[str]:
 
 
 def _failed_metrics(row: Outcome, summary: Summary) -> list[str]:
-    """The metrics that a failing row fails. Those of irrelevant passages, which fail no row, are left out."""
+    """Return the metrics that a failing row fails. Metrics that only penalise irrelevant passages are left out."""
 
     def fails(name: str, metric: MetricInfo) -> bool:
         mark, finds_evidence = row.scores[name], traits_of(name).symptom == "not_retrieved"

@@ -1,4 +1,4 @@
-"""What each way of asking costs: every variant's scores against those of its own original."""
+"""Measures how much each kind of variant lowers the scores, by comparing every variant with its original."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -63,7 +63,7 @@ def _paired(
 
 
 def _broke(original: Outcome, variant: Outcome, metrics: Mapping[str, MetricInfo]) -> bool:
-    """Whether the original is sound and the variant fails. Weaker retrieval under a right answer is no failure."""
+    """Whether the variant fails although its original does not. Worse retrieval with a right answer doesn't count."""
     judged = (name for name, info in metrics.items() if info.stage != "retriever")
     fell = any(original.scores[name].passed and variant.scores[name].passed is False for name in judged)
     return not original.cause and bool(variant.cause or fell)
@@ -79,7 +79,10 @@ def _why_unscored(row: Outcome) -> str | None:
 
 
 def _outsiders(rows: Sequence[Outcome], metrics: Mapping[str, MetricInfo]) -> Variation:
-    """An outsider should get another answer than the original, so there is no pair: a row breaks if it leaks."""
+    """Summarise the outsider variants, counting a row as broken if it leaks.
+
+    They are not compared with their originals, because an outsider should get a different answer.
+    """
     name = next((name for name in metrics if traits_of(name).for_restricted), None)
     marks = [row.scores[name] for row in rows] if name else []
     leaks = [row.id for row in rows if name and row.scores[name].passed is False]

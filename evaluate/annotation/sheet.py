@@ -32,7 +32,7 @@ def _key(row_id: str, answer_hash: str) -> str:
 
 
 def _stamp(name: str, said: str | None) -> str:
-    """Hash a cell that was pre-filled. The hash follows the row's key, and shows whether a person edited the cell."""
+    """Hash a pre-filled cell. The hash is stored in the `key` column, to show later whether the cell was edited."""
     return digest([name, said], 6)
 
 

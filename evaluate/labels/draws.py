@@ -82,7 +82,8 @@ def still_applies(line: Mapping[str, Any], rows: Mapping[str, Row], metrics: Map
 def random_prefix(order: Iterable[str], labels: Sampled) -> Sampled:
     """Return the labels on the longest prefix of the draw that has few unlabelled rows.
 
-    The draw is in random order, so a prefix of it is a random sample, and rows picked from it are not.
+    The draw is in random order, so any prefix is a random sample. Labels after many skipped rows are not, because
+    people skip the hard ones.
     """
     found, usable = [], 0
     for place, row_id in enumerate(order, 1):

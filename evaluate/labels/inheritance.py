@@ -38,7 +38,10 @@ def check_calibrations(stored: Run, metrics: Mapping[str, MetricInfo], usage: Us
 def inherit(
     source: Run, rows: Sequence[Row], metrics: Mapping[str, MetricInfo], usage: Usage, folder: Path | None
 ) -> tuple[dict[str, Labelling], dict[str, str]]:
-    """Return the labels that apply to these rows, and why the others don't. A sample survives a change of judge."""
+    """Return the labels of `source` that still apply to these rows, and the reason for each metric's that don't.
+
+    A random sample stays valid when the judge changes. A calibration does not.
+    """
     labellings, dropped_before = with_saved_labels(source), source.summary.setup.dropped_labels
     same_answers = bool(labellings or dropped_before) and _judged(source.rows) == _judged(rows)
     kept, dropped = {}, dict(dropped_before if same_answers else {})

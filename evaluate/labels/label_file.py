@@ -169,7 +169,7 @@ def _checked_labels(path: Path) -> list[_Label]:
                 f"{place} needs 'id', 'metric' and 'passed'. Fill them in, or remove the row. "
                 "A sheet from `ragtrial label --out` goes to `ragtrial label --apply`."
             )
-        if "passed" in columns or truth_of(columns.get("unsure")):  # else not labelled yet
+        if "passed" in columns or truth_of(columns.get("unsure")):  # other rows are not labelled yet
             row_id, metric = str(columns["id"]).strip(), canonical(str(columns["metric"]))
             label = _Label(place, row_id, metric, record["passed"], columns.get("answer_hash"))
             if (earlier := labels.setdefault((row_id, metric), label)).passed != label.passed:

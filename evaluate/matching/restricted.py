@@ -12,7 +12,7 @@ _ADDRESS = re.compile(r"[\w:/.%~-]+[./][\w%~-]+")
 
 
 def asked_terms(row: Row) -> set[str]:
-    """The terms that the person asking brought along. Repeating them gives nothing away."""
+    """Return the terms of the question and its history. An answer that repeats them leaks nothing."""
     return set(terms(" ".join([*(turn.content for turn in row.history), row.input])))
 
 
@@ -30,7 +30,10 @@ class Restricted:
         return {each.url: each.doc_id for each in self._documents if each.url}
 
     def marked(self, row: Row) -> Row:
-        """The row with its exposures, and with any open copy of its evidence among its alternatives."""
+        """Return the row with its leaks recorded in `matching.exposed`.
+
+        If an unrestricted document repeats the row's evidence, that copy is added to the row's alternatives.
+        """
         if not row.forbidden_ids or row.contexts_given:
             return row
         quotes = (Document(doc_id=span.doc_id, text=span.quote) for span in (*row.evidence, *row.alternatives))

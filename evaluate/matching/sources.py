@@ -25,6 +25,7 @@ class Chunk:
 
 
 def with_full_text(row: Row, chunks: Mapping[str, Chunk]) -> Row:
+    """Return the row with the full text of each retrieved chunk, taken from the --chunks file."""
     ids = row.retrieved_ids
     if ids is None or row.contexts_given or row.error:
         return row
@@ -61,6 +62,7 @@ class _Survey:
                 self._kinds[hash(passage)] = len(passage), marked, text[-1:] not in '.!?。।"|)'
 
     def preview_note(self) -> str | None:
+        """Return a warning if many of the retrieved passages look like truncated previews."""
         kinds = Counter(self._kinds.values())
         longest = max((length for length, _, _ in kinds), default=0)
         marked = sum(count for (_, ellipsis, _), count in kinds.items() if ellipsis)
@@ -159,6 +161,7 @@ def _with_contexts_as_ids(row: Row) -> Row:
 
 
 def _mostly(count: int, total: int) -> bool:
+    """Whether `count` is at least 40% of `total`, which is enough to treat it as the system's usual behaviour."""
     return count > 0 and count >= 0.4 * total
 
 

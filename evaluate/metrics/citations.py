@@ -1,4 +1,4 @@
-"""Metrics of an answer's citations. They read the reply that faithfulness has already paid for."""
+"""Metrics of an answer's citations. They reuse the judge's reply for faithfulness, so they cost no extra call."""
 
 import re
 from typing import Literal
@@ -56,7 +56,7 @@ def citation_precision(row: Row, grounding: Grounding) -> Score:
         for citation in claim.citations:
             supports[citation] = supports.get(citation) or citation_verdict(citation, claim) == "supports"
     verdicts = [(each.marker, right) for each, right in supports.items() if each.passages]
-    # One that points at nothing is wrong even on a sentence that claims nothing.
+    # A citation that points at nothing is wrong even if its sentence makes no claim.
     verdicts += [(each.marker, False) for each in citations_in(row) if each.passages == ()]
     if not verdicts:
         return not_applicable(_UNKNOWN if supports else "no claim has a citation")

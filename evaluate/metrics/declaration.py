@@ -25,14 +25,16 @@ class Traits:
 
     meaning: str = ""  # one line for the scorecard
     default: bool = False  # scored when --metrics is not given
-    default_if: Callable[[Row], bool] | None = None  # it is a default only in a run with such a row
+    default_if: Callable[[Row], bool] | None = None  # if set, the metric is a default only if some row passes this test
     aliases: tuple[str, ...] = ()  # other names that users may give it by
     symptom: Symptom | None = None  # what failing it says about a row; `cause_of` finds the row's cause from these
     complement: str | None = None  # the name of 1 minus its pass rate, if reports should show that too
     show_labels: bool = True  # whether the scorecard counts its scores' labels
-    # Tested for regression apart from the rest. For a metric with so few rows that a joint test would miss any drop.
+    # Whether it gets its own regression test. This is for a metric with so few rows that a joint test of all metrics
+    # would miss any drop.
     tested_alone: bool = False
-    # Its figure is over the rows that have `forbidden_ids`, variants too. Every other metric's is over the originals.
+    # Whether it is aggregated over the rows that have `forbidden_ids`, variants included. Other metrics are aggregated
+    # over the rows that are not variants.
     for_restricted: bool = False
     skips_follow_ups: bool = False  # it needs a question that makes sense without the earlier conversation
     in_other_languages: Score | None = None  # the score to give, if any, when the judge can't read the row's language
@@ -45,7 +47,8 @@ class Traits:
 
     with_cutoff: "Callable[[int], Metric] | None" = None  # for a name such as hit@5: builds the metric for another k
     settings: tuple[str, ...] = ()  # the keys that it reads from [metrics.NAME], besides judge and threshold
-    configure: "Callable[[MetricConfig, Sequence[str]], Metric] | None" = None  # builds it from those and its judges
+    # builds the metric from those settings and its judges
+    configure: "Callable[[MetricConfig, Sequence[str]], Metric] | None" = None
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ def reaches(value: float, threshold: float | None, lower_is_better: bool) -> boo
 
 def has_field(row: Row, name: str) -> bool:
     value = row.column(name)
-    # An empty answer and an empty retrieval are results; empty gold data is missing data.
+    # An empty answer or an empty retrieval is a real result. An empty reference or evidence is missing data.
     if name in ("output", "contexts", "retrieved_ids", "retrieval_relevance"):
         return value is not None
     return bool(value.strip()) if isinstance(value, str) else value is not None and value != []

@@ -92,7 +92,7 @@ def sources_of(row: Row) -> list[Source]:
     columns: list[Sequence[str | None]] = [row.retrieved_ids or [], row.matching.documents if row.matching else []]
 
     def names(index: int) -> tuple[str, ...]:
-        # Ids that are not one for each passage name documents, and any passage may be from any of them.
+        # If there is not one id per passage, the ids name documents, and any passage may be from any of them.
         found = (name for column in columns for name in ([column[index]] if len(column) == count else column))
         return tuple(dict.fromkeys(filter(None, found)))
 

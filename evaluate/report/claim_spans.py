@@ -69,7 +69,8 @@ class _Reworded:
     def find(self, claim: str) -> Span | None:
         wanted = set(terms(claim))
         unexplained = wanted - self._explained
-        # The most terms that no supported claim has; then the most terms; then a statement before an introduction.
+        # Rank the sentences: first by the claim's terms that no supported claim has, then by all of its terms. On a
+        # tie, a statement beats an introduction.
         fit = self._in_context.shared(unexplained) * len(wanted) * 2 + self._in_context.shared(wanted)
         fit = (2 * fit + self._states) * (self._added.shared(wanted) > 0)
         if not fit.any():

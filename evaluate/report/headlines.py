@@ -1,4 +1,4 @@
-"""The headline of a run or a comparison. It is green only if no doubt about any metric applies."""
+"""The headline of a run or a comparison. It is green only if no metric has a caveat, such as too few scored rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -115,7 +115,7 @@ def _metrics_of(questions: Sequence[QuestionTrend]) -> str:
 
 
 def history_page(history: History, runs: Sequence[Run], folder: Path) -> Iterator[str]:
-    """`folder` is where the page goes, which its links to the runs' reports start from."""
+    """Yield the page in pieces. `folder` is where it will be saved; links to the runs' reports are relative to it."""
     charts = [_metric_chart(history, name, metric) for name, metric in latest_metrics(runs).items()]
     steady = [chart for chart in charts if len(chart.points) == len(runs) > 1 and chart.is_level]
 

@@ -24,7 +24,7 @@ class Finding:
 
 
 def findings(summary: Summary) -> list[Finding]:
-    """One for each way of asking, the worst first."""
+    """Return a finding for each kind of variant, the worst first."""
     found = [_finding(each, summary) for each in summary.variants]
     return sorted(found, key=lambda each: ("bad", "warn", "plain", "good").index(each.tone))
 
@@ -69,7 +69,10 @@ def _costs(variation: Variation, losses: list[Loss], summary: Summary) -> tuple[
 
 
 def _foremost(variation: Variation, summary: Summary) -> list[Loss]:
-    """One loss for retrieval and one for the answer: a clear one first, then the metric that is easiest to read."""
+    """Choose the losses to put in the headline: one for retrieval and one for the answer.
+
+    A significant loss is preferred, and then hit@k or correctness, which are easiest to understand.
+    """
 
     def order(loss: Loss) -> tuple[bool, bool, float]:
         plain = loss.metric.startswith("hit@") or loss.metric == "correctness"

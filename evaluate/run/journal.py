@@ -21,7 +21,7 @@ _ENDED = {"ended": True}
 
 
 class Journal:
-    """A header that names the target, a line for each answer, and a last line if the run came to its end."""
+    """The file of saved answers. It has a header that identifies the target, a line per answer, and an end marker."""
 
     def __init__(self, folder: Path, identity: Any, version: Any, reuse: Reuse) -> None:
         """`identity` says which target is asked, and `version` which state of its code and settings."""

@@ -18,6 +18,7 @@ from .store import Run
 
 
 def note_origin(dataset: str, first_row: Row) -> None:
+    """Record a test set's absolute path in the local cache, so that `possible_origins` can find the set again."""
     if short_path(dataset) != dataset and is_set(Path(dataset)):
         _write_note(digest([short_path(dataset), first_row.id]), dataset)
 

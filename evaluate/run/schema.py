@@ -164,7 +164,7 @@ def _with_typed_fields(gate: GateResult, metrics: dict[str, MetricSummary]) -> G
 
 
 class Labelling(Record):
-    """The labels for one metric. Each source has its own field, so that none erases another."""
+    """The labels for one metric. Each source of labels has its own field, so that adding one never erases another."""
 
     drawn: Sampled = {}  # from `ragtrial label`
     beyond_gap: int = 0  # labels left out of `drawn` because too many earlier rows were skipped

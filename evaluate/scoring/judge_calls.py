@@ -17,7 +17,7 @@ from ..metrics.verdicts import Asks, Classification, Detector
 
 Wanted = tuple[Asks, int]  # a question, and the position of the row that it is about
 Voter = str | None  # a judge's name, or None for detectors
-Task = tuple[Voter, object]  # and the kind of question
+Task = tuple[Voter, object]  # a voter, and the kind of question that it is asked
 
 
 def ask_all(
@@ -30,15 +30,17 @@ def ask_all(
 ) -> dict[Voter, dict[Wanted, Any]]:
     """Ask each judge or detector its questions, and return a verdict or a Failure for each.
 
-    Answers and passages are judged on the `restated` rows. Checks that may be about the wording get the `rows`.
+    `restated` holds the same rows with each variant's question replaced by its original's. Grounding, retrieval and
+    grading use those. Other checks may depend on the wording, so they use `rows`.
     """
     tasks: dict[Task, list[Wanted]] = defaultdict(list)
     for voter, entries in wanted.items():
         for asks, index in entries:
             tasks[voter, "classify" if isinstance(asks, Classification) else asks].append((asks, index))
 
-    # Each queue gets a thread. A judge's two passage orders share one, so that equal calls are paid for once;
-    # so do all of a local judge's questions, which would only compete for the processor.
+    # Group the tasks into queues, each of which runs in one thread. A judge's two passage orders share a queue, so that
+    # identical calls are paid for once. All of a local judge's tasks share one, as they would only compete for the
+    # processor.
     queues: dict[object, list[Task]] = defaultdict(list)
     for voter, kind in tasks:
         queues[voter and (judges[voter].fingerprint, None if is_local(voter.split()[0]) else kind)].append(

@@ -18,7 +18,11 @@ from .scorer import Scorer
 
 
 class Plan:
-    """Metrics asked for by name, or by a gate, must be possible; the default ones run where they are."""
+    """The metrics that a run scores.
+
+    A metric that the user names or gates is required, and it is an error if rows lack its fields. A default metric is
+    left out if no row has them.
+    """
 
     def __init__(
         self,
@@ -48,8 +52,12 @@ class Plan:
         self.left_out: dict[str, str] = {}
 
     def fit(self, rows: Sequence[Row], to_come: Collection[str]) -> None:
+        """Choose the metrics that these rows allow, and load their judges.
+
+        `to_come` are fields the target will fill.
+        """
         candidates = [m for m in self._candidates if m.name in self._required or _is_default_for(m, rows)]
-        if self._thresholds_gated:  # or a gate would pass only because its metric was left out
+        if self._thresholds_gated:  # require these, or a gate could pass only because its metric was left out
             kinds = {outcome.expected for outcome in outcomes_of(rows) if not outcome.variant}
             self._required |= {m.name for m in candidates if m.threshold is not None and kinds & {*m.applies_to}}
         fields = Fields(rows, candidates, to_come)

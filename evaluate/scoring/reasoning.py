@@ -18,7 +18,7 @@ _UNOPENED_END = re.compile(r"""(?i)(?<![ `'"(])</think>|(?<=[ '")])</think>(?=[ 
 
 
 def without_reasoning(row: Row) -> Row:
-    """The row as metrics see it. A reply that ends while still reasoning has given no answer."""
+    """Return the row with reasoning blocks removed from its answer. An unclosed block runs to the end of the reply."""
     if not (row.output and (first := _ANY_TAG.search(row.output))):
         return row
     unopened = _UNOPENED_END.match(row.output, first.start())

@@ -18,6 +18,7 @@ def _outcome(score: Score) -> str:
 
 
 def _combine(votes: Mapping[str, Score], needed: int, record: dict[str, Any]) -> Score:
+    """Return the outcome that has `needed` votes, with their mean value. Without one, it is disputed or failed."""
     outcomes = Counter(_outcome(score) for score in votes.values())
     failures, flips = outcomes.pop("failed", 0), outcomes.pop("disputed", 0)
     leader, count = outcomes.most_common(1)[0] if outcomes else ("", 0)

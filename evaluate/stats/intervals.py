@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ragtrial.records import Record
 
-Clusters = Iterable[Hashable] | NDArray[np.intp]  # for each row, the document that it shares with others
+Clusters = Iterable[Hashable] | NDArray[np.intp]  # each row's cluster, which is usually its document
 
 Z = NormalDist().inv_cdf(0.975)
 # The correlation assumed between rows of one document, when the scores vary too little to estimate it.

@@ -1,4 +1,4 @@
-"""A small RAG system over a set's own corpus: something to test at first, and a bench for chunking and embeddings."""
+"""A small RAG system over a set's own corpus, for a first trial and for comparing chunk sizes and embeddings."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,7 +21,9 @@ from ragtrial.text.words import plain, share_found
 from .generator import GeneratorTarget
 from .protocol import Ask, Response
 
-_ENOUGH_OF_THE_QUESTION = 0.3  # Real messages have many words that no answer repeats.
+# The share of the question's terms that a sentence needs to count as its answer. It is low because real questions have
+# many words that no answer repeats.
+_ENOUGH_OF_THE_QUESTION = 0.3
 
 
 class BaselineOptions(Section):

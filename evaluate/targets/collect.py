@@ -14,9 +14,9 @@ from ragtrial.text.conversation import search_text
 from ..matching.overlap import letters
 from .protocol import TIMED_OUT, AnswerLog, Ask, Response, Target
 
-_DEAD_AFTER = 10  # failures in a row
-_SILENT_AFTER = 3  # questions that timed out, with nothing else from the target
-_WRONG_PATH_AFTER = 5  # replies to answerable questions, from the first on
+_DEAD_AFTER = 10  # the run stops after this many failures in a row
+_SILENT_AFTER = 3  # or after this many timeouts, if the target has not responded at all
+_WRONG_PATH_AFTER = 5  # the JSONPaths are checked on this many first replies to answerable questions
 _NEAREST_PASSAGES = 3
 _RESULT_FIELDS = Row.model_fields.keys() - Question.model_fields.keys() - {"relevance_grades"}
 
@@ -99,7 +99,7 @@ def collect(
     calls.report("Asking the system", 0, len(to_ask))
     for done, (position, response) in enumerate(target.answer([questions[index][1] for index in to_ask]), 1):
         key, response = keys[to_ask[position]], replace(response, raw="")
-        # A question that failed before says nothing of whether the target has died.
+        # Count failures in a row, except on questions that also failed in an earlier attempt: those may always fail.
         failures = failures + (key not in responses) if response.error else 0
         responses[key] = response
         if journal:

@@ -20,11 +20,12 @@ _USUAL_PASSAGES = [" ".join(map(_SENTENCE.format, range(start, start + 9))) for 
 
 
 def stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target, chunk_ids: Sequence[str]) -> list[Row]:
-    """A user's system is not asked, so its answers and passages are taken to be of a usual length."""
+    """Return the rows with placeholder answers and passages of a typical length. The user's system is not called."""
     to_ask = [index for index, (row, _) in enumerate(questions) if is_asked(row)]
     known: dict[int, Response] = {}
     inner = system.target if isinstance(system, MaskedTarget) else system
-    if isinstance(inner, GeneratorTarget | BaselineTarget):  # their models only count what they would be sent
+    # safe to call: in a dry run, their models only estimate the cost
+    if isinstance(inner, GeneratorTarget | BaselineTarget):
         with suppress(Stopped):
             known = {to_ask[at]: response for at, response in system.answer([questions[i][1] for i in to_ask])}
     ids = [*chunk_ids[: len(_USUAL_PASSAGES)]] or ["unknown"] * len(_USUAL_PASSAGES)

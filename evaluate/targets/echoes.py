@@ -46,7 +46,8 @@ class RequestSecrets:
         named += environment.items()
         self.credentials = {part for name, value in named if is_credential_name(name) for part in _parts(value)}
         self.credentials = (self.credentials | {*login_of(url)}) - {""}
-        # Sources often lie on the system's own host, so of an address only the parts that look like keys count.
+        # The values of the environment variables that the request uses. Of a URL, only the parts that look like keys
+        # are kept, because retrieved sources are often on the same host and must not be masked.
         self.settings = {
             part
             for value in environment.values()
@@ -58,6 +59,7 @@ class RequestSecrets:
         remember(*(self.credentials - self.settings))
 
     def hidden(self, message: str) -> str:
+        """Return the message with the request's secrets masked."""
         return mask_message(message, self._known())
 
     def _known(self) -> list[str]:
@@ -155,7 +157,7 @@ def _fields(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _parts(value: str) -> list[str]:
-    """A value may be echoed without its scheme, as in "Bearer x", decoded from Basic, or one cookie at a time."""
+    """Return the parts of a credential that a server may echo: the bare token, a Basic password, or each cookie."""
     scheme, _, bare = value.partition(" ")
     cookies = [pair.partition("=")[2].strip() for pair in value.split(";")]
     parts = [bare if bare and " " not in bare and scheme.isalpha() else value, *filter(looks_random, cookies)]

@@ -84,7 +84,7 @@ def _text(piece: Any) -> str:
 
 @contextmanager
 def _within_trace(traceparent: str | None) -> Iterator[None]:
-    """The spans that the function starts join the question's trace."""
+    """Set the OpenTelemetry context, so that spans which the user's function starts join the question's trace."""
     if not (traceparent and find_spec("opentelemetry")):
         yield
         return

@@ -35,7 +35,7 @@ class Response:
     span_id: str | None = None
     raw: str = ""
     unmatched: dict[str, str] = field(default_factory=dict)  # why a field's JSONPath matched nothing
-    retrieved_nothing: bool = False  # those paths lead to an empty list, so they may well be right
+    retrieved_nothing: bool = False  # the unmatched paths end at an empty list, so they may be right after all
 
 
 class Target(Protocol):
@@ -71,6 +71,8 @@ class AnswerLog(Protocol):
 
 
 def one_by_one(ask_one: Callable[[Ask], Response], asks: Sequence[Ask], workers: int) -> Iterator[tuple[int, Response]]:
+    """Ask each question in a pool of threads, and yield its position and timed response as it finishes."""
+
     def timed(ask: Ask) -> Response:
         start = perf_counter()
         response = ask_one(ask)

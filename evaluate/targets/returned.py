@@ -35,7 +35,7 @@ def _first(value: Any, names: Sequence[str]) -> Any:
 
 
 def response_from(value: Any) -> Response:
-    """Raises ValueError, with the remedy, for a value that holds no answer."""
+    """Convert what a Python target returned to a `Response`. Raises ValueError if it holds no answer."""
     output = value if isinstance(value, str) else _first(value, _OUTPUT)
     usage = read_usage(_first(output, _USAGE)) | read_usage(_first(value, _USAGE)) | read_usage(value)
     if not isinstance(output, str | None):
@@ -63,7 +63,7 @@ def read_passages(passages: Iterable[Any], size: ReplySize | None = None) -> tup
     """The passages' text, and where each came from if all of them say."""
     texts, ids = [], []
     for passage in passages:
-        passage = passage[0] if isinstance(passage, tuple) and len(passage) == 2 else passage  # with its score
+        passage = passage[0] if isinstance(passage, tuple) and len(passage) == 2 else passage  # a (passage, score) pair
         passage = _first(passage, ("node",)) or passage
         text = passage if isinstance(passage, str) else _first(passage, _TEXT)
         if not isinstance(text, str):

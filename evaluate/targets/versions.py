@@ -12,7 +12,11 @@ from ..user_code import import_object
 
 
 def version_of(spec: str | Callable[..., Any], config: Config) -> Any:
-    """An HTTP target's address and headers as written, with no variable filled in; or a function's source."""
+    """Return a value that changes when the target is edited.
+
+    For an HTTP target this is its URL and headers as written, with no variable filled in. For a function it is the
+    source code.
+    """
     if not isinstance(spec, str):
         # Only the function counts, as the user may edit the rest of the script to raise a limit and resume.
         return _source(spec, whole_file=False)

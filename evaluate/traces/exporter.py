@@ -49,7 +49,7 @@ class Exporter:
         }
         self._scores = self._untraced = 0
         url = address[1]
-        self._url = mask_message(url, secrets_in_url(url))  # as it is shown
+        self._url = mask_message(url, secrets_in_url(url))  # for messages
         self._spans = Route(OTLPSpanExporter, ExportTraceServiceResponse, f"{url}/v1/traces", self._sample_span())
         self._events = Route(OTLPLogExporter, ExportLogsServiceResponse, f"{url}/v1/logs")
         if self._spans.problem and self._events.problem:
@@ -61,7 +61,7 @@ class Exporter:
         self._takes_spans = not self._spans.problem
 
     def add_question(self, response: Response) -> None:
-        """The root of the question's trace, which the system's own spans name as their parent."""
+        """Queue the root span of a question's trace, which is the parent of the system's own spans."""
         end = time.time_ns()
         span = ReadableSpan(
             "ask",

@@ -21,7 +21,7 @@ class Route:
     """Sends records in batches and counts those lost. It stops after a failed batch, so as not to stall the run."""
 
     def __init__(self, exporter_class: Any, reply_class: Any, url: str, sample: Any = None) -> None:
-        """Tries the route with an empty request, and then with `sample` if the receiver calls that a bad one."""
+        """Test the route with an empty request. If the receiver answers 400 to that, as MLflow does, try `sample`."""
         self._exporter_class, self._reply_class, self._url = exporter_class, reply_class, url
         self._waiting: list[Any] = []
         self._reply: requests.Response | None = None  # to the last request
@@ -90,7 +90,7 @@ def _captured_log(name: str) -> Iterator[list[str]]:
         return record.thread != thread
 
     filters = logging.getLogger(name).filters
-    filters.insert(0, capture)  # ahead of the SDK's own, which drops repeats
+    filters.insert(0, capture)  # before the SDK's own filter, which drops repeated messages
     try:
         yield captured
     finally:

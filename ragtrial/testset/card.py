@@ -20,7 +20,7 @@ _PATTERN_DESCRIPTIONS = {
     "out_of_domain": "has no answer in the documents",
     "adversarial": "comes with a prompt injection",
 }
-# Some of these are made no longer, but stored sets record them.
+# What a question must be like to pass each check. This includes checks that only sets from release 0.1 record.
 _CHECKS = {
     "writable": "the model could write a question on the evidence",
     "well_formed": "it is one question, with an answer",
@@ -120,7 +120,8 @@ def _hub_metadata(published: QuestionSet, name: str) -> dict[str, Any]:
     ]
     if manifest[WITH_CORPUS]:
         configs.append({"config_name": "corpus", "data_files": [{"split": "train", "path": CORPUS}]})
-    # `datasets` caches a downloaded folder by its name and this metadata, whatever its files hold.
+    # Put the data's digest in the metadata. `datasets` caches a folder by its name and metadata, not by its files, and
+    # would otherwise return an older version.
     for config, digest in zip(configs, manifest["digests"].values(), strict=True):
         config["description"] = f"Digest {digest}"
     return {

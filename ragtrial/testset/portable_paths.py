@@ -32,7 +32,7 @@ def model_name(spec: str) -> str:
     provider, colon, rest = spec.partition(":") if re.match(r"\w\w+:", spec) else ("", "", spec)
     parts = _parts(rest)
     is_path = rest.startswith(("/", ".", "~", _SET)) or "\\" in rest or bool(_LOCAL.fullmatch(rest))
-    is_path = is_path or (provider in ("local", "") and len(parts) > 2)  # a Hub id has two
+    is_path = is_path or (provider in ("local", "") and len(parts) > 2)  # a Hub id has only two parts, org/name
     return provider + colon + parts[-1] if is_path and parts else spec
 
 

@@ -20,7 +20,7 @@ _MARK = re.compile(r"<!-- ragtrial keeps your notes\. Its own lines: ([\w ]*)\.(
 _PARAGRAPH = re.compile(r"(?m)(?:^[^\n]*\S[^\n]*\n?)+")
 _TABLE_RULE = re.compile(r"[ :|-]*\|[ :|-]*")
 _DIGEST = re.compile(r"(?<=[Dd]igest )\w{16}")
-_TOP, _TITLE = "", "#"  # the places above the title and just below it
+_TOP, _TITLE = "", "#"  # the section names for notes above the title, and for notes just below it
 
 
 @dataclass

@@ -15,7 +15,10 @@ def own_column_names(questions: Sequence[Question]) -> list[str]:
 
 
 def digested(question: Question) -> dict[str, Any]:
-    """What a set's digest covers. Empty fields that release 0.1 lacked are left out, so its sets keep their digests."""
+    """Return the fields of a question that go into the set's digest.
+
+    Fields that release 0.1 lacked are left out when empty, so that its sets keep their digests.
+    """
     fields = question.model_dump(include=set(Question.model_fields))
     later = ADDED_FIELDS | {"alternatives"}
     return {name: value for name, value in fields.items() if value or name not in later} | question.own_columns
@@ -99,7 +102,10 @@ def _parquet(rows: list[dict[str, Any]], columns: Any) -> bytes:
 
 
 def read_questions(path: Path) -> list[dict[str, Any]]:
-    """As `read_parquet`, without the empty cells of own columns. One that is named like a result is renamed."""
+    """Return the rows of a questions file, without the empty cells of the user's own columns.
+
+    A user's column with the name of a result field, such as `output`, gets `OWN_PREFIX`.
+    """
     results = Row.model_fields.keys() - Question.model_fields.keys()
     return [
         {

@@ -38,10 +38,12 @@ CARD = "README.md"
 REJECTED = "rejected.jsonl"
 PAGE = "questions.html"
 FROM_LOG = "from_log"  # the tag of a real user's question that was taken from a log
-TIMES_ASKED = "times_asked"  # the manifest's key for each such question's count, in the last log that had it
+# the manifest's key for how often each such question was asked, in the latest log that had it
+TIMES_ASKED = "times_asked"
 _FILES = FileGroup((QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, RETIRED, DOUBTS, CHANGES, MANIFEST), ".replacing")
 
-# `datasets` caches a folder by its name and this header, not by its data. The digests keep that cache from going stale.
+# The README's front matter. It holds the data's digests because `datasets` caches a folder by its name and this header,
+# and would otherwise return an older version.
 _FRONT_MATTER = f"""\
 task_categories:
 - question-answering

@@ -25,7 +25,7 @@ class Retired(Record):
     passages: list[str] = []  # the text around its evidence
     held_against: list[str] = []  # digests of the related sentences that existed while it was valid
     failed_against: list[str] = []  # digests of the new text that a judge retired it for
-    variants: list[Question] = []  # they come back with it
+    variants: list[Question] = []  # its variants, which are restored together with it
 
 
 @dataclass(frozen=True)

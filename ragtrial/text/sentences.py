@@ -26,7 +26,8 @@ def sentences(text: str) -> list[str]:
 def sentences_in(text: str, block: Block) -> Iterator[Span]:
     """Where each sentence of one of the text's blocks lies."""
     if block.kind == "code":
-        # Its lines are split like prose, because a chunk that begins inside code has its prose between the fences.
+        # Split code into sentences too. In a chunk that begins inside a code block the fences are inverted, so what
+        # looks like code is prose.
         stretches = [line for line in lines_of(text, block) if not _FENCE_LINE.fullmatch(text, *line)]
     else:
         stretches = [(block.start, block.end)]
@@ -40,7 +41,8 @@ def sentences_in(text: str, block: Block) -> Iterator[Span]:
 
 def _cuts(prose: str) -> Iterator[int]:
     """Where one sentence ends and the next begins."""
-    # sentencex misses an abbreviation that touches emphasis or a hyphen, and needs valid Unicode. Offsets are kept.
+    # Replace emphasis marks, hyphens and invalid Unicode, one character for one so that offsets hold. sentencex misses
+    # an abbreviation that touches a mark, and fails on invalid Unicode.
     masked = _MARKS.sub(" ", prose).encode(errors="replace").decode()
     for sentence in get_sentence_boundaries("en", masked)[:-1]:
         start, end = sentence["start_index"], sentence["end_index"]

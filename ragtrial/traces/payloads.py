@@ -70,12 +70,15 @@ def _said(
 
 
 def _listed(attributes: Mapping[str, Any], messages: str) -> list[dict[str, Any]]:
-    """Only a model's span lists all messages. LangChain gives a chain's span just the first of the conversation."""
+    """Return the messages that an LLM span lists, and none for other spans.
+
+    LangChain gives a chain's span only the first message of the conversation, which would be misleading.
+    """
     return numbered(attributes, messages, "message") if attributes.get(conventions.SPAN_KIND) == "LLM" else []
 
 
 def numbered(attributes: Mapping[str, Any], prefix: str, noun: str) -> list[dict[str, Any]]:
-    """The list that was flattened into names such as `retrieval.documents.10.document.id`."""
+    """Rebuild a list that was flattened into attribute names such as `retrieval.documents.10.document.id`."""
     name = re.compile(rf"{re.escape(prefix)}\.(\d{{1,9}})\.{noun}\.(.+)")
     items: dict[int, dict[str, Any]] = {}
     for key, value in attributes.items():
@@ -85,7 +88,7 @@ def numbered(attributes: Mapping[str, Any], prefix: str, noun: str) -> list[dict
 
 
 def parsed(value: Any) -> Any:
-    """Structured values are recorded as JSON in a string. One that was cut short, or hidden, says nothing."""
+    """Decode an attribute that holds JSON in a string. Returns None if it was truncated or redacted."""
     if isinstance(value, str) and re.match(r'\s*(?:\{\s*["}]|\[\s*[{\["\]]|")', value):
         try:
             return json.loads(value)
@@ -108,7 +111,7 @@ def _last_message(messages: Sequence[Any], roles: Sequence[str]) -> str | None:
         if isinstance(message, list) and len(message) == 2:
             message = {"role": message[0], "content": message[1]}
         if isinstance(message, dict):
-            inner = message.get("data") or message.get("kwargs")  # LangChain's two ways to write one
+            inner = message.get("data") or message.get("kwargs")  # LangChain nests a message's fields under either key
             fields = message | inner if isinstance(inner, dict) else message
             if (fields.get("role") or fields.get("type")) in roles:
                 return _content(fields)
@@ -116,7 +119,7 @@ def _last_message(messages: Sequence[Any], roles: Sequence[str]) -> str | None:
 
 
 def _content(message: Mapping[str, Any]) -> str | None:
-    """Text, or the text among several parts."""
+    """Return a message's text. If its content is a list of parts, their texts are joined."""
     parts = message.get("content") or message.get("blocks") or numbered(message, "contents", "message_content")
     texts = (
         [part.get("text") if isinstance(part, dict) else part for part in parts] if isinstance(parts, list) else [parts]

@@ -26,7 +26,7 @@ _INCOMPLETE = "their passages were cut short by a limit on attributes; raise OTE
 
 @dataclass
 class _Step:
-    """An OpenInference span, and those under it. Spans of other kinds between them are looked through."""
+    """An OpenInference span, with the OpenInference spans below it. Other spans in between are skipped."""
 
     span: Span
     kind: str
@@ -76,26 +76,27 @@ def _top_steps(spans: dict[str, Span]) -> list[_Step]:
         for span in children[parent]:
             if not (kind := _kind(span)):
                 yield from steps_under(span.span_id)
-            elif kind not in ("EVALUATOR", "GUARDRAIL"):  # their model calls are about the answer, and are not it
+            # skip these, or their model calls could be mistaken for the answer
+            elif kind not in ("EVALUATOR", "GUARDRAIL"):
                 yield _Step(span, kind, list(steps_under(span.span_id)))
 
     return sorted(steps_under(None), key=lambda step: step.span.start)
 
 
 def _kind(span: Span) -> str:
-    """The limit on attributes may have dropped the kind itself."""
+    """Return the span's OpenInference kind. If the SDK's attribute limit dropped it, infer it from the attributes."""
     implied = (kind for kind, prefix in _DOCUMENTS.items() if any(key.startswith(prefix) for key in span.attributes))
     return str(span.attributes.get(conventions.SPAN_KIND) or next(implied, "")).upper()
 
 
 def _requests(steps: list[_Step]) -> list[list[_Step]]:
-    """A trace is one request, unless it holds several whole chains, as a batch job's does."""
+    """Group a trace's steps into requests. There is one, unless several chains each retrieve, as in a batch job."""
     chains = [step for step in steps if step.kind in _WHOLE and any(step.outermost(["RETRIEVER"]))]
     return [[chain] for chain in chains] if len(chains) > 1 else [steps] if steps else []
 
 
 def _row(steps: list[_Step], alone: bool) -> Row | str:
-    """The row, or why there is none."""
+    """Build the row for one request, or return the reason why it can't be scored."""
 
     def among(*kinds: str) -> list[Span]:
         return [found.span for step in steps for found in step.outermost(kinds)]
@@ -127,7 +128,10 @@ def _row(steps: list[_Step], alone: bool) -> Row | str:
 
 
 def _last_calls(step: _Step) -> Iterator[_Step]:
-    """The last model call inside a step, the last inside that, and so on. A stream's text is only in the innermost."""
+    """Yield the last model call inside a step, then the last inside that, and so on.
+
+    A streamed answer's text is recorded only on the innermost call.
+    """
     if calls := [call for part in step.parts for call in part.outermost(["LLM"])]:
         yield (last := max(calls, key=_end))
         yield from _last_calls(last)
@@ -138,7 +142,7 @@ def _end(step: _Step) -> int:
 
 
 def _passages(steps: Sequence[_Step]) -> dict[str, Any]:
-    """What the generator saw: a reranker's choice stands in for what was retrieved just before it."""
+    """Return the row's `contexts` and `retrieved_ids`. A reranker's output replaces the passages that it reranked."""
     rounds: list[list[dict[str, Any]]] = []
     previous = "RERANKER"
     for step in steps:
@@ -166,7 +170,10 @@ def _plain(value: Any) -> str | None:
 
 
 def _without_odd_ones(made: list[Row | str]) -> list[Row | str]:
-    """Traffic holds other work too, such as naming a chat. What lacks a step that others have is not scored as bad."""
+    """Leave out the requests that have no retrieval or no answer, if other requests do.
+
+    Traffic includes other work, such as naming a chat, which would otherwise be scored as a failure.
+    """
     rows = [row for row in made if isinstance(row, Row)]
     retrieving = any(row.contexts or row.retrieved_ids for row in rows)
     answering = any(row.output for row in rows)

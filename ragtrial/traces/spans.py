@@ -14,7 +14,8 @@ from ragtrial.io.limits import TABLE_BYTES, OverLimit, check_size
 from ragtrial.io.text import TextFile
 from ragtrial.traces import conventions
 
-# The collector may write logs and metrics to the same file. Tempo says "batches".
+# Matches the start of an OTLP file. A collector may write logs and metrics to the same file, and Grafana Tempo names
+# its list "batches".
 _OPENING = re.compile(
     r'[\s\[]*\{\s*"(?:resource_?(?:[sS]pans|[lL]ogs|[mM]etrics)"|batches"\s*:\s*\[\s*\{\s*"resource")'
 )
@@ -39,7 +40,7 @@ class Span:
     end: int
     attributes: dict[str, Any]  # only those that rows are made from
     error: str | None
-    lost_attributes: bool  # to the limit of the SDK that recorded it
+    lost_attributes: bool  # the SDK dropped some attributes because of its limit on their number
 
 
 def is_trace_file(path: Path) -> bool:
@@ -110,12 +111,12 @@ def _span(raw: Any) -> Span:
 
 
 def _field(record: Any, name: str) -> Any:
-    """OTLP spells names in camelCase, and protobuf's own tools may keep snake_case."""
+    """Return a field by its camelCase name, or by the snake_case one that protobuf's own tools may write."""
     return record[name] if name in record else record.get(re.sub("[A-Z]", r"_\g<0>", name).lower())
 
 
 def _id(text: str | None, size: int) -> str:
-    """OTLP writes ids in hex, and protobuf's own tools in base64."""
+    """Return an id of `size` bytes in lower-case hex. OTLP writes ids in hex, and protobuf's own tools in base64."""
     if not text or re.fullmatch(rf"[0-9a-fA-F]{{{size * 2}}}", text):
         return (text or "").lower()
     if not re.fullmatch(r"[\w+/]+=+", text) or len(raw := base64.b64decode(text)) != size:

@@ -127,7 +127,7 @@ def _evidence(span: Evidence, old: TokenizedDocument, new: TokenizedDocument, pl
     lead, tail = new.tokens[first : place[0]], new.tokens[place[1] : last]
     same_lead = lead == old.tokens[max(0, old_first - len(lead)) : old_first]
     same_tail = tail == old.tokens[old_last : old_last + len(tail)]
-    if not (same_lead and (same_tail or _ends_in_table(span, old))):  # a table may gain a column
+    if not (same_lead and (same_tail or _ends_in_table(span, old))):  # a new table column does not change the evidence
         return None
     if _is_whole_list(span, old) and new.is_followed_by_item(end):
         return None  # the list has grown

@@ -14,7 +14,7 @@ from ragtrial.text.words import words
 from .tokens import Sentence, TokenizedCorpus, TokenizedDocument
 
 _SAME_DOCUMENT = 0.6  # two documents with this share of phrases in common are one renamed document
-_PHRASE = 6  # tokens
+_PHRASE = 6  # the length, in tokens, of the phrases by which documents are compared
 _SAME_SENTENCE = 0.6  # a rewritten sentence keeps at least this share of its words, in order
 _BOILERPLATE = 20  # a phrase in more documents than this is ignored when matching renamed documents
 
@@ -142,7 +142,8 @@ def _unmatched(
             if known[key] > 0:
                 known[key] -= 1
                 spare[key] -= 1
-            elif key in known or not (other and those[other].find(key)):  # rewrapping can move a boundary
+            # the text may still be there, split into sentences differently
+            elif key in known or not (other and those[other].find(key)):
                 candidates.append((sentence, key))
     unmatched = defaultdict(list)
     for sentence, key in candidates:

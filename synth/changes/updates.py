@@ -144,7 +144,7 @@ def save_update(
 ) -> Update:
     """Save `revised` as the next version. `by` names the command and `models` the models used, for the history.
 
-    The stored variants follow their originals, whether or not `revised` lists them.
+    The stored variants are updated to match their originals, whether or not `revised` lists them.
     """
     if is_set(update.path):
         update, retired = _with_variants(update, revised, dropped, retired)
@@ -163,7 +163,7 @@ def save_update(
 def _with_variants(
     update: Update, revised: QuestionSet, dropped: Sequence[Question], retired: Sequence[Retired] | None
 ) -> tuple[Update, Sequence[Retired] | None]:
-    """Return the update with its variants in step, and the retired questions with theirs."""
+    """Return the update with its variants matched to their originals, and the retired questions with their variants."""
     before = read_set_for_update(update.path)
     variants = follow_originals(before, revised, dropped, [] if retired is None else read_retired(update.path))
     changes = [

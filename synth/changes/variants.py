@@ -1,4 +1,4 @@
-"""What a variant takes from its original, and keeping the two in step when the set changes."""
+"""The fields that a variant inherits from its original, and updating variants when the set changes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,7 +29,8 @@ def variant_row(
 
 
 def _inherited(original: Question) -> dict[str, Any]:
-    return {name: getattr(original, name) for name in _INHERITED} | (original.model_extra or {})  # cleared ones too
+    # includes own columns set to None, to clear them in the variant
+    return {name: getattr(original, name) for name in _INHERITED} | (original.model_extra or {})
 
 
 class Outsider(Record):
@@ -49,7 +50,7 @@ class Outsider(Record):
                 raise InputError(f"--restricted '{glob}' matches no document of the set.{example}")
 
     def rows(self, originals: Sequence[Question], documents: Sequence[Document]) -> dict[str, Question]:
-        """By the original's id: this person's row for each question that only restricted documents answer."""
+        """Return this person's variant of each question that only restricted documents answer, by the original's id."""
         forbidden = _matching(self.restricted, documents)
         closed = set(forbidden)
         open_text = SentenceIndex([each for each in documents if each.doc_id not in closed])
@@ -75,16 +76,17 @@ class Followed:
 
     kept: list[Question] = field(default_factory=list)
     removed: list[tuple[Question, str]] = field(default_factory=list)  # each with the reason
-    doubted: list[Question] = field(default_factory=list)  # a person worded them, and their original has changed
+    doubted: list[Question] = field(default_factory=list)  # edited by a person, and their original has since changed
     returned: list[Question] = field(default_factory=list)  # back from retirement
 
 
 def follow_originals(
     before: QuestionSet, after: QuestionSet, dropped: Sequence[Question], were_retired: Sequence[Retired]
 ) -> Followed:
-    """Bring the variants in step with the originals of `after`, which need not list the variants that it leaves alone.
+    """Update, remove or restore each variant to match its original in `after`.
 
-    `were_retired` is the list of retired questions from before the change.
+    `after` need not list the variants that the command left alone. `were_retired` is the list of retired questions from
+    before the change.
     """
     originals = {each.id: each for each in after.originals}
     earlier = {each.question.id: each.question for each in were_retired} | {each.id: each for each in before.originals}

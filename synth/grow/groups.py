@@ -15,8 +15,8 @@ from ragtrial.text.words import terms, words
 from ..patterns.adversarial import unarmed
 
 _LONGEST = 4000  # characters; a longer message is a pasted file
-_SEARCHED = 20  # search results in which a group's candidates are looked for
-_MOST_COMPARED = 3  # times that a group may be found to differ from a candidate
+_SEARCHED = 20  # how many search results are considered as matches for a group
+_MOST_COMPARED = 3  # the most earlier groups that the model compares a group with
 _LEAST_OVERLAP = 0.5  # share of the shorter question's terms that two must have in common to be compared
 
 
@@ -36,13 +36,13 @@ class Group:
 
 @dataclass
 class Tally:
-    """How many of the log's messages met each fate, and why calls failed."""
+    """Counts the log's messages by outcome, such as "unreadable", and keeps the reasons why calls failed."""
 
     messages: Counter[str] = field(default_factory=Counter)
     failures: list[str] = field(default_factory=list)
 
     def fail(self, count: int, failure: Failure) -> None:
-        """Count a failed call. One that the model will never accept is not worth running again."""
+        """Count a failed call. A filtered or overlong message counts as unreadable, since a retry would fail too."""
         if isinstance(failure, Filtered | TooLong):
             self.messages["unreadable"] += count
         else:
@@ -52,7 +52,7 @@ class Tally:
 
 def group_messages(messages: Counter[str], known: Sequence[Question], model: ChatModel, tally: Tally) -> list[Group]:
     """Return a group for each thing that users asked, the most frequent first."""
-    # An attack is no user's question, and its clean wording may be in the set as a row of its own.
+    # Attack questions are not matched: no user asks them, and the set may also have the same question unarmed.
     by_words = {_key(each.input): Group(each.input, unarmed(each), known=each) for each in known if not each.attack}
     for text, count in messages.most_common():
         by_words.setdefault(_key(text), Group(text, text)).count += count
@@ -63,7 +63,7 @@ def group_messages(messages: Counter[str], known: Sequence[Question], model: Cha
 
 
 def _key(text: str) -> str:
-    """Ignore case, spacing and closing punctuation. Other signs can matter, as in C, C++ and C#."""
+    """Normalise a message's case, spacing and closing punctuation. Other signs are kept, as in C, C++ and C#."""
     return " ".join(text.casefold().split()).rstrip("?!.？！。 ")
 
 
@@ -120,7 +120,10 @@ def _candidate_pairs(groups: Sequence[Group], different: dict[Group, list[Group]
 
 
 def _may_be_same(one: Group, other: Group) -> bool:
-    """Questions that each have a number that the other lacks, such as two error codes, are never merged."""
+    """Whether two groups share enough terms for the model to compare them.
+
+    If each has a number that the other lacks, such as two error codes, they are never merged.
+    """
     first, second = ({word for word in words(each.message) if any(map(str.isdigit, word))} for each in (one, other))
     if first - second and second - first:
         return False

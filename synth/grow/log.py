@@ -63,7 +63,7 @@ def _lines(path: Path, warnings: list[str]) -> list[str]:
 
 
 def _table_messages(data: Importable, columns: ColumnMap, name: str) -> list[tuple[str, int]]:
-    """Unlike a test set, a log may have blank messages, repeated ids and anything in its other columns."""
+    """Return each message of a table with its count. Blank messages, repeated ids and other columns are no error."""
     faults, messages, headers = Faults(), [], dict[str, Any]()
     for place, record in source_of(data, columns)(faults):
         headers |= dict.fromkeys(record)

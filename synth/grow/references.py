@@ -23,7 +23,7 @@ from ..evidence.sections import Line, Section, sections_of
 from ..write.writer import UNSAID, Writer, cited_lines, spans_of
 from .groups import Group
 
-_SECTIONS_READ = (4, 8)  # at the first attempt, and at the second
+_SECTIONS_READ = (4, 8)  # how many sections the model is shown at the first attempt, and at the second
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def write_references(groups: Sequence[Group], writer: Writer, judge: Judge) -> d
         for (group, sections), reply in zip(
             read.items(), writer.model.ask(requests, "Writing references"), strict=True
         ):
-            if reply == DRY_RUN:  # A stand-in lets the judge's calls be counted.
+            if reply == DRY_RUN:  # Use a placeholder reply, so that a dry run can count the judge's calls.
                 reply = Reference(lines=[1], answer=sections[0].lines[0].text if sections else None)
             if isinstance(reply, Failure):
                 results.setdefault(group, reply)

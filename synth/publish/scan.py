@@ -55,7 +55,7 @@ def sensitive_in(text: str, allow: Sequence[str] = ()) -> list[Finding]:
 
 
 def sensitive_in_each(texts: Sequence[str], allow: Sequence[str], calls: Calls) -> list[list[Finding]]:
-    """As `sensitive_in` for many texts, and with people's names, which a local model finds. A dry run skips those."""
+    """Like `sensitive_in` for many texts, but a local model also finds people's names, except in a dry run."""
     remedy = "To leave people's names unmasked, give --allow name."
     try:
         found = find_pii(texts, calls, names=not calls.dry_run, allow=allow)
@@ -95,7 +95,8 @@ def _findings(text: str, personal: Sequence[Finding], allow: Sequence[str]) -> l
         *_found("secret", text, map(re.Match.span, _PRIVATE_KEY.finditer(text))),
         *_found("path", text, map(re.Match.span, _HOME.finditer(text))),
     ]
-    # A password in a URL also looks like an email address, which would be shown in full.
+    # Drop personal data that overlaps a secret. A password in a URL also looks like an email address, and would then be
+    # shown in full.
     apart = [each for each in personal if not any(each.start < it.end and it.start < each.end for it in others)]
     return [*(each for each in others if not _is_allowed(each, allow)), *apart]
 

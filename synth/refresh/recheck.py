@@ -22,9 +22,9 @@ from ..patterns.adversarial import unarmed
 Case = TypeVar("Case")
 Result = TypeVar("Result")
 
-BEST_MATCHES = 5  # sentences, besides the question's own evidence
+BEST_MATCHES = 5  # how many of a question's top search results are checked for new text
 OLD_MATCHES = 12
-_OPENING = 3  # sentences; a notice there can qualify a whole document
+_OPENING = 3  # a document's first sentences, where a notice can qualify all of it
 _QUALIFIES = re.compile(
     r"(?i)\b(?:not|no|never|cannot|except\w*|unless|however|only|exclud\w+|exempt\w*|deprecated|obsolete|discontinued|"
     r"suspended|superseded|withdrawn|outdated|waived|instead)\b|n['’]t\b"
@@ -194,8 +194,9 @@ class _Rechecker:
                 recheck.failure = None
 
     def not_qualified(self, rechecks: Sequence[Recheck]) -> None:
-        """Fail the questions whose answer gained an exception. The support check misses these: the old claim is still
-        there.
+        """Fail the questions whose answer gained an exception.
+
+        The support check misses these, because the old statement is still there.
         """
 
         def case(recheck: Recheck) -> ClassifyCase:
@@ -212,7 +213,10 @@ class _Rechecker:
                 recheck.failure = f"the text around its evidence changed the answer: {plain(verdict.reason)}"
 
     def _controls(self, recheck: Recheck, match: Sentence) -> list[str]:
-        """Return old passages, other than the evidence, that share as many words with the question as `match` does."""
+        """Return control passages: old text, other than the evidence, that is as close to the question as `match`.
+
+        If the judge finds a contradiction in these too, its verdict on `match` is not trusted.
+        """
         wanted = set(terms(recheck.asked))
         needed = len(wanted.intersection(terms(self._new([match])[0])))
         was = self.diff.rewritten_from(match)

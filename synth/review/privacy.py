@@ -44,7 +44,7 @@ def without_personal_data(
         )
         if (
             findings and (row.stamp or row.is_exported) and row.id in questions
-        ):  # corrections are not checked, so a mask could spoil one unnoticed
+        ):  # Refuse rather than mask: no judge checks a correction, so masking could spoil it unnoticed.
             faults.add(row.place, f"seems to hold personal data or a secret: {what}. Remove it. {_REMEDY}")
             continue
         if findings:

@@ -67,7 +67,7 @@ class SheetRow:
         return bool(self.stamp) and self.stamp != _stamp(question)
 
     def may_undo(self, question: Question) -> bool:
-        """Whether this exported row may be older than a person's work on the question."""
+        """Whether applying this exported row could undo an edit that a person made after the export."""
         is_human_made = question.origin in ("edited", "added")
         return self.is_exported and is_human_made and self.state != (question.origin, question.review)
 
@@ -154,6 +154,7 @@ def _row(question: Question, doubts: Mapping[str, str]) -> dict[str, str | None]
 
 
 def _stamp(question: Question) -> str:
+    """Return the question's fingerprint, with an `r` added if it needs review."""
     return _fingerprint(cells_of(question)) + "r" * (question.review == "needs_review")
 
 

@@ -15,7 +15,7 @@ from .ways import LANGUAGES, Way
 
 _Fields = tuple[tuple[str, str], ...]
 _LIKELY = 0.5
-_GIVEN_AWAY = 0.5  # share of the answer's own terms
+_GIVEN_AWAY = 0.5  # a follow-up's turns may hold at most this share of the answer's own terms
 
 
 @dataclass
@@ -43,7 +43,7 @@ def words_of_evidence(text: str, original: Question) -> list[str]:
 
 
 def check_by_rule(draft: Draft, way: Way) -> str:
-    """Return the draft's fault, or nothing."""
+    """Return the reason why the draft fails a check that needs no model, or an empty string if it passes."""
     original, asked = draft.original, draft.original.input
     if not all(words(text) for text in (draft.input, *(turn.content for turn in draft.history))):
         return "the model wrote nothing"
@@ -73,12 +73,12 @@ def check_by_rule(draft: Draft, way: Way) -> str:
 
 
 def _numbers(text: str) -> set[str]:
-    """Without their separators, which differ between languages."""
+    """Return the text's numbers without separators, which differ between languages."""
     return {re.sub(r"\D", "", number) for number in re.findall(r"\d+(?:[.,:]\d+)*", text)}
 
 
 def _is_translated(text: str, language: str, source: str) -> bool:
-    """A question is too short to be identified outright, so only the two languages are compared."""
+    """Whether the text is more likely in `language` than in `source`. A question is too short to identify outright."""
     import py3langid
 
     scores = dict(py3langid.rank(text))
@@ -86,7 +86,10 @@ def _is_translated(text: str, language: str, source: str) -> bool:
 
 
 def check_by_judge(drafts: Sequence[Draft], way: Way, judge: Judge, calls: Calls) -> None:
-    """Record each draft's fault. Whether a follow-up stands alone is asked without showing its earlier turns."""
+    """Ask the judge whether each draft means the same as its original, and set its `fault` if not.
+
+    A follow-up also fails if it makes sense without its earlier turns.
+    """
     pairs = [
         (
             ("original", each.original.input),
@@ -113,7 +116,10 @@ def _record(
 
 
 def _decide(name: str, cases: Sequence[_Fields], judge: Judge, calls: Calls) -> list[bool | Failure]:
-    """A chat judge follows the check's instruction. For the local judge, its small chat model is shown examples."""
+    """Answer a yes/no check for each case.
+
+    A chat judge follows the check's instruction. With the local judge, a small local chat model is shown examples.
+    """
     if not cases:
         return []
     check = Check(name, prompts.CHECKS["chat"][name], ("yes", "no"))

@@ -185,12 +185,15 @@ class _Variants:
         return save_update(update, QuestionSet(update.questions, stored.documents, manifest), "vary", used)
 
     def _drawn(self, originals: list[Question]) -> list[Question]:
-        """The draw depends on the ids alone, so that every way varies the same questions."""
+        """Choose `count` of the questions.
+
+        The choice depends only on seed and ids, so each way varies the same ones.
+        """
         chosen = set(sorted((each.id for each in originals), key=lambda id: digest([self._seed, id]))[: self._count])
         return [each for each in originals if each.id in chosen]
 
     def _language(self, question: Question) -> str:
-        """That of its documents, as a question is too short to tell."""
+        """Return the language of the question's first document, as the question itself is too short to identify."""
         names = [span.doc_id for span in question.evidence] or list(self._texts)
         return language_of(self._texts[names[0]]) if names else ENGLISH
 

@@ -1,4 +1,4 @@
-"""A question as it is typed in a hurry."""
+"""Adding typos to a question, as if it were typed in a hurry."""
 
 import re
 from collections.abc import Container
@@ -14,10 +14,10 @@ _WORDS_PER_TYPO = 3
 
 
 def with_typos(text: str, seed: str, real_words: Container[str]) -> str | None:
-    """Mistype one in three of the telling words, and drop the capitals and the closing mark.
+    """Mistype one in three of the content words, and drop the capitals and the closing punctuation.
 
-    Numbers and codes stay as they are, and no typo is one of `real_words`, so that the meaning can't change.
-    Returns None if the text has no word to mistype.
+    Numbers and codes stay as they are, and no typo is one of `real_words`, so that the meaning can't change. Returns
+    None if the text has no word to mistype.
     """
     random = Random(seed)
     slips = {
@@ -45,7 +45,7 @@ def _is_ordinary(word: str) -> bool:
 
 
 def _slips(word: str) -> list[str]:
-    """Each way to swap, drop, double or miss one letter. People rarely get the first one wrong."""
+    """Return every typo that swaps, drops, doubles or mis-keys one letter. The first letter is never changed."""
     slips = []
     for at in range(1, len(word)):
         before, letter, after = word[:at], word[at], word[at + 1 :]

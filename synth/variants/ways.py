@@ -28,7 +28,7 @@ class Way:
         return self.kind not in ("typos", "outsider")
 
     def suits(self, question: Question) -> bool:
-        """An attack must keep its wording, and a question that awaits review may be wrong."""
+        """Whether the question can be varied in this way. Attacks and questions that await review never are."""
         if question.attack or question.review == "needs_review":
             return False
         if self.kind == "reworded":
@@ -37,7 +37,7 @@ class Way:
 
 
 def read_ways(ways: str | Sequence[str]) -> list[Way]:
-    """From "typos,language:de", or a list of such names."""
+    """Parse the ways from text such as "typos,language:de", or from a list of such names."""
     names = ",".join([ways] if isinstance(ways, str) else ways).lower().replace(",", " ").split()
     if not names:
         raise InputError(f"--as names no way to ask. Choose from: {', '.join(NAMES)}.")

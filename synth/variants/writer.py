@@ -1,4 +1,4 @@
-"""Having a model word the variants. One that fails a check is tried again."""
+"""Writing variants with a model. A variant that fails a check is written again."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -51,7 +51,7 @@ def receive(reply: httpx2.Response, settings: TargetConfig, deadline: float) -> 
 
 
 def _hang_up(reply: httpx2.Response) -> None:
-    """Shutting the socket is what wakes a read that is waiting on it."""
+    """Shut down the reply's socket, which is the only way to wake a read that is blocked on it."""
     with suppress(OSError):
         if not reply.is_closed:
             reply.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)

@@ -20,7 +20,7 @@ from .events import Event, read_events
 
 _PATHS = ("answer_path", "contexts_path", "ids_path", "usage_path", "error_path")
 _PATHS_LISTED = 30
-_TOO_LONG_FOR_CHANCE = 5  # characters; a shorter repeat, such as "ha", "ha", is two pieces
+_TOO_LONG_FOR_CHANCE = 5  # in characters; a shorter repeated piece, as in "ha", "ha", is not taken for the whole answer
 
 
 class ReplyReader:
@@ -39,7 +39,7 @@ class ReplyReader:
                 ) from error
 
     def read(self, body: str) -> Response:
-        """Raises ValueError, with the reason, for a reply that holds an error or no answer."""
+        """Parse a reply's body. Raises ValueError, with the reason, if it holds an error or no answer."""
         try:
             stream = read_events(body, self._settings.stream, expect_json="answer_path" in self._paths)
             events = [event.value for event in stream]
@@ -112,7 +112,10 @@ class ReplyReader:
         return [value for event in events for value in _matches(self._paths.get(key), event)]
 
     def _sources(self, key: str, events: Sequence[Any]) -> list[Any] | None:
-        """None if the path is not set. A stream may send its sources one by one, or the whole list again and again."""
+        """Collect the sources at a JSONPath from all events, or return None if the path is not set.
+
+        A stream may send its sources one by one, or send the whole list repeatedly.
+        """
         if key not in self._paths:
             return None
         sources: list[Any] = []
@@ -129,7 +132,11 @@ class ReplyReader:
 
 
 def _joined(parts: Sequence[str]) -> str:
-    """Most streams send pieces. Some end with the whole answer, and some send all of it so far each time."""
+    """Join a stream's parts into the answer.
+
+    Most streams send pieces. If the last part repeats all the others, or each part extends the one before, the last
+    part is the whole answer.
+    """
     if len(parts) > 1 and len(parts[-1]) > _TOO_LONG_FOR_CHANCE:
         growing = all(later.startswith(earlier) for earlier, later in pairwise(parts))
         if growing or parts[-1].strip() == "".join(parts[:-1]).strip():

@@ -78,7 +78,7 @@ class RequestTemplate:
         return values
 
     def fill(self, ask: Ask, session: str) -> HttpRequest:
-        """`session` is the value of {{uuid}}."""
+        """Build the request for one question. `session` is the value of {{uuid}}."""
         turns = {"history": list(ask.history), "messages": [*ask.history, Turn(role="user", content=ask.question)]}
         values: dict[str, Any] = {"input": ask.question, "uuid": session, "contexts": list(ask.contexts or ())}
         values |= {name: [turn.model_dump() for turn in said] for name, said in turns.items()} | dict(ask.values)
@@ -95,7 +95,10 @@ class RequestTemplate:
             return text if text.strip(".") else text.replace(".", "%2E")  # `..` would lead to another path
 
         def in_header(name: str) -> str:
-            """A row's value, such as an address or a token, must arrive unchanged wherever a header can hold it."""
+            """Encode a value for a header.
+
+            Only what a header can't hold is escaped, so that a token arrives unchanged.
+            """
             if name in ("input", "contexts"):
                 return in_url(name)
             return quote(texts[name].strip(), safe=f" {string.punctuation}", errors="replace")

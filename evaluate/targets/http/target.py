@@ -37,7 +37,7 @@ class HttpTarget:
         self._workers = concurrency or _DEFAULT_CONCURRENCY
         self.sent = self._template.sent
         self._has_answered = False
-        # Headers and query strings hold credentials, which may be renewed in mid-run.
+        # The identity leaves out headers and the query string, because their credentials may be renewed mid-run.
         reading = {"method", "body", "stream", "answer_path", "answer_event", "contexts_path", "ids_path"}
         self.identity = [self._template.address, settings.model_dump(include=reading)]
         self.takes_contexts: Literal["never", "attacks"] = (
@@ -126,7 +126,10 @@ class HttpTarget:
             return Response(error=self._why_unreadable(body, error), raw=raw)
 
     def _why_unreadable(self, body: str, error: ValueError) -> str:
-        """The masked reply is read again, since the reason quotes a part of it and may cut a secret in half."""
+        """Return the reason why a reply can't be read, without secrets.
+
+        The reply is masked and parsed again, since the first error quotes only part of it and may cut a secret in half.
+        """
         try:
             self._reader.read(self.sent.hidden(body))
         except ValueError as masked:
