@@ -84,3 +84,9 @@ def test_blocks_are_in_order_and_lose_no_words(text):
     found = blocks(text)
     assert all(first.end <= second.start for first, second in pairwise(found))
     assert sum(text[block.start : block.end].count("B") for block in found) == text.count("B")
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.text("aé1.) #>|-*`~=\t\xa0", max_size=12))
+def test_a_single_line_reads_the_same_with_a_line_end(line):
+    assert blocks(f"a{line}") == blocks(f"a{line}\n")
