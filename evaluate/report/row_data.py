@@ -24,6 +24,7 @@ class Listing:
     def __init__(self) -> None:
         self._items: list[str] = []
         self._shared: dict[str, int] = {}
+        self._passage_numbers: dict[str | None, int] = {}
         self._size = 0
         self._abridged = 0
 
@@ -62,9 +63,10 @@ class Listing:
         }
 
     def _passages(self, passages: Sequence[str]) -> list[int]:
+        texts = list(map(clipped, passages))
         if self._size < _ROOM_FOR_PASSAGES:
-            return [self.share(clipped(passage)) for passage in passages]
-        known = [self._shared.get(as_json(clipped(passage))) for passage in passages]
+            self._passage_numbers |= {text: self.share(text) for text in texts if text not in self._passage_numbers}
+        known = list(map(self._passage_numbers.get, texts))
         self._abridged += None in known
         return [self.share(_NO_ROOM) if number is None else number for number in known]
 
