@@ -3,6 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
+from ragtrial.io.batches import BATCH_SIZE
 from ragtrial.records import Row
 
 from .overlap import Covered, coverage, letters, share_held
@@ -16,15 +17,17 @@ class Ranking(NamedTuple):
     unit: Literal["documents", "passages"]
 
 
-_latest: list[tuple[Row | None, Ranking | str]] = [(None, UNMATCHED)]  # a cache of the last row's ranking
+# The latest rows' rankings, as every rank metric asks for them. A row is kept too, so that its id() stays its own.
+_latest: dict[int, tuple[Row, Ranking | str]] = {}
 
 
 def ranking_of(row: Row) -> Ranking | str:
     """The ranking, or why there is none."""
-    known, ranking = _latest[0]
-    if known is not row:
-        _latest[0] = row, (ranking := _ranking(row))
-    return ranking
+    if not (known := _latest.get(id(row))):
+        if len(_latest) >= 2 * BATCH_SIZE:
+            _latest.clear()
+        known = _latest[id(row)] = row, _ranking(row)
+    return known[1]
 
 
 def _ranking(row: Row) -> Ranking | str:

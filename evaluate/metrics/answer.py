@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import asdict
 from functools import lru_cache
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from typing import Any
 
+from ragtrial.io.batches import BATCH_SIZE
 from ragtrial.judges.protocol import AnswerSentence, Claim, Grade, Grounding
 from ragtrial.records import Row, Score
 from ragtrial.text.term_index import TermIndex
@@ -14,12 +15,10 @@ from ragtrial.text.words import STOP_WORDS, terms, words
 from .citations import citation_verdict
 from .declaration import Traits, metric, not_applicable
 
-_words_in = lru_cache(maxsize=65_536)(words)  # cached for speed, as most words repeat
 
-
-@lru_cache(maxsize=16)  # several metrics read the same answer and reference in turn
+@lru_cache(maxsize=2 * BATCH_SIZE)  # several metrics read the same answers and references in turn
 def _words(text: str | None) -> list[str]:
-    return list(chain.from_iterable(map(_words_in, (text or "").split())))
+    return words(text or "")
 
 
 def is_empty(row: Row) -> bool:

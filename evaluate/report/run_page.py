@@ -17,17 +17,17 @@ _BROKE_SHOWN = 3  # questions on the card of each way of asking
 
 
 def report_page(run: Run) -> Iterator[str]:
-    """Yield the page in pieces. To save memory, only the listed rows are read in full, one at a time."""
+    """Yield the page in pieces. To save memory, only the listed rows are read in full, a few at a time."""
     summary, listing = run.summary, Listing()
     ordered = worst_first(run.rows.outcomes, summary.metrics)
     own = {name for outcome in run.rows.outcomes for name, _ in outcome.columns} - {"pattern", "tag", "document"}
     columns = [name for name in summary.slices if name in own]
     broke = {row_id for each in summary.variants for row_id in each.broke}
     shown = {row_id for each in summary.variants for row_id in each.broke[:_BROKE_SHOWN]}
-    for outcome, standing in ordered:
+    for (outcome, standing), row in zip(ordered, run.rows.at(each.position for each, _ in ordered), strict=True):
         if listing.full:
             break
-        view = listing.view(run.rows[outcome.position], summary)
+        view = listing.view(row, summary)
         view |= {"columns": [pair for pair in outcome.columns if pair[0] in columns]} if columns else {}
         view |= {"broke": True} if outcome.id in broke else {}
         listing.add(view | {"position": outcome.position, "standing": standing})

@@ -6,10 +6,12 @@ import weakref
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any, overload
 
 from ragtrial.errors import InputError
+from ragtrial.io.batches import batches
 from ragtrial.records import ADDED_FIELDS, Row, upgraded
 from ragtrial.tables.cells import jsonable
 
@@ -23,14 +25,19 @@ _READ_AHEAD_BYTES = 2**16  # rows are mostly read in order
 class LazyRows(Sequence[Row]):
     """Rows that are built each time they are read. Only their index stays in memory."""
 
-    def __init__(self, outcomes: Sequence[Outcome], read: Callable[[int], Row]) -> None:
+    def __init__(self, outcomes: Sequence[Outcome], read: Callable[[Sequence[int]], list[Row]]) -> None:
+        """`read` builds the rows at some positions."""
         self.outcomes, self._read = outcomes, read
 
     def __len__(self) -> int:
         return len(self.outcomes)
 
     def __iter__(self) -> Iterator[Row]:
-        return map(self._read, range(len(self)))
+        return self.at(range(len(self)))
+
+    def at(self, positions: Iterable[int]) -> Iterator[Row]:
+        """The rows at these positions, built a batch at a time."""
+        return chain.from_iterable(map(self._read, batches(positions)))
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
@@ -38,7 +45,7 @@ class LazyRows(Sequence[Row]):
     def __getitem__(self, index: slice) -> list[Row]: ...
     def __getitem__(self, index: int | slice) -> Row | list[Row]:
         chosen = range(len(self))[index]
-        return list(map(self._read, chosen)) if isinstance(chosen, range) else self._read(chosen)
+        return self._read(chosen) if isinstance(chosen, range) else self._read([chosen])[0]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequence):
@@ -54,7 +61,7 @@ def lazy_map(change: Callable[[Row], Row], rows: Sequence[Row]) -> Sequence[Row]
 
     The index is not rebuilt, so rows that had the same fields filled must still have the same fields filled afterwards.
     """
-    return LazyRows(outcomes_of(rows), lambda position: change(rows[position]))
+    return LazyRows(outcomes_of(rows), lambda positions: list(map(change, [rows[at] for at in positions])))
 
 
 def outcomes_of(rows: Sequence[Row]) -> Sequence[Outcome]:
@@ -67,9 +74,9 @@ class Rows(LazyRows):
     def __init__(self, rows: Iterable[Row] = ()) -> None:
         self.lines = lines = _LineFile()
         self._index: list[Outcome] = []
-        super().__init__(self._index, lambda position: decode_row(lines[position]))
-        for row in rows:
-            self._append(row)
+        super().__init__(self._index, lambda positions: [decode_row(lines[at]) for at in positions])
+        for batch in batches(rows):
+            self._extend(batch)
         lines.flush()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -83,16 +90,17 @@ class Rows(LazyRows):
         copy = Rows()
         for position, entry in enumerate(self._index):
             if position in chosen:
-                copy._append(edit(self[position]))
+                copy._extend([edit(self[position])])
             else:
                 copy._index.append(entry)
                 copy.lines.append(self.lines[position])
         copy.lines.flush()
         return copy
 
-    def _append(self, row: Row) -> None:
-        self._index.append(Outcome.of(row, len(self._index)))
-        self.lines.append(_encode_row(row) + b"\n")
+    def _extend(self, rows: Sequence[Row]) -> None:
+        self._index += [Outcome.of(row, position) for position, row in enumerate(rows, len(self._index))]
+        for row in rows:
+            self.lines.append(_encode_row(row) + b"\n")
 
 
 class _LineFile:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ragtrial.config.scoring import EvaluationConfig
 from ragtrial.errors import InputError, RagtrialError
+from ragtrial.io.batches import batches
 from ragtrial.io.files import digest
 from ragtrial.judges import load_judge
 from ragtrial.judges.protocol import Judge, WrongLanguage
@@ -148,13 +149,20 @@ class Scorer:
 
 
 def _settled(rows: Sequence[Row], metrics: Sequence[Metric], must_have: Collection[str]) -> Iterator[Pending]:
-    """Each row, with every result that takes no judge."""
-    shape, by_shape = shape_for(metrics), dict[Hashable, list[Score | None]]()
-    for row in rows:
-        key, seen = shape(row), without_reasoning(row)
-        if key not in by_shape or row.error:  # each error has its own wording
-            by_shape[key] = [_ruled_out(metric, row, metric.name in must_have) for metric in metrics]
-        yield row, {m.name: known or _by_code(m, seen) for m, known in zip(metrics, by_shape[key], strict=True)}
+    """Each row, with every result that takes no judge. Each metric goes through a whole batch before the next."""
+    shape, by_shape = shape_for(metrics), dict[Hashable, dict[str, Score | None]]()
+
+    def ruled_out(row: Row) -> dict[str, Score | None]:
+        if (key := shape(row)) not in by_shape or row.error:  # each error has its own wording
+            by_shape[key] = {metric.name: _ruled_out(metric, row, metric.name in must_have) for metric in metrics}
+        return by_shape[key].copy()
+
+    for batch in batches(rows):
+        results, seen = list(map(ruled_out, batch)), list(map(without_reasoning, batch))
+        for metric in metrics:
+            for row, scores in zip(seen, results, strict=True):
+                scores[metric.name] = scores[metric.name] or _by_code(metric, row)
+        yield from zip(batch, results, strict=True)
 
 
 def _ruled_out(metric: Metric, row: Row, missing_fails: bool) -> Score | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import ragtrial
+from ragtrial.io.batches import BATCH_SIZE
 
 
 def recorded(count, passage="text"):
@@ -49,6 +50,30 @@ def test_a_late_row_that_lacks_a_field_is_named():
     rows = [*recorded(3000), {"id": "late", "input": "q", "retrieved_ids": ["d1"], "tags": ["t1"]}]
     with pytest.raises(ragtrial.InputError, match=r"row 3001 \(id late\) lacks 'relevant_ids'"):
         ragtrial.score(rows, metrics="map")
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ('{"input": "q" "output": "a"}', "line 1501, column 15 is not valid JSON"),
+        ('{"input": "q", "retrieval_relevance": "high"}', "line 1501: 'retrieval_relevance' holds"),
+    ],
+)
+def test_a_fault_deep_in_a_large_file_is_named_by_its_line(line, fault):
+    lines = list(map(json.dumps, recorded(1600, "x" * 1000)))
+    lines[700], lines[1500] = "", line  # a blank line counts too
+    Path("rows.jsonl").write_text("\n".join(lines))
+    with pytest.raises(ragtrial.InputError, match=f"^rows.jsonl {fault}"):
+        ragtrial.score("rows.jsonl", metrics="mrr")
+
+
+def test_every_row_gets_its_own_scores_across_batches():
+    count = 5 * BATCH_SIZE + 1
+    rows = [row | ({"error": f"timeout {n}"} if n % 50 == 3 else {}) for n, row in enumerate(recorded(count))]
+    scored = ragtrial.score(rows, metrics="hit@1,mrr").rows
+    assert [[score.reason or score.value for score in row.scores.values()] for row in scored] == [
+        [f"the system failed: timeout {n}" if n % 50 == 3 else n % 7 == n % 5] * 2 for n in range(count)
+    ]
 
 
 def test_a_crash_between_two_renames_leaves_one_whole_run():
