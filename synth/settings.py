@@ -42,7 +42,7 @@ class Settings(Record):
         cls, manifest: Mapping[str, Any], folder: Path, model: str | None = None, judge: str | None = None, **given: Any
     ) -> Self:
         """The settings that a set was made with, except for those given."""
-        # a new model brings its default judge, as in `synthesize`
+        # A new model brings its default judge, as in `synthesize`.
         given |= {"model": model, "judge": judge or (model and default_judge(model))}
         try:
             return cls.model_validate(

@@ -45,7 +45,7 @@ class SavedLabels:
         leaving = [line for line in current if not self._still_applies(line)]
         if leaving or any(map(self._still_applies, waiting)):
             used = {(line["id"], line["metric"]): line for line in [*waiting, *current] if self._still_applies(line)}
-            # written first, so that a crash can duplicate a label but not lose it
+            # Write this file first, so that a crash can duplicate a label but not lose it.
             write_jsonl(aside, [*waiting, *leaving])
             write_jsonl(self.path, used.values())
             write_jsonl(aside, [*(line for line in waiting if not self._still_applies(line)), *leaving])

@@ -10,12 +10,12 @@ from operator import or_
 from ragtrial.text.sentences import sentences
 from ragtrial.text.words import words
 
-_SURE_OVERLAP = 20  # letters; a shorter one at a passage's edge may be chance
+_SURE_OVERLAP = 20  # in letters; a shorter overlap at a passage's edge may be chance
 _NUMBERING = re.compile(r"\n[ \t]*(?:\d{1,3}[.)]|\(?[a-z]\))[ \t]+")
 _GAP = "\x01"  # stands where a tag was, until punctuation is dropped
 _TAG = re.compile(rf"<{_GAP}*+/?{_GAP}*+[A-Za-z][^<>\n]*>")
 _LINK_ADDRESS = re.compile(r"""\]\((?:[^()\s]|\((?:[^()\s]|\([^()\s]*+\))*+\)){0,2000}+(?: "[^"]{0,300}")?\)""")
-_INSIDE_NUMBER = re.compile(rb"[.,:](?=\d)(?<=\d.)")  # 12.50 is not 1250
+_INSIDE_NUMBER = re.compile(rb"[.,:](?=\d)(?<=\d.)")  # kept, so that 12.50 does not match 1250
 _ASCII = bytes(range(128))
 _PUNCTUATION = bytes(code for code in _ASCII[1:] if not chr(code).isalnum())
 
@@ -58,7 +58,7 @@ def coverage(quote: str, passages: Sequence[str]) -> tuple[int, Sequence[Covered
     return _coverage(quote, tuple(passages))
 
 
-@lru_cache(maxsize=256)  # each retrieval metric asks the same of a row
+@lru_cache(maxsize=256)  # every retrieval metric makes the same call for a row
 def _coverage(quote: str, passages: tuple[str, ...]) -> tuple[int, Sequence[Covered]]:
     texts, covered, offset = list(map(letters, passages)), [0] * len(passages), 0
     for sentence in filter(None, map(letters, sentences(quote))):
@@ -73,7 +73,7 @@ def _coverage(quote: str, passages: tuple[str, ...]) -> tuple[int, Sequence[Cove
 
 def share_held(quote: str, passages: Sequence[str]) -> float:
     """The share of the quote that the passages hold between them."""
-    if any(quote in passage for passage in passages):  # as most chunkers leave it
+    if any(quote in passage for passage in passages):  # the quick, usual case: the quote is there verbatim
         return 1.0
     if (whole := letters(quote)) and any(whole in letters(passage) for passage in passages):
         return 1.0

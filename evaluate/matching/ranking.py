@@ -31,7 +31,7 @@ def ranking_of(row: Row) -> Ranking | str:
 
 
 def _ranking(row: Row) -> Ranking | str:
-    """By the row's evidence, or by one of its alternatives if the system found that sooner."""
+    """Rank against the row's evidence, or against one of its alternatives if the system ranked that higher."""
     own = _by_evidence(row)
     if not row.alternatives or row.relevance_grades or isinstance(own, str):
         return own
@@ -71,7 +71,10 @@ def _of_documents(row: Row, grades: dict[str, float]) -> Ranking:
 
 
 def _of_passages(row: Row) -> Ranking:
-    """A passage is relevant if it adds gold evidence. One that only repeats some is dropped, like a repeated id."""
+    """Rank the retrieved passages, counting one as relevant if it adds gold evidence.
+
+    A passage that only repeats evidence is dropped from the ranking, as a repeated id would be.
+    """
     held = gold_held(row)
     seen: list[Covered] = [0] * len(row.evidence)
     grades = []

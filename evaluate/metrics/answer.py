@@ -178,7 +178,8 @@ def correctness(row: Row, grade: Grade) -> Score:
 def similarity(row: Row) -> float:
     """The F1 of the words that the answer shares with the reference."""
     answer, reference = _words(row.output), _words(row.reference)
-    if content_words := list(filterfalse(STOP_WORDS.__contains__, reference)):  # so "the" earns nothing
+    # compare without stop words, unless the reference has nothing else
+    if content_words := list(filterfalse(STOP_WORDS.__contains__, reference)):
         answer, reference = list(filterfalse(STOP_WORDS.__contains__, answer)), content_words
     unmatched, shared = Counter(reference), 0
     for word in filter(unmatched.get, answer):

@@ -47,7 +47,7 @@ class Traits:
 
     with_cutoff: "Callable[[int], Metric] | None" = None  # for a name such as hit@5: builds the metric for another k
     settings: tuple[str, ...] = ()  # the keys that it reads from [metrics.NAME], besides judge and threshold
-    # builds the metric from those settings and its judges
+    # Builds the metric from those settings and its judges.
     configure: "Callable[[MetricConfig, Sequence[str]], Metric] | None" = None
 
 

@@ -77,6 +77,7 @@ class Listing:
         return lacking if self._abridged else ""
 
     def share(self, value: Any) -> int:
+        """Store a value once for the whole page, and return its index."""
         text = as_json(value)
         if text not in self._shared:
             self._shared[text] = len(self._shared)

@@ -24,7 +24,7 @@ def stand_ins(questions: Sequence[tuple[Row, Ask]], system: Target, chunk_ids: S
     to_ask = [index for index, (row, _) in enumerate(questions) if is_asked(row)]
     known: dict[int, Response] = {}
     inner = system.target if isinstance(system, MaskedTarget) else system
-    # safe to call: in a dry run, their models only estimate the cost
+    # These targets are safe to call: in a dry run, their models only estimate the cost.
     if isinstance(inner, GeneratorTarget | BaselineTarget):
         with suppress(Stopped):
             known = {to_ask[at]: response for at, response in system.answer([questions[i][1] for i in to_ask])}

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
 Columns = dict[str, list[Any]]
-# other columns appear only if a row fills them
+# These columns are always present. Others appear only if a row fills them.
 _ALWAYS = ("id", "input", "output", "reference", "pattern", "expected", "cause")
 _LATER = ("variant", "variant_of", "tags", "review", "latency", "error", "blocked", "trace_id")
 _LISTS = ("relevant_ids", "forbidden_ids", "retrieved_ids", "contexts", "history")
@@ -32,7 +32,7 @@ class Tabular:
 
         columns = self.to_columns()
         flags = [name for name, values in columns.items() if _types(values) == {bool}]
-        # nullable, so that a missing value is not read as False
+        # Use the nullable type, so that a missing value is not read as False.
         return pandas.DataFrame(columns).astype(dict.fromkeys(flags, "boolean"))
 
     def to_dataset(self) -> "datasets.Dataset":

@@ -149,7 +149,7 @@ def _write_workbook(
         sheet.append([styled(name, True) for name in header])
         for number, row in enumerate(rows, 2):
             if any(len(str(cell)) > _WIDEST * _TALLEST for cell in row):
-                # in points; an automatic height would fill the screen
+                # Fix the height, in points. An automatic one would fill the screen.
                 sheet.row_dimensions[number].height = 15 * _TALLEST
             sheet.append([styled(cell, False) for cell in row])
         book.save(packed := io.BytesIO())

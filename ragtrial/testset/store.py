@@ -38,7 +38,7 @@ CARD = "README.md"
 REJECTED = "rejected.jsonl"
 PAGE = "questions.html"
 FROM_LOG = "from_log"  # the tag of a real user's question that was taken from a log
-# the manifest's key for how often each such question was asked, in the latest log that had it
+# The manifest's key for how often each such question was asked, in the latest log that had it.
 TIMES_ASKED = "times_asked"
 _FILES = FileGroup((QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, RETIRED, DOUBTS, CHANGES, MANIFEST), ".replacing")
 

@@ -142,7 +142,10 @@ def _paragraphs(text: str, lines: Sequence[Span], level: int = 0, is_item: bool 
 
 
 def _is_heading(token: Token, text: str, lines: Sequence[Span]) -> bool:
-    """Stricter than Markdown, which would make a heading of an indented comment, or of a paragraph above a rule."""
+    """Whether a heading that the parser found is a real one.
+
+    This is stricter than Markdown, which would make a heading of an indented comment, or of a paragraph above a rule.
+    """
     opening, closing = text[slice(*lines[0])], text[slice(*lines[-1])]
     if token.level or opening.startswith(("    ", "\t")) or not opening.strip("# \t"):
         return False
@@ -156,13 +159,13 @@ def _ends_paragraph(line: str, following: str) -> bool:
 
 
 def _trimmed(text: str, line: Span) -> Span:
-    """A line without its indentation, quotation marks and trailing space."""
+    """Return a line's span without its indentation, block-quote markers and trailing space."""
     marks = _QUOTE_MARKS.match(text, *line)
     start = marks.end() if marks else line[0]
     return start, start + len(text[start : line[1]].rstrip())
 
 
 def _cells(row: str) -> tuple[str, ...]:
-    """The parser's own cells are not used, as it drops those that the header has no column for."""
+    """Split a table row into cells. The parser's cells are not used, as it drops those beyond the header's columns."""
     cells = [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", row.removeprefix("|"))]
     return tuple(cells if cells[-1] else cells[:-1])

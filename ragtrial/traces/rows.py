@@ -76,7 +76,7 @@ def _top_steps(spans: dict[str, Span]) -> list[_Step]:
         for span in children[parent]:
             if not (kind := _kind(span)):
                 yield from steps_under(span.span_id)
-            # skip these, or their model calls could be mistaken for the answer
+            # Skip evaluators and guardrails, or their model calls could be mistaken for the answer.
             elif kind not in ("EVALUATOR", "GUARDRAIL"):
                 yield _Step(span, kind, list(steps_under(span.span_id)))
 

@@ -142,7 +142,7 @@ def _unmatched(
             if known[key] > 0:
                 known[key] -= 1
                 spare[key] -= 1
-            # the text may still be there, split into sentences differently
+            # The sentence's text may still be there, split into sentences differently.
             elif key in known or not (other and those[other].find(key)):
                 candidates.append((sentence, key))
     unmatched = defaultdict(list)

@@ -29,7 +29,7 @@ def variant_row(
 
 
 def _inherited(original: Question) -> dict[str, Any]:
-    # includes own columns set to None, to clear them in the variant
+    # Own columns that are None are included, to clear them in the variant.
     return {name: getattr(original, name) for name in _INHERITED} | (original.model_extra or {})
 
 

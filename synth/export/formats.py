@@ -129,7 +129,7 @@ def _serialised(records: Sequence[Mapping[str, Any]], suffix: str) -> str:
         return json.dumps(records, indent=2) + "\n"
     import yaml
 
-    # quoted, or text such as 1e5 would be read as a number
+    # Quote every value, or text such as 1e5 would be read as a number.
     return str(yaml.safe_dump(records, sort_keys=False, default_style='"'))
 
 

@@ -17,7 +17,7 @@ class Triage:
     kept: list[Question] = field(default_factory=list)
     retired: list[Question] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
-    # every failed question with the reason, including those kept for review
+    # Every failed question with the reason, including those kept for review.
     failed: list[tuple[Question, str]] = field(default_factory=list)
     restored: list[Question] = field(default_factory=list)
     in_place: list[Question] = field(default_factory=list)  # retired because their evidence was rewritten

@@ -14,7 +14,7 @@ def command(
     data: Annotated[str, Argument(metavar="DATA", help="A test set: a table file, a SET or hf:org/name.")],
     docs: Annotated[list[Path], Option(metavar="DOCS...", help="The documents that it is about.")],
     out: Annotated[Path, Option(metavar="FILE.jsonl", help="Gets a line for each row: id, passed, reasons.")],
-    more_docs: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,  # what follows --docs A
+    more_docs: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,  # further paths after --docs
     judge: Annotated[str, Option(metavar="SPEC", help="The judge that checks.")] = "local",
     embedding: options.Embedding = None,
     map: options.Map = None,

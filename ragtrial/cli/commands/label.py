@@ -55,7 +55,8 @@ def command(
             if replaced:
                 warn(f"{replaced} of them replace a different answer. The earlier ones are kept in {run / REPLACED}.")
     if not apply:
-        _serve(saved, port, browser, as_json)  # it locks the folder only to save, so a sheet can be applied meanwhile
+        # This locks the folder only while saving, so that a sheet can be applied meanwhile.
+        _serve(saved, port, browser, as_json)
     with _wait_for_folder(run):
         _show_corrected_rates(saved, as_json)
 
