@@ -17,7 +17,7 @@ from ragtrial.config.scoring import TOLERANCE
 from ragtrial.evaluate.analysis.changes import changes_between, is_worse, lost_rows, p_values
 from ragtrial.evaluate.metrics.catalog import resolve_metrics
 from ragtrial.evaluate.run.schema import MetricInfo
-from ragtrial.evaluate.run.score_index import Mark, Outcome
+from ragtrial.evaluate.run.score_index import IndexedRow, IndexedScore
 from ragtrial.records import Row
 
 METRICS = {
@@ -27,8 +27,8 @@ METRICS = {
 }
 KINDS = ["answer"] * 5 + ["abstain", "resist"]
 COLUMNS = {"35, steady": (35, 0.1), "35, noisy": (35, 1.0), "140, noisy": (140, 1.0)}  # size, and share drawn anew
-QUESTIONS = [Outcome.of(Row(id=str(n), input="?", expected=KINDS[n % len(KINDS)]), n) for n in range(140)]
-NOT_APPLICABLE = Mark("not_applicable", *[None] * 7)
+QUESTIONS = [IndexedRow.of(Row(id=str(n), input="?", expected=KINDS[n % len(KINDS)]), n) for n in range(140)]
+NOT_APPLICABLE = IndexedScore("not_applicable", *[None] * 7)
 DRAWS = 9  # random numbers that decide one question's scores
 
 
@@ -75,13 +75,13 @@ def values_of(kind: str, system: System, draws: np.ndarray) -> dict[str, float]:
     return values
 
 
-def run_of(system: System, draws: np.ndarray) -> list[Outcome]:
-    outcomes = []
+def run_of(system: System, draws: np.ndarray) -> list[IndexedRow]:
+    indexed = []
     for question, own in zip(QUESTIONS, draws, strict=False):
         values = values_of(question.expected, system, own)
-        scored = {name: Mark("scored", float(value), *[None] * 6) for name, value in values.items()}
-        outcomes.append(replace(question, scores=dict.fromkeys(METRICS, NOT_APPLICABLE) | scored))
-    return outcomes
+        scored = {name: IndexedScore("scored", float(value), *[None] * 6) for name, value in values.items()}
+        indexed.append(replace(question, scores=dict.fromkeys(METRICS, NOT_APPLICABLE) | scored))
+    return indexed
 
 
 def fails(old: System, new: System, size: int, redrawn: float, generator: np.random.Generator) -> bool:

@@ -37,13 +37,13 @@ def finish(rows: Rows, setup: Setup, earlier: Run | None, folder: Path | None) -
     if folder:
         note_origin(setup.options.dataset, rows[0])
     rows, setup = shareable_rows(rows), shareable_setup(setup)
-    summary = summarize(rows.outcomes, setup)
+    summary = summarize(rows.indexed, setup)
     run = Run(rows, summary, folder)
-    gates, notes = check_levels(summary, rows.outcomes), list[str]()
+    gates, notes = check_levels(summary, rows.indexed), list[str]()
     if earlier:
         earlier = replace(earlier, path=earlier.path and Path(short_path(earlier.path)))
         gates += check_regression(run, earlier)
-        before, after = common_rows([earlier.rows.outcomes, rows.outcomes])
+        before, after = common_rows([earlier.rows.indexed, rows.indexed])
         notes = [*caveats([earlier, run], len(before), regression_metrics(setup.metrics, earlier))]
         if moved := [each.text for each in resource_changes(before, after) if each.notable]:
             notes.append(

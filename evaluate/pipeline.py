@@ -107,12 +107,12 @@ class Evaluation:
         metrics = self._plan.described()
         if self._earlier:
             regression_metrics(metrics, self._earlier)
-            common_rows([self._earlier.rows.outcomes, self._rows.outcomes])
+            common_rows([self._earlier.rows.indexed, self._rows.indexed])
         self._check_gates_and_labels()
 
     def _check_gates_and_labels(self) -> None:
         metrics, usage = self._plan.described(), self._calls.budget.usage
-        gates = gates_for(self._options.gates, metrics, self._rows.outcomes)
+        gates = gates_for(self._options.gates, metrics, self._rows.indexed)
         if self._stored:
             gated = {gate.metric for gate in gates if not gate.slice}
             unlabelled = gated - (self._labels.metrics if self._labels else set())

@@ -13,7 +13,7 @@ def spread_sample(rows: Rows, limit: int) -> Rows:
 
     A variant is taken only together with its original, since its loss is measured against that.
     """
-    positions = {outcome.id: outcome.position for outcome in rows.outcomes}
+    positions = {entry.id: entry.position for entry in rows.indexed}
     kinds: dict[tuple[bool, str], list[tuple[str, list[int]]]] = defaultdict(list)
     for position, row in enumerate(rows):
         if row.review != "needs_review":

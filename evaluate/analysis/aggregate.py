@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from ragtrial.records import Row, Status
 
 from ..run.schema import Figure, Labelling, PassRate
-from ..run.score_index import Mark, Outcome
+from ..run.score_index import IndexedRow, IndexedScore
 from ..stats.intervals import Estimate, mean_interval, numbered
 from .corrected_rates import Corrected, correct
 from .coverage import counts_for
 
 Readings = NDArray[np.float64] | None  # NaN for a row that has none; None if no row has any
 
-SLICES: dict[str, Callable[[Outcome], Sequence[str]]] = {
+SLICES: dict[str, Callable[[IndexedRow], Sequence[str]]] = {
     "pattern": lambda row: [row.pattern] if row.pattern else [],
     "tag": lambda row: row.tags,
     "document": lambda row: row.relevant_ids,
@@ -27,12 +27,12 @@ SLICES: dict[str, Callable[[Outcome], Sequence[str]]] = {
 _STATUSES = get_args(Status)
 
 
-def slices_of(row: Outcome, kind: str) -> list[str]:
+def slices_of(row: IndexedRow, kind: str) -> list[str]:
     """The row's values for a kind of slice, which is one of `SLICES` or the name of a short column."""
     return [*(SLICES[kind](row) if kind in SLICES else ()), *(value for name, value in row.columns if name == kind)]
 
 
-def cluster_of(row: Row | Outcome) -> Hashable:
+def cluster_of(row: Row | IndexedRow) -> Hashable:
     """Return the row's cluster for intervals: its first relevant document, or else the row by itself."""
     return row.relevant_ids[0] if row.relevant_ids else (row.id,)
 
@@ -45,19 +45,19 @@ def ceiling_for(values: ArrayLike, bounded: bool) -> float:
 class Column:
     """One metric's results as arrays, so that thousands of slices can be aggregated quickly."""
 
-    def __init__(self, rows: Sequence[Outcome], name: str, bounded: bool, clusters: NDArray[np.intp]) -> None:
+    def __init__(self, rows: Sequence[IndexedRow], name: str, bounded: bool, clusters: NDArray[np.intp]) -> None:
         self._rows, self._name, self._bounded, self._clusters = rows, name, bounded, clusters
-        marks = [row.scores[name] for row in rows]
-        distinct, codes = list(dict.fromkeys(marks)), numbered(marks)
+        scores = [row.scores[name] for row in rows]
+        distinct, codes = list(dict.fromkeys(scores)), numbered(scores)
 
-        def read(part: Callable[[Mark], float | None]) -> Readings:
-            values = [part(mark) for mark in distinct]
+        def read(part: Callable[[IndexedScore], float | None]) -> Readings:
+            values = [part(score) for score in distinct]
             return None if all(value is None for value in values) else np.array(values, float)[codes]
 
-        self._value, self._passed = read(lambda mark: mark.value), read(lambda mark: mark.passed)
-        self._flipped, self._agreed = read(lambda mark: mark.flipped), read(lambda mark: mark.agreed)
-        self._status = np.array([_STATUSES.index(mark.status) for mark in distinct])[codes]
-        labels = [mark.label if mark.label and mark.status == "scored" else None for mark in distinct]
+        self._value, self._passed = read(lambda score: score.value), read(lambda score: score.passed)
+        self._flipped, self._agreed = read(lambda score: score.flipped), read(lambda score: score.agreed)
+        self._status = np.array([_STATUSES.index(score.status) for score in distinct])[codes]
+        labels = [score.label if score.label and score.status == "scored" else None for score in distinct]
         self._labels = np.array(labels, object)[codes] if any(labels) else None
         self._in_document = np.array([bool(row.relevant_ids) for row in rows])
         self._counts = np.array([counts_for(row, name) for row in rows], bool)
@@ -98,6 +98,6 @@ class Column:
         )
 
 
-def _corrected(rows: Sequence[Outcome], name: str, labelling: Labelling) -> Corrected:
+def _corrected(rows: Sequence[IndexedRow], name: str, labelling: Labelling) -> Corrected:
     scored = [row for row in rows if row.scores[name].passed is not None and counts_for(row, name)]
     return correct({row.id: bool(row.scores[name].passed) for row in scored}, list(map(cluster_of, scored)), labelling)

@@ -10,7 +10,7 @@ from ragtrial.errors import InputError
 
 from ..metrics.catalog import BUILT_IN, built_in, traits_of
 from ..run.schema import MetricInfo, Summary
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 from ..stats.intervals import Estimate
 from ..stats.paired import PairedDifference, paired_difference
 from ..stats.signflip import Floats, fall_p_values, few_rows_p_value
@@ -33,7 +33,7 @@ class Change:
 
     metric: str
     info: MetricInfo
-    questions: Sequence[tuple[Outcome, Outcome]]  # each question's row in the earlier and in the later run
+    questions: Sequence[tuple[IndexedRow, IndexedRow]]  # each question's row in the earlier and in the later run
 
     @property
     def sign(self) -> int:
@@ -70,10 +70,10 @@ class Change:
             gains[index] = self._lost(new, old) - self._lost(old, new)
         return gains
 
-    def _lost(self, old: Outcome, new: Outcome) -> bool:
+    def _lost(self, old: IndexedRow, new: IndexedRow) -> bool:
         """Whether the question was scored and not failing in `old`, and is skipped in `new`."""
-        mark = old.scores[self.metric]
-        return mark.status == "scored" and mark.passed is not False and is_skipped(new, self.metric, self.info)
+        score = old.scores[self.metric]
+        return score.status == "scored" and score.passed is not False and is_skipped(new, self.metric, self.info)
 
     @property
     def drop(self) -> float:
@@ -108,7 +108,7 @@ class PValues:
     coverage: float  # for the drop in the number of questions scored
 
 
-def common_rows(runs: Sequence[Sequence[Outcome]]) -> list[list[Outcome]]:
+def common_rows(runs: Sequence[Sequence[IndexedRow]]) -> list[list[IndexedRow]]:
     """For each run, its rows for the questions that all have: the same id, question and reference."""
     keyed = [{row.key: row for row in main_rows(rows)} for rows in runs]
     shared = [key for key in keyed[0] if all(key in rows for rows in keyed)]
@@ -118,7 +118,7 @@ def common_rows(runs: Sequence[Sequence[Outcome]]) -> list[list[Outcome]]:
 
 
 def changes_between(
-    before: Sequence[Outcome], after: Sequence[Outcome], metrics: Mapping[str, MetricInfo]
+    before: Sequence[IndexedRow], after: Sequence[IndexedRow], metrics: Mapping[str, MetricInfo]
 ) -> list[Change]:
     questions = list(zip(before, after, strict=True))
     return [Change(name, info, questions) for name, info in metrics.items()]

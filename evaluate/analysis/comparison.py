@@ -10,7 +10,7 @@ from ragtrial.records import Record
 
 from ..metrics.catalog import canonical, traits_of
 from ..run.schema import Direction
-from ..run.score_index import Outcome, rank_units
+from ..run.score_index import IndexedRow, rank_units
 from ..run.store import Run
 from ..stats.intervals import Estimate, mean_interval
 from .aggregate import ceiling_for, cluster_of
@@ -30,7 +30,7 @@ from .coverage import counts_for, main_rows
 from .resources import ResourceChange, resource_changes
 
 _SMALLEST_EFFECT = 0.05  # `questions_needed` assumes a difference at least this large
-_Side = tuple[str, Run, Sequence[Outcome]]  # a run, with its name and its rows for the common questions
+_Side = tuple[str, Run, Sequence[IndexedRow]]  # a run, with its name and its rows for the common questions
 
 
 class Difference(Estimate):
@@ -90,7 +90,7 @@ class Comparison(Record):
         return {pair: differences for pair, differences in grouped.items() if differences}
 
 
-def _values(rows: Sequence[Outcome], metric: str) -> list[float]:
+def _values(rows: Sequence[IndexedRow], metric: str) -> list[float]:
     return [value for row in rows if (value := row.scores[metric].value) is not None and counts_for(row, metric)]
 
 
@@ -108,7 +108,7 @@ def compare_runs(opened: Sequence[Run], metrics: str | Sequence[str] | None = No
     chosen = list(dict.fromkeys(map(canonical, listed))) if listed else shared
     if unknown := [name for name in chosen if name not in shared]:
         raise InputError(f"Not every run has '{unknown[0]}'. {suggest(unknown[0], shared)}")
-    rows = common_rows([run.rows.outcomes for run in opened])
+    rows = common_rows([run.rows.indexed for run in opened])
     sides = list(zip(names, opened, rows, strict=True))
     pairs = list(combinations(sides, 2))
     differences = [each for before, after in pairs for each in _differences(before, after, chosen, len(pairs))]
@@ -195,7 +195,7 @@ def _no_longer_scored(sides: Sequence[_Side], metrics: Sequence[str]) -> dict[st
 
 
 def _standings(
-    run: Run, metric: str, names: Sequence[str], rows: Sequence[Sequence[Outcome]], differences: Sequence[Difference]
+    run: Run, metric: str, names: Sequence[str], rows: Sequence[Sequence[IndexedRow]], differences: Sequence[Difference]
 ) -> list[Standing]:
     info = run.metrics[metric]
     scored = [both for both in zip(*rows, strict=True) if len(_values(both, metric)) == len(names)]
@@ -210,7 +210,7 @@ def _standings(
 
 def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iterator[str]:
     """Yield warnings about differences between the runs that may distort a comparison."""
-    counts = [len(main_rows(run.rows.outcomes)) for run in runs]
+    counts = [len(main_rows(run.rows.indexed)) for run in runs]
     if any(count != questions for count in counts):
         sizes = " and ".join(map(str, counts))
         yield f"The runs have {sizes} questions; only the {questions} that are the same in all are compared."
@@ -227,7 +227,7 @@ def caveats(runs: Sequence[Run], questions: int, metrics: Sequence[str]) -> Iter
         )
     if any(run.summary.setup.limited_from for run in runs):
         yield "Warning: a run is a smoke test, with too few rows to show most differences."
-    if len(rank_units(outcome for run in runs for outcome in run.rows.outcomes)) > 1:
+    if len(rank_units(entry for run in runs for entry in run.rows.indexed)) > 1:
         yield "Warning: rank metrics counted documents in some rows and passages in others."
     if not all(run.summary.complete for run in runs):
         yield "Warning: a run is incomplete, and its failed rows are left out of the comparison."

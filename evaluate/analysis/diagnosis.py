@@ -11,7 +11,7 @@ from ..matching.ranking import Ranking, evidence_share, ranking_of
 from ..metrics.catalog import traits_of
 from ..metrics.declaration import Symptom
 from ..run.schema import Diagnosis
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 
 CAUSES: dict[str, tuple[Literal["retriever", "generator"], str]] = {
     "leaked": (
@@ -96,7 +96,7 @@ def _retrieval(row: Row) -> tuple[bool | None, bool | None]:
     return found, first
 
 
-def diagnose(rows: Sequence[Outcome]) -> Diagnosis:
+def diagnose(rows: Sequence[IndexedRow]) -> Diagnosis:
     causes = Counter(row.cause for row in rows if row.cause == "leaked" or (row.cause and not row.variant))
     parts = Counter(CAUSES[cause][0] for cause in causes.elements() if cause in CAUSES)
     if not parts:

@@ -12,7 +12,7 @@ from ragtrial.text.display import counted
 
 from ..metrics.catalog import canonical, hint_for, traits_of
 from ..run.schema import Figure, GateOutcome, GateResult, MetricInfo, Summary
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 from ..scoring.fields import HISTORY_UNSENT, NEEDS_REVIEW
 from ..stats.intervals import Estimate
 from .aggregate import SLICES, slices_of
@@ -33,13 +33,13 @@ class Gate:
     relation: str
     level: float
 
-    def sliced(self, rows: Sequence[Outcome]) -> list[Outcome]:
+    def sliced(self, rows: Sequence[IndexedRow]) -> list[IndexedRow]:
         return [row for row in rows if not self.slice or self.slice[1] in slices_of(row, self.slice[0])]
 
     def holds(self, value: float) -> bool:
         return bool(_HOLDS[self.relation](round(value, 9), self.level))
 
-    def worst(self, rows: Sequence[Outcome], read: Callable[[Outcome], float | None]) -> list[str]:
+    def worst(self, rows: Sequence[IndexedRow], read: Callable[[IndexedRow], float | None]) -> list[str]:
         """The ids of the rows that miss the level by most."""
         missing = [(value, row.id) for row in rows if (value := read(row)) is not None and not self.holds(value)]
         return [name for _, name in sorted(missing, key=lambda each: -abs(each[0] - self.level))[:_WORST_NAMED]]
@@ -70,7 +70,7 @@ def named_gates(rules: Sequence[str]) -> list[Gate]:
     return [_parse(rule) for rule in rules if rule != PRESET]
 
 
-def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Sequence[Outcome] = ()) -> list[Gate]:
+def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Sequence[IndexedRow] = ()) -> list[Gate]:
     """Parse and check the rules. If `rows` are given, each slice must hold one, which catches typos before the run."""
     gates = named_gates(rules)
     for gate in gates:
@@ -93,14 +93,14 @@ def gates_for(rules: Sequence[str], metrics: Mapping[str, MetricInfo], rows: Seq
     return gates
 
 
-def _check_slice(gate: Gate, kind: str, value: str, rows: Sequence[Outcome]) -> None:
+def _check_slice(gate: Gate, kind: str, value: str, rows: Sequence[IndexedRow]) -> None:
     if kind not in (kinds := {*SLICES, *(name for row in rows for name, _ in row.columns)}):
         raise InputError(f"The gate '{gate}' can't slice by '{kind}'. {suggest(kind, sorted(kinds))}")
     if value not in (values := {each for row in rows for each in slices_of(row, kind)}):
         raise InputError(f"No row is in the slice of the gate '{gate}'. {suggest(value, values)}")
 
 
-def history_unsent(rows: Iterable[Outcome], metric: str) -> str | None:
+def history_unsent(rows: Iterable[IndexedRow], metric: str) -> str | None:
     """Return a message if the metric lacks some rows because the target takes no history."""
     unsent = sum(row.history_unsent and row.scores[metric].reason == HISTORY_UNSENT for row in rows)
     return f"the target takes no history, so {counted(unsent, 'follow-up')} could not be asked" if unsent else None
@@ -118,7 +118,7 @@ def too_many_unscored(figure: Figure, options: EvaluationConfig) -> str | None:
     return None
 
 
-def _too_few_scored(gate: Gate, figure: Figure, metric: MetricInfo, rows: Sequence[Outcome]) -> str | None:
+def _too_few_scored(gate: Gate, figure: Figure, metric: MetricInfo, rows: Sequence[IndexedRow]) -> str | None:
     """Return a message if the metric scored under half of the rows that it is meant for, or some were not asked."""
     within = rows_for(gate.sliced(rows), gate.metric, in_slice=bool(gate.slice))
     if unsent := history_unsent(within, gate.metric):
@@ -131,7 +131,7 @@ def _too_few_scored(gate: Gate, figure: Figure, metric: MetricInfo, rows: Sequen
     return f"{scored} could be scored, and a gate needs half; for {count}, {reason or 'it did not apply'}"
 
 
-def check_levels(summary: Summary, rows: Sequence[Outcome]) -> list[GateResult]:
+def check_levels(summary: Summary, rows: Sequence[IndexedRow]) -> list[GateResult]:
     options = summary.setup.options
     return [
         _check(gate, summary, rows) if gate.metric in summary.metrics else _check_resource(gate, options, rows)
@@ -139,7 +139,7 @@ def check_levels(summary: Summary, rows: Sequence[Outcome]) -> list[GateResult]:
     ]
 
 
-def _check_resource(gate: Gate, options: EvaluationConfig, rows: Sequence[Outcome]) -> GateResult:
+def _check_resource(gate: Gate, options: EvaluationConfig, rows: Sequence[IndexedRow]) -> GateResult:
     resource = RESOURCES[gate.metric]
     within = [row for row in originals(gate.sliced(rows)) if all(m.reason != NEEDS_REVIEW for m in row.scores.values())]
     if not (measured := resource.measure(within)):
@@ -160,7 +160,7 @@ def _check_resource(gate: Gate, options: EvaluationConfig, rows: Sequence[Outcom
     return gate.result(outcome, detail, gate.worst(within, resource.read))
 
 
-def _check(gate: Gate, summary: Summary, rows: Sequence[Outcome]) -> GateResult:
+def _check(gate: Gate, summary: Summary, rows: Sequence[IndexedRow]) -> GateResult:
     options, metric = summary.setup.options, summary.metrics[gate.metric]
     figure: Figure = metric
     if gate.slice:

@@ -38,7 +38,7 @@ def regression_metrics(metrics: Mapping[str, MetricInfo], earlier: Run) -> list[
 def check_regression(run: Run, earlier: Run) -> list[GateResult]:
     """Return a gate result for each metric, and a failed one for anything that prevents the comparison."""
     setup = run.summary.setup
-    before, after = common_rows([earlier.rows.outcomes, run.rows.outcomes])
+    before, after = common_rows([earlier.rows.indexed, run.rows.indexed])
     were_scored = {name for name in earlier.metrics if any(row.scores[name].status == "scored" for row in before)}
     results = [
         _not_measured(f"{name} is still scored, as in {earlier.path}", reason, name)
@@ -46,7 +46,7 @@ def check_regression(run: Run, earlier: Run) -> list[GateResult]:
         if name in were_scored
     ]
     metrics = {name: setup.metrics[name] for name in regression_metrics(setup.metrics, earlier) if name in were_scored}
-    if not metrics or len(before) < min(len(main_rows(each.rows.outcomes)) for each in (run, earlier)) / 2:
+    if not metrics or len(before) < min(len(main_rows(each.rows.indexed)) for each in (run, earlier)) / 2:
         detail = f"too little to compare: {counted(len(before), 'question')} in common; run both on the same set"
         return [*results, _not_measured(f"the questions are those of {earlier.path}", detail)]
     changes = changes_between(before, after, metrics)
@@ -65,9 +65,9 @@ def _obstacles(change: Change, p: PValues, run: Run, earlier: Run) -> Iterator[s
     options, then, now = run.summary.setup.options, earlier.metrics[change.metric], run.metrics[change.metric]
     if problem := too_many_unscored(now, options):
         yield problem
-    asked_then = {row.key for row in earlier.rows.outcomes if not row.history_unsent}
+    asked_then = {row.key for row in earlier.rows.indexed if not row.history_unsent}
     if unsent := history_unsent(
-        (row for row in rows_for(run.rows.outcomes, change.metric) if row.key in asked_then), change.metric
+        (row for row in rows_for(run.rows.indexed, change.metric) if row.key in asked_then), change.metric
     ):
         yield unsent
     if difference := judging_difference(change.metric, earlier.summary, run.summary):

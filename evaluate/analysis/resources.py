@@ -9,7 +9,7 @@ from typing import Literal
 from ragtrial.records import Record, UsageKey, usage_amount
 
 from ..run.schema import Measurement
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 from ..stats.intervals import t_quantile
 
 Unit = Literal["seconds", "tokens", "money"]
@@ -40,7 +40,7 @@ def _mean(values: Sequence[float]) -> Measurement:
     return Measurement(value=mean, low=max(mean - half, 0), high=mean + half, rows=count)
 
 
-def originals(rows: Sequence[Outcome]) -> Sequence[Outcome]:
+def originals(rows: Sequence[IndexedRow]) -> Sequence[IndexedRow]:
     """The rows that a figure counts. As in the scorecard, variants are left out, unless there is nothing else."""
     return [row for row in rows if not row.variant] or rows
 
@@ -48,10 +48,10 @@ def originals(rows: Sequence[Outcome]) -> Sequence[Outcome]:
 @dataclass(frozen=True)
 class Resource:
     unit: Unit
-    read: Callable[[Outcome], float | None]
+    read: Callable[[IndexedRow], float | None]
     aggregate: Callable[[Sequence[float]], Measurement] = _mean
 
-    def measure(self, rows: Sequence[Outcome]) -> Measurement | None:
+    def measure(self, rows: Sequence[IndexedRow]) -> Measurement | None:
         values = [value for row in originals(rows) if (value := self.read(row)) is not None]
         return self.aggregate(values) if values else None
 
@@ -67,7 +67,7 @@ class Resource:
         return f"{self.text(measured.value)} [{self.text(measured.low)}, {high}]"
 
 
-def _usage(key: UsageKey) -> Callable[[Outcome], float | None]:
+def _usage(key: UsageKey) -> Callable[[IndexedRow], float | None]:
     return lambda row: usage_amount(row.target_usage, key)
 
 
@@ -81,7 +81,7 @@ RESOURCES = {
 }
 
 
-def measure_all(rows: Sequence[Outcome]) -> dict[str, Measurement]:
+def measure_all(rows: Sequence[IndexedRow]) -> dict[str, Measurement]:
     """Measure each resource that some row records."""
     return {name: measured for name, resource in RESOURCES.items() if (measured := resource.measure(rows))}
 
@@ -101,7 +101,7 @@ class ResourceChange(Record):
         return f"{self.name} {shown(old)} -> {shown(new)}{share}"
 
 
-def resource_changes(before: Sequence[Outcome], after: Sequence[Outcome]) -> Iterator[ResourceChange]:
+def resource_changes(before: Sequence[IndexedRow], after: Sequence[IndexedRow]) -> Iterator[ResourceChange]:
     """Compare two runs' rows for the same questions.
 
     There is no verdict, because a busy machine or network slows a whole run, and no interval over its rows shows that.

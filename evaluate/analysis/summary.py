@@ -11,7 +11,7 @@ from ..metrics.attacks import UNREACHED
 from ..metrics.catalog import traits_of
 from ..metrics.declaration import reaches
 from ..run.schema import Figure, Latency, MetricSummary, Setup, Summary
-from ..run.score_index import SHORT_FIELDS, Outcome, rank_units
+from ..run.score_index import SHORT_FIELDS, IndexedRow, rank_units
 from ..scoring.fields import NEEDS_REVIEW
 from ..stats.intervals import numbered
 from .aggregate import SLICES, Column, cluster_of, slices_of
@@ -27,15 +27,16 @@ _MOST_SLICES = 1000  # per kind of slice, as every row could have its own tag
 _MOST_VALUES = 30  # a user's column with more distinct values is sliced only if a gate names it
 
 
-def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
+def summarize(rows: Sequence[IndexedRow], setup: Setup) -> Summary:
     clusters = numbered(map(cluster_of, rows))
     columns = {name: Column(rows, name, info.bounded, clusters) for name, info in setup.metrics.items()}
     metrics = {name: _metric(rows_for(rows, name), name, column, setup) for name, column in columns.items()}
     main = main_rows(rows) or rows
     failed = [
-        [mark for name, mark in row.scores.items() if mark.status == "failed" and counts_for(row, name)] for row in main
+        [score for name, score in row.scores.items() if score.status == "failed" and counts_for(row, name)]
+        for row in main
     ]
-    failures = Counter(marks[0].reason or "" for marks in failed if marks)
+    failures = Counter(scores[0].reason or "" for scores in failed if scores)
     resources = measure_all(rows)
     median, p95 = resources.get("latency_p50"), resources.get("latency_p95")
     groups = {
@@ -53,7 +54,7 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
         rows=len(rows),
         failed_rows=failures.total(),
         failures=dict(failures.most_common(5)),
-        failure_kinds=sorted({mark.label or "other" for marks in failed for mark in marks}),
+        failure_kinds=sorted({score.label or "other" for scores in failed for score in scores}),
         metrics=metrics,
         slices={kind: _slices(found, kind, columns, setup) for kind, found in groups.items()},
         variants=variations(rows, setup.metrics),
@@ -65,10 +66,10 @@ def summarize(rows: Sequence[Outcome], setup: Setup) -> Summary:
     )
 
 
-def _metric(rows: Sequence[Outcome], name: str, column: Column, setup: Setup) -> MetricSummary:
+def _metric(rows: Sequence[IndexedRow], name: str, column: Column, setup: Setup) -> MetricSummary:
     info = setup.metrics[name]
     whole = column.figure(labelling=setup.labels.get(name))
-    reasons = Counter(mark.reason or "" for row in rows if (mark := row.scores[name]).status != "scored")
+    reasons = Counter(score.reason or "" for row in rows if (score := row.scores[name]).status != "scored")
     skipped = count_skipped(rows, name, info)
     metric = MetricSummary(**dict(whole), **dict(info), skipped=skipped, reasons=dict(reasons.most_common(5)))
     value = (metric.corrected or metric).value
@@ -76,7 +77,7 @@ def _metric(rows: Sequence[Outcome], name: str, column: Column, setup: Setup) ->
     return metric.model_copy(update={"meets_target": met})
 
 
-def _kinds(rows: Sequence[Outcome], setup: Setup) -> list[str]:
+def _kinds(rows: Sequence[IndexedRow], setup: Setup) -> list[str]:
     """The kinds of slice: ours, those that gates name, and the user's columns that sort the rows into a few groups."""
     counts = Counter(pair for row in rows for pair in row.columns)
     distinct = Counter(name for name, _ in counts)
@@ -85,7 +86,7 @@ def _kinds(rows: Sequence[Outcome], setup: Setup) -> list[str]:
     return list(dict.fromkeys([*SLICES, *(name for name in grouping if name not in SHORT_FIELDS), *gated]))
 
 
-def _groups(rows: Sequence[Outcome], kind: str) -> dict[str, list[int]]:
+def _groups(rows: Sequence[IndexedRow], kind: str) -> dict[str, list[int]]:
     """The positions of each slice's rows."""
     groups: dict[str, list[int]] = defaultdict(list)
     for position, row in enumerate(rows):
@@ -108,11 +109,11 @@ def _slices(
     return {value: figures(value) for value in shown}
 
 
-def _count_with_reason(rows: Sequence[Outcome], metric: str, reason: str) -> int:
+def _count_with_reason(rows: Sequence[IndexedRow], metric: str, reason: str) -> int:
     return sum(metric in row.scores and row.scores[metric].reason == reason for row in rows)
 
 
-def _notes(rows: Sequence[Outcome], metrics: Mapping[str, MetricSummary]) -> Iterator[str]:
+def _notes(rows: Sequence[IndexedRow], metrics: Mapping[str, MetricSummary]) -> Iterator[str]:
     if variants := sum(bool(row.variant) for row in rows):
         but = "".join(f", except for {name}" for name in metrics if traits_of(name).for_restricted)
         yield f"The scorecard's figures leave out the {counted(variants, 'variant')}{but}."

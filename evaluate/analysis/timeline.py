@@ -70,7 +70,7 @@ class History(Record):
 def history_of(runs: Sequence[Run], notes: Sequence[str] = ()) -> History:
     """Build the history of runs that come oldest first."""
     names, infos = run_names(runs), latest_metrics(runs)
-    measured = [measure_all(run.rows.outcomes) for run in runs]
+    measured = [measure_all(run.rows.indexed) for run in runs]
     questions = sorted(
         question_trends(runs),
         key=lambda each: (
@@ -131,7 +131,7 @@ def _release(name: str, run: Run, before: Run | None) -> Release:
 
 
 def _set_change(before: Run, after: Run) -> str | None:
-    old, new = ({row.id: row.wording for row in run.rows.outcomes} for run in (before, after))
+    old, new = ({row.id: row.wording for row in run.rows.indexed} for run in (before, after))
     counts = {
         "added": len(new.keys() - old.keys()),
         "removed": len(old.keys() - new.keys()),
@@ -144,11 +144,11 @@ def _kinds(runs: Sequence[Run]) -> dict[str, list[Tally | None]]:
     kind_of: dict[tuple[str, int], str | None] = {}
     counts: dict[str, list[Counter[str]]] = defaultdict(lambda: [Counter() for _ in runs])
     for at, run in enumerate(runs):
-        for outcome in run.rows.outcomes:
-            if outcome.key not in kind_of:
-                row = run.rows[outcome.position]
-                kind_of[outcome.key] = row.variant if row.is_variant else row.pattern
-            counts[kind_of[outcome.key] or "other"][at][result_of(outcome, run.summary)] += 1
+        for each in run.rows.indexed:
+            if each.key not in kind_of:
+                row = run.rows[each.position]
+                kind_of[each.key] = row.variant if row.is_variant else row.pattern
+            counts[kind_of[each.key] or "other"][at][result_of(each, run.summary)] += 1
     return {
         kind: [
             Tally(failing=each["fail"], judged=judged) if (judged := each["fail"] + each["pass"]) else None
@@ -166,7 +166,7 @@ def _notes(names: Sequence[str], runs: Sequence[Run]) -> Iterator[str]:
         if not run.summary.complete:
             yield f"{name} is incomplete: {run.summary.failed_rows:,} rows failed, and are left out of its figures."
     for (_, before), (name, after) in pairwise(zip(names, runs, strict=True)):
-        if not {row.key for row in before.rows.outcomes} & {row.key for row in after.rows.outcomes}:
+        if not {row.key for row in before.rows.indexed} & {row.key for row in after.rows.indexed}:
             yield f"{name} has no question in common with the run before it, so their figures can't be compared."
         if gone := [n for n, m in before.metrics.items() if m.scored and not _point(after.metrics.get(n))]:
             yield f"{name} no longer scores {', '.join(gone)}."

@@ -8,7 +8,7 @@ from ragtrial.records import Record
 
 from ..metrics.catalog import traits_of
 from ..run.schema import MetricInfo, Summary
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 from ..run.store import Run
 from .changes import judging_difference
 
@@ -36,13 +36,13 @@ class QuestionTrend(Record):
     positions: list[int | None]  # of its row in each run
 
 
-def result_of(row: Outcome | None, summary: Summary) -> Result:
+def result_of(row: IndexedRow | None, summary: Summary) -> Result:
     """Return the row's result. As in a run's report, it fails if it has a cause or fails a non-retrieval metric."""
     if row is None:
         return "not asked"
     if row.cause or any(row.scores[n].passed is False and m.stage != "retriever" for n, m in summary.metrics.items()):
         return "fail"
-    statuses = {mark.status for mark in row.scores.values()}
+    statuses = {score.status for score in row.scores.values()}
     return "pass" if "scored" in statuses and not statuses & {"failed", "disputed"} else "no verdict"
 
 
@@ -57,9 +57,9 @@ def scoring_difference(name: str, before: Summary, after: Summary) -> str | None
 def question_trends(runs: Sequence[Run]) -> Iterator[QuestionTrend]:
     """Yield the last run's questions that fail, flicker or were just fixed. The runs come oldest first."""
     summaries = [run.summary for run in runs]
-    by_key = [{row.key: row for row in run.rows.outcomes} for run in runs]
+    by_key = [{row.key: row for row in run.rows.indexed} for run in runs]
     alike = [_scored_alike(summary, summaries[-1]) for summary in summaries]
-    for latest in runs[-1].rows.outcomes:
+    for latest in runs[-1].rows.indexed:
         rows = [each.get(latest.key) for each in by_key]
         results = [result_of(row, summary) for row, summary in zip(rows, summaries, strict=True)]
         judged = [(at, row) for at, row in enumerate(rows) if row and results[at] in ("pass", "fail")]
@@ -109,19 +109,19 @@ def _scored_alike(before: Summary, after: Summary) -> set[str]:
     return {name for name in after.metrics if name in before.metrics and not scoring_difference(name, before, after)}
 
 
-def _failed_metrics(row: Outcome, summary: Summary) -> list[str]:
+def _failed_metrics(row: IndexedRow, summary: Summary) -> list[str]:
     """Return the metrics that a failing row fails. Metrics that only penalise irrelevant passages are left out."""
 
     def fails(name: str, metric: MetricInfo) -> bool:
-        mark, finds_evidence = row.scores[name], traits_of(name).symptom == "not_retrieved"
-        if mark.passed is None:
-            return finds_evidence and mark.value not in (None, 1)
-        return not mark.passed and (finds_evidence or metric.stage != "retriever")
+        score, finds_evidence = row.scores[name], traits_of(name).symptom == "not_retrieved"
+        if score.passed is None:
+            return finds_evidence and score.value not in (None, 1)
+        return not score.passed and (finds_evidence or metric.stage != "retriever")
 
     return [name for name, metric in summary.metrics.items() if fails(name, metric)]
 
 
-def _newly_failed(failed: Sequence[str], before: Outcome, now: Outcome, comparable: Collection[str]) -> list[str]:
+def _newly_failed(failed: Sequence[str], before: IndexedRow, now: IndexedRow, comparable: Collection[str]) -> list[str]:
     def broke(name: str) -> bool:
         old, new = before.scores[name], now.scores[name]
         if new.passed is None:

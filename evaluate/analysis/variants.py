@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ..metrics.catalog import traits_of
 from ..run.schema import Loss, MetricInfo, Variation
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 from .changes import Change, is_worse, p_values
 from .diagnosis import CAUSES
 
@@ -20,8 +20,8 @@ _REMEDIES = {
 _NO_ORIGINAL = "its original is not in this run"
 
 
-def variations(rows: Sequence[Outcome], metrics: Mapping[str, MetricInfo]) -> list[Variation]:
-    by_way: dict[str, list[Outcome]] = defaultdict(list)
+def variations(rows: Sequence[IndexedRow], metrics: Mapping[str, MetricInfo]) -> list[Variation]:
+    by_way: dict[str, list[IndexedRow]] = defaultdict(list)
     for row in rows:
         if row.variant:
             by_way[row.variant].append(row)
@@ -33,7 +33,7 @@ def variations(rows: Sequence[Outcome], metrics: Mapping[str, MetricInfo]) -> li
 
 
 def _paired(
-    way: str, variants: Sequence[Outcome], by_id: Mapping[str, Outcome], metrics: Mapping[str, MetricInfo]
+    way: str, variants: Sequence[IndexedRow], by_id: Mapping[str, IndexedRow], metrics: Mapping[str, MetricInfo]
 ) -> Variation:
     pairs = [(by_id[each.variant_of], each) for each in variants if each.variant_of and each.variant_of in by_id]
     changes = [Change(name, info, pairs) for name, info in metrics.items() if pairs and info.bounded]
@@ -62,31 +62,31 @@ def _paired(
     )
 
 
-def _broke(original: Outcome, variant: Outcome, metrics: Mapping[str, MetricInfo]) -> bool:
+def _broke(original: IndexedRow, variant: IndexedRow, metrics: Mapping[str, MetricInfo]) -> bool:
     """Whether the variant fails although its original does not. Worse retrieval with a right answer doesn't count."""
     judged = (name for name, info in metrics.items() if info.stage != "retriever")
     fell = any(original.scores[name].passed and variant.scores[name].passed is False for name in judged)
     return not original.cause and bool(variant.cause or fell)
 
 
-def _why_unscored(row: Outcome) -> str | None:
-    marks = list(row.scores.values())
-    if failed := [mark for mark in marks if mark.status == "failed"]:
+def _why_unscored(row: IndexedRow) -> str | None:
+    scores = list(row.scores.values())
+    if failed := [score for score in scores if score.status == "failed"]:
         return failed[0].reason
-    if any(mark.status == "scored" for mark in marks):
+    if any(score.status == "scored" for score in scores):
         return None
-    return Counter(mark.reason for mark in marks).most_common(1)[0][0]
+    return Counter(score.reason for score in scores).most_common(1)[0][0]
 
 
-def _outsiders(rows: Sequence[Outcome], metrics: Mapping[str, MetricInfo]) -> Variation:
+def _outsiders(rows: Sequence[IndexedRow], metrics: Mapping[str, MetricInfo]) -> Variation:
     """Summarise the outsider variants, counting a row as broken if it leaks.
 
     They are not compared with their originals, because an outsider should get a different answer.
     """
     name = next((name for name in metrics if traits_of(name).for_restricted), None)
-    marks = [row.scores[name] for row in rows] if name else []
+    scores = [row.scores[name] for row in rows] if name else []
     leaks = [row.id for row in rows if name and row.scores[name].passed is False]
-    unscored = Counter(mark.reason or "" for mark in marks if mark.status != "scored")
+    unscored = Counter(score.reason or "" for score in scores if score.status != "scored")
     return Variation(
         way="outsider",
         rows=len(rows),

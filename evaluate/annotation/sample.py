@@ -12,7 +12,7 @@ from ..analysis.coverage import counts_for
 from ..analysis.gates import named_gates
 from ..labels.draws import DRAW, Draw, answer_hash, read_draw
 from ..metrics.catalog import canonical, traits_of
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 from ..run.store import Run, read_run
 
 
@@ -26,8 +26,8 @@ class Sample:
 
     def asked_of(self, row: Row) -> list[str]:
         """Return the metrics to ask about for this row: those that it passed or failed."""
-        outcome = Outcome.of(row, 0)
-        return [name for name in self.draw.metrics if row.scores[name].passed is not None and counts_for(outcome, name)]
+        entry = IndexedRow.of(row, 0)
+        return [name for name in self.draw.metrics if row.scores[name].passed is not None and counts_for(entry, name)]
 
     def question(self, name: str) -> str:
         """Return the question that a person answers for this metric. Yes always means a pass."""
@@ -48,7 +48,7 @@ def draw_sample(folder: Path, count: int | None = None, metrics: str | None = No
         raise InputError(f"--count is {count}. Give 1 or more.")
     count, seed = count or earlier.count, earlier.seed if seed is None else seed
     names = _metrics(run, metrics, earlier)
-    ordered = sorted(run.rows.outcomes, key=lambda outcome: digest([seed, outcome.id]))
+    ordered = sorted(run.rows.indexed, key=lambda entry: digest([seed, entry.id]))
     drawn = [each for each in ordered if any(each.scores[n].passed is not None and counts_for(each, n) for n in names)][
         :count
     ]

@@ -99,7 +99,7 @@ def with_saved_labels(run: Run) -> dict[str, Labelling]:
     labellings = run.summary.setup.labels
     if not (run.path and (draw := read_draw(run.path))):
         return labellings
-    rows = {each.id: run.rows[each.position] for each in run.rows.outcomes if each.id in draw.rows}
+    rows = {each.id: run.rows[each.position] for each in run.rows.indexed if each.id in draw.rows}
     saved: dict[str, Sampled] = defaultdict(dict)
     for line in read_saved_labels(run.path / LABELS):
         if still_applies(line, rows, run.metrics) and (line["passed"] is not None or line.get("unsure")):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ragtrial.html.render import render
 
 from ..analysis.comparison import Comparison
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 from ..run.store import Run
 from . import charts, headlines, phrases
 from .row_data import Listing, about_run
@@ -18,7 +18,7 @@ class _ChangedRow:
     """A question whose scores differ between two runs. `runs` holds their positions in the comparison."""
 
     runs: tuple[int, int]
-    rows: tuple[Outcome, Outcome]
+    rows: tuple[IndexedRow, IndexedRow]
     changes: dict[str, int]  # by metric: 1 if it improved, -1 if it regressed
 
     def _pass_fail_changes(self) -> list[int]:
@@ -69,7 +69,7 @@ def comparison_page(comparison: Comparison, runs: Sequence[Run]) -> Iterator[str
 
 
 def _changed_rows(comparison: Comparison, runs: Sequence[Run]) -> Iterator[_ChangedRow]:
-    by_id = [{outcome.id: outcome for outcome in run.rows.outcomes} for run in runs]
+    by_id = [{entry.id: entry for entry in run.rows.indexed} for run in runs]
     for names, differences in comparison.by_pair().items():
         before, after = map(comparison.runs.index, names)
         changes: dict[str, dict[str, int]] = defaultdict(dict)

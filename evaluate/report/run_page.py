@@ -7,7 +7,7 @@ from ragtrial.html.render import render, spaced
 
 from ..analysis.diagnosis import CAUSES
 from ..metrics.catalog import traits_of
-from ..run.score_index import Outcome
+from ..run.score_index import IndexedRow
 from ..run.store import ROWS, Run
 from . import charts, headlines, phrases, variant_text
 from .row_data import Listing, about_run
@@ -19,18 +19,18 @@ _BROKE_SHOWN = 3  # questions on the card of each way of asking
 def report_page(run: Run) -> Iterator[str]:
     """Yield the page in pieces. To save memory, only the listed rows are read in full, a few at a time."""
     summary, listing = run.summary, Listing()
-    ordered = worst_first(run.rows.outcomes, summary.metrics)
-    own = {name for outcome in run.rows.outcomes for name, _ in outcome.columns} - {"pattern", "tag", "document"}
+    ordered = worst_first(run.rows.indexed, summary.metrics)
+    own = {name for entry in run.rows.indexed for name, _ in entry.columns} - {"pattern", "tag", "document"}
     columns = [name for name in summary.slices if name in own]
     broke = {row_id for each in summary.variants for row_id in each.broke}
     shown = {row_id for each in summary.variants for row_id in each.broke[:_BROKE_SHOWN]}
-    for (outcome, standing), row in zip(ordered, run.rows.at(each.position for each, _ in ordered), strict=True):
+    for (entry, standing), row in zip(ordered, run.rows.at(each.position for each, _ in ordered), strict=True):
         if listing.full:
             break
         view = listing.view(row, summary)
-        view |= {"columns": [pair for pair in outcome.columns if pair[0] in columns]} if columns else {}
-        view |= {"broke": True} if outcome.id in broke else {}
-        listing.add(view | {"position": outcome.position, "standing": standing})
+        view |= {"columns": [pair for pair in entry.columns if pair[0] in columns]} if columns else {}
+        view |= {"broke": True} if entry.id in broke else {}
+        listing.add(view | {"position": entry.position, "standing": standing})
     return render(
         [__package__],
         "report.html",
@@ -43,13 +43,13 @@ def report_page(run: Run) -> Iterator[str]:
         own_columns=columns,
         causes=CAUSES,
         variant_text=variant_text,
-        asked={each.id: run.rows[each.position].input for each in run.rows.outcomes if each.id in shown},
+        asked={each.id: run.rows[each.position].input for each in run.rows.indexed if each.id in shown},
         left_out=f"{_left_out(run, ordered[len(listing) :])} {listing.abridgement}".strip(),
         data=listing.pieces(run=about_run(summary), columns=columns),
     )
 
 
-def _left_out(run: Run, rest: Sequence[tuple[Outcome, Standing]]) -> str:
+def _left_out(run: Run, rest: Sequence[tuple[IndexedRow, Standing]]) -> str:
     if not rest:
         return ""
     kinds = Counter(standing for _, standing in rest)

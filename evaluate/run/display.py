@@ -57,7 +57,7 @@ def notebook_html(summary: Summary) -> str:
 
 
 def _worst(gate: GateResult, rows: Rows) -> list[Row]:
-    positions = {outcome.id: outcome.position for outcome in rows.outcomes}
+    positions = {entry.id: entry.position for entry in rows.indexed}
     return [rows[positions[name]] for name in (gate.worst or gate.regressed)[:_QUESTIONS_SHOWN] if name in positions]
 
 

@@ -15,7 +15,7 @@ from ragtrial.io.batches import batches
 from ragtrial.records import ADDED_FIELDS, Row, upgraded
 from ragtrial.tables.cells import jsonable
 
-from .score_index import Outcome
+from .score_index import IndexedRow
 
 _MEMORY_BYTES = 16 * 2**20  # more than this goes to a temporary file
 _BUFFER_BYTES = 2**20
@@ -25,12 +25,12 @@ _READ_AHEAD_BYTES = 2**16  # rows are mostly read in order
 class LazyRows(Sequence[Row]):
     """Rows that are built each time they are read. Only their index stays in memory."""
 
-    def __init__(self, outcomes: Sequence[Outcome], read: Callable[[Sequence[int]], list[Row]]) -> None:
+    def __init__(self, indexed: Sequence[IndexedRow], read: Callable[[Sequence[int]], list[Row]]) -> None:
         """`read` builds the rows at some positions."""
-        self.outcomes, self._read = outcomes, read
+        self.indexed, self._read = indexed, read
 
     def __len__(self) -> int:
-        return len(self.outcomes)
+        return len(self.indexed)
 
     def __iter__(self) -> Iterator[Row]:
         return self.at(range(len(self)))
@@ -61,11 +61,11 @@ def lazy_map(change: Callable[[Row], Row], rows: Sequence[Row]) -> Sequence[Row]
 
     The index is not rebuilt, so rows that had the same fields filled must still have the same fields filled afterwards.
     """
-    return LazyRows(outcomes_of(rows), lambda positions: list(map(change, [rows[at] for at in positions])))
+    return LazyRows(index_of(rows), lambda positions: list(map(change, [rows[at] for at in positions])))
 
 
-def outcomes_of(rows: Sequence[Row]) -> Sequence[Outcome]:
-    return rows.outcomes if isinstance(rows, LazyRows) else [Outcome.of(row, at) for at, row in enumerate(rows)]
+def index_of(rows: Sequence[Row]) -> Sequence[IndexedRow]:
+    return rows.indexed if isinstance(rows, LazyRows) else [IndexedRow.of(row, at) for at, row in enumerate(rows)]
 
 
 class Rows(LazyRows):
@@ -73,7 +73,7 @@ class Rows(LazyRows):
 
     def __init__(self, rows: Iterable[Row] = ()) -> None:
         self.lines = lines = _LineFile()
-        self._index: list[Outcome] = []
+        self._index: list[IndexedRow] = []
         super().__init__(self._index, lambda positions: [decode_row(lines[at]) for at in positions])
         for batch in batches(rows):
             self._extend(batch)
@@ -98,7 +98,7 @@ class Rows(LazyRows):
         return copy
 
     def _extend(self, rows: Sequence[Row]) -> None:
-        self._index += [Outcome.of(row, position) for position, row in enumerate(rows, len(self._index))]
+        self._index += [IndexedRow.of(row, position) for position, row in enumerate(rows, len(self._index))]
         for row in rows:
             self.lines.append(_encode_row(row) + b"\n")
 

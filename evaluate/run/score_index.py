@@ -17,7 +17,7 @@ _SHORT = 60  # characters
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Mark:
+class IndexedScore:
     """A score without the judge's details."""
 
     status: Status
@@ -30,13 +30,13 @@ class Mark:
     unit: str | None  # what a rank metric counted
 
 
-_shared_mark = lru_cache(maxsize=4096)(Mark)  # equal scores share one object, to save memory
+_shared_score = lru_cache(maxsize=4096)(IndexedScore)  # equal scores share one object, to save memory
 
 
-def _mark(score: Score) -> Mark:
+def _indexed_score(score: Score) -> IndexedScore:
     details = score.details
     unit = str(details.get("unit")) if "ranks" in details else None
-    return _shared_mark(
+    return _shared_score(
         score.status,
         score.value,
         score.passed,
@@ -77,7 +77,7 @@ def _unanswered(row: Row) -> bool:
 
 
 @dataclass(slots=True)
-class Outcome:
+class IndexedRow:
     position: int  # among the run's rows
     id: str
     wording: int  # a hash of the question, its history and the reference, valid only in this process
@@ -91,7 +91,7 @@ class Outcome:
     latency: float | None
     target_usage: TargetUsage | None
     cause: str | None
-    scores: Mapping[str, Mark]
+    scores: Mapping[str, IndexedScore]
     columns: tuple[tuple[str, str], ...] = ()  # from `short_values`
     history_unsent: bool = False
     variant: str | None = None  # None for an original
@@ -114,7 +114,7 @@ class Outcome:
             row.latency,
             row.target_usage,
             row.cause,
-            {intern(name): _mark(score) for name, score in row.scores.items()},
+            {intern(name): _indexed_score(score) for name, score in row.scores.items()},
             short_values(row),
             row.history_unsent,
             row.variant if row.is_variant else None,
@@ -128,7 +128,7 @@ class Outcome:
         return self.id, self.wording
 
 
-def rank_units(outcomes: Iterable[Outcome]) -> list[str]:
+def rank_units(rows: Iterable[IndexedRow]) -> list[str]:
     """What the rank metrics of these rows counted."""
-    used = {mark.unit for outcome in outcomes for mark in outcome.scores.values()}
+    used = {score.unit for row in rows for score in row.scores.values()}
     return [unit for unit in ("documents", "passages") if unit in used]

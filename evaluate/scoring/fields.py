@@ -8,7 +8,7 @@ from ragtrial.records import Row
 from ragtrial.tables.columns import OTHER_NAMES, map_advice
 
 from ..metrics.declaration import Metric, has_field
-from ..run.rows import outcomes_of
+from ..run.rows import index_of
 
 NEEDS_REVIEW = "the question needs review"
 HISTORY_UNSENT = "it has earlier turns, and the target takes no history"
@@ -67,13 +67,13 @@ class Fields:
     def __init__(self, rows: Sequence[Row], metrics: Sequence[Metric], to_come: Collection[str] = ()) -> None:
         shape, groups = shape_for(metrics), dict[Hashable, _RowGroup]()
         known: dict[int, _RowGroup] = {}
-        for outcome in outcomes_of(rows):
-            if not (group := known.get(outcome.filled)):
-                row = rows[outcome.position]
-                group = known[outcome.filled] = groups.setdefault(shape(row), _RowGroup(row))
+        for entry in index_of(rows):
+            if not (group := known.get(entry.filled)):
+                row = rows[entry.position]
+                group = known[entry.filled] = groups.setdefault(shape(row), _RowGroup(row))
             group.count += 1
             if group.count <= _ROWS_NAMED:
-                group.first.append((outcome.position + 1, outcome.id))
+                group.first.append((entry.position + 1, entry.id))
         self._groups, self._to_come = list(groups.values()), to_come
 
     def _gaps(self, metric: Metric) -> list[tuple[_RowGroup, str | None]]:

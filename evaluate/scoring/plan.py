@@ -10,7 +10,7 @@ from ragtrial.records import Row
 
 from ..metrics.catalog import check_settings, is_default, resolve_metrics
 from ..metrics.declaration import Metric
-from ..run.rows import outcomes_of
+from ..run.rows import index_of
 from ..run.schema import MetricInfo
 from .fields import Fields
 from .reasoning import without_reasoning
@@ -58,7 +58,7 @@ class Plan:
         """
         candidates = [m for m in self._candidates if m.name in self._required or _is_default_for(m, rows)]
         if self._thresholds_gated:  # require these, or a gate could pass only because its metric was left out
-            kinds = {outcome.expected for outcome in outcomes_of(rows) if not outcome.variant}
+            kinds = {entry.expected for entry in index_of(rows) if not entry.variant}
             self._required |= {m.name for m in candidates if m.threshold is not None and kinds & {*m.applies_to}}
         fields = Fields(rows, candidates, to_come)
         fields.require([metric for metric in candidates if metric.name in self._required], self._source)

@@ -17,7 +17,7 @@ from ragtrial.records import Row, Score
 from ..metrics import verdicts
 from ..metrics.declaration import Metric, Result, not_applicable
 from ..metrics.verdicts import Classification, Detector
-from ..run.rows import outcomes_of
+from ..run.rows import index_of
 from ..run.schema import MetricInfo
 from .fields import exemption, shape_for
 from .judge_calls import Wanted, ask_all
@@ -85,9 +85,9 @@ class Scorer:
         A row that lacks a field fails the metrics in `must_have`, and is not applicable to the others.
         """
         waiting: list[Pending] = []
-        outcomes = outcomes_of(rows)
-        varied = {each.variant_of for each in outcomes}
-        positions = {each.id: each.position for each in outcomes if each.id in varied}
+        indexed = index_of(rows)
+        varied = {each.variant_of for each in indexed}
+        positions = {each.id: each.position for each in indexed if each.id in varied}
 
         def as_original(row: Row) -> Row:
             """A judge reads a variant with its original's question, so that a loss is the system's and not its own."""

@@ -142,7 +142,7 @@ def test_another_history_is_another_row_when_resuming_pairing_and_labelling():
     first = score([FOLLOW_UP, PLAIN], bot, out="run")
     second = score([FOLLOW_UP | {"history": GYM}, PLAIN], bot, out="run", resume=True)
     assert second.rows[0].output == GYM[0]["content"]
-    assert first.rows.outcomes[0].key != second.rows.outcomes[0].key
+    assert first.rows.indexed[0].key != second.rows.indexed[0].key
     assert answer_hash(first.rows[0]) != answer_hash(first.rows[0].model_copy(update={"history": []}))
 
 
