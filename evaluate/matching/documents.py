@@ -16,7 +16,7 @@ from ragtrial.text.words import words
 
 from .overlap import letters
 
-_EXTENSIONS = re.compile(r"(?i)(?:\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|x?html?))+$")
+_EXTENSIONS = re.compile(r"(?i)(?:\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|pptx|xlsx|ipynb|x?html?))+$")
 _QUERY = re.compile(r"\?(?=[^/]*=)")  # outside a URL, a question mark may be part of a file's name
 _ROUTE = re.compile(r"#!?/")  # a single-page site names its pages in the fragment
 # Parameters that track a visit or sign a link, and so differ between two links to one document.
@@ -103,6 +103,8 @@ class Names:
         # A website may leave out the corpus's folders. A file path with a different folder is a different document.
         tails = endings if "://" in reference else endings[:1]
         candidates = candidates or next((self._tails[ending] for ending in tails if ending in self._tails), set())
+        if not candidates and re.fullmatch(r"\w+://[^/]+/?", _path_and_query(reference)[0]):  # a site's home page
+            candidates = self._whole.get(("index",)) or self._whole.get(("readme",), set())
         if query := _query(reference):  # either address may have extra parameters, but get?id=A is not get?id=B
             agreeing = {name for name in candidates if self._queries[name] <= query or query <= self._queries[name]}
             most_shared = max((len(self._queries[name] & query) for name in agreeing), default=0)

@@ -10,7 +10,7 @@ from ragtrial.call_options import DECLARED, CallFlags, with_keywords
 
 Command = Callable[..., None]
 
-Docs = Annotated[list[Path], Argument(metavar="DOCS...", help="Markdown, text, HTML, PDF, DOCX, JSONL, or folders.")]
+Docs = Annotated[list[str], Argument(metavar="DOCS...", help="Files, folders, zips, or the URL of a site or sitemap.")]
 Include = Annotated[list[str] | None, Option(metavar="GLOB", help="Read only the files that match. May be repeated.")]
 Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out the files that match. May be repeated.")]
 Password = Annotated[str | None, Option(help="Opens locked PDFs; also RAGTRIAL_PASSWORD.")]

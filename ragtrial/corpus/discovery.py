@@ -8,23 +8,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ragtrial.errors import InputError
+from ragtrial.corpus.archives import unpack
+from ragtrial.errors import InputError, Unreadable
 from ragtrial.io import limits
 
 _OUR_OUTPUT = (("manifest.json", "data/questions.parquet"), ("summary.json", "rows.jsonl"))
+_OURS = "it is a test set or a run that ragtrial wrote."
 _IGNORED_NAMES = {"__macosx", "__pycache__", "node_modules", "thumbs.db", "desktop.ini"}
+_NOTION_TABLE = re.compile(r" [0-9a-f]{32}\.csv$")
 
 
 @dataclass(frozen=True)
 class Skipped:
     path: Path
     reason: str
+    holds_many: bool = False  # True if it may hold documents whose ids don't name it.
 
 
 @dataclass(frozen=True)
 class File:
     path: Path
     depth: int  # How many trailing parts of the path make up the id.
+    is_named: bool = False  # True if the user asked for this file or its format, not just for its folder.
 
     @property
     def name(self) -> str:
@@ -70,18 +75,28 @@ class Finder:
         self._include, self._exclude = Globs("--include", include), Globs("--exclude", exclude)
         self._seen = {os.path.realpath(without)} if without else set()
         self.skipped: list[Skipped] = []
+        self.unpacked: dict[Path, bytes] = {}  # The members of zips, each under a path inside its zip.
 
     def files(self, roots: Sequence[Path]) -> list[File]:
         """List each file once, in sorted order within each root."""
         return [
-            File(path, max(1, len(path.relative_to(root).parts))) for root in roots for path in self._walk(root, root)
+            File(path, max(1, len(path.relative_to(root).parts)), self._is_named(root, path))
+            for root in roots
+            for path in self._walk(root, root)
         ]
+
+    def _is_named(self, root: Path, path: Path) -> bool:
+        by_glob = any(pattern.lower().endswith(path.suffix.lower()) for pattern in self._include.patterns)
+        return path == root or by_glob or bool(_NOTION_TABLE.search(path.name))
+
+    def excludes(self, doc_id: str) -> bool:
+        return self._exclude.match(Path(), Path(doc_id.lstrip("/")), doc_id.endswith("/"))
 
     def admits(self, doc_id: str) -> bool:
         """Whether the globs let in a document that is not a file, going by its id."""
         root, path = Path(), Path(doc_id.lstrip("/"))
         is_included = not self._include.patterns or self._include.match(root, path)
-        return not self._exclude.match(root, path) and is_included
+        return not self.excludes(doc_id) and is_included
 
     def unused_globs(self) -> list[str]:
         """A warning for each pattern that matched nothing."""
@@ -90,7 +105,10 @@ class Finder:
 
     def _walk(self, root: Path, path: Path) -> Iterator[Path]:
         is_folder = os.path.isdir(path)  # noqa: PTH112  (Path.is_dir raises without permission)
-        is_included = is_folder or not self._include.patterns or self._include.match(root, path)
+        is_zip = path.suffix.lower() == ".zip" and os.path.isfile(path)  # noqa: PTH113
+        is_included = (
+            is_folder or (is_zip and path == root) or not self._include.patterns or self._include.match(root, path)
+        )
         is_excluded = not (is_folder and path == root) and self._exclude.match(root, path, is_folder)
         if is_excluded or not is_included:
             return
@@ -99,23 +117,48 @@ class Finder:
             return
         self._seen.add(real)
         if not is_folder:
-            yield path
+            yield from self._members(root, path) if is_zip else [path]
             return
         for child in self._children(root, path):
-            if not child.name.startswith((".", "~$")) and child.name.lower() not in _IGNORED_NAMES:
+            if not _is_ignored(child.name):
                 yield from self._walk(root, child)
+
+    def _members(self, root: Path, archive: Path) -> Iterator[Path]:
+        """Walk a zip as a folder. One that --include picked out of a folder is read whole."""
+        try:
+            members = unpack(archive)
+        except (Unreadable, limits.OverLimit) as problem:
+            self.skipped.append(Skipped(archive, str(problem), holds_many=archive == root))
+            return
+        ours = {
+            path.parent
+            for path in members
+            for first, second in _OUR_OUTPUT
+            if path.name == first and path.parent / second in members
+        }
+        self.skipped += [Skipped(folder, _OURS) for folder in sorted(ours)]
+        for path, data in members.items():
+            is_included = archive != root or not self._include.patterns or self._include.match(root, path)
+            is_left_out = any(map(_is_ignored, path.relative_to(archive).parts)) or not ours.isdisjoint(path.parents)
+            if is_included and not is_left_out and not self._exclude.match(root, path):
+                self.unpacked[path] = data
+                yield path
 
     def _children(self, root: Path, folder: Path) -> list[Path]:
         try:
             if len(folder.parts) - len(root.parts) > limits.NESTING:
                 self.skipped.append(Skipped(folder, str(limits.too_deep())))
             elif any(all((folder / name).is_file() for name in names) for names in _OUR_OUTPUT):
-                self.skipped.append(Skipped(folder, "it is a test set or a run that ragtrial wrote."))
+                self.skipped.append(Skipped(folder, _OURS))
             else:  # Links go last, so that a linked file is found under its real name first.
                 return sorted(folder.iterdir(), key=lambda child: (child.is_symlink(), child.name))
         except OSError as error:
             self.skipped.append(Skipped(folder, f"it can't be opened ({error.strerror}). Check its permissions."))
         return []
+
+
+def _is_ignored(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _IGNORED_NAMES
 
 
 def distinct_names(files: Sequence[File]) -> list[str]:

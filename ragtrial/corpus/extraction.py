@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from functools import cache, partial
@@ -27,8 +27,11 @@ Loaded = tuple[str, bytes] | str  # A file's suffix and bytes, or the reason why
 Parsed = tuple[Outcome, str | None]  # The outcome, and its cache key if it may be cached.
 
 
-def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") -> dict[Path, Outcome]:
-    """Return each file's content, or the reason why it can't be read."""
+def extract(
+    paths: Sequence[Path], password: str | None, calls: "Calls | None", held: Mapping[Path, bytes]
+) -> dict[Path, Outcome]:
+    """Return each file's content, or the reason why it can't be read. `held` has the files that are not on disk."""
+    load = partial(_load, held=held)
     store = calls.cache if calls else None
     outcomes: dict[Path, Outcome] = {}
     waiting = []
@@ -47,7 +50,7 @@ def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") 
             finish(path, Content(**kept.popitem()[1]))
         else:
             waiting.append(path)  # It is loaded again when parsed, so that few files are in memory at once.
-    with closing(_parsed(waiting, password, calls)) as parsed:
+    with closing(_parsed(waiting, load, password, calls)) as parsed:
         for position, (outcome, key) in parsed:
             if store and key and isinstance(outcome, Content):
                 store.put({key: asdict(outcome)})
@@ -55,17 +58,19 @@ def extract(paths: Sequence[Path], password: str | None, calls: "Calls | None") 
     return outcomes
 
 
-def load(path: Path) -> Loaded:
+def _load(path: Path, held: Mapping[Path, bytes]) -> Loaded:
     """Return a file's suffix and bytes, or the reason why it can't be read."""
     suffix = path.suffix.lower()
     if suffix not in registry.BY_SUFFIX:
         kind = f"{suffix} files" if suffix else "files with no extension"
         return f"{kind} are not read, only {registry.NAMES}."
     try:
-        if not path.is_file():
+        if path not in held and not path.is_file():
             return "it is a broken link or no ordinary file. Put the document itself there."
-        limits.check_size(path.stat().st_size, registry.BY_SUFFIX[suffix].max_bytes)
-        data = path.read_bytes()
+        limits.check_size(
+            len(held[path]) if path in held else path.stat().st_size, registry.BY_SUFFIX[suffix].max_bytes
+        )
+        data = held[path] if path in held else path.read_bytes()
     except OSError as error:
         return f"it can't be opened ({error.strerror}). Check its permissions."
     except limits.OverLimit as problem:
@@ -76,7 +81,7 @@ def load(path: Path) -> Loaded:
 
 
 def _parsed(
-    paths: Sequence[Path], password: str | None, calls: "Calls | None"
+    paths: Sequence[Path], load: Callable[[Path], Loaded], password: str | None, calls: "Calls | None"
 ) -> Generator[tuple[int, Parsed], None, None]:
     """Parse files in parallel, and yield each one's position in `paths` and its result as it finishes."""
     if calls and calls.cluster:

@@ -1,6 +1,7 @@
 """Reading files and folders into documents, and reporting everything that was left out."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from ragtrial.corpus.discovery import File, Finder, Skipped, distinct_names, numbered
 from ragtrial.corpus.extraction import extract
-from ragtrial.corpus.readers.content import Content, Part, first_few
+from ragtrial.corpus.readers.content import NO_EXPORT, Content, Part, first_few
 from ragtrial.corpus.readers.jsonl import join_chunks
 from ragtrial.corpus.readers.objects import is_document, read_objects
-from ragtrial.corpus.readers.registry import BY_SUFFIX, NAMES
+from ragtrial.corpus.readers.registry import BY_SUFFIX, EXPORTS, NAMES
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
 from ragtrial.records import Document
@@ -20,9 +21,10 @@ from ragtrial.records import Document
 if TYPE_CHECKING:
     from ragtrial.models.calls import Calls
 
-Docs = str | Path | Iterable[Any]  # files and folders, or documents in memory
+Docs = str | Path | Iterable[Any]  # files, folders and sites, or documents in memory
 
 _IN_MEMORY = File(Path("memory"), 1)
+_DATA = "it looks like data or test questions. To read it, give its path, or name it with --include."
 _SHOWN = 5  # Examples to show of a problem that can occur thousands of times.
 
 
@@ -54,39 +56,63 @@ def read_corpus(
     password: str | None = None,
     calls: "Calls | None" = None,
     without: Path | None = None,
+    stored: Sequence[Document] = (),
 ) -> Corpus:
-    """Read files, folders and documents in memory. A file that can't be read is listed, and does not stop the rest.
+    """Read files, folders, sites and documents in memory. What can't be read is listed, and does not stop the rest.
 
     `include` and `exclude` are globs, and `password` opens locked PDFs. `calls` supplies the cache, the cluster and the
-    progress display. `without` is the caller's output file, which must not be read as a document.
+    progress display. `without` is the caller's output file, which must not be read as a document. `stored` has the
+    documents of the set that is being updated.
     """
     items = listed_docs(docs)
     given = [each for each in items if isinstance(each, str | os.PathLike)]
     in_memory = read_objects(each for each in items if not isinstance(each, str | os.PathLike))
     password = password or os.environ.get("RAGTRIAL_PASSWORD")
     finder = Finder(include, exclude, without)
-    files = finder.files([_existing(path) for path in given])
-    outcomes = extract([file.path for file in files], password, calls)
+    files = finder.files([_existing(path) for path in given if not _is_site(path)])
+    outcomes = extract([file.path for file in files], password, calls, finder.unpacked)
+    pages, site_warnings = _read_sites(list(filter(_is_site, given)), finder, stored, password, calls)
     admitted = {doc_id: parts for doc_id, parts in in_memory.parts.items() if finder.admits(doc_id)}
-    corpus = Corpus([], finder.skipped, [*finder.unused_globs(), *in_memory.warnings])
+    corpus = Corpus([], finder.skipped, [*finder.unused_globs(), *in_memory.warnings, *site_warnings])
     contents: dict[File, Content] = {}
     exports: dict[File, dict[str, list[Part]]] = {_IN_MEMORY: admitted} if admitted else {}
     for file in files:
         outcome = outcomes[file.path]
+        if isinstance(outcome, Content) and outcome.is_data and not file.is_named:
+            outcome = _DATA
         if isinstance(outcome, str):
-            corpus.skipped.append(Skipped(file.path, outcome))
+            holds_many = file.path.suffix.lower() in EXPORTS and outcome != NO_EXPORT
+            corpus.skipped.append(Skipped(file.path, outcome, holds_many))
             continue
         corpus.warnings.extend(f"{file.path}: {warning}" for warning in outcome.warnings)
         if isinstance(outcome, Content):
             contents[file] = outcome
         else:
             exports[file] = outcome.parts
-    if not contents and not exports:
+    if not contents and not exports and not pages:
         raise InputError(_nothing_readable(given, corpus))
-    corpus.documents.extend(_file_documents(contents, corpus.warnings))
+    corpus.documents.extend([*_file_documents(contents, stored, corpus.warnings), *pages])
     corpus.documents.extend(_exported_documents(exports, corpus.documents, corpus.warnings))
     corpus.warnings.extend(_duplicate_warnings(corpus.documents))
     return corpus
+
+
+def _is_site(given: object) -> bool:
+    return isinstance(given, str) and bool(re.match(r"(?i)https?://", given))
+
+
+def _read_sites(
+    addresses: Sequence[Any], finder: Finder, stored: Sequence[Document], password: str | None, calls: "Calls | None"
+) -> tuple[list[Document], list[str]]:
+    pages: dict[str, Document] = {}
+    warnings = []
+    for address in dict.fromkeys(addresses):
+        from ragtrial.corpus.site.crawl import read_site  # The HTTP client is slow to import.
+
+        documents, problems = read_site(address, finder, stored, password, calls)
+        pages |= {document.doc_id: document for document in documents}
+        warnings += problems
+    return list(pages.values()), warnings
 
 
 def _existing(given: str | os.PathLike[str]) -> Path:
@@ -99,12 +125,14 @@ def _existing(given: str | os.PathLike[str]) -> Path:
     return user_path(path)
 
 
-def _file_documents(contents: dict[File, Content], warnings: list[str]) -> list[Document]:
+def _file_documents(contents: dict[File, Content], stored: Sequence[Document], warnings: list[str]) -> list[Document]:
     """Make a document of each single-document file, with a unique id."""
     documents, renamed = [], []
+    earlier = {document.doc_id: document.text for document in stored}
     for doc_id, (file, content) in zip(distinct_names(list(contents)), contents.items(), strict=True):
         if doc_id != file.name:
             renamed.append(f"{file.path}: another document is also named {file.name}, so its id is {doc_id}.")
+        content = _as_stored(content, earlier.get(doc_id, ""))
         document = Document(
             doc_id=doc_id,
             text=content.text,
@@ -116,6 +144,15 @@ def _file_documents(contents: dict[File, Content], warnings: list[str]) -> list[
         documents.append(document)
     warnings += _capped(renamed, "documents have their folder's name in their id")
     return documents
+
+
+def _as_stored(content: Content, stored: str) -> Content:
+    """Keep a document's markup if the set holds it with its markup, because the set's evidence quotes that text."""
+    if content.as_written is None:
+        return content
+    lines = set(stored.splitlines())
+    marked, plain = (len(lines.intersection(text.splitlines()) - {""}) for text in (content.as_written, content.text))
+    return Content(content.as_written) if marked > plain or stored == content.as_written != content.text else content
 
 
 def _exported_documents(
@@ -166,7 +203,7 @@ def _skipped_lines(skipped: Sequence[Skipped]) -> Iterator[str]:
     """One line for each skipped document, then one for each type of unsupported file, such as pictures."""
     others: defaultdict[str, list[str]] = defaultdict(list)
     for file in skipped:
-        if file.path.suffix.lower() in BY_SUFFIX:
+        if file.path.suffix.lower() in BY_SUFFIX and file.reason not in (_DATA, NO_EXPORT):
             yield f"{file.path}: {file.reason}"
         else:
             others[file.reason].append(str(file.path))
@@ -176,7 +213,7 @@ def _skipped_lines(skipped: Sequence[Skipped]) -> Iterator[str]:
 def _nothing_readable(given: Sequence[object], corpus: Corpus) -> str:
     place = f" in {', '.join(map(str, given))}" if given else ""
     causes = [*corpus.warnings, *_skipped_lines(corpus.skipped)]
-    lines = [f"No readable documents{place}. Give {NAMES} files, or folders of them."]
+    lines = [f"No readable documents{place}. Give {NAMES} files, or folders or zips of them."]
     lines += [f"  {cause}" for cause in causes[:20]]
     if len(causes) > 20:
         lines.append(f"  and {len(causes) - 20} more")

@@ -62,7 +62,12 @@ class Grower:
         calls: Calls,
     ) -> None:
         corpus = read_documents(
-            docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
+            docs,
+            include=settings.include,
+            exclude=settings.exclude,
+            password=password,
+            calls=calls,
+            stored=stored.documents if stored else (),
         )
         if not stored:
             manifest = {"version": 0, "ragtrial": version("ragtrial"), "complete": True, **settings.model_dump()}

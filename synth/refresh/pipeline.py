@@ -10,7 +10,6 @@ from typing import Any, Unpack
 from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.corpus.load import Corpus, Docs
 from ragtrial.corpus.readers.content import EMPTY, first_few
-from ragtrial.corpus.readers.registry import EXPORTS
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
 from ragtrial.io.locks import hold_folder
@@ -55,7 +54,7 @@ def refresh(
 
     Args:
         test_set: The set's folder.
-        docs: The current documents: files, folders, or documents in memory, as for `synthesize`.
+        docs: The current documents: files, folders, sites, or documents in memory, as for `synthesize`.
         check: Change nothing and call no model. The result's `stale` lists the questions whose evidence changed.
         max_new: The most questions to write about new text. Replacements do not count.
         max_retired: Refuse to retire more questions than this. The default is a third of the set.
@@ -78,7 +77,12 @@ def refresh(
 
         def read(calls: Calls | None) -> Corpus:
             return read_documents(
-                docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
+                docs,
+                include=settings.include,
+                exclude=settings.exclude,
+                password=password,
+                calls=calls,
+                stored=stored.documents,
             )
 
         if check:
@@ -192,9 +196,8 @@ def _refuse_unreadable(corpus: Corpus, diff: CorpusDiff) -> None:
     removed = [change.doc_id for change in diff.documents if change.change == "removed"]
     for skipped in corpus.skipped:
         place = f"/{skipped.path.as_posix()}"
-        holds_many = skipped.path.suffix.lower() in EXPORTS
         for doc_id in [] if skipped.reason == EMPTY else removed:
-            if holds_many or place.endswith(f"/{doc_id}") or f"/{skipped.path.name}/" in f"/{doc_id}":
+            if skipped.holds_many or place.endswith(f"/{doc_id}") or f"/{skipped.path.name}/" in f"/{doc_id}":
                 raise InputError(
                     f"The set has {doc_id}, but {skipped.path} can't be read now: {skipped.reason} "
                     "To retire its questions instead, leave it out with --exclude."

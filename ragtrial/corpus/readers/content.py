@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ragtrial.records import Document
 
 EMPTY = "it holds no text."
+NO_EXPORT = "it is no export of articles that each have an id, a title and a body."
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Content:
     page_starts: list[int] = field(default_factory=list)  # The offset in `text` of each page or slide.
     warnings: list[str] = field(default_factory=list)
     locked: bool = False  # True if the file needed a password. Such text is never cached.
+    is_data: bool = False  # True for a table that may be data. It is read only if the user names it.
+    as_written: str | None = None  # The text with its markup, for a format that older sets hold in that form.
 
 
 @dataclass(frozen=True)

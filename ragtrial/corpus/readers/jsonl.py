@@ -16,7 +16,9 @@ from ragtrial.io.text import TextFile, unix_lines
 from ragtrial.records import Document, OwnChunk
 
 TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
-_HTML = re.compile(r"(?i)\s*+<(?:!doctype|!--|html|body|p|div|h[1-6]|article|section|main|ul|ol|table)[\s>]")
+_HTML = re.compile(
+    r"(?i)\s*+<(?:!doctype|!--|html|body|p|div|span|pre|h[1-6]|article|section|main|ul|ol|table|ac:[\w-]+)[\s>]"
+)
 _SHORTEST_OVERLAP = 16  # Characters. A shorter overlap between two chunks may be a coincidence.
 _LONGEST_OVERLAP = 2000
 
@@ -124,14 +126,18 @@ def part_of(record: Mapping[str, Any]) -> Part:
     return Part(_with_stored_offsets(document, record), chunk_id, position)
 
 
+def is_html(text: str) -> bool:
+    return bool(_HTML.match(text)) and text.rstrip().endswith(">")
+
+
 def _text(record: Mapping[str, Any]) -> tuple[str, str]:
     """Return the record's text and title. HTML is converted to Markdown, and other text is kept as it is."""
     given = next((record[name] for name in TEXT_FIELDS if name in record), None)
-    text = _storable(unix_lines(given)) if isinstance(given, str) else ""
+    text = storable(unix_lines(given)) if isinstance(given, str) else ""
     limits.check_text(len(text))
     if not text.strip():
         raise Unreadable("it has no 'text'. Give each line a 'doc_id' and its 'text', as a string.")
-    if not (_HTML.match(text) and text.rstrip().endswith(">")):
+    if not is_html(text):
         return text, ""
     content = read_html(text.encode())
     if not content.text.strip():
@@ -145,7 +151,7 @@ def _field(record: Mapping[str, Any], *names: str) -> str | None:
         if isinstance(value, float) and value.is_integer():  # as pandas writes ids
             value = int(value)
         if isinstance(value, str | int) and not isinstance(value, bool) and str(value).strip():
-            return _storable(str(value).strip())
+            return storable(str(value).strip())
     return None
 
 
@@ -170,6 +176,6 @@ def _with_stored_offsets(document: Document, record: Mapping[str, Any]) -> Docum
     )
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """Remove NULs and replace lone surrogates. JSON can escape them, but a stored set can't hold them."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text).replace("\x00", "")

@@ -4,11 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ragtrial.corpus.readers.content import EMPTY, Collection, Content
+from ragtrial.corpus.readers.help_centre import read_help_centre
 from ragtrial.corpus.readers.html import read_html
 from ragtrial.corpus.readers.jsonl import read_jsonl
 from ragtrial.corpus.readers.markdown import read_markdown
+from ragtrial.corpus.readers.notebook import read_notebook
 from ragtrial.corpus.readers.pdf.document import read_pdf
 from ragtrial.corpus.readers.plain_text import read_plain
+from ragtrial.corpus.readers.rst import read_rst
+from ragtrial.corpus.readers.slides import read_pptx
+from ragtrial.corpus.readers.spreadsheets import read_csv, read_xlsx
 from ragtrial.corpus.readers.word.document import read_docx
 from ragtrial.errors import Unreadable
 from ragtrial.io.limits import DOCUMENT_BYTES, MB, TEXT_BYTES, OverLimit, check_text
@@ -30,10 +35,16 @@ class Reader:
 
 READERS = (
     Reader("Markdown", (".md", ".markdown", ".mdx"), read_markdown, sandbox_above=MB // 4),
-    Reader("text", (".txt", ".text", ".rst"), read_plain, sandbox_above=TEXT_BYTES),
-    Reader("HTML", (".html", ".htm", ".xhtml"), read_html),
+    Reader("text", (".txt", ".text"), read_plain, sandbox_above=TEXT_BYTES),
+    Reader("reStructuredText", (".rst",), read_rst, libraries=("docutils",)),
+    Reader("HTML", (".html", ".htm", ".xhtml"), read_html, libraries=("cssselect2", "tinycss2")),
     Reader("PDF", (".pdf",), read_pdf, DOCUMENT_BYTES, libraries=("pypdf", "pypdfium2"), takes_password=True),
     Reader("DOCX", (".docx",), read_docx, DOCUMENT_BYTES, libraries=("python-docx",)),
+    Reader("PPTX", (".pptx",), read_pptx, DOCUMENT_BYTES, libraries=("python-pptx",)),
+    Reader("XLSX", (".xlsx",), read_xlsx, DOCUMENT_BYTES, libraries=("openpyxl",)),
+    Reader("CSV", (".csv", ".tsv"), read_csv, sandbox_above=MB // 4),
+    Reader("notebook", (".ipynb",), read_notebook, DOCUMENT_BYTES, sandbox_above=MB // 4),
+    Reader("JSON", (".json",), read_help_centre, DOCUMENT_BYTES, sandbox_above=MB // 4, many_documents=True),
     Reader(
         "JSONL", (".jsonl", ".ndjson"), read_jsonl, DOCUMENT_BYTES, sandbox_above=DOCUMENT_BYTES, many_documents=True
     ),

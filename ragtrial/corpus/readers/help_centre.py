@@ -1,0 +1,87 @@
+"""Reading the JSON that help centres export, such as Zendesk's, Intercom's, Freshdesk's and Confluence's."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ragtrial.corpus.readers.content import NO_EXPORT, Collection, Part, first_few
+from ragtrial.corpus.readers.html_elements import parse_html, text_of
+from ragtrial.corpus.readers.jsonl import TEXT_FIELDS, flat_record, is_html, part_of
+from ragtrial.corpus.readers.markdown_writer import gap_warnings, one_line
+from ragtrial.errors import Unreadable
+from ragtrial.io import limits
+from ragtrial.io.text import TextFile
+
+_BODY_KEY = re.compile(rf'(?i)"(?:{"|".join(TEXT_FIELDS)}|description_text)"\s*:')
+_CLOSING_TAG = re.compile(r"</(?:p|div|li|b|strong|a|span|td|h\d)>|<br ?/?>")
+_DRAFT = ("draft", "notpublished", "archived", "trashed")
+
+
+def read_help_centre(data: bytes) -> Collection:
+    file = TextFile.of(data)
+    source = file.whole()
+    if not _BODY_KEY.search(source):
+        raise Unreadable(NO_EXPORT)
+    try:
+        limits.check_nesting(value := json.loads(source))
+    except RecursionError as error:
+        raise limits.too_deep() from error
+    except ValueError as error:
+        raise Unreadable(f"it is not valid JSON ({error}). Export it again.") from error
+    if not (articles := list(_articles(value))):
+        raise Unreadable(NO_EXPORT)
+    parts: dict[str, list[Part]] = {}
+    warnings, drafts = list(file.warnings), []
+    for article in articles:
+        name = one_line(str(article["title"]))
+        if article.get("draft") is True or article.get("state") in _DRAFT or article.get("status") in _DRAFT:
+            drafts.append(name)
+            continue
+        try:
+            part = _part(article)
+        except (Unreadable, limits.OverLimit) as problem:
+            warnings.append(f"left out '{name}': {problem}")
+            continue
+        doc_id = part.document.doc_id
+        if doc_id in parts and parts[doc_id] != [part]:
+            warnings.append(f"left out '{name}': another article also has the id {doc_id}.")
+        parts.setdefault(doc_id, [part])
+    warnings += [f"drafts are left out: {first_few(drafts, 3)}."] * bool(drafts)
+    return Collection(
+        parts, warnings + gap_warnings("\n".join(each[0].document.text for each in parts.values()), source)
+    )
+
+
+def _articles(value: Any) -> Iterator[dict[str, Any]]:
+    """Yield the objects that have a title, a body, and an id or address, however deep they lie."""
+    if isinstance(value, dict):
+        record = flat_record(value)
+        body = record.get("description") if "description_text" in record else None
+        body = body or next((record[name] for name in TEXT_FIELDS if name in record), None)
+        while isinstance(body, dict):  # Confluence has {"storage": {"value": ...}}, and WordPress {"rendered": ...}.
+            body = next((body[key] for key in ("storage", "view", "value", "rendered") if key in body), None)
+        title = record.get("title") or (record.get("name") if "slug" in record else None)
+        title = title.get("rendered") if isinstance(title, dict) else title
+        has_id = not record.keys().isdisjoint(("id", "doc_id", "url", "html_url", "slug"))
+        if isinstance(body, str) and isinstance(title, str) and has_id:
+            yield record | {"text": body, "title": title}
+            return
+    for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _articles(child)
+
+
+def _part(article: dict[str, Any]) -> Part:
+    """Make a document that opens with the article's title, which is often the question that its body answers."""
+    body, title = article["text"], one_line(article["title"])
+    if is_html(body) or (_CLOSING_TAG.search(body) and "`" not in body):
+        body = text_of(parse_html(body))
+    if not body.strip():
+        raise Unreadable("it has no text.")
+    url = article.get("html_url") or article.get("public_url") or article.get("url")  # Zendesk's `url` is its API's.
+    record = {
+        "doc_id": article.get("doc_id") or url or article.get("id", article.get("slug")),
+        "text": body if body.startswith(f"# {title}\n") else f"# {title}\n\n{body}",
+        "tags": article.get("tags") or article.get("label_names"),
+    }
+    return part_of(record | {"title": title, "url": url})

@@ -1,0 +1,141 @@
+"""Reading PowerPoint files: each slide's text, tables and notes, under a heading with its number."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from ragtrial.corpus.readers.content import Content, first_few
+from ragtrial.corpus.readers.equations import linear
+from ragtrial.corpus.readers.markdown_writer import (
+    Cell,
+    gap_warnings,
+    joined,
+    list_number,
+    not_a_heading,
+    one_line,
+    table_blocks,
+    visible,
+)
+from ragtrial.corpus.readers.notation import Kind, Span, running_text
+from ragtrial.corpus.readers.symbols import PRIVATE_USE, in_unicode
+from ragtrial.errors import Unreadable
+from ragtrial.io import limits
+from ragtrial.text.blocks import GAP
+
+Element = Any  # An lxml element. The library has no type annotations.
+
+_TITLES = ("title", "ctrTitle")
+_MARGINS = ("sldNum", "dt", "ftr", "hdr", "sldImg")
+_NUMBER_FORMS = {"alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": "lowerRoman", "romanUc": "upperRoman"}
+_YES = ("1", "true")
+
+
+def read_pptx(data: bytes) -> Content:
+    from pptx import Presentation
+
+    try:
+        limits.check_zip(data)
+        slides = list(Presentation(io.BytesIO(data)).slides)
+        hidden = [number for number, slide in enumerate(slides, 1) if slide.element.get("show") in ("0", "false")]
+        pages = ["" if number in hidden else _slide(slide, number) for number, slide in enumerate(slides, 1)]
+        title = next(filter(None, (_title(slide) for slide, page in zip(slides, pages, strict=True) if page)), "")
+    except (limits.OverLimit, MemoryError):
+        raise
+    except Exception as error:  # zipfile, lxml and python-pptx each raise their own kinds
+        raise Unreadable("it is damaged, locked or no PPTX file. Save a copy as .pptx without a password.") from error
+    text, starts = "", []
+    for page in pages:
+        text += "\n" * bool(text and page)
+        starts.append(len(text))
+        text += page
+    warnings = [f"hidden slides are left out: {first_few(hidden)}."] if hidden else []
+    return Content(text, title, page_starts=starts, warnings=warnings + gap_warnings(text))
+
+
+def _slide(slide: Any, number: int) -> str:
+    title, blocks = _title(slide), list(_shapes(slide.element.find(".//{*}spTree")))
+    if slide.has_notes_slide and (notes := list(_shapes(slide.notes_slide.element.find(".//{*}spTree")))):
+        blocks += [f"Notes: {notes[0]}", *notes[1:]]
+    return joined([f"# Slide {number}" + f": {title}" * bool(title), *blocks]) if title or blocks else ""
+
+
+def _title(slide: Any) -> str:
+    return " ".join(_in_one_line(shape) for shape in slide.element.iter("{*}sp") if _role(shape) in _TITLES).strip()
+
+
+def _role(shape: Element) -> str | None:
+    placeholder = shape.find("*/*/{*}ph")
+    return None if placeholder is None else placeholder.get("type")
+
+
+def _shapes(group: Element) -> Iterator[str]:
+    """Yield the blocks in the slide's reading order. The XML is walked, as python-pptx omits shapes with equations."""
+    for shape in group.iterchildren("{*}sp", "{*}grpSp", "{*}graphicFrame", "{*}AlternateContent"):
+        kind, properties = shape.tag.rpartition("}")[2], shape.find("*/{*}cNvPr")
+        if _role(shape) in (*_TITLES, *_MARGINS) or (properties is not None and properties.get("hidden") in _YES):
+            continue
+        if kind == "sp":
+            yield from _paragraphs(shape)
+        elif kind != "graphicFrame":
+            yield from _shapes(shape if kind == "grpSp" else shape[0])
+        elif (table := shape.find(".//{*}tbl")) is not None:
+            yield from table_blocks(_grid(table))
+        else:  # a chart, a diagram or an embedded file
+            yield GAP
+
+
+def _grid(table: Element) -> list[list[Cell]]:
+    has_header = any(each.get("firstRow") in _YES for each in table.iterchildren("{*}tblPr"))
+    grid: list[list[Cell]] = []
+    for row in table.iterchildren("{*}tr"):
+        cells: list[Cell] = []
+        for cell in row.iterchildren("{*}tc"):
+            continues = cell.get("hMerge") in _YES
+            above = grid[-1][len(cells)].text if cell.get("vMerge") in _YES else None
+            text = cells[-1].text if continues else _in_one_line(cell) if above is None else above
+            cells.append(Cell(text, has_header and not grid, continues))
+        grid.append(cells)
+    return grid
+
+
+def _in_one_line(shape: Element) -> str:
+    return one_line(" ".join(_paragraphs(shape)))
+
+
+def _paragraphs(shape: Element) -> Iterator[str]:
+    numbers: dict[int, int] = {}  # The last automatic number at each level.
+    for paragraph in shape.iterfind("{*}txBody/{*}p"):
+        if not (text := visible(running_text(map(_span, paragraph))).strip()):
+            continue
+        settings, numbering = paragraph.find("{*}pPr"), paragraph.find("{*}pPr/{*}buAutoNum")
+        level = 0 if settings is None else int(settings.get("lvl", 0))
+        numbers = {at: last for at, last in numbers.items() if at < level + (numbering is not None)}
+        if numbering is not None:
+            numbers[level] = numbers.get(level, int(numbering.get("startAt", 1)) - 1) + 1
+            form = _NUMBER_FORMS.get(numbering.get("type", "")[:7], "decimal")
+            yield f"{'  ' * level}{list_number(numbers[level], form)}. {text}"
+        elif level or paragraph.find("{*}pPr/{*}buChar") is not None:
+            yield f"{'  ' * min(level, 1)}- {text}"
+        else:
+            yield not_a_heading(text)
+
+
+def _span(run: Element) -> Span:
+    if run.tag.endswith("}br"):
+        return Span("\n")
+    if run.tag.endswith("}m"):
+        return Span(" ".join(map(linear, run)), "apart")
+    text, style = run.findtext("{*}t") or "", run.find("{*}rPr")
+    if style is None:
+        return Span(in_unicode(text, None))
+    fonts = {each.tag.rpartition("}")[2]: each.get("typeface") for each in style.iterchildren("{*}latin", "{*}sym")}
+    text = (
+        PRIVATE_USE.sub(lambda sign: in_unicode(sign[0], fonts.get("sym") or fonts.get("latin")), text)
+        if fonts.get("sym")
+        else text
+    )
+    height = float(style.get("baseline", "0").rstrip("%"))
+    kind: Kind = "raised" if height > 0 else "lowered" if height < 0 else "plain"
+    return Span(
+        in_unicode(text, fonts.get("latin")), kind if style.get("strike", "noStrike") == "noStrike" else "struck"
+    )

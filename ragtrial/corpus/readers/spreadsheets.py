@@ -1,0 +1,201 @@
+"""Reading XLSX and CSV files. A list of questions and answers becomes sections, and any other sheet becomes tables."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from ragtrial.corpus.readers.content import Content, first_few
+from ragtrial.corpus.readers.html_elements import parse_html, text_of
+from ragtrial.corpus.readers.jsonl import is_html
+from ragtrial.corpus.readers.markdown_writer import Cell, gap_warnings, joined, not_a_heading, one_line, table_blocks
+from ragtrial.corpus.readers.notation import Kind, Span, running_text
+from ragtrial.corpus.readers.number_formats import shown
+from ragtrial.corpus.readers.plain_text import read_plain
+from ragtrial.corpus.readers.symbols import in_unicode
+from ragtrial.errors import Unreadable
+from ragtrial.io import limits
+from ragtrial.text.blocks import GAP
+
+Grid = Sequence[Sequence[Cell]]
+
+_QUESTIONS = {"question", "questions", "q", "faq", "frage", "pregunta", "pergunta", "domanda", "質問", "问题"}
+_ANSWERS = {"answer", "answers", "a", "antwort", "réponse", "respuesta", "resposta", "risposta", "回答", "答案"}
+# The columns of test sets, runs and review sheets, which hold questions about the documents and are none themselves.
+_TEST_COLUMN = re.compile(
+    r"(?:.* )?(?:contexts?|passages|evidence|verdict|pattern|ground truths?)"
+    r"|(?:expected|retrieved|relevant|reference) .*"
+)
+_LABEL_SHEET = {"id", "note", "key"}
+_ASKED = {*_QUESTIONS, "input", "user input", "query"}
+_MOST_ROWS = 500  # A longer table in a workbook is taken for data.
+_SCRIPTS: dict[str, Kind] = {"superscript": "raised", "subscript": "lowered"}
+
+
+def read_csv(data: bytes) -> Content:
+    decoded = read_plain(data)
+    declared = re.match(r'(?i)"?sep=(.)"?\n', decoded.text)  # Excel's hint, which it does not show as a row
+    source = decoded.text[declared.end() if declared else 0 :]
+    csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
+    try:
+        delimiter = declared[1] if declared else max("\t;,|", key=lambda each: _fit(source, each))
+        rows = list(csv.reader(io.StringIO(source), delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise Unreadable('a quoted cell does not end. Close the quote, and write a quote in a cell as "".') from error
+    limits.check_cells(sum(map(len, rows)))
+    widths = [len(row) for row in rows if sum(map(bool, row)) > 1]
+    uneven = [number for number, row in enumerate(rows, 1) if widths and any(row[widths[0] :])]
+    for number in uneven:  # Nothing says which column its cells belong to.
+        rows[number - 1] = [GAP] * widths[0]
+    grid = [[Cell(text.strip()) for text in row] for row in rows]
+    notes = [f"left out row {first_few(uneven)}: it has more cells than the header. Quote its text."] if uneven else []
+    is_data = _faq_header(grid) is None or _is_test_data(grid)
+    return Content(joined(_blocks(grid)), warnings=decoded.warnings + notes, is_data=is_data)
+
+
+def _fit(source: str, delimiter: str) -> int:
+    """Count the first rows that this delimiter splits into as many cells as the first one that it splits at all."""
+    widths = [len(row) for row in csv.reader(io.StringIO(source[:20_000]), delimiter=delimiter) if row][:50]
+    header = next((width for width in widths[:3] if width > 1), 0)
+    return widths.count(header) + len(widths) * (widths[:1] == [header])
+
+
+def read_xlsx(data: bytes) -> Content:
+    import openpyxl
+
+    try:
+        limits.check_zip(data)
+        with warnings.catch_warnings(action="ignore"):  # about extensions, which are not read
+            book = openpyxl.load_workbook(io.BytesIO(data), data_only=True, rich_text=True)
+            formulas = openpyxl.load_workbook(io.BytesIO(data))
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        grids = {sheet.title: _grid(sheet, formulas[sheet.title]) for sheet in visible}
+    except (limits.OverLimit, MemoryError):
+        raise
+    except Exception as error:  # zipfile, the XML parser and openpyxl each raise their own kinds
+        raise Unreadable("it is damaged, locked or no XLSX file. Save a copy as .xlsx without a password.") from error
+    sections = {name: blocks for name, grid in grids.items() if (blocks := list(_blocks(grid)))}
+    text = joined(block for name, blocks in sections.items() for block in (f"# {name}", *blocks))
+    partly = [sheet.title for sheet in book.worksheets if sheet not in visible or any(_hidden(sheet))]
+    notes = [f"hidden sheets, rows or columns are left out: see {first_few(partly)}."] if partly else []
+    is_data = any(
+        _is_test_data(grid) or (len(grid) > _MOST_ROWS and _faq_header(grid) is None) for grid in grids.values()
+    )
+    return Content(text, warnings=notes + gap_warnings(text), is_data=is_data)
+
+
+def _hidden(sheet: Any) -> tuple[set[int], set[int]]:
+    """The numbers of the hidden rows, and of the hidden columns."""
+    columns = (range(each.min, each.max + 1) for each in sheet.column_dimensions.values() if each.hidden)
+    return {number for number, row in sheet.row_dimensions.items() if row.hidden}, set().union(*columns)
+
+
+def _grid(sheet: Any, formulas: Any) -> Grid:
+    limits.check_cells(sheet.max_row * sheet.max_column)
+    cells = [[Cell(_text(cell, formulas[cell.coordinate])) for cell in row] for row in sheet.iter_rows()]
+    for area in sheet.merged_cells.ranges:
+        text = cells[area.min_row - 1][area.min_col - 1].text
+        for row, column in area.cells:
+            cells[row - 1][column - 1] = Cell(text, continues=column > area.min_col)
+    rows, columns = _hidden(sheet)
+    return [
+        [cell for column, cell in enumerate(row, 1) if column not in columns]
+        for number, row in enumerate(cells, 1)
+        if number not in rows
+    ]
+
+
+def _text(cell: Any, formula: Any) -> str:
+    if cell.data_type == "e" or (cell.value is None and formula.data_type == "f" and cell.data_type == "n"):
+        return GAP  # an error, or a formula whose result was never stored
+    if isinstance(cell.value, list):  # text with several kinds of formatting
+        spans = [_span(getattr(part, "text", part), getattr(part, "font", cell.font)) for part in cell.value]
+    else:
+        spans = [_span(shown(cell), cell.font)]
+    return running_text(spans).strip()
+
+
+def _span(text: str, font: Any) -> Span:
+    name = font.rFont if hasattr(font, "rFont") else font.name
+    return Span(in_unicode(text, name), "struck" if font.strike else _SCRIPTS.get(font.vertAlign, "plain"))
+
+
+def _names(row: Sequence[Cell]) -> list[str]:
+    return [one_line(re.sub(r"[\W_]", " ", cell.text.lower())) for cell in row]
+
+
+def _is_test_data(grid: Grid) -> bool:
+    headers = [set(names) for names in map(_names, grid[:5]) if _ASKED.intersection(names)]
+    return any(names >= _LABEL_SHEET or any(map(_TEST_COLUMN.fullmatch, names)) for names in headers)
+
+
+def _faq_header(grid: Grid) -> tuple[int, int, int] | None:
+    """The position of a header row that names questions and answers, and the positions of those two columns."""
+    for top, names in enumerate(map(_names, grid[:5])):
+        asked, answered = ([at for at, name in enumerate(names) if name in kind] for kind in (_QUESTIONS, _ANSWERS))
+        if len(asked) == len(answered) == 1:
+            return top, asked[0], answered[0]
+    return None
+
+
+def _blocks(grid: Grid) -> Iterator[str]:
+    if not (found := _faq_header(grid)):
+        yield from _tables(grid)
+        return
+    top, question, answer = found
+    yield from _tables(grid[:top])
+    for row in grid[top + 1 :]:
+        texts = {at: cell.text for at, cell in enumerate(row) if cell.text and not cell.continues}
+        if question in texts:
+            yield f"## {one_line(texts.pop(question))}"
+        if text := texts.pop(answer, ""):
+            yield text_of(parse_html(text)).strip() if is_html(text) else not_a_heading(text)
+        # Other columns, such as a plan or a region, may say when the answer holds.
+        if texts:
+            yield "; ".join(f"{grid[top][at].text}: {one_line(text)}".removeprefix(": ") for at, text in texts.items())
+
+
+def _tables(grid: Grid) -> Iterator[str]:
+    """Write a sheet's tables. Rows of one cell above a table are its caption."""
+    for rows in _split(grid):
+        start = next((at for at, row in enumerate(rows) if not _is_caption(row, rows[at + 1 : at + 2])), len(rows))
+        yield from (not_a_heading(_own(row)[0]) for row in rows[:start])
+        yield from table_blocks(rows[start:])
+
+
+def _split(grid: Grid) -> list[list[Sequence[Cell]]]:
+    """Split a sheet at blank rows, unless the row below goes on with the same kinds of values as the row above."""
+    tables: list[list[Sequence[Cell]]] = []
+    for is_filled, run in groupby(grid, lambda row: bool(_own(row))):
+        rows = [[replace(cell, text=one_line(cell.text)) for cell in row] for row in run]
+        if (
+            is_filled
+            and tables
+            and _kinds(rows[0]) == _kinds(tables[-1][-1])
+            and (len(rows) == 1 or "0" in _kinds(rows[0]))
+        ):
+            tables[-1] += rows
+        elif is_filled:
+            tables.append([*rows])
+    return tables
+
+
+def _kinds(row: Sequence[Cell]) -> list[str]:
+    return ["0" if re.search(r"\d", cell.text) else "a" if cell.text else "" for cell in row]
+
+
+def _own(row: Sequence[Cell]) -> list[str]:
+    return [cell.text for cell in row if cell.text and not cell.continues]
+
+
+def _is_caption(row: Sequence[Cell], below: Grid) -> bool:
+    """True for a row of one cell, unless it is a header that stands to the right of the row labels below it."""
+    return len(_own(row)) == 1 and all(_indent(row) <= _indent(each) for each in below)
+
+
+def _indent(row: Sequence[Cell]) -> int:
+    return next(at for at, cell in enumerate(row) if cell.text and not cell.continues)

@@ -1,0 +1,1 @@
+"""Reading a docs site: fetching its pages politely, and making documents of them."""

@@ -1,0 +1,217 @@
+"""Slides, spreadsheets, notebooks, reStructuredText, JSON exports and zips."""
+
+import io
+import json
+import zipfile
+from datetime import date
+
+import openpyxl
+import pytest
+from document_files import parsed, put
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from pptx import Presentation
+
+from ragtrial.corpus.load import read_corpus
+from ragtrial.errors import InputError
+from ragtrial.io import limits
+from ragtrial.records import Document
+
+FAQ = 'Question;Answer;Plan\nHow long is a loan?;"Three weeks, or 21 days.";Basic\n'
+RST = """Loans
+=====
+
+A loan lasts **21** days; see :ref:`the fees <fees>`, :func:`renew` and `our site <https://example.com>`_.
+
+.. a comment
+
+.. versionchanged:: 2.0
+   It was 14 days.
+
+.. code-block:: sh
+   :caption: Renewing
+
+   renew --all
+
+.. toctree::
+
+   fees
+
+This is version |release| of H\\ :sub:`2`\\ O.
+
+.. list-table::
+   :header-rows: 1
+
+   * - Plan
+     - Loans
+   * - Basic
+     - 3
+"""
+
+
+def saved(file):
+    file.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def zipped(files):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    book.active.title = "Fees"
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+def ids(*docs, **options):
+    return [document.doc_id for document in read_corpus(docs, **options).documents]
+
+
+def test_slides_have_numbers_tables_and_notes_but_nothing_hidden_or_struck():
+    deck = Presentation()
+    first, hidden, last = (deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(3))
+    first.shapes.title.text, hidden.shapes.title.text, last.shapes.title.text = "Loans", "Draft", "Fees"
+    hidden.element.set("show", "0")
+    styled = [("Now ", {}), ("14", {"strike": "sngStrike"}), ("21 days, 10", {}), ("3", {"baseline": "30000"})]
+    for text, style in styled:
+        run = first.placeholders[1].text_frame.paragraphs[0].add_run()
+        run.text = text
+        run.font._element.attrib.update(style)
+    first.notes_slide.notes_text_frame.text = "Staff get 28 days."
+    table = last.shapes.add_table(3, 2, 0, 0, 100, 100).table
+    for cell, text in zip(table.iter_cells(), ["Plan", "Fee", "Basic", "$4", "Plus", ""], strict=True):
+        cell.text = text
+    table.cell(1, 1).merge(table.cell(2, 1))
+    content = parsed(".pptx", saved(deck))
+    assert content.text == (
+        "# Slide 1: Loans\n\nNow 21 days, 10^3\n\nNotes: Staff get 28 days.\n\n"
+        "# Slide 3: Fees\n\n| Plan | Fee |\n| --- | --- |\n| Basic | $4 |\n| Plus | $4 |\n"
+    )
+    assert content.page_starts[2] == content.text.index("# Slide 3")
+    assert (content.title, content.warnings) == ("Loans", ["hidden slides are left out: 2."])
+
+
+@pytest.mark.parametrize(
+    ("value", "layout", "text"),
+    [
+        (0.999, "0.0%", "99.9%"),
+        (1234.5, '"$"#,##0.00', "$1,234.50"),
+        (16.665, "0.00\\ [$€-407]", "16.67 €"),
+        (30, '0" days"', "30 days"),
+        (5, 'General" GB"', "5 GB"),
+        (2500000, '0.0,,"M"', "2.5M"),
+        (-4, "0;[Red]0", "-4"),
+        (0, '0;-0;"Free"', "Free"),
+        (501, "00000", "00501"),
+        (5550100, "000-0000", "555-0100"),
+        (7, '[>5]"many";0', "[…]"),
+        (date(2031, 3, 1), "mmm yyyy", "March 2031"),
+        (date(2031, 3, 1), "dd/mm/yyyy", "2031-03-01"),
+        ("=1+1", "0", "[…]"),
+        (CellRichText(TextBlock(InlineFont(strike=True), "20"), "25 days"), "General", "25 days"),
+    ],
+)
+def test_a_cell_reads_as_it_is_shown(value, layout, text):
+    book = workbook(["Plan", "Value"], ["Basic", value])
+    book.active["B2"].number_format = layout
+    assert f"| Basic | {text} |" in parsed(".xlsx", saved(book)).text
+
+
+def test_a_sheet_keeps_its_caption_and_its_header_across_a_blank_row_and_leaves_out_what_is_hidden():
+    book = workbook(["Prices"], ["Plan", "Fee", "Cost"], ["Basic", "four", 1], [], ["Plus", "nine", 2])
+    book.active.column_dimensions["C"].hidden = True
+    content = parsed(".xlsx", saved(book))
+    assert content.text == "# Fees\n\nPrices\n\n| Plan | Fee |\n| --- | --- |\n| Basic | four |\n| Plus | nine |\n"
+    assert "hidden" in content.warnings[0]
+
+
+@pytest.mark.parametrize("data", [FAQ.encode(), FAQ.replace(";", "\t").encode("utf-16"), f"sep=;\r\n{FAQ}".encode()])
+def test_a_faq_list_becomes_sections(data):
+    assert parsed(".csv", data).text == "## How long is a loan?\n\nThree weeks, or 21 days.\n\nPlan: Basic\n"
+
+
+def test_a_row_with_too_many_cells_is_a_gap():
+    content = parsed(".csv", "Plan,Fee\nBasic,4\nPlus,1,200\n")
+    assert ("| Basic | 4 |\n| […] | […] |" in content.text, "row 3" in content.warnings[0]) == (True, True)
+
+
+def test_data_in_a_folder_is_read_only_when_named(tmp_path):
+    files = {
+        "faq.csv": FAQ,
+        "orders.csv": "name,total\nAda,4\n",
+        "answers.csv": "question,answer,contexts\nWhy?,Because.,Some text\n",
+        "package.json": '{"name": "site", "description": "Our docs", "scripts": {"html": "make"}}',
+    }
+    assert ids(put(tmp_path, files)) == ["faq.csv"]
+    assert ids(tmp_path / "orders.csv") == ids(tmp_path, include=["orders.csv"]) == ["orders.csv"]
+    assert not any(each.holds_many for each in read_corpus(tmp_path).skipped)
+
+
+def test_a_notebook_gives_its_text_and_code():
+    cells = [
+        {"cell_type": "markdown", "source": ["# Tour\n", "It retries [3 times](x.md)."]},
+        {"cell_type": "code", "source": "# retry\nrun(3)", "outputs": [{"text": "secret"}]},
+    ]
+    content = parsed(".ipynb", json.dumps({"cells": cells}))
+    assert (content.title, content.text) == ("Tour", "# Tour\nIt retries 3 times.\n\n```\n# retry\nrun(3)\n```\n")
+
+
+def test_rst_loses_its_markup_and_includes_no_file(tmp_path):
+    put(tmp_path, {"other.txt": "Private words."})
+    content = parsed(".rst", f"{RST}\n.. include:: {tmp_path / 'other.txt'}\n")
+    assert content.text == (
+        "# Loans\n\nA loan lasts 21 days; see the fees, renew and our site.\n\n"
+        "Changed in version 2.0: It was 14 days.\n\n```\nrenew --all\n```\n\nThis is version […] of H2O.\n\n"
+        "| Plan | Loans |\n| --- | --- |\n| Basic | 3 |\n\n[…]\n"
+    )
+    assert "2 places" in content.warnings[0]
+
+
+def test_a_set_that_holds_rst_with_its_markup_keeps_it_after_an_edit(tmp_path):
+    put(tmp_path, {"loans.rst": (edited := RST.replace("21", "28"))})
+    for before, after in [(RST, edited), (parsed(".rst", RST).text, parsed(".rst", edited).text)]:
+        [document] = read_corpus(tmp_path, stored=[Document(doc_id="loans.rst", text=before)]).documents
+        assert document.text == after
+
+
+def test_a_help_centre_export_gives_its_published_articles(tmp_path):
+    articles = [
+        {"id": 1, "title": "Loans", "body": "For <b>21</b> days.", "url": "/api/1", "html_url": "https://a.example/1"},
+        {"id": 2, "title": "Soon", "body": "<p>Not yet.</p>", "draft": True},
+        {"id": 3, "title": "Fees", "body": {"storage": {"value": "<p>None.</p>"}}},
+    ]
+    corpus = read_corpus(put(tmp_path, {"export.json": json.dumps({"articles": articles})}))
+    assert {each.doc_id: each.text for each in corpus.documents} == {
+        "https://a.example/1": "# Loans\n\nFor 21 days.\n",
+        "3": "# Fees\n\nNone.\n",
+    }
+    assert "Soon" in corpus.warnings[0]
+
+
+def test_a_zip_is_read_as_a_folder(tmp_path):
+    table = f"Plans {'a1' * 16}.csv"
+    files = {"hr/leave.md": "Leave.", "../../up.md": "Up.", ".git/a.md": "No.", "part.zip": zipped({table: "x,y\n1,2"})}
+    put(tmp_path, {"docs/wiki.zip": zipped(files), "docs/bad.zip": b"PK no"})
+    assert ids(tmp_path / "docs/wiki.zip") == ["up.md", "hr/leave.md", f"part.zip/{table}"]
+    assert ids(tmp_path / "docs", exclude=["hr", "*.csv"]) == ["wiki.zip/up.md"]
+    assert "damaged" in read_corpus(tmp_path / "docs").problems[0]
+    assert not list(tmp_path.rglob("*.md"))
+
+
+def test_a_zip_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 10_000)
+    inner = zipped({"a.txt": "a" * 9000})
+    for files in ({"a.txt": "a" * 20_000}, {"1.zip": inner, "2.zip": inner}):
+        with pytest.raises(InputError, match="more than the limit"):
+            read_corpus(put(tmp_path, {"big.zip": zipped(files)}))
+
+
+@pytest.mark.parametrize("suffix", [".pptx", ".xlsx", ".ipynb"])
+def test_a_damaged_file_gets_a_reason(suffix):
+    assert "damaged" in parsed(suffix, b"PK broken")
