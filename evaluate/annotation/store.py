@@ -7,8 +7,8 @@ from ragtrial.io.files import write_jsonl
 from ragtrial.records import Record
 
 from ..finalize import rebuild
-from ..labels.draws import LABELS, question_hash, read_saved_labels, still_applies, with_saved_labels
-from ..run.store import Run, read_run
+from ..labels.draws import question_hash, read_saved_labels, still_applies, with_saved_labels
+from ..run.store import LABELS, Run, read_run
 from .sample import Sample
 
 UNUSED = "labels-unused.jsonl"

@@ -14,11 +14,10 @@ from ragtrial.tables.sources import read_records
 
 from ..metrics.catalog import built_in
 from ..run.schema import Labelling, MetricInfo, Sampled
-from ..run.store import Run
+from ..run.store import LABELS, Run
 from .labelled_rows import as_passed
 
 DRAW = "draw.json"
-LABELS = "labels.jsonl"
 _GAPS_ALLOWED = 0.1
 
 

@@ -8,8 +8,8 @@ from ragtrial.models.budget import Usage
 from ragtrial.records import Row
 
 from ..run.schema import Labelling, MetricInfo
-from ..run.store import ROWS, Run, is_run, read_run, read_summary
-from .draws import DRAW, LABELS, answer_hash, asked_threshold, with_saved_labels
+from ..run.store import LABELS, ROWS, Run, is_run, read_run, read_summary
+from .draws import DRAW, answer_hash, asked_threshold, with_saved_labels
 
 
 def replaced_run(folder: Path | None) -> Run | None:

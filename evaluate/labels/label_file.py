@@ -19,9 +19,10 @@ from ragtrial.tables.cells import truth_of
 
 from ..metrics.catalog import canonical
 from ..run.schema import Labelling, MetricInfo, Sampled, can_pass
+from ..run.store import LABELS
 from ..stats.correction import Confusion
 from .calibration import Calibration
-from .draws import LABELS, answer_hash, random_prefix, read_draw, read_labels
+from .draws import answer_hash, random_prefix, read_draw, read_labels
 
 _KINDS = ("random", "calibration")
 
