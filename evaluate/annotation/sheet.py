@@ -16,7 +16,7 @@ from .sample import Sample
 from .store import Answer, LabelEdit, RowLabels, SavedLabels
 
 _KEY, _NOTE, _NOT_ASKED = "key", "note", "n/a"
-_OTHER_COLUMNS = ("id", "question", "answer", "reference", "planted instruction", "passages", _NOTE, _KEY)
+_TEXT_COLUMNS = ("id", "earlier turns", "question", "answer", "reference", "planted instruction", "passages")
 _SHOWN: dict[Answer | None, str] = {"yes": "yes", "no": "no", "unsure": "can't tell", None: ""}
 _SPELLINGS: dict[Answer, tuple[str, ...]] = {
     "yes": ("yes", "y", "true", "pass", "1"),
@@ -51,7 +51,7 @@ def _is_filled_in(path: Path) -> bool:
         lines = [cells for _, cells in read_sheet(path)]
     except InputError:
         return True
-    ours = set(_OTHER_COLUMNS) - {_NOTE}
+    ours = {*_TEXT_COLUMNS, _KEY}
     return any(heading not in ours and cell != _NOT_ASKED for cells in lines for heading, cell in cells.items())
 
 
@@ -169,7 +169,7 @@ def _questions(sample: Sample, path: Path, lines: Sequence[Mapping[str, str]]) -
         if (name := names.get(folded(heading)) or names.get(folded(heading.partition(":")[0])))
     }
     lacking = [name for name in sample.draw.metrics if name not in found.values()]
-    for heading in (heading for heading in headings if heading not in {*found, *_OTHER_COLUMNS}):
+    for heading in (heading for heading in headings if heading not in {*found, *_TEXT_COLUMNS, _NOTE, _KEY}):
         if lacking and all(_spelled(cells.get(heading, _NOT_ASKED)) in (*_ANSWERS, _NOT_ASKED) for cells in lines):
             raise InputError(
                 f"{path}: the column '{heading}' looks like labels, and names no metric. "

@@ -186,6 +186,15 @@ def test_a_workbook_goes_out_and_back(cli):
     assert cli("label", "run", "--out", "sheet.xlsx").status == 2
 
 
+def test_an_untouched_sheet_with_earlier_turns_is_not_backed_up(cli):
+    history = [{"role": "user", "content": "Is there a fee?"}, {"role": "assistant", "content": "Yes."}]
+    rows = [{"input": "How much?", "history": history, "output": RIGHT, "reference": RIGHT}]
+    ragtrial.score(rows, "run", metrics="correctness")
+    for _ in range(2):
+        assert cli("label", "run", "--out", "sheet.csv", "--overwrite").status == 0
+    assert [path.name for path in Path().glob("sheet*")] == ["sheet.csv"]
+
+
 def test_people_can_share_a_sheet_and_a_new_sheet_holds_their_work(cli):
     fee_run()
     cli("label", "run", "--count", 20, "--out", "sheet.csv")
