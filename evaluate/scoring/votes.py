@@ -36,8 +36,10 @@ def _combine(votes: Mapping[str, Score], needed: int, record: dict[str, Any]) ->
         update = {"value": fmean(values) if values else None, "details": agreeing[0].details | details}
         return agreeing[0].model_copy(update=update)
     if failures and count + failures >= needed:  # the missing votes could have settled it
-        reason = "; ".join(f"{voter}: {score.reason}" for voter, score in votes.items() if score.status == "failed")
-        return Score(status="failed", reason=reason, details=details)
+        failed = {voter: score for voter, score in votes.items() if score.status == "failed"}
+        reason = "; ".join(f"{voter}: {score.reason}" for voter, score in failed.items())
+        kinds = {score.label for score in failed.values()}  # such as wrong_language, which decides the advice shown
+        return Score(status="failed", label=kinds.pop() if len(kinds) == 1 else None, reason=reason, details=details)
     split = ", ".join(f"{vote['judge']}: {vote['vote']}" for vote in details["votes"])
     return Score(
         status="disputed",

@@ -8,6 +8,7 @@ from loopback import Reply
 from model_rules import reply_to
 
 import ragtrial
+from ragtrial.evaluate.scoring.votes import in_both_orders
 
 PASSAGES = ["The deposit is 100 euros.", "Parking is free."]
 ROWS = [
@@ -94,3 +95,10 @@ def test_jurors_are_asked_at_the_same_time(server):
 def test_a_gate_does_not_pass_over_disputes():
     (gate,) = judged("fair", "lenient", gates="faithfulness>=0.9").summary.gates
     assert (gate.passed, gate.detail) == (False, "1 of 2 rows are disputed, and --max-disputed allows 10%")
+
+
+def test_votes_that_fail_in_the_same_way_keep_the_kind_of_failure():
+    foreign = ragtrial.Score(status="failed", label="wrong_language", reason="it is not English")
+    broken = ragtrial.Score(status="failed", reason="no reply")
+    assert in_both_orders({"a": foreign, "a (reversed)": foreign}).label == "wrong_language"
+    assert in_both_orders({"a": foreign, "a (reversed)": broken}).label is None
