@@ -78,8 +78,8 @@ def _from_pair(first: Any, second: Any) -> list[dict[str, Any]]:
 def _text(content: Any) -> str:
     """Return the text of a message, which may come in parts. Images and tool calls have none."""
     if isinstance(content, list):
-        texts = (_text(part) for part in content if not isinstance(part, dict) or "text" in part.get("type", "text"))
-        return "\n".join(filter(None, texts))
+        parts = (part for part in content if not isinstance(part, dict) or "text" in str(part.get("type") or "text"))
+        return "\n".join(filter(None, map(_text, parts)))
     if isinstance(content, dict):
         return _text(next((content[key] for key in _TEXT_KEYS if content.get(key) is not None), None))
     return "" if content is None else as_text(content)

@@ -38,6 +38,7 @@ RAGAS = [{"type": "human", "content": ASKED}, {"type": "ai", "content": SAID}, {
         {"question": NEXT, "chat_history": [[ASKED, SAID]]},
         {"question": NEXT, "messages": MESSAGES},
         {"messages": OPENAI},
+        {"messages": [*MESSAGES, {"role": "user", "content": [{"type": None, "text": NEXT}]}]},
         {"user_input": RAGAS},
         {"turns": [*MESSAGES, LAST]},
     ],
