@@ -117,7 +117,8 @@ def test_a_crash_is_printed_without_secrets(cli, monkeypatch):
     "address",
     [
         "https://bucket.example/{name}.pdf?sv=2024&sig=smuggle{time}%2Fabcdef",
-        "https://files.example/{name}?key=smuggle4{time}7abcdef",
+        "https://files.example/{name}.pdf?token=smuggle4{time}7abcdef",
+        "https://files.example/get?key=smuggle4{name}7abcdef",
         "/home/smuggle/{name}/index.md",
         "C:\\Users\\smuggle\\{name}\\index.md",
     ],

@@ -12,6 +12,7 @@ import numpy as np
 
 from ragtrial.io.files import digest
 from ragtrial.records import Document
+from ragtrial.secrets import MASK
 from ragtrial.text.words import words
 
 from .overlap import letters
@@ -44,8 +45,10 @@ def _path_and_query(reference: str) -> tuple[str, str]:
 
 def _query(reference: str) -> set[tuple[str, str]]:
     """The query parameters that may say which document is meant."""
-    pairs = parse_qsl(_path_and_query(reference)[1], keep_blank_values=True)
-    return {pair for pair in pairs if not _INCIDENTAL.fullmatch(pair[0])}
+    path, query = _path_and_query(reference)
+    pairs = {pair for pair in parse_qsl(query, keep_blank_values=True) if not _INCIDENTAL.fullmatch(pair[0])}
+    # After a file's name, a masked key or token only grants access. After a path such as /get, it may name the file.
+    return {pair for pair in pairs if not pair[1].startswith(MASK)} if _EXTENSIONS.search(path) else pairs
 
 
 def _segments(reference: str) -> tuple[str, ...]:

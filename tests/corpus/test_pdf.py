@@ -232,7 +232,7 @@ def test_each_direction_of_writing_is_read_by_itself(matrices):
 def test_the_title_and_the_outline_of_a_locked_file():
     writer = PdfWriter(clone_from=io.BytesIO(pdf(line("Repairs", 740) + lines(BODY))))
     writer.add_metadata({"/Title": "Depot guide"})
-    writer.add_outline_item("Repairs", 0)
+    writer.add_outline_item(title="Repairs", page_number=0)
     writer.encrypt("sésame", algorithm="AES-256")
     writer.write(stream := io.BytesIO())
     content = parse(".pdf", stream.getvalue(), "sésame")

@@ -9,7 +9,7 @@ from model_replies import error
 
 import ragtrial
 from ragtrial.prompts import judge, write
-from ragtrial.prompts.template import Prompt
+from ragtrial.prompts.template import PlainText, Prompt
 
 
 def test_no_call_is_paid_for_twice_and_another_model_is_asked_afresh(server):
@@ -44,7 +44,10 @@ def test_extra_parameters_are_sent_and_are_part_of_the_cache_key(server):
         grade(judge="team")
 
 
-@pytest.mark.parametrize("prompt", [p for m in (judge, write) for p in vars(m).values() if isinstance(p, Prompt)])
+PROMPTS = [each for module in (judge, write) for each in vars(module).values() if isinstance(each, Prompt)]
+
+
+@pytest.mark.parametrize("prompt", [prompt for prompt in PROMPTS if prompt.reply is not PlainText])
 def test_reply_schemas_suit_strict_mode(prompt):
     schema = prompt.reply.model_json_schema()
     for shape in [schema, *schema.get("$defs", {}).values()]:
