@@ -23,7 +23,7 @@ class _Draft(JsonReply):
         if not isinstance(reply, dict) or reply.get("message", "") is not None:
             return reply
         step = {"question": "", "answer": ""}
-        blank = {"type": "information", "message": None, "answer": None, "missing": "", "lines": []}
+        blank: dict[str, Any] = {"type": "information", "message": None, "answer": None, "missing": "", "lines": []}
         return blank | {"first": step, "second": step}
 
 

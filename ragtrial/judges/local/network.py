@@ -40,7 +40,7 @@ def marked(offsets: Sequence[Span], marks: Sequence[Sequence[Span]]) -> Tensor:
     return torch.tensor(rows, dtype=torch.float32).reshape(len(offsets), len(marks))
 
 
-class Head(nn.Module):
+class Head(nn.Module):  # type: ignore[misc]
     """Reads each token beside its neighbours, then pools the tokens into a logit for each label."""
 
     def __init__(self, inputs: int, labels: int, width: int = 64) -> None:
@@ -59,7 +59,7 @@ class Head(nn.Module):
         return self.label(self.dropout(pooled)), states
 
 
-class Network(nn.Module):
+class Network(nn.Module):  # type: ignore[misc]
     """Several heads, trained from different seeds, over the principal components of the encoder's layers."""
 
     def __init__(self, centre: Tensor, components: Tensor, heads: Sequence[Head] = ()) -> None:
@@ -75,7 +75,8 @@ class Network(nn.Module):
         heads = [Head(inputs, labels, width) for _ in range(count)]
         network = cls(weights["centre"].float(), weights["components"].float(), heads)
         network.load_state_dict(weights)
-        return network.eval()
+        network.eval()
+        return network
 
     def features(self, tokens: Tokens, marks: Sequence[Sequence[Span]]) -> Tensor:
         """A row for each token: its components, its marks and the encoder's own verdict."""
