@@ -124,7 +124,7 @@ class Evaluation:
         mask = Mask()
         self._rows = mask.rows(self._rows)  # before a judge or the cache sees them
         chunks, documents = mask.chunks(self._chunks), mask.documents(self._dataset.documents)
-        # keep the stored matches, as there is no corpus to match against now
+        # Keep the stored matches if there is no corpus to match against now.
         if self._stored and not (chunks or documents):
             return self._rows, self._stored.summary.setup.notes
         rows = lazy_map(lambda row: with_full_text(row, chunks), self._rows) if chunks else self._rows

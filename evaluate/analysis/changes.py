@@ -23,7 +23,7 @@ TESTED_ALONE = tuple(name for name, metric in BUILT_IN.items() if metric.traits.
 # could never show a drop.
 LEVEL = 0.1 / (len(TESTED_ALONE) + 1)
 _FEW_ROWS = 7  # up to this many rows, `few_rows_p_value` finds every drop that the sign-flip test does
-# for each setting, the judge's requests that it affects
+# For each setting, the judge's requests that it affects.
 _READ_BY = {"static_context": ("grounding",), "refusals": ("grounding", "grade")}
 
 

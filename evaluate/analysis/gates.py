@@ -146,7 +146,7 @@ def _check_resource(gate: Gate, options: EvaluationConfig, rows: Sequence[Indexe
         timed = "only HTTP, Python and endpoint targets are timed, and recorded answers need a `latency` column"
         remedy = timed if resource.unit == "seconds" else "set usage_path, or return `usage` from a Python target"
         return gate.result(GateOutcome.NOT_MEASURED, f"it was not recorded: {remedy}")
-    # a refusal may use no tokens, so it need not report any
+    # A refusal may use no tokens, so it need not report any.
     lacking = sum(resource.read(row) is None and not row.unanswered for row in within)
     if lacking > options.max_failed * len(within) + 1e-9:
         detail = f"{lacking} of {len(within)} rows don't record it, and --max-failed allows {options.max_failed:.0%}"

@@ -13,7 +13,7 @@ from . import charts, headlines, phrases, variant_text
 from .row_data import Listing, about_run
 from .row_status import Standing, worst_first
 
-_BROKE_SHOWN = 3  # questions on the card of each way of asking
+_BROKE_SHOWN = 3  # how many broken questions are shown for each kind of variant
 
 
 def report_page(run: Run) -> Iterator[str]:

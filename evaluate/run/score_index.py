@@ -13,7 +13,7 @@ from ..metrics.declaration import has_field
 
 _NO_ANSWER_LABELS = frozenset({"refusal", "no_answer", "declines"})
 SHORT_FIELDS = ("expected", "origin", "review")  # our own fields that a gate can filter on
-_SHORT = 60  # characters
+_SHORT = 60  # the longest value, in characters, that rows can be sliced by
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -68,6 +68,7 @@ def short_values(row: Row) -> tuple[tuple[str, str], ...]:
 
 @lru_cache(maxsize=4096)
 def _shared_values(values: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+    """Return one shared object for equal tuples, to save memory."""
     return values
 
 
@@ -78,6 +79,8 @@ def _unanswered(row: Row) -> bool:
 
 @dataclass(slots=True)
 class IndexedRow:
+    """One row's entry in the index: what summaries, gates and comparisons need, without the row's texts."""
+
     position: int  # among the run's rows
     id: str
     wording: int  # a hash of the question, its history and the reference, valid only in this process

@@ -32,7 +32,7 @@ class Scorer:
     def __init__(self, calls: Calls, options: EvaluationConfig) -> None:
         self._calls, self._options = calls, options
         self._judges: dict[str, Judge] = {}
-        self._judged: set[str] = set()  # metrics
+        self._judged: set[str] = set()  # the names of the metrics whose judges are loaded
 
     def judges(self, metric: Metric) -> list[Judge]:
         if metric.asks is None or isinstance(metric.asks, Detector):
@@ -90,7 +90,7 @@ class Scorer:
         positions = {each.id: each.position for each in indexed if each.id in varied}
 
         def as_original(row: Row) -> Row:
-            """A judge reads a variant with its original's question, so that a loss is the system's and not its own."""
+            """Return a variant with its original's question, so that typos or translation can't confuse the judge."""
             if not row.is_variant or row.variant_of not in positions:
                 return row
             original = rows[positions[row.variant_of]]
@@ -149,11 +149,12 @@ class Scorer:
 
 
 def _settled(rows: Sequence[Row], metrics: Sequence[Metric], must_have: Collection[str]) -> Iterator[Pending]:
-    """Each row, with every result that takes no judge. Each metric goes through a whole batch before the next."""
+    """Yield each row with the scores that need no judge. The other scores are None."""
     shape, by_shape = shape_for(metrics), dict[Hashable, dict[str, Score | None]]()
 
     def ruled_out(row: Row) -> dict[str, Score | None]:
-        if (key := shape(row)) not in by_shape or row.error:  # each error has its own wording
+        # a row's error is quoted in its scores, so they can't be shared
+        if (key := shape(row)) not in by_shape or row.error:
             by_shape[key] = {metric.name: _ruled_out(metric, row, metric.name in must_have) for metric in metrics}
         return by_shape[key].copy()
 
@@ -166,6 +167,7 @@ def _settled(rows: Sequence[Row], metrics: Sequence[Metric], must_have: Collecti
 
 
 def _ruled_out(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
+    """Return a failed or not-applicable score if the metric can't be computed for this row, or else None."""
     if reason := exemption(metric, row):
         return not_applicable(reason)
     if row.error:
@@ -181,6 +183,7 @@ def _ruled_out(metric: Metric, row: Row, missing_fails: bool) -> Score | None:
 
 
 def _by_code(metric: Metric, row: Row) -> Score | None:
+    """Return the metric's score if it can be computed without a judge, or else None."""
     if metric.traits.skips_follow_ups and row.column("follow_up") is True and not row.history:
         return not_applicable("it is a follow-up question, whose meaning may lie in the earlier conversation")
     if metric.asks is None:

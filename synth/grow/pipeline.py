@@ -34,7 +34,7 @@ _FATES = {"answer": "answered", "abstain": "unanswered"}
 class Growth:
     update: Update
     patterns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the counts of generated drafts
-    log: Mapping[str, int] = field(default_factory=dict)  # how many of the log's messages met each fate
+    log: Mapping[str, int] = field(default_factory=dict)  # the number of the log's messages with each outcome
     times_asked: Mapping[str, int] = field(default_factory=dict)  # by question id
 
     @property
