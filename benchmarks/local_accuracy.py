@@ -73,6 +73,7 @@ def report(outcomes: list[Outcome]) -> str:
     )
 
 
+@np.errstate(invalid="ignore")  # a resample may lack a rare label
 def _balanced_accuracy(table: np.ndarray) -> float:
     return float((table.diagonal() / table.sum(1)).mean())
 

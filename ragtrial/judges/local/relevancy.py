@@ -42,8 +42,9 @@ def _assigned(answer: Answer, telling: Sequence[Sentence], known: Meanings) -> t
     table = drift_features(answer.question, [each.part.text for each in telling], known)
     on_topic: dict[int, bool] = {}
     for sentence, features in zip(telling, table, strict=True):
-        # A bare reply and a list's item lean on what leads up to them, so their own words say little.
-        leans = sentence.assertions[0].bare or (sentence.part.listed and any(on_topic.values()))
+        # A bare reply, an introduction and a list's item lean on what is around them, so their own words say little.
+        leans = sentence.assertions[0].bare or sentence.part.kind == "introduction"
+        leans = leans or (sentence.part.listed and any(on_topic.values()))
         on_topic[id(sentence)] = leans or not answer.question.strip() or model.probability(features) < model.threshold
 
     def role(sentence: Sentence) -> Role:
