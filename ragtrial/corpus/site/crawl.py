@@ -39,7 +39,7 @@ def read_site(
     """Return the site's documents, and warnings. A `stored` page that can't be fetched now keeps its stored text."""
     with httpx2.Client(timeout=30) as http:
         crawl = _Crawl(_start(address), http, finder)
-        known = {each.doc_id: each for each in stored if (url := _url(each.doc_id)) and crawl.wants(url)}
+        known = {each.doc_id: each for each in stored if (link := _url(each.doc_id)) and crawl.wants(link)}
         crawl.run(list(known), calls)
     pages = {Path(f"{number}{page.suffix}"): page for number, page in enumerate(crawl.pages.values())}
     outcomes = extract(list(pages), password, calls, {path: page.data for path, page in pages.items()})
@@ -53,8 +53,14 @@ def read_site(
                 crawl.unread.add(url)
         # One page often has several addresses: with a slash, with index.html, or with a query.
         elif (key := (re.sub(r"/(?:index\.html?)?$", "", page.url.path), outcome.text)) not in documents:
-            fields = {"title": outcome.title, "tags": outcome.tags, "page_starts": outcome.page_starts}
-            documents[key] = Document(doc_id=url, url=url, text=outcome.text, **fields)
+            documents[key] = Document(
+                doc_id=url,
+                text=outcome.text,
+                title=outcome.title,
+                url=url,
+                tags=outcome.tags,
+                page_starts=outcome.page_starts,
+            )
             warnings += [f"{url}: {warning}" for warning in outcome.warnings]
     warnings += [f"Skipped {first_few(urls, 3)}: {reason}." for reason, urls in crawl.problems.items()]
     if kept := [url for url in known if url in crawl.unread]:
