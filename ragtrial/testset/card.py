@@ -36,6 +36,7 @@ _CHECKS = {
     "fits_pattern": "the judge finds that it fits its pattern",
     "clear": "the judge finds it clear",
     "realistic": "a user might really send it",
+    "both_sections": "it has evidence from both of its sections",
     "right_place": "it is about the text that it was written for",
     "evidence_found": "the documents hold evidence for it",
     "answerable": "the evidence answers it",

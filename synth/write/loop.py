@@ -85,6 +85,10 @@ class Rounds:
         if evidence and (strays or (self._allowed and not self._allowed(evidence))):
             candidate.record("right_place", False, "its answer does not rest on the lines that were asked for")
 
+        if evidence and len(sections := assignment.seed.sections) > 1:
+            cited = (any(overlaps(line, span) for line in each.lines for span in evidence) for each in sections)
+            candidate.record("both_sections", all(cited), "its answer rests on only one of the two sections")
+
     def _check(self, candidates: Sequence[Candidate]) -> None:
         """The checks that code makes come first, as a faulty draft is not worth a judge's calls."""
         in_this_round = Asked()

@@ -380,3 +380,10 @@ def test_a_draft_that_returns_to_used_lines_is_rejected(server):
     server.override = lambda request: writing(request) and draft(next(asked), "100 euros.")
     assert len(synthesize(docs="plans.md", count=2, patterns="factual").questions) == 1
     assert {line["check"] for line in rejections()} == {"right_place"}
+
+
+def test_a_comparison_must_rest_on_both_of_its_sections(server):
+    Path("a.md").write_text("## City\nThe City deposit is 100 euros.\n## Tour\nThe Tour deposit is 150 euros.")
+    server.override = lambda request: draft("Has City a lower deposit than Tour?", "It is 100 euros.")
+    assert synthesize(docs="a.md", count=1, patterns="comparative").questions == []
+    assert rejections()[0]["check"] == "both_sections"
