@@ -12,7 +12,7 @@ from ragtrial.records import Document, Question, Row
 from ragtrial.text.conversation import search_text
 
 from ..matching.overlap import letters
-from .protocol import TIMED_OUT, AnswerLog, Ask, Response, Target
+from .protocol import AnswerLog, Ask, Response, Target
 
 _DEAD_AFTER = 10  # the run stops after this many failures in a row
 _SILENT_AFTER = 3  # or after this many timeouts, if the target has not responded at all
@@ -122,7 +122,7 @@ def collect(
 
 
 def _stop_if_dead(failures: int, error: str, so_far: Iterable[Response]) -> None:
-    if failures >= _SILENT_AFTER and all((response.error or "").startswith(TIMED_OUT) for response in so_far):
+    if failures >= _SILENT_AFTER and all(response.timed_out for response in so_far):
         raise Stopped(
             f"The target takes requests, but has answered none of the first {failures} questions: {error}. "
             "Check that it works, or raise its timeout in ragtrial.toml, and run again."

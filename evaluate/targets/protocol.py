@@ -8,8 +8,6 @@ from typing import Any, Literal, Protocol
 from ragtrial.io.threads import as_finished
 from ragtrial.records import Question, TargetUsage, Turn
 
-TIMED_OUT = "no whole reply within"  # the start of a timeout's error message
-
 
 @dataclass(frozen=True)
 class Ask:
@@ -22,7 +20,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class Response:
-    """A target's reply to one question. All but the last three fields are copied into the row."""
+    """A target's reply to one question. All but the last four fields are copied into the row."""
 
     output: str | None = None
     contexts: list[str] | None = None
@@ -36,6 +34,7 @@ class Response:
     raw: str = ""
     unmatched: dict[str, str] = field(default_factory=dict)  # why a field's JSONPath matched nothing
     retrieved_nothing: bool = False  # the unmatched paths end at an empty list, so they may be right after all
+    timed_out: bool = False  # the error is that no whole reply came in time
 
 
 class Target(Protocol):

@@ -14,6 +14,7 @@ from loopback import Loopback, Reply
 from rag_app import RagApp
 
 import ragtrial
+from ragtrial.evaluate.run.journal import JOURNAL
 from ragtrial.evaluate.targets.http import body as http_body
 from ragtrial.testset.store import read_set
 
@@ -352,3 +353,49 @@ def test_a_stream_that_stays_open_after_its_ending_is_read_once_and_whole(monkey
         (row,) = ask().rows
         over.set()
     assert (row.output, row.contexts, len(app.requests)) == ("fine", ["late"], 1)
+
+
+@pytest.mark.parametrize(("headers", "own"), [("", []), ('headers = { Cookie = "plan=gold" }', ["plan=gold"])])
+def test_each_conversation_has_its_own_cookies(headers, own):
+    def respond(request):
+        cookie = "plan=free" if request.body["q"] == "b" and own else f"session={request.body['q']}"
+        return Reply({"delta": "fine"}, headers={"set-cookie": cookie})
+
+    earlier = [{"role": "user", "content": text} for text in "ab"]
+    rows = [{"input": "c", "history": earlier, "reference": "fine"}, {"input": "d", "reference": "fine"}]
+    with Loopback(respond) as app:
+        describe(app.url, f"concurrency = 1\n{headers}", '{"q": "{{input}}", "chat": "{{uuid}}"}')
+        ragtrial.score(rows, target="bot", metrics="similarity")
+    assert [(request.body["q"], request.headers.get("cookie", "")) for request in app.requests] == [
+        ("a", "; ".join(own)),
+        ("b", "; ".join([*own, "session=a"])),
+        ("c", "plan=gold; session=a" if own else "session=b"),
+        ("d", "; ".join(own)),
+    ]
+
+
+def test_an_error_that_reads_like_a_timeout_is_not_one():
+    class Late(Exception):
+        pass
+
+    Late.__name__ = "no whole reply within"
+
+    def failing(question):
+        if question != "e":
+            raise Late
+        return "fine"
+
+    rows = [{"input": text, "reference": "fine"} for text in "abcde"]
+    assert ragtrial.score(rows, target=failing, metrics="similarity").rows[-1].output == "fine"
+
+
+def test_a_journal_that_does_not_mark_timeouts_is_resumed():
+    with Loopback(lambda request: Reply({"delta": "fine"}, 401 if request.body["q"] == "b" else 200)) as app:
+        describe(app.url, "concurrency = 1")
+        with pytest.raises(ragtrial.InputError, match="refused the key"):
+            ask("a", "b", out="run")
+        journal = Path("run", JOURNAL)
+        earlier_format, removed = re.subn(', "timed_out": false', "", journal.read_text())
+        journal.write_text(earlier_format)
+        app.respond = lambda request: Reply({"delta": "later"})
+        assert removed and [row.output for row in ask("a", "b", out="run").rows] == ["fine", "later"]

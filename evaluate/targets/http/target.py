@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, Literal
 
 import httpx2
@@ -16,7 +17,7 @@ from ragtrial.io.token_command import CommandToken
 from ragtrial.records import Question
 from ragtrial.text.conversation import user_turns
 
-from ..protocol import TIMED_OUT, Ask, Response, one_by_one
+from ..protocol import Ask, Response, one_by_one
 from ..size import TooLarge
 from .body import receive
 from .reply import ReplyReader
@@ -53,7 +54,9 @@ class HttpTarget:
     def answer(self, asks: Sequence[Ask]) -> Iterator[tuple[int, Response]]:
         timeout = httpx2.Timeout(self._settings.timeout, connect=min(10, self._settings.timeout), pool=None)
         limits = httpx2.Limits(max_connections=None)
-        with self.sent.kept_from_logs(), httpx2.Client(timeout=timeout, limits=limits) as client:
+        # All rows share the client, so it must keep no cookies. Each conversation keeps its own.
+        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        with self.sent.kept_from_logs(), httpx2.Client(timeout=timeout, limits=limits, cookies=no_cookies) as client:
             yield from one_by_one(lambda ask: self._ask(client, ask), asks, self._workers)
 
     def _ask(self, client: httpx2.Client, ask: Ask) -> Response:
@@ -74,10 +77,10 @@ class HttpTarget:
                     ) from None
                 pause(pause_before_retry(tries, {}))
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-                late = isinstance(error, httpx2.TimeoutException)
                 if tries >= self._settings.retries:
-                    broke = f"the reply broke off: {self.sent.hidden(str(error))}"
-                    return Response(error=f"{TIMED_OUT} {self._settings.timeout:g} s" if late else broke)
+                    if isinstance(error, httpx2.TimeoutException):
+                        return Response(error=f"no whole reply within {self._settings.timeout:g} s", timed_out=True)
+                    return Response(error=f"the reply broke off: {self.sent.hidden(str(error))}")
             else:
                 refused = response.error and refreshes < _TOKEN_REFRESHES.get(reply.status_code, 0)
                 if refused and self._token and token:
@@ -95,19 +98,23 @@ class HttpTarget:
 
     def _converse(self, client: httpx2.Client, ask: Ask, token: str | None) -> tuple[httpx2.Response, Response]:
         """Make one attempt, in a new session. A retry starts over, as the bot may have kept the failed turn."""
-        session = str(uuid.uuid4())
+        session, cookies = str(uuid.uuid4()), httpx2.Cookies()
         for earlier in [] if self._template.sends_history else user_turns(ask.history):
-            reply, response = self._send(client, self._template.fill(Ask(earlier, values=ask.values), session), token)
+            request = self._template.fill(Ask(earlier, values=ask.values), session)
+            reply, response = self._send(client, request, token, cookies)
             if response.error:
                 return reply, replace(response, error=f"on an earlier turn, {response.error}")
             pause()
-        return self._send(client, self._template.fill(ask, session), token)
+        return self._send(client, self._template.fill(ask, session), token, cookies)
 
-    def _send(self, client: httpx2.Client, request: HttpRequest, token: str | None) -> tuple[httpx2.Response, Response]:
-        headers = request.headers | ({"authorization": f"Bearer {token}"} if token else {})
+    def _send(
+        self, client: httpx2.Client, request: HttpRequest, token: str | None, cookies: httpx2.Cookies
+    ) -> tuple[httpx2.Response, Response]:
+        headers = _headers_with(cookies, request) | ({"authorization": f"Bearer {token}"} if token else {})
         start, deadline = time.perf_counter(), time.monotonic() + self._settings.timeout
         with client.stream(request.method, request.url, headers=headers, content=request.content) as reply:
             body, arrived = receive(reply, self._settings, deadline)
+        cookies.extract_cookies(reply)
         response = self._read(reply, body)
         return reply, response if response.error else replace(response, latency=arrived - start)
 
@@ -143,3 +150,14 @@ class HttpTarget:
             )
         if status in (404, 405) and not self._has_answered:
             raise InputError(f"The target '{self._name}' has no such route ({error}). Check its url and method.")
+
+
+def _headers_with(cookies: httpx2.Cookies, request: HttpRequest) -> dict[str, str]:
+    """Return the request's headers with the conversation's cookies. A configured cookie of the same name wins."""
+    received = httpx2.Request(request.method, request.url, cookies=cookies).headers.get("cookie")
+    if not received:
+        return request.headers
+    configured = [pair.strip() for pair in request.headers.get("cookie", "").split(";") if pair.strip()]
+    names = {pair.partition("=")[0] for pair in configured}
+    added = [pair for pair in received.split("; ") if pair.partition("=")[0] not in names]
+    return request.headers | {"cookie": "; ".join([*configured, *added])}
