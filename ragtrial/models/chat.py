@@ -23,6 +23,11 @@ class Filtered(Failure):
 
 
 @dataclass(frozen=True)
+class Unusable(Failure):
+    """The model replied, but not with what the prompt asks for."""
+
+
+@dataclass(frozen=True)
 class Request(Generic[Reply]):
     prompt: Prompt[Reply]
     messages: list[Message]
@@ -57,7 +62,7 @@ class Request(Generic[Reply]):
         try:
             return result if isinstance(result, Failure) else self.parse(result)
         except ValueError as error:
-            return Failure(f"unusable reply: {error}")
+            return Unusable(f"unusable reply: {error}")
 
 
 class ChatModel(Protocol):

@@ -5,7 +5,7 @@ from typing import Any
 
 from ragtrial.judges.protocol import Judge
 from ragtrial.models.calls import DRY_RUN, Calls, Failure
-from ragtrial.models.chat import ChatModel, Filtered, Request, TooLong
+from ragtrial.models.chat import ChatModel, Filtered, Request, TooLong, Unusable
 from ragtrial.prompts import vary as prompts
 from ragtrial.prompts.template import PlainText
 from ragtrial.records import Turn
@@ -31,7 +31,7 @@ def write_variants(drafts: Sequence[Draft], way: Way, model: ChatModel, judge: J
             if reply == DRY_RUN:
                 draft.input = draft.original.input  # so that its checks are counted
             elif isinstance(reply, Failure):
-                is_final = isinstance(reply, Filtered | TooLong) or reply.reason.startswith("unusable reply")
+                is_final = isinstance(reply, Filtered | TooLong | Unusable)
                 draft.fault, draft.call_failed = reply.reason, not is_final
             else:
                 _take(reply, draft)

@@ -1,6 +1,8 @@
 """Writing variants, and how they follow their originals."""
 
 import json
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import model_rules
@@ -14,6 +16,7 @@ from ragtrial.models.local import reader
 from ragtrial.synth.variants import pipeline
 from ragtrial.synth.variants.typos import with_typos
 from ragtrial.testset.published import open_set
+from ragtrial.testset.save import save_set
 from ragtrial.testset.store import read_retired, read_set
 from ragtrial.text.words import words
 
@@ -252,3 +255,32 @@ def test_exports_keep_the_variants_that_their_format_can_hold(varied):
     assert written == {"csv": 32, "promptfoo": 32, "ragas": 30, "beir": 20}
     last = json.loads(Path("promptfoo.jsonl").read_text().splitlines()[-1])
     assert (last["vars"]["role"], last["metadata"]["variant_of"]) == ("guest", "q9")
+
+
+def test_variants_follow_their_originals_own_columns(varied):
+    before = read_set(SET)
+    own = {"team": "sales", "role": "employee"}
+    questions = [each.model_copy(update=own) if each.id == "q8" else each for each in before.questions]
+    save_set(SET, replace(before, questions=questions), [])
+
+    def columns():
+        return {name: (each.column("team"), each.column("role")) for name, each in variants_of("q8").items()}
+
+    review({"q8": {"row.team": "finance", "row.role": "staff"}})
+    assert columns() == {
+        "q8.typos": ("finance", "staff"),
+        "q8.follow_up": ("finance", "staff"),
+        "q8.outsider-guest": ("finance", "guest"),
+    }
+    review({"q8": {"row.team": ""}})
+    assert {team for team, _ in columns().values()} == {None}
+    with pytest.raises(InputError, match=r"takes its 'row\.role' from q8"):
+        review({"q8.typos": {"row.role": "guest"}})
+
+
+def test_an_unusable_reply_is_asked_for_again(monkeypatch):
+    asked, opening = [], "You turn a question into the last message"
+    monkeypatch.setitem(model_rules.RULES, opening, lambda system, user: asked.append(user) or "no JSON")
+    with suppress(Stopped):
+        ragtrial.vary(SET, "follow_up", count=1)
+    assert len(asked) == 6  # three attempts, each with one repair

@@ -14,7 +14,7 @@ from ragtrial.io.files import digest
 from ragtrial.io.threads import as_finished
 from ragtrial.models.budget import UNRECORDED
 from ragtrial.models.calls import DRY_RUN, Calls, Failure
-from ragtrial.models.chat import Request
+from ragtrial.models.chat import Request, Unusable
 from ragtrial.models.endpoint.batch.queue import BatchQueue
 from ragtrial.models.endpoint.connection import Connection
 from ragtrial.models.endpoint.cost import CostMeter, PricedCall
@@ -141,7 +141,7 @@ class EndpointModel:
             if text.strip() and request.prompt.reply is not PlainText:
                 complaint = f"That reply can't be used: {problem}. Send the whole reply again, corrected, as JSON only."
                 messages = [*messages, {"role": "assistant", "content": text}, {"role": "user", "content": complaint}]
-        return {}, Failure(f"unusable reply, twice: {problem}")
+        return {}, Unusable(f"unusable reply, twice: {problem}")
 
     def _complete(self, request: Request[Any], messages: list[Message], send: Send) -> tuple[str | Failure, str | None]:
         """A reply's text, and the model that it names."""
