@@ -24,6 +24,8 @@ from ragtrial.text.display import counted
 from .checks.verify import Verified, verify
 from .settings import Settings, listed
 
+_FOLLOW_UP = "follow_up: not checked, as it has a history and the checks read a question alone"
+
 
 @dataclass(frozen=True)
 class Audit:
@@ -31,6 +33,7 @@ class Audit:
     failures: dict[str, int]  # by check, the most first
     warnings: list[str]
     usage: Usage
+    follow_ups: int = 0  # the rows that were not checked because they have a history
 
 
 @takes_call_options
@@ -49,7 +52,7 @@ def audit(
 ) -> Audit:
     """Give each row the checks that generated questions get, and write a line for it to the file `out`.
 
-    A row's `passed` is None where a call failed, so that it could not be checked.
+    A row's `passed` is None where it could not be checked: a call failed, or the row has a `history`.
 
     Args:
         data: The test set: a table file, a set, hf:org/name, or the rows.
@@ -78,13 +81,18 @@ def audit(
         questions = [_question(row) for row in table.rows if not row.is_variant]
         if variants := len(table.rows) - len(questions):
             warnings.append(f"Left out {counted(variants, 'variant')}: each stands or falls with its original.")
-        results = calls.with_current_models(lambda: verify(questions, pool, checker, sources=sources))
+        alone = [question for question in questions if not question.history]
+        if follow_ups := len(questions) - len(alone):
+            warnings.append(f"Did not check {counted(follow_ups, 'follow-up')}: the checks can't read a history.")
+        results = calls.with_current_models(lambda: verify(alone, pool, checker, sources=sources))
     results = [] if dry_run else results
-    lines = [_line(result) for result in results]
+    checked = (_line(result) for result in results)
+    lines = [] if dry_run else [_unchecked(each) if each.history else next(checked) for each in questions]
     if out and not dry_run:
         write_jsonl(user_path(out), lines)
     failures = Counter(check for result in results for check in result.failures)
-    return Audit(lines, dict(failures.most_common()), [*table.notes, *corpus.problems, *warnings], calls.budget.usage)
+    warnings = [*table.notes, *corpus.problems, *warnings]
+    return Audit(lines, dict(failures.most_common()), warnings, calls.budget.usage, follow_ups)
 
 
 def _is_audit(path: Path) -> bool:
@@ -109,3 +117,7 @@ def _line(result: Verified) -> dict[str, Any]:
     question = result.question
     verdict = {"id": question.id, "passed": result.passed, "reasons": result.reasons}
     return verdict | question.model_dump(include={"input", "checks", "evidence"})
+
+
+def _unchecked(follow_up: Question) -> dict[str, Any]:
+    return _line(Verified(follow_up, {})) | {"passed": None, "reasons": [_FOLLOW_UP], "checks": []}

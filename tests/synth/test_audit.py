@@ -84,3 +84,14 @@ def test_the_same_question_about_another_thing_is_no_repeat(server):
     )
     rows = audit([{"input": asked.format(city), "reference": "Some."} for city in ("Ghent", "Bremen", "Ghent")])
     assert ["distinct" in failed(row) for row in rows] == [False, False, True]
+
+
+def test_a_follow_up_is_left_unchecked_with_the_reason(server, cli, jsonl):
+    history = [{"role": "user", "content": "Is there a Ghent depot?"}, {"role": "assistant", "content": "Yes."}]
+    follow_up = {"input": "And how many work there?", "reference": "11 mechanics.", "history": history}
+    data = jsonl("set.jsonl", [follow_up, {"input": ASKED, "reference": "11 mechanics."}])
+    outcome = cli("audit", data, "--docs", sample_folder(), "--out", "out.jsonl", "--judge", JUDGE)
+    rows = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
+    assert [(row["passed"], failed(row)) for row in rows] == [(None, ["follow_up"]), (True, [])]
+    assert outcome.status == 0 and "1 of 1 questions passed" in outcome.text
+    assert [row["passed"] for row in audit([follow_up])] == [None]

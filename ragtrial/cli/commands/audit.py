@@ -57,11 +57,12 @@ def command(
     elif dry_run:
         say_usage(result.usage, dry_run=True)
     else:
-        say(f"{passed} of {len(result.rows)} questions passed the judge's checks. The reasons are in {out}")
+        judged = len(result.rows) - result.follow_ups
+        say(f"{passed} of {judged} questions passed the judge's checks. The reasons are in {out}")
         for check, count in result.failures.items():
             say(f"  {check:<16} {count:>4}")
         say_usage(result.usage)
         say_next(f"ragtrial evaluate {quoted(data)} --target python:module:function{judge_flags(judge)} --out run")
-    if unchecked:
-        warn(f"{unchecked} could not be checked, as calls failed. Run the same command to try those again.")
+    if (to_retry := unchecked - result.follow_ups) > 0:
+        warn(f"{to_retry} could not be checked, as calls failed. Run the same command to try those again.")
         raise typer.Exit(INCOMPLETE)
