@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ragtrial.html.render import render, spaced
 
+from ..analysis.aggregate import slices_of
 from ..analysis.diagnosis import CAUSES
 from ..metrics.catalog import traits_of
 from ..run.score_index import IndexedRow
@@ -14,6 +15,26 @@ from .row_data import Listing, about_run
 from .row_status import Standing, worst_first
 
 _BROKE_SHOWN = 3  # how many broken questions are shown for each kind of variant
+
+
+class _CountedRows:
+    """The filters that keep a link's list to the rows that its figure counts, which are mostly the originals."""
+
+    def __init__(self, run: Run) -> None:
+        self.originals = {"variant": "original"} if run.summary.variants else {}
+        rows = [row for row in run.rows.indexed if not row.variant] if self.originals else []
+        self._slices = {(kind, value) for row in rows for kind in run.summary.slices for value in slices_of(row, kind)}
+
+    def for_causes(self, *causes: str) -> dict[str, str]:
+        """A leak counts on a variant too."""
+        return {} if "leaked" in causes else self.originals
+
+    def for_metric(self, name: str) -> dict[str, str]:
+        return {} if traits_of(name).for_restricted else self.originals
+
+    def for_slice(self, kind: str, value: str, metric: str) -> dict[str, str]:
+        """In a slice that has no originals, the variants count."""
+        return self.for_metric(metric) if (kind, value) in self._slices else {}
 
 
 def report_page(run: Run) -> Iterator[str]:
@@ -42,6 +63,7 @@ def report_page(run: Run) -> Iterator[str]:
         meaning=lambda name: traits_of(name).meaning,
         own_columns=columns,
         causes=CAUSES,
+        only=_CountedRows(run),
         variant_text=variant_text,
         asked={each.id: run.rows[each.position].input for each in run.rows.indexed if each.id in shown},
         left_out=f"{_left_out(run, ordered[len(listing) :])} {listing.abridgement}".strip(),

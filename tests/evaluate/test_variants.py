@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 from chat_bot import PAGES, bot_config, chat_bot, write_plans_set
@@ -200,3 +201,20 @@ def test_a_table_of_your_own_is_checked_by_id():
     run = ragtrial.score(rows)
     assert [row.scores["access_leak"].value for row in run.rows] == [1, 0, None]
     assert run.metrics["access_leak"].meets_target is False and not run.metrics["access_leak"].skipped
+
+
+def test_the_reports_links_list_the_rows_that_their_figures_count(varied):
+    def careless(question, history, row):
+        return Answer(SECRET, contexts=[SECRET])
+
+    run = ragtrial.score("set", "run", target=careless, judge=JUDGE)
+    links = re.findall(r'href="#([^"]*=[^"]*)"', Path("run/report.html").read_text())
+    filters = [dict(parse_qsl(html.unescape(link))) for link in links]
+    causes = run.summary.diagnosis.causes
+    assert "leaked" in causes and len(causes) > 1
+    for cause, count in causes.items():
+        (link,) = (each for each in filters if each.get("outcome") == cause)
+        assert count == sum(row.cause == cause and not (row.is_variant and "variant" in link) for row in run.rows)
+    slices = {(each["sort"], each.get("variant")) for each in filters if each.keys() & {"pattern", "document"}}
+    assert {sort for sort, variant in slices if variant != "original"} == {"score:access_leak"}
+    assert ("score:correctness", "original") in slices
