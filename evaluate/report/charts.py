@@ -13,8 +13,8 @@ from ..analysis.diagnosis import CAUSES
 from ..metrics.catalog import traits_of
 from ..metrics.declaration import STAGES, reaches
 from ..run.schema import Figure, MetricSummary, Summary
-from ..stats.intervals import Estimate
-from .phrases import Tone, complement
+from ..stats.intervals import Estimate, complement
+from .phrases import Tone
 from .row_status import goodness
 
 Slices = Mapping[str, Mapping[str, Figure]]

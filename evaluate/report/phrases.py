@@ -17,7 +17,7 @@ from ..analysis.resources import RESOURCES
 from ..metrics.catalog import traits_of
 from ..metrics.declaration import STAGES
 from ..run.schema import Direction, Figure, GateOutcome, GateResult, MetricSummary, PassRate, Summary
-from ..stats.intervals import Estimate
+from ..stats.intervals import complement
 
 Tone = Literal["good", "bad", "warn", "plain"]
 _PASSED_GATES_SHOWN = 4
@@ -40,10 +40,6 @@ def gates_to_show(summary: Summary) -> tuple[list[GateResult], list[GateResult]]
 def folded_gates(gates: Sequence[GateResult]) -> str:
     unsure = sum(gate.outcome is GateOutcome.UNSURE for gate in gates)
     return f"{len(gates)} gates passed" + (f"; for {unsure}, these questions can't rule out a drop" if unsure else "")
-
-
-def complement(estimate: Estimate) -> Estimate:
-    return Estimate(value=1 - estimate.value, low=1 - estimate.high, high=1 - estimate.low)
 
 
 def target(metric: MetricSummary) -> str:

@@ -13,7 +13,7 @@ from ragtrial.records import Expected, Record
 
 from ..metrics.declaration import Metric, Stage
 from ..stats.correction import Confusion
-from ..stats.intervals import Estimate
+from ..stats.intervals import Estimate, complement
 
 Sampled = dict[str, bool | None]  # labels by row id; None is "can't tell"
 Method = Literal["prediction-powered", "rogan-gladen"]
@@ -92,7 +92,7 @@ class MetricSummary(Figure, MetricInfo):
         passes = self.pass_rate
         if not (self.yes_no and passes and (rate := passes.corrected) and passes.judge) or passes.judge.advisory:
             return None
-        return Estimate(value=1 - rate.value, low=1 - rate.high, high=1 - rate.low) if self.lower_is_better else rate
+        return complement(rate) if self.lower_is_better else rate
 
 
 class Diagnosis(Record):

@@ -26,6 +26,11 @@ class Estimate(Record):
     high: float
 
 
+def complement(estimate: Estimate) -> Estimate:
+    """One minus a rate, with its interval."""
+    return Estimate(value=1 - estimate.value, low=1 - estimate.high, high=1 - estimate.low)
+
+
 def t_quantile(probability: float, degrees: float) -> float:
     if math.isinf(degrees):
         return NormalDist().inv_cdf(probability)

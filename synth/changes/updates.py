@@ -13,7 +13,7 @@ from ragtrial.records import Question
 from ragtrial.testset.save import read_set_for_update, save_set
 from ragtrial.testset.store import QuestionSet, is_set, read_rejected, read_retired
 from ragtrial.testset.versions import Retired, Revision
-from ragtrial.text.display import counted, printable
+from ragtrial.text.display import counted, printable, shortened
 
 from ..set_views import SetViews
 from .diff import DocumentChange
@@ -186,5 +186,4 @@ def _with_variants(
 
 
 def _one_line(text: str) -> str:
-    line = printable(" ".join(text.split()))
-    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} …"
+    return printable(shortened(text, _LONGEST_LINE))
