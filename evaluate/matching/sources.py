@@ -12,7 +12,8 @@ from .documents import Copies, Names, Texts
 from .restricted import Restricted
 
 _ADDRESS = re.compile(
-    r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|x?html?)(?:#\S*)?"
+    r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+"
+    r"\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|pptx|xlsx|ipynb|x?html?)(?:#\S*)?"
 )
 _ELLIPSES = ("...", "…", "[...]", "[…]")
 _LONGEST_PREVIEW = 300

@@ -30,6 +30,12 @@ SHORT = Prompt("answer", PlainText, local_tokens=6)
 TEXTS = [f"Depot {number} opens at {'eight ' * (number % 9)}." for number in range(300)]
 
 
+@pytest.fixture(autouse=True)
+def full_precision(monkeypatch):
+    """With 8 or 16 bits, rounding depends on what shares a batch, and a random model's tokens are near ties."""
+    monkeypatch.setenv("RAGTRIAL_PRECISION", "float32")
+
+
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
     with DaskCluster(tmp_path_factory.mktemp("dask")) as running:
