@@ -32,7 +32,7 @@ TEXTS = [f"Depot {number} opens at {'eight ' * (number % 9)}." for number in ran
 
 @pytest.fixture(autouse=True)
 def full_precision(monkeypatch):
-    """With 8 or 16 bits, rounding depends on what shares a batch, and a random model's tokens are near ties."""
+    """With 8 or 16 bits, rounding depends on what a worker read before, and a random model's tokens are near ties."""
     monkeypatch.setenv("RAGTRIAL_PRECISION", "float32")
 
 

@@ -113,7 +113,7 @@ def _text(cell: Any, formula: Any) -> str:
     if cell.data_type == "e" or (cell.value is None and formula.data_type == "f" and cell.data_type == "n"):
         return GAP  # an error, or a formula whose result was never stored
     if isinstance(cell.value, list):  # text with several kinds of formatting
-        spans = [_span(getattr(part, "text", part), getattr(part, "font", cell.font)) for part in cell.value]
+        spans = [_span(str(part), getattr(part, "font", cell.font)) for part in cell.value]
     else:
         spans = [_span(shown(cell), cell.font)]
     return running_text(spans).strip()
