@@ -9,12 +9,13 @@ from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local import reader
 from ragtrial.prompts import vary as prompts
 from ragtrial.records import Question, Turn
-from ragtrial.text.words import stem, terms, words
+from ragtrial.text.words import share_found, stem, terms, words
 
 from .ways import LANGUAGES, Way
 
 _Fields = tuple[tuple[str, str], ...]
 _LIKELY = 0.5
+_KEPT = 0.7  # a follow-up and its turns must hold at least this share of the question's terms
 _GIVEN_AWAY = 0.5  # a follow-up's turns may hold at most this share of the answer's own terms
 
 
@@ -67,6 +68,8 @@ def check_by_rule(draft: Draft, way: Way) -> str:
         earlier = set(terms(" ".join(turn.content for turn in draft.history if turn.role == "user")))
         if not (set(terms(asked)) & earlier) - set(terms(draft.input)):
             return "it takes nothing from the earlier turns"
+        if share_found(asked, draft.said) < _KEPT:
+            return "the conversation leaves out part of the question"
     if way.language and not _is_translated(draft.input, way.language, draft.language):
         return f"it is not in {LANGUAGES[way.language]}"
     return ""

@@ -116,6 +116,12 @@ def chat(earlier, last, reply="Go ahead."):
             chat("Alder plan?", "What does it cost?", "11 euros."),
             "gives away",
         ),
+        (
+            "follow_up",
+            "You turn a question into the last message",
+            chat("I'm looking at a plan.", "What does it cost?"),
+            "leaves out part",
+        ),
     ],
 )
 def test_a_variant_that_fails_a_check_is_left_out(monkeypatch, way, opening, reply, reason):
