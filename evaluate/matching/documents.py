@@ -17,7 +17,8 @@ from ragtrial.text.words import words
 
 from .overlap import letters
 
-_EXTENSIONS = re.compile(r"(?i)(?:\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|pptx|xlsx|ipynb|x?html?))+$")
+DOCUMENT_SUFFIX = r"\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|pptx|xlsx|ipynb|x?html?)"
+_EXTENSIONS = re.compile(rf"(?i)(?:{DOCUMENT_SUFFIX})+$")
 _QUERY = re.compile(r"\?(?=[^/]*=)")  # outside a URL, a question mark may be part of a file's name
 _ROUTE = re.compile(r"#!?/")  # a single-page site names its pages in the fragment
 # Parameters that track a visit or sign a link, and so differ between two links to one document.

@@ -8,13 +8,10 @@ from dataclasses import dataclass
 from ragtrial.errors import InputError
 from ragtrial.records import Document, Matching, Row
 
-from .documents import Copies, Names, Texts
+from .documents import DOCUMENT_SUFFIX, Copies, Names, Texts
 from .restricted import Restricted
 
-_ADDRESS = re.compile(
-    r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+"
-    r"\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|pptx|xlsx|ipynb|x?html?)(?:#\S*)?"
-)
+_ADDRESS = re.compile(r"(?i)https?://\S+|(?:[^\s.]+ ){0,12}\S+" + DOCUMENT_SUFFIX + r"(?:#\S*)?")
 _ELLIPSES = ("...", "…", "[...]", "[…]")
 _LONGEST_PREVIEW = 300
 

@@ -14,6 +14,7 @@ from scipy.special import expit
 from ragtrial.errors import Stopped
 from ragtrial.judges.local.attack_cues import attack_cues
 from ragtrial.judges.local.logistic import prompt
+from ragtrial.judges.local.roles import MULTILINGUAL
 from ragtrial.judges.protocol import Check, ClassifyCase, Labelled
 from ragtrial.judges.safety import PROMPT_INJECTION, TOXICITY
 from ragtrial.models.calls import Calls, Failure
@@ -23,7 +24,6 @@ from ragtrial.text.sentences import sentences
 
 Reader = Literal["instructed", "multilingual"]
 READERS: tuple[Reader, ...] = ("instructed", "multilingual")
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _CHECKS = (TOXICITY, PROMPT_INJECTION)
 _WINDOW = 300  # characters: in a longer window, one bad sentence is averaged away
 _FOREIGN_LETTERS = 4
