@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, unquote
 
 import numpy as np
 
+from ragtrial.corpus.readers.registry import BY_SUFFIX, EXPORTS
 from ragtrial.io.files import digest
 from ragtrial.records import Document
 from ragtrial.secrets import MASK
@@ -17,7 +18,7 @@ from ragtrial.text.words import words
 
 from .overlap import letters
 
-DOCUMENT_SUFFIX = r"\.(?:md|mdx|markdown|txt|text|rst|pdf|docx|pptx|xlsx|ipynb|x?html?)"
+DOCUMENT_SUFFIX = f"(?:{'|'.join(re.escape(suffix) for suffix in BY_SUFFIX if suffix not in EXPORTS)})"
 _EXTENSIONS = re.compile(rf"(?i)(?:{DOCUMENT_SUFFIX})+$")
 _QUERY = re.compile(r"\?(?=[^/]*=)")  # outside a URL, a question mark may be part of a file's name
 _ROUTE = re.compile(r"#!?/")  # a single-page site names its pages in the fragment

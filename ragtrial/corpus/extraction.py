@@ -63,7 +63,7 @@ def _load(path: Path, held: Mapping[Path, bytes]) -> Loaded:
     suffix = path.suffix.lower()
     if suffix not in registry.BY_SUFFIX:
         kind = f"{suffix} files" if suffix else "files with no extension"
-        return f"{kind} are not read, only {registry.NAMES}."
+        return f"{kind} are not read, only {registry.NAMES}.{registry.remedy(suffix)}"
     try:
         if path not in held and not path.is_file():
             return "it is a broken link or no ordinary file. Put the document itself there."

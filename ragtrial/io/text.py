@@ -17,7 +17,7 @@ Opener = Callable[[], BinaryIO]
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)),
-    *("gb18030", "shift_jis", "euc-jp", "koi8-r", "iso-8859-1", "iso-8859-2", "iso-8859-15"),
+    *("gb18030", "shift_jis", "euc-jp", "koi8-r", "iso-8859-1", "iso-8859-2"),
 )
 _BLOCK_BYTES = 2**16
 _SAMPLE_BYTES = 100_000  # Less than two blocks, so chardet knows that the last character may be cut.

@@ -21,6 +21,7 @@ UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese: each character 
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e"  # vowel signs, which \w leaves out
 _WORD = re.compile(rf"\d+(?:[.,:]\d+)+|[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[{_MARKS}])+")
 _ASCII_WORD = re.compile(r"[0-9]+(?:[.,:][0-9]+)+|[a-z0-9]+")  # `_WORD` for ASCII text, and several times faster
+_END_OF_NUMBER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞])")  # Normalising would turn 25³ into 253, and 1½ into 11/2.
 _stemmers = threading.local()  # a stemmer is not thread-safe
 
 
@@ -28,7 +29,7 @@ def words(text: str) -> list[str]:
     """Lower-cased words and numbers, without punctuation or markup."""
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return _WORD.findall(unicodedata.normalize("NFKC", _END_OF_NUMBER.sub(" ", text)).casefold())
 
 
 @lru_cache(maxsize=100_000)

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from datetime import date
+from datetime import date, time, timedelta
 
 import openpyxl
 import pytest
@@ -11,6 +11,7 @@ from document_files import parsed, put
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from pptx import Presentation
+from pptx.util import Inches
 
 from ragtrial.corpus.load import read_corpus
 from ragtrial.errors import InputError
@@ -110,7 +111,18 @@ def test_slides_have_numbers_tables_and_notes_but_nothing_hidden_or_struck():
         (0, '0;-0;"Free"', "Free"),
         (501, "00000", "00501"),
         (5550100, "000-0000", "555-0100"),
-        (7, '[>5]"many";0', "[…]"),
+        (7, '[>5]"many";0', "many"),
+        (1, '[=1]0" day";0" days"', "1 day"),
+        (2500, '[>=1000000]0.0,,"M";[>=1000]0.0,"K";0', "2.5K"),
+        (0.5, ".00", "0.50"),
+        (2.75, "# ?/?", "2 3/4"),
+        (-3, '0;0" below"', "3 below"),
+        (1234567.5, "#\\ ###\\ ##0.00", "1 234 567.50"),
+        ("Plus", '@" plan"', "Plus plan"),
+        (date(2031, 3, 1), "dddd", "Saturday"),
+        (time(9), 'h:mm AM/PM" UTC"', "09:00 UTC"),
+        (timedelta(hours=30), '[h]" hours"', "30 hours"),
+        ("4\n500 a year", "General", "4; 500 a year"),
         (date(2031, 3, 1), "mmm yyyy", "March 2031"),
         (date(2031, 3, 1), "dd/mm/yyyy", "2031-03-01"),
         ("=1+1", "0", "[…]"),
@@ -129,6 +141,44 @@ def test_a_sheet_keeps_its_caption_and_its_header_across_a_blank_row_and_leaves_
     content = parsed(".xlsx", saved(book))
     assert content.text == "# Fees\n\nPrices\n\n| Plan | Fee |\n| --- | --- |\n| Basic | four |\n| Plus | nine |\n"
     assert "hidden" in content.warnings[0]
+
+
+def test_tables_side_by_side_are_read_apart_but_a_blank_column_splits_no_table():
+    apart = workbook(["Zone", "Days", None, "Size", "Fee"], ["North", 2, None, "Small", 5], [*[None] * 3, "Large", 9])
+    assert "| North | 2 |\n\n| Size | Fee |" in parsed(".xlsx", saved(apart)).text
+    spaced = workbook(["Item", "Basic", None, "Plus", "Max"], ["Disk", "1 GB", None, "5 GB", "9 GB"])
+    assert "| Disk | 1 GB | 5 GB | 9 GB |" in parsed(".xlsx", saved(spaced)).text
+
+
+def test_a_section_keeps_its_tables_header_and_a_row_of_years_starts_a_new_table():
+    rows = [["Item", "Fee"], ["Europe"], ["Letter", 2], [], ["Asia"], ["Letter", 5], [], ["Year", 2031], ["Vans", 4]]
+    text = parsed(".xlsx", saved(workbook(*rows))).text
+    assert "| Letter | 2 |\n| Asia |  |\n| Letter | 5 |\n\n| Year | 2031 |" in text
+
+
+@pytest.mark.parametrize(
+    ("boxes", "text"),
+    [
+        ([("Then pay.", 0, 2), ("Order first.", 0, 1), ("A parked draft.", 12, 1)], "Order first.\n\nThen pay."),
+        (
+            [("Basic", 0, 1), ("Plus", 3, 1), ("$4", 0, 2), ("$9", 3, 2)],
+            "| Basic | Plus |\n| --- | --- |\n| $4 | $9 |",
+        ),
+        ([("Left", 0, 1), ("Below it", 0, 2), ("Right", 3, 1)], "Left\n\nBelow it\n\nRight"),
+    ],
+)
+def test_text_boxes_are_read_by_their_places(boxes, text):
+    deck = Presentation()
+    group = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    for words, left, top in boxes:
+        group.add_textbox(Inches(left), Inches(top), Inches(2), Inches(0.8)).text_frame.text = words
+    assert parsed(".pptx", saved(deck)).text == f"# Slide 1\n\n{text}\n"
+
+
+def test_a_format_that_is_not_read_gets_a_remedy(tmp_path):
+    [problem] = read_corpus(put(tmp_path, {"a.md": "Read.", "guide.adoc": "= Guide"})).problems
+    assert ".adoc files are not read" in problem
+    assert "Give the HTML" in problem
 
 
 @pytest.mark.parametrize("data", [FAQ.encode(), FAQ.replace(";", "\t").encode("utf-16"), f"sep=;\r\n{FAQ}".encode()])

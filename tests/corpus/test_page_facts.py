@@ -5,6 +5,7 @@ from document_files import parsed
 
 from ragtrial.records import Document
 from ragtrial.synth.evidence.sections import sections_of
+from ragtrial.text.words import words
 
 
 def read(page, suffix=".html"):
@@ -265,3 +266,9 @@ def test_confluence_macros():
 )
 def test_mdx_says_what_the_page_shows(source, text):
     assert read(source, ".mdx") == text
+
+
+def test_a_linked_mark_is_a_note_and_a_raised_digit_never_joins_its_number():
+    text = parsed(".html", '<p>Take 25<sup>3</sup>, or 750<sup><a href="#n2">2</a></sup>.</p>').text
+    assert text == "Take 25³, or 750[2].\n"
+    assert words("25³ and 1½") == ["25", "3", "and", "1", "1", "2"]

@@ -1,7 +1,7 @@
 import io
 
 import pytest
-from document_files import line, lines, parsed, pdf
+from document_files import PICTURE, line, lines, parsed, pdf
 from pypdf import PdfWriter
 from pypdf.generic import ArrayObject, DictionaryObject, NameObject, NumberObject, StreamObject
 
@@ -242,3 +242,17 @@ def test_the_title_and_the_outline_of_a_locked_file():
 
 def test_pypdf_reads_a_file_that_pdfium_refuses():
     assert parsed(".pdf", b" " * 2000 + pdf(lines(BODY))).text == " ".join(BODY)
+
+
+@pytest.mark.parametrize(
+    ("drawing", "text"),
+    [
+        ("50 699 9 9 re S", "☐ Flood"),
+        ("50 699 9 9 re S 52 703 m 54 701 l 57 706 l S", "☑ Flood"),
+        ("50 699 9 9 re S 50 699 m 59 708 l S 50 708 m 59 699 l S", "☒ Flood"),
+        (f"50 699 9 9 re S q 7 0 0 7 51 700 cm {PICTURE} Q", "[…] Flood"),
+        ("q 1 0 0 rg 50 699 9 9 re B Q", "Flood"),
+    ],
+)
+def test_a_drawn_check_box_is_read_and_a_charts_key_is_not(drawing, text):
+    assert text_of(f"{drawing}\n{line('Flood', x=64)}") == text

@@ -196,3 +196,10 @@ def test_a_cross_as_a_bullet_stays():
     numbering = f"""<w:abstractNum w:abstractNumId="1">{bullet}</w:abstractNum>
         <w:num w:numId="1"><w:abstractNumId w:val="1"/></w:num>"""
     assert text_of(item("Flood cover"), numbering=numbering) == "- ✗ Flood cover\n"
+
+
+def test_a_floating_chart_leaves_a_gap_after_its_paragraph():
+    chart = '<w:r><w:drawing><anchor xmlns="urn:drawing"><chart/></anchor></w:drawing></w:r>'
+    content = parsed(".docx", word(f"<w:p>{run('Sales ')}{chart}{run('rose.')}</w:p>"))
+    assert content.text == "Sales rose.\n\n[…]\n"
+    assert "1 place" in content.warnings[0]

@@ -33,6 +33,7 @@ def test_valid_utf8_is_read_as_utf8(opening, text):
     [
         ("cp1252", "It’s £5, or 6 €."),
         ("cp1252", "Café"),
+        ("cp1252", "Add ½ litre."),
         ("cp1250", "Zwrot pieniędzy w ciągu 14 dni od złożenia zamówienia."),
         ("cp1251", "Возврат денег в течение 14 дней."),
         ("cp932", "返品は14日以内に受け付けます。"),

@@ -10,6 +10,7 @@ from ragtrial.corpus.readers.html_styles import APART, apply_styles
 from ragtrial.corpus.readers.html_tree import BLOCK_TAGS, Element, parse_tree
 from ragtrial.corpus.readers.markdown_writer import (
     Cell,
+    cell_text,
     joined,
     lead_in,
     list_number,
@@ -72,6 +73,8 @@ def _pieces(parent: Element) -> Iterator[Span | Element]:
             pass
         elif child.tag in BLOCK_TAGS or child.get(LABEL) is not None:
             yield child
+        elif child.tag == "sup" and _is_note_link(child):
+            yield Span(_spaced_like(child.text_content(), f"[{_flat(child)}]"))
         elif child.tag in _SCRIPTS:
             yield Span(_spaced_like(child.text_content(), _flat(child)), _SCRIPTS[child.tag])
         elif child.tag == "br":
@@ -89,6 +92,12 @@ def _pieces(parent: Element) -> Iterator[Span | Element]:
 
 def _span(text: str | None) -> Span:
     return Span(in_unicode(re.sub(r"\s+", " ", text), None) if text else "")
+
+
+def _is_note_link(raised: Element) -> bool:
+    """True for a raised number that links to a place on the page. It is a footnote's mark, and never a power."""
+    links = raised.xpath("parent::a/@href | a/@href")
+    return any(link.startswith("#") for link in links) and raised.text_content().strip().isdecimal()
 
 
 def _spaced_like(source: str, text: str) -> str:
@@ -161,7 +170,7 @@ def _flat(element: Element) -> str:
     lines = [line.strip().removeprefix("- ") for block in _blocks(element, in_cell=True) for line in block.split("\n")]
     lines = [line for line in lines if line and not line.startswith("```")]
     apart = ";" if element.find(".//li") is not None else ""
-    return " ".join([*(line + apart * line[-1].isalnum() for line in lines[:-1]), *lines[-1:]]).removeprefix("\\")
+    return cell_text([*(line + apart * line[-1].isalnum() for line in lines[:-1]), *lines[-1:]]).removeprefix("\\")
 
 
 def _code(element: Element) -> Iterator[str]:

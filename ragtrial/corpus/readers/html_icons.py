@@ -61,6 +61,7 @@ def _text_for(element: Element) -> str | None:
         return next(iter(element.xpath(".//option[@selected]/text()")), None) if _surroundings(element)[0] else None
     if element.tag == "input":
         is_task = element.get("type") == "checkbox" and element.getparent().tag in ("li", "td", "p", "label")
+        is_task |= element.get("type") == "radio" and element.getparent().tag in ("td", "p")  # Others switch tabs.
         return None if not is_task else "☐" if element.get("checked") is None else "☒"
     if element.tag == "img" and 0 < len(element.get("alt", "")) <= 2:  # A tick or an emoji.
         return str(element.get("alt"))

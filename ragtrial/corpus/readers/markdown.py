@@ -27,8 +27,11 @@ def read_markdown(data: bytes) -> Content:
 def title_of(text: str) -> str:
     """The heading that opens the text, or else its first top-level one."""
     opening = len(text) - len(text.lstrip())
-    found = (heading for heading in headings(text) if heading.level == 1 or heading.start <= opening)
-    return next((heading.text for heading in found), "")
+    for part in (text[: text.find("\n\n", opening) + 1], text):  # Parsing only the first block is much quicker.
+        for heading in headings(part):
+            if heading.level == 1 or heading.start <= opening:
+                return heading.text
+    return ""
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:

@@ -67,7 +67,9 @@ def clean(text: str, settings: Mapping[str, str]) -> str:
     text = re.sub(r"~~(?:[^~\n]|~(?!~)|\n(?!\n)){1,2000}+~~ ?", "", text)  # Struck-out text no longer holds.
     text = re.sub(r"(?m)\\(?:([_.()\[\]$&!+<>~-])|$)", lambda escape: escape[1] or "", text)
     text = visible(re.sub(r"&#?\w{1,30};", lambda entity: html.unescape(entity[0]), text))
-    text = _with_regular_tables("\n".join(line.rstrip() for line in text.split("\n")), protected)
+    # No table spans a blank line, and parsing is slow, so only the parts with a pipe are parsed.
+    parts = "\n".join(line.rstrip() for line in text.split("\n")).split("\n\n")
+    text = "\n\n".join(_with_regular_tables(part, protected) if "|" in part else part for part in parts)
     return protected.restore(re.sub(r"\n\n\n+", "\n\n", with_labels_joined(text)).lstrip("\n"))
 
 
@@ -205,7 +207,7 @@ def _tables(text: str) -> list[list[Block]]:
     """Each table's header and rows. A line of prose ends a table, even with no blank line before it."""
     tables: list[list[Block]] = []
     previous = None
-    for block in blocks(text) if "|" in text else ():
+    for block in blocks(text):
         if block.kind == "table_header":
             tables.append([block])
         elif block.header and previous is tables[-1][-1]:

@@ -32,6 +32,11 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def cell_text(lines: Iterable[str]) -> str:
+    """Join a cell's lines. A semicolon keeps the numbers of two lines apart, as "4 500" would read as one."""
+    return one_line(re.sub(r"(?<=\d)\s*\n\s*(?=\d)", "; ", "\n".join(lines)))
+
+
 def not_a_heading(text: str) -> str:
     """Escape a `#` at the start of a line, so that the line is not read as a heading."""
     return re.sub(r"(?m)^(?=#{1,6}\s)", r"\\", text)
@@ -99,7 +104,8 @@ def table_lines(grid: Sequence[Sequence[Cell]]) -> list[str]:
 def table_blocks(grid: Sequence[Sequence[Cell]]) -> list[str]:
     """Write a table with exactly one header row, which may be blank. Title rows come first, as paragraphs."""
     rows = [row for row in grid if any(cell.text for cell in row)]
-    width = max(map(len, rows), default=0)
+    width = max((at for row in rows for at, cell in enumerate(row, 1) if cell.text), default=0)
+    rows = [row[:width] for row in rows]
     limits.check_cells(width * len(rows))
     if width == 1:
         return [row[0].text for row in rows]

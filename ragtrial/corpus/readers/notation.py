@@ -13,6 +13,7 @@ _EXPONENT = re.compile(r"[-−–+]?(?:\d+(?:[.,]\d+)?|\w)")
 _FORMULA = re.compile(r"(?!.*[^\W\d]{3})[-−–+(]?\w[\w.,()/*·×+−– -]*")
 _BASE = re.compile(r"(?:(?<![\w.,])(?:[^\W\d]{1,2}|\d|10)|\d ?x10|\w[+−*]\w{1,2}\))$")
 _PRICE = re.compile(r"[$€£¥₹] ?\d[\d,]*$")
+_SUPERSCRIPTS = str.maketrans("0123456789n", "⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ")
 _SLASHES = ("/", "⁄")
 
 
@@ -46,14 +47,17 @@ def running_text(spans: Iterable[Span]) -> str:
 
 
 def raised(before: str, text: str) -> str:
-    """Write a superscript as a power (m^2), a footnote mark (750[1]) or cents ($9.99). "1st" stays as it is."""
+    """Write a superscript as a power (m^2), a footnote mark (750[1]) or cents ($9.99). "1st" stays as it is.
+
+    One that could be either a power or a mark stays raised (25³), so the text claims no more than the page does.
+    """
     mark = text.strip()
     if re.fullmatch(r"\d\d", mark) and _PRICE.search(before):
         written = f".{mark}"
     elif mark.isalpha() and (len(mark) > 1 or not _NOTE.fullmatch(mark)):
         return text
     elif _NOTE.fullmatch(mark) and not _BASE.search(before[-6:]) and not _is_signed_power(before, mark):
-        written = f"[{mark}]"
+        written = mark.translate(_SUPERSCRIPTS) if _may_be_power(before, mark) else f"[{mark}]"
     elif _EXPONENT.fullmatch(mark) or re.fullmatch(r"\d{1,3}(?:, ?\d{1,3})+", mark):
         written = f"^{mark.replace('–', '−')}"
     elif _FORMULA.fullmatch(mark) and (before[-1:].isalnum() or before.endswith(")")) and not mark.endswith(")"):
@@ -61,6 +65,14 @@ def raised(before: str, text: str) -> str:
     else:
         return " " + text if before[-1:].isdigit() and text[:1].isdigit() else text
     return text.replace(mark, written)
+
+
+def _may_be_power(before: str, mark: str) -> bool:
+    """True after a bare number or a bracket, and for a square or a cube after a quantity, as in "40 feet²"."""
+    if re.search(r"\d ?[^\W\d]+$", before):
+        return mark in ("2", "3")
+    is_after_number = re.search(r"\d\)?$", before) and not re.search(r"[$€£¥₹] ?[\d.,]+$", before)
+    return bool(is_after_number and re.fullmatch(r"[2-9n]|[1-9][0-9]+", mark))
 
 
 def _is_signed_power(before: str, mark: str) -> bool:

@@ -53,6 +53,19 @@ READERS = (
 BY_SUFFIX = {suffix: reader for reader in READERS for suffix in reader.suffixes}
 EXPORTS = tuple(suffix for suffix, reader in BY_SUFFIX.items() if reader.many_documents)
 NAMES = f"{', '.join(reader.name for reader in READERS[:-1])} or {READERS[-1].name}"
+_CONVERSIONS = {
+    "Save them as .docx.": (".doc", ".docm", ".odt", ".rtf", ".pages"),
+    "Save them as .pptx.": (".ppt", ".pptm", ".odp"),
+    "Save them as .xlsx.": (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"),
+    "Save them as HTML or PDF.": (".eml", ".msg", ".mht", ".mhtml", ".epub"),
+    "Give the HTML that is built from them.": (".adoc", ".asciidoc", ".tex", ".dita"),
+    "For an API's description, give the HTML that is built from it.": (".yaml", ".yml"),
+}
+
+
+def remedy(suffix: str) -> str:
+    """Say what to do with a format that holds documents but is not read. The sentence begins with a space."""
+    return next((f" {advice}" for advice, suffixes in _CONVERSIONS.items() if suffix in suffixes), "")
 
 
 def parse(suffix: str, data: bytes, password: str | None = None) -> Content | Collection | str:

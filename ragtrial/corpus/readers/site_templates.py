@@ -78,6 +78,4 @@ def _value(tag: re.Match[str], settings: Mapping[str, str]) -> str:
     own = re.fullmatch(r"\s*page\.([\w-]+)\s*", tag[2] or "")
     if own and settings.get(own[1].lower()):
         return settings[own[1].lower()]
-    before, after = tag.string[max(0, tag.start() - 40) : tag.start()], tag.string[tag.end() : tag.end() + 40]
-    has_own_line = not before.rpartition("\n")[2].strip() and not after.partition("\n")[0].strip()
-    return "" if has_own_line else GAP
+    return GAP

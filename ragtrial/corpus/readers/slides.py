@@ -2,22 +2,24 @@
 
 import io
 from collections.abc import Iterator
+from math import inf
 from typing import Any
 
 from ragtrial.corpus.readers.content import Content, first_few
 from ragtrial.corpus.readers.equations import linear
 from ragtrial.corpus.readers.markdown_writer import (
     Cell,
+    cell_text,
     gap_warnings,
     joined,
     list_number,
     not_a_heading,
-    one_line,
     table_blocks,
     visible,
 )
 from ragtrial.corpus.readers.notation import Kind, Span, running_text
-from ragtrial.corpus.readers.symbols import PRIVATE_USE, in_unicode
+from ragtrial.corpus.readers.slide_layout import Placed, arranged, box_of
+from ragtrial.corpus.readers.symbols import PRIVATE_USE, in_unicode, telling_bullet
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 from ragtrial.text.blocks import GAP
@@ -35,7 +37,10 @@ def read_pptx(data: bytes) -> Content:
 
     try:
         limits.check_zip(data)
-        slides = list(Presentation(io.BytesIO(data)).slides)
+        deck = Presentation(io.BytesIO(data))
+        slides = list(deck.slides)
+        for slide in slides:
+            _remove_outside(slide.element.find(".//{*}spTree"), deck.slide_width or inf, deck.slide_height or inf)
         hidden = [number for number, slide in enumerate(slides, 1) if slide.element.get("show") in ("0", "false")]
         pages = ["" if number in hidden else _slide(slide, number) for number, slide in enumerate(slides, 1)]
         title = next(filter(None, (_title(slide) for slide, page in zip(slides, pages, strict=True) if page)), "")
@@ -52,9 +57,16 @@ def read_pptx(data: bytes) -> Content:
     return Content(text, title, page_starts=starts, warnings=warnings + gap_warnings(text))
 
 
+def _remove_outside(shapes: Element, width: float, height: float) -> None:
+    """Remove the shapes that lie beside the slide, where authors park drafts. The audience never sees them."""
+    for shape in list(shapes):
+        if (box := box_of(shape)) and (box.right < 0 or box.bottom < 0 or box.left > width or box.top > height):
+            shapes.remove(shape)
+
+
 def _slide(slide: Any, number: int) -> str:
-    title, blocks = _title(slide), list(_shapes(slide.element.find(".//{*}spTree")))
-    if slide.has_notes_slide and (notes := list(_shapes(slide.notes_slide.element.find(".//{*}spTree")))):
+    title, blocks = _title(slide), _shapes(slide.element.find(".//{*}spTree"))
+    if slide.has_notes_slide and (notes := _shapes(slide.notes_slide.element.find(".//{*}spTree"))):
         blocks += [f"Notes: {notes[0]}", *notes[1:]]
     return joined([f"# Slide {number}" + f": {title}" * bool(title), *blocks]) if title or blocks else ""
 
@@ -68,20 +80,22 @@ def _role(shape: Element) -> str | None:
     return None if placeholder is None else placeholder.get("type")
 
 
-def _shapes(group: Element) -> Iterator[str]:
-    """Yield the blocks in the slide's reading order. The XML is walked, as python-pptx omits shapes with equations."""
-    for shape in group.iterchildren("{*}sp", "{*}grpSp", "{*}graphicFrame", "{*}AlternateContent"):
-        kind, properties = shape.tag.rpartition("}")[2], shape.find("*/{*}cNvPr")
-        if _role(shape) in (*_TITLES, *_MARGINS) or (properties is not None and properties.get("hidden") in _YES):
-            continue
-        if kind == "sp":
-            yield from _paragraphs(shape)
-        elif kind != "graphicFrame":
-            yield from _shapes(shape if kind == "grpSp" else shape[0])
-        elif (table := shape.find(".//{*}tbl")) is not None:
-            yield from table_blocks(_grid(table))
-        else:  # a chart, a diagram or an embedded file
-            yield GAP
+def _shapes(group: Element) -> list[str]:
+    """Return the blocks in reading order. The XML is walked, as python-pptx omits shapes with equations."""
+    shapes = group.iterchildren("{*}sp", "{*}grpSp", "{*}graphicFrame", "{*}AlternateContent")
+    return arranged([Placed(blocks, box_of(shape)) for shape in shapes if (blocks := _blocks(shape))])
+
+
+def _blocks(shape: Element) -> list[str]:
+    kind, properties = shape.tag.rpartition("}")[2], shape.find("*/{*}cNvPr")
+    if _role(shape) in (*_TITLES, *_MARGINS) or (properties is not None and properties.get("hidden") in _YES):
+        return []
+    if kind == "sp":
+        return list(_paragraphs(shape))
+    if kind != "graphicFrame":
+        return _shapes(shape if kind == "grpSp" else shape[0])
+    table = shape.find(".//{*}tbl")
+    return [GAP] if table is None else table_blocks(_grid(table))  # The gap is a chart, a diagram or an embedded file.
 
 
 def _grid(table: Element) -> list[list[Cell]]:
@@ -99,7 +113,7 @@ def _grid(table: Element) -> list[list[Cell]]:
 
 
 def _in_one_line(shape: Element) -> str:
-    return one_line(" ".join(_paragraphs(shape)))
+    return cell_text(_paragraphs(shape))
 
 
 def _paragraphs(shape: Element) -> Iterator[str]:
@@ -115,9 +129,15 @@ def _paragraphs(shape: Element) -> Iterator[str]:
             form = _NUMBER_FORMS.get(numbering.get("type", "")[:7], "decimal")
             yield f"{'  ' * level}{list_number(numbers[level], form)}. {text}"
         elif level or paragraph.find("{*}pPr/{*}buChar") is not None:
-            yield f"{'  ' * min(level, 1)}- {text}"
+            yield f"{'  ' * level}- {_bullet(paragraph)}{text}"
         else:
             yield not_a_heading(text)
+
+
+def _bullet(paragraph: Element) -> str:
+    sign, font = paragraph.find("{*}pPr/{*}buChar"), paragraph.find("{*}pPr/{*}buFont")
+    telling = sign is not None and telling_bullet(sign.get("char", ""), None if font is None else font.get("typeface"))
+    return f"{telling} " if telling else ""
 
 
 def _span(run: Element) -> Span:

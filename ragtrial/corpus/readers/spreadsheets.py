@@ -6,20 +6,29 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from ragtrial.corpus.readers.content import Content, first_few
 from ragtrial.corpus.readers.html_elements import parse_html, text_of
 from ragtrial.corpus.readers.jsonl import is_html
-from ragtrial.corpus.readers.markdown_writer import Cell, gap_warnings, joined, not_a_heading, one_line, table_blocks
+from ragtrial.corpus.readers.markdown_writer import (
+    Cell,
+    cell_text,
+    gap_warnings,
+    joined,
+    not_a_heading,
+    one_line,
+    table_blocks,
+)
 from ragtrial.corpus.readers.notation import Kind, Span, running_text
-from ragtrial.corpus.readers.number_formats import shown
 from ragtrial.corpus.readers.plain_text import read_plain
 from ragtrial.corpus.readers.symbols import in_unicode
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
+from ragtrial.io.text import unix_lines
 from ragtrial.text.blocks import GAP
+from ragtrial.text.number_formats import shown
 
 Grid = Sequence[Sequence[Cell]]
 
@@ -32,6 +41,7 @@ _TEST_COLUMN = re.compile(
 )
 _LABEL_SHEET = {"id", "note", "key"}
 _ASKED = {*_QUESTIONS, "input", "user input", "query"}
+_PERIOD = r"(?:FY ?|[QH][1-4] )?(?:19|20)\d\d|[QH][1-4]"  # Heads a column, though it has digits.
 _MOST_ROWS = 500  # A longer table in a workbook is taken for data.
 _SCRIPTS: dict[str, Kind] = {"superscript": "raised", "subscript": "lowered"}
 
@@ -96,11 +106,13 @@ def _hidden(sheet: Any) -> tuple[set[int], set[int]]:
 
 def _grid(sheet: Any, formulas: Any) -> Grid:
     limits.check_cells(sheet.max_row * sheet.max_column)
-    cells = [[Cell(_text(cell, formulas[cell.coordinate])) for cell in row] for row in sheet.iter_rows()]
+    cells = [
+        [Cell(_text(cell, formulas[cell.coordinate]), bool(cell.font.b)) for cell in row] for row in sheet.iter_rows()
+    ]
     for area in sheet.merged_cells.ranges:
-        text = cells[area.min_row - 1][area.min_col - 1].text
+        first = cells[area.min_row - 1][area.min_col - 1]
         for row, column in area.cells:
-            cells[row - 1][column - 1] = Cell(text, continues=column > area.min_col)
+            cells[row - 1][column - 1] = replace(first, continues=column > area.min_col)
     rows, columns = _hidden(sheet)
     return [
         [cell for column, cell in enumerate(row, 1) if column not in columns]
@@ -115,8 +127,8 @@ def _text(cell: Any, formula: Any) -> str:
     if isinstance(cell.value, list):  # text with several kinds of formatting
         spans = [_span(str(part), getattr(part, "font", cell.font)) for part in cell.value]
     else:
-        spans = [_span(shown(cell), cell.font)]
-    return running_text(spans).strip()
+        spans = [_span(shown(cell.value, cell.number_format), cell.font)]
+    return unix_lines(running_text(spans).replace("_x000D_", "\r")).strip()
 
 
 def _span(text: str, font: Any) -> Span:
@@ -161,27 +173,57 @@ def _blocks(grid: Grid) -> Iterator[str]:
 
 def _tables(grid: Grid) -> Iterator[str]:
     """Write a sheet's tables. Rows of one cell above a table are its caption."""
-    for rows in _split(grid):
+    for rows in (part for table in _split(grid) for part in _side_by_side(table)):
         start = next((at for at, row in enumerate(rows) if not _is_caption(row, rows[at + 1 : at + 2])), len(rows))
         yield from (not_a_heading(_own(row)[0]) for row in rows[:start])
         yield from table_blocks(rows[start:])
 
 
-def _split(grid: Grid) -> list[list[Sequence[Cell]]]:
-    """Split a sheet at blank rows, unless the row below goes on with the same kinds of values as the row above."""
+def _split(grid: Grid) -> list[Grid]:
+    """Split a sheet at blank rows, unless a table goes on below them."""
     tables: list[list[Sequence[Cell]]] = []
-    for is_filled, run in groupby(grid, lambda row: bool(_own(row))):
-        rows = [[replace(cell, text=one_line(cell.text)) for cell in row] for row in run]
-        if (
-            is_filled
-            and tables
-            and _kinds(rows[0]) == _kinds(tables[-1][-1])
-            and (len(rows) == 1 or "0" in _kinds(rows[0]))
-        ):
+    for run in (run for is_filled, run in groupby(grid, lambda row: bool(_own(row))) if is_filled):
+        rows: list[Sequence[Cell]] = [[replace(cell, text=cell_text([cell.text])) for cell in row] for row in run]
+        if tables and _goes_on(tables[-1], rows):
             tables[-1] += rows
-        elif is_filled:
-            tables.append([*rows])
-    return tables
+        else:
+            tables.append(rows)
+    return [*tables]
+
+
+def _goes_on(table: Grid, rows: Grid) -> bool:
+    """True if the rows have the same kinds of values as the table's last row, and no header of their own."""
+    has_sections = any(len(_own(row)) == 1 < len(_own(above)) for above, row in pairwise(table))
+    if has_sections and len(_own(rows[0])) == 1 < len(rows):  # the name of the next section
+        rows = rows[1:]
+    if _kinds(rows[0]) != _kinds(table[-1]):
+        return False
+    is_bold = all(cell.is_header for cell in rows[0] if cell.text)
+    has_figures = "0" in _kinds(rows[0]) and not all(re.fullmatch(_PERIOD, text) for text in _own(rows[0])[1:])
+    return len(rows) == 1 or (has_figures and not is_bold)
+
+
+def _side_by_side(rows: Grid) -> Iterator[Grid]:
+    """Split at a blank column that stands between two tables, and is not just a space within one.
+
+    Each side must have two columns, and the sides must repeat their header or end in different rows.
+    """
+    width = max(map(len, rows))
+    used = [any(row[at].text for row in rows if at < len(row)) for at in range(width)]
+    for at in range(2, width - 2):
+        if used[at - 2 : at] == [True, True] and not used[at] and sum(used[at:]) > 1:
+            left, right = ([part for row in rows if _own(part := row[side])] for side in (slice(at), slice(at, None)))
+            if _are_apart(*([_own(row) for row in side if len(_own(row)) > 1] for side in (left, right))):
+                yield left
+                yield from _side_by_side(right)
+                return
+    yield rows
+
+
+def _are_apart(left: list[list[str]], right: list[list[str]]) -> bool:
+    has_labels = len(right) > 1 and all(re.search(r"[^\W\d]", row[0]) for row in right)
+    is_keyed = has_labels and len({row[0] for row in right}) == len(right)
+    return bool(left) and is_keyed and (len(left) != len(right) or left[0][0] == right[0][0])
 
 
 def _kinds(row: Sequence[Cell]) -> list[str]:

@@ -64,3 +64,9 @@ def in_unicode(text: str, font: str | None) -> str:
 @lru_cache(maxsize=256)
 def _family(font: str) -> str:
     return re.sub(r"\W|regular|mt$", "", font.lower())
+
+
+def telling_bullet(bullet: str, font: str | None) -> str:
+    """Return a bullet that is a cross or a check box, or else "". Without its cross, an item would read as included."""
+    sign = in_unicode(bullet, font)
+    return sign if sign in set("✗✘✕✖❌☐☑☒") else ""

@@ -13,6 +13,7 @@ from ragtrial.io.text import unix_lines
 from ragtrial.tables.cells import Spoiled, jsonable
 from ragtrial.tables.formats.grid import ROWS_TO_SNIFF, Naming, Placed, filled, grid_records, header_position, known
 from ragtrial.tables.problems import Faults
+from ragtrial.text.number_formats import unrounded
 
 _CONTINUED = re.compile(r"(.+) \(continued \d+\)", re.DOTALL)  # the column for the rest of a text too long for a cell
 _MAX_CELLS = limits.UNPACKED_BYTES // 16  # empty ones take no room in the file, but time to read
@@ -105,29 +106,12 @@ def _cell_text(cell: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        return _number(value, cell.number_format or "")
+        return unrounded(value, cell.number_format)
     if isinstance(value, datetime):
         return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
     if isinstance(value, time) and not value.second:
         return value.isoformat("minutes")
     return value.isoformat() if isinstance(value, date | time) else str(value)
-
-
-def _number(value: float, layout: str) -> str:
-    """Write a number with the percent sign, currency or leading zeros of its format, and without rounding."""
-    if value < 0:
-        return f"-{_number(-value, layout)}"
-    layout = re.sub(r"_.|\*.|\[\$-\w+\]", "", layout.split(";")[0])
-    if "%" in re.sub(r'"[^"]*"|\\.', "", layout):
-        return f"{value * 100:.15G}%"
-    text = str(value) if isinstance(value, int) else f"{value:.15G}"
-    if re.fullmatch(r"0+", layout):
-        return text.zfill(len(layout))
-    if sign := re.search(r"[€£¥₹%]|\$(?![^\]]*\])|(?<=\[\$)[^\]-]+", layout):
-        return (
-            f"{text} {sign[0]}" if re.search(r"[0#]", re.sub(r"\[.*", "", layout[: sign.start()])) else sign[0] + text
-        )
-    return text
 
 
 def _unescaped(text: str) -> str:

@@ -148,12 +148,12 @@ class _Writer:
         text = " ".join(line.text for line in lines)
         if len(text) > _LONGEST_HEADING or text.endswith((".", ",", ";", "。")) or not re.search(r"[^\W\d]{2}", text):
             return ""
-        if any(line.in_cells for line in lines):
+        if any(line.in_cells for line in lines) or text.startswith(("- ", "– ", "☐", "☒", "✗")):
             return ""
         if self._is_large(lines[0]):
             return "# " if lines[0].size > self._body_size * 1.5 else "## "
         is_bold = all(line.bold for line in lines) and not self._is_all_bold and lines[0].size >= self._body_size
-        return "### " if is_bold and not text.startswith("- ") and not re.search(r": \S", text) else ""
+        return "### " if is_bold and not re.search(r": \S", text) else ""
 
 
 def _without_contents(page: list[Piece]) -> list[Piece]:

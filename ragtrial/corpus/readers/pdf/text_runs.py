@@ -53,6 +53,8 @@ def pieces_of(page: Any, plain_text: Callable[[], str]) -> list[Piece]:
         by_angle, key=lambda angle: (bool(by_angle[angle]), angle == letters.upright, len(words[angle])), default=0
     )
     pieces, blocks = by_angle.pop(main, []), list[Piece]()
+    if not main:
+        _add_check_boxes(page, pieces)
     for number, turned in enumerate(by_angle.values(), 1):
         if any(len(piece.text) > _LONGEST_LABEL for piece in turned):
             for piece in turned:
@@ -71,6 +73,23 @@ def pieces_of_lines(text: str, size: float = 10) -> list[Piece]:
     lines = enumerate(" ".join(line.split()) for line in text.splitlines())
     pieces = [_tidied(Piece(line, 0, len(line) * size / 2, row * size * 1.2, size, False)) for row, line in lines]
     return [piece for piece in pieces if piece.text]
+
+
+def _add_check_boxes(page: Any, pieces: list[Piece]) -> None:
+    """Put the sign of each drawn check box in its line: with the label after it, or else as a piece of its own."""
+    from ragtrial.corpus.readers.pdf.check_boxes import check_boxes  # It loads PDFium.
+
+    for area, sign in check_boxes(page):
+        level = [at for at, each in enumerate(pieces) if area.bottom < each.size * 0.3 - each.y < area.top]
+        if not level or any(pieces[at].left < (area.left + area.right) / 2 < pieces[at].right for at in level):
+            continue
+        at = next((at for at in level if pieces[at].left > area.left), level[-1] + 1)
+        if at in level and pieces[at].left - area.right < pieces[at].size * _CELL_GAP:
+            pieces[at].text, pieces[at].left = f"{sign} {pieces[at].text}", area.left
+        else:
+            near = pieces[min(at, level[-1])]
+            pieces.insert(at, Piece(sign, area.left, area.right, near.y, near.size, False, near.span))
+        pieces[at].unread += sign == GAP
 
 
 def _pieces_at(letters: Letters, words: list[re.Match[str]], angle: int, plain_text: Callable[[], str]) -> list[Piece]:

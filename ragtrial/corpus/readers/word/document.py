@@ -13,6 +13,7 @@ from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.markdown import title_of
 from ragtrial.corpus.readers.markdown_writer import (
     Cell,
+    cell_text,
     gap_warnings,
     joined,
     not_a_heading,
@@ -22,7 +23,7 @@ from ragtrial.corpus.readers.markdown_writer import (
 )
 from ragtrial.corpus.readers.word.list_numbers import Numbering
 from ragtrial.corpus.readers.word.package import Element, W, is_on, open_document, related, value
-from ragtrial.corpus.readers.word.runs import Runs, is_left_out
+from ragtrial.corpus.readers.word.runs import Runs, is_floating, is_left_out, is_object
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 from ragtrial.text.blocks import GAP
@@ -77,7 +78,7 @@ class _Writer:
                 yield f"[{number}] {' '.join(self.blocks(by_key.pop(key), marked=False))}"
 
     def _paragraph(self, paragraph: Element, marked: bool) -> Iterator[str]:
-        """Yield the paragraph, unless it is part of a table of contents, and then its text boxes."""
+        """Yield the paragraph, unless it is part of a table of contents, and then what floats beside it."""
         styles = self._runs.style_chain(value(paragraph, "pPr/pStyle"))
         chain = [paragraph, *styles]  # Any of these may hold a setting, and the first one wins.
         is_alone = not marked and len(paragraph.getparent().findall(W + "p")) == 1
@@ -87,6 +88,7 @@ class _Writer:
             if heading or not marked:
                 mark = heading + mark.lstrip().removeprefix("- ")
             yield mark + one_line(text) if mark else not_a_heading(text) if marked else text
+        yield from (GAP for drawing in _find(paragraph, "drawing") if is_floating(drawing) and is_object(drawing))
         for box in _find(paragraph, "txbxContent"):
             yield from self.blocks(box, marked=marked)
 
@@ -117,7 +119,7 @@ class _Writer:
         for row in rows:
             cells = [Cell("")] * _count(row, "trPr/gridBefore", 0)
             for element in _find(row, "tc"):
-                text = one_line(" ".join(self.blocks(element, marked=False)))
+                text = cell_text(self.blocks(element, marked=False))
                 cell = Cell(text, is_header=is_on(row, "trPr/tblHeader") or _is_bold(element))
                 if not text and value(element, "tcPr/vMerge") in ("", "continue") and grid:
                     cell = grid[-1][len(cells)] if len(cells) < len(grid[-1]) else cell

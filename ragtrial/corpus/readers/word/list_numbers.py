@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ragtrial.corpus.readers.markdown_writer import list_number
-from ragtrial.corpus.readers.symbols import in_unicode
+from ragtrial.corpus.readers.symbols import telling_bullet
 from ragtrial.corpus.readers.word.package import Element, W, value
 
 _LONGEST_PATTERN = 60
-_TELLING_BULLETS = set("✗✘✕✖❌☐☑☒")  # Without its cross, an item that is not included would read as included.
 
 
 @dataclass(frozen=True)
@@ -71,8 +70,8 @@ class Numbering:
             return list_number(counts.get(at, 1), "decimal" if level.is_legal else levels.get(at, level).form)
 
         if level.form == "bullet":
-            sign = in_unicode(level.pattern, level.font)
-            return f"- {sign}" if sign in _TELLING_BULLETS else None
+            sign = telling_bullet(level.pattern, level.font)
+            return f"- {sign}" if sign else None
         return re.sub(r"%([1-9])", spelled, level.pattern).strip()
 
 

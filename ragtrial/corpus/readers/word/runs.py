@@ -171,14 +171,22 @@ def _drawn_by_field(code: str) -> str:
     return GAP if re.match(r"(?i)\s*EQ\b", code) else ""
 
 
+def is_object(drawing: Element) -> bool:
+    """True for a chart, a diagram or an embedded file, whose facts can't be read."""
+    return drawing.tag == W + "object" or next(drawing.iter("{*}chart", "{*}relIds"), None) is not None
+
+
+def is_floating(drawing: Element) -> bool:
+    return drawing.find("{*}anchor") is not None
+
+
 def _drawing(element: Element) -> str:
-    """Return a gap for a chart, a diagram or an embedded object, and a small picture's alt text after `_PICTURE`."""
-    if element.tag == W + "object" or next(element.iter("{*}chart", "{*}relIds"), None) is not None:
-        floats_beside_text = element.find("{*}anchor") is not None and element.xpath(
-            "ancestor::*[2]//*[local-name()='t']"
-        )
-        return "" if floats_beside_text else GAP
-    if next(element.iter("{*}anchor", W + "txbxContent"), None) is not None:  # It floats, so is part of no sentence.
+    """Return a gap for an object in the line, and a small picture's alt text after `_PICTURE`."""
+    if is_floating(element):  # It is part of no sentence.
+        return ""
+    if is_object(element):
+        return GAP
+    if element.find(f".//{W}txbxContent") is not None:
         return ""
     if next(element.iter("{*}blip", "{*}imagedata"), None) is None:
         return ""
