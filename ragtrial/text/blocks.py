@@ -25,7 +25,6 @@ _QUOTE_MARKS = re.compile(r"[ \t]*(?:>(?:[ \t]+|$))*")
 _QUOTE_PREFIX = re.compile(r"(?m)^(?:[ \t]{0,8}>(?: |$|(?=[^\W\d])))+")  # ">5 days" is a comparison, not a quotation.
 _TABLE_RULE = re.compile(r"([ \t>]*+)\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*+")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
-_LINE_OF_PROSE = re.compile(r"[^\W\d_][^\r\n]*")  # Most quotes and answers. The parser would find no structure.
 _WRAPPED_LINE = 60  # A shorter line ends in a deliberate line break, not in word wrapping.
 _LONGEST_HEADING = 300  # Longer headings are cut, because each piece of evidence stores its heading.
 
@@ -57,7 +56,7 @@ def blocks(text: str) -> tuple[Block, ...]:
     lines = [line.span(1) for line in _LINE.finditer(text)]
     found: list[Block] = []
     done = 0
-    for first, last, parsed in () if _LINE_OF_PROSE.fullmatch(text) else _parsed_blocks(text, lines):
+    for first, last, parsed in _parsed_blocks(text, lines):
         # The parser skips whatever is nested very deeply. Those lines are read as prose.
         found += [*_paragraphs(text, lines[done:first]), *parsed]
         done = last

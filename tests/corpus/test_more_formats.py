@@ -191,6 +191,11 @@ def test_a_row_with_too_many_cells_is_a_gap():
     assert ("| Basic | 4 |\n| […] | […] |" in content.text, "row 3" in content.warnings[0]) == (True, True)
 
 
+def test_details_above_a_table_do_not_set_its_width():
+    content = parsed(".csv", "```csv\nExported,May\n\nPlan,Fee,Seats\nBasic,4,2\n```\n")
+    assert content.text.endswith("| Plan | Fee | Seats |\n| --- | --- | --- |\n| Basic | 4 | 2 |\n")
+
+
 def test_data_in_a_folder_is_read_only_when_named(tmp_path):
     files = {
         "faq.csv": FAQ,
@@ -235,11 +240,13 @@ def test_a_help_centre_export_gives_its_published_articles(tmp_path):
         {"id": 1, "title": "Loans", "body": "For <b>21</b> days.", "url": "/api/1", "html_url": "https://a.example/1"},
         {"id": 2, "title": "Soon", "body": "<p>Not yet.</p>", "draft": True},
         {"id": 3, "title": "Fees", "body": {"storage": {"value": "<p>None.</p>"}}},
+        {"id": 4, "title": None, "body": "No title."},
     ]
     corpus = read_corpus(put(tmp_path, {"export.json": json.dumps({"articles": articles})}))
     assert {each.doc_id: each.text for each in corpus.documents} == {
         "https://a.example/1": "# Loans\n\nFor 21 days.\n",
         "3": "# Fees\n\nNone.\n",
+        "4": "No title.",
     }
     assert "Soon" in corpus.warnings[0]
 

@@ -1,13 +1,12 @@
 """Reading the JSON that help centres export, such as Zendesk's, Intercom's, Freshdesk's and Confluence's."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from ragtrial.corpus.readers.content import NO_EXPORT, Collection, Part, first_few
 from ragtrial.corpus.readers.html_elements import parse_html, text_of
-from ragtrial.corpus.readers.jsonl import TEXT_FIELDS, flat_record, is_html, part_of
+from ragtrial.corpus.readers.jsonl import TEXT_FIELDS, flat_record, is_html, part_of, whole_json
 from ragtrial.corpus.readers.markdown_writer import gap_warnings, one_line
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
@@ -23,13 +22,8 @@ def read_help_centre(data: bytes) -> Collection:
     source = file.whole()
     if not _BODY_KEY.search(source):
         raise Unreadable(NO_EXPORT)
-    try:
-        limits.check_nesting(value := json.loads(source))
-    except RecursionError as error:
-        raise limits.too_deep() from error
-    except ValueError as error:
-        raise Unreadable(f"it is not valid JSON ({error}). Export it again.") from error
-    if not (articles := list(_articles(value))):
+    values = whole_json(source)
+    if not (articles := list(_articles(values))):
         raise Unreadable(NO_EXPORT)
     parts: dict[str, list[Part]] = {}
     warnings, drafts = list(file.warnings), []
@@ -54,21 +48,31 @@ def read_help_centre(data: bytes) -> Collection:
 
 
 def _articles(value: Any) -> Iterator[dict[str, Any]]:
-    """Yield the objects that have a title, a body, and an id or address, however deep they lie."""
-    if isinstance(value, dict):
-        record = flat_record(value)
-        body = record.get("description") if "description_text" in record else None
-        body = body or next((record[name] for name in TEXT_FIELDS if name in record), None)
-        while isinstance(body, dict):  # Confluence has {"storage": {"value": ...}}, and WordPress {"rendered": ...}.
-            body = next((body[key] for key in ("storage", "view", "value", "rendered") if key in body), None)
-        title = record.get("title") or (record.get("name") if "slug" in record else None)
-        title = title.get("rendered") if isinstance(title, dict) else title
-        has_id = not record.keys().isdisjoint(("id", "doc_id", "url", "html_url", "slug"))
-        if isinstance(body, str) and isinstance(title, str) and has_id:
-            yield record | {"text": body, "title": title}
-            return
-    for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _articles(child)
+    """Yield the articles, however deep they lie. In a list of articles, one needs no title."""
+    if isinstance(value, dict) and (article := _article(value)) and article["title"]:
+        yield article
+    elif isinstance(value, dict):
+        for child in value.values():
+            yield from _articles(child)
+    elif isinstance(value, list):
+        found = [_article(each) if isinstance(each, dict) else None for each in value]
+        has_titles = any(article and article["title"] for article in found)
+        for child, article in zip(value, found, strict=True):
+            yield from [article] if article and has_titles else _articles(child)
+
+
+def _article(value: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the object's fields with its `text` and `title`, if it has a body and an id or address."""
+    record = flat_record(value)
+    body = record.get("description") if "description_text" in record else None
+    body = body or next((record[name] for name in TEXT_FIELDS if name in record), None)
+    while isinstance(body, dict):  # Confluence has {"storage": {"value": ...}}, and WordPress {"rendered": ...}.
+        body = next((body[key] for key in ("storage", "view", "value", "rendered") if key in body), None)
+    title = record.get("title") or (record.get("name") if "slug" in record else None)
+    title = title.get("rendered") if isinstance(title, dict) else title
+    if not isinstance(body, str) or record.keys().isdisjoint(("id", "doc_id", "url", "html_url", "slug")):
+        return None
+    return record | {"text": body, "title": title if isinstance(title, str) else ""}
 
 
 def _part(article: dict[str, Any]) -> Part:
@@ -81,7 +85,7 @@ def _part(article: dict[str, Any]) -> Part:
     url = article.get("html_url") or article.get("public_url") or article.get("url")  # Zendesk's `url` is its API's.
     record = {
         "doc_id": article.get("doc_id") or url or article.get("id", article.get("slug")),
-        "text": body if body.startswith(f"# {title}\n") else f"# {title}\n\n{body}",
+        "text": body if not title or body.startswith(f"# {title}\n") else f"# {title}\n\n{body}",
         "tags": article.get("tags") or article.get("label_names"),
     }
     return part_of(record | {"title": title, "url": url})

@@ -11,7 +11,7 @@ from ragtrial.corpus.readers.content import EMPTY, Collection, Part, first_few
 from ragtrial.corpus.readers.html import read_html
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
-from ragtrial.io.json_lines import BadJson, json_lines
+from ragtrial.io.json_lines import BadJson, json_lines, json_values
 from ragtrial.io.text import TextFile, unix_lines
 from ragtrial.records import Document, OwnChunk
 
@@ -47,6 +47,16 @@ def read_jsonl(data: bytes) -> Collection:
     if not parts:
         raise Unreadable(problems[0] if problems else EMPTY)
     return Collection(dict(parts), [*file.warnings, *(f"left out {problem}" for problem in problems)])
+
+
+def whole_json(source: str) -> list[Any]:
+    """Return the values of a JSON file, or raise `Unreadable` with the line and the cause of a fault."""
+    values = list(json_values(source))
+    for number, value in values:
+        if isinstance(value, BadJson):
+            raise Unreadable(f"it is damaged: line {number} {value.problem}")
+        limits.check_nesting(value)
+    return [value for _, value in values]
 
 
 def join_chunks(parts: Sequence[Part]) -> Document:

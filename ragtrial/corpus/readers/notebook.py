@@ -1,20 +1,19 @@
 """Reading Jupyter notebooks: the text and the code, without the outputs of whoever ran them last."""
 
-import json
 import re
 
 from ragtrial.corpus.readers.content import Content
-from ragtrial.corpus.readers.jsonl import storable
+from ragtrial.corpus.readers.jsonl import storable, whole_json
 from ragtrial.corpus.readers.markdown import read_markdown
 from ragtrial.errors import Unreadable
 from ragtrial.io.text import TextFile
 
 
 def read_notebook(data: bytes) -> Content:
-    source = TextFile.of(data).whole()
+    values = whole_json(TextFile.of(data).whole())
     try:
-        cells = [(cell["cell_type"], "".join(cell["source"]).strip("\n")) for cell in json.loads(source)["cells"]]
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        cells = [(cell["cell_type"], "".join(cell["source"]).strip("\n")) for cell in values[0]["cells"]]
+    except (LookupError, TypeError) as error:
         raise Unreadable("it is damaged, or no notebook of format 4. Open it in Jupyter, and save it again.") from error
     blocks = [_fenced(text) if kind == "code" else text for kind, text in cells if kind != "raw" and text.strip()]
     return read_markdown(storable("\n\n".join(blocks) + "\n").encode("utf-8-sig"))

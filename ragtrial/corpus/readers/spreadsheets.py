@@ -50,6 +50,8 @@ def read_csv(data: bytes) -> Content:
     decoded = read_plain(data)
     declared = re.match(r'(?i)"?sep=(.)"?\n', decoded.text)  # Excel's hint, which it does not show as a row
     source = decoded.text[declared.end() if declared else 0 :]
+    if fenced := re.fullmatch(r"(?s)```\w*\n(.*\n)```\s*", source):  # as copied from a chat
+        source = fenced[1]
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
     try:
         delimiter = declared[1] if declared else max("\t;,|", key=lambda each: _fit(source, each))
@@ -57,14 +59,28 @@ def read_csv(data: bytes) -> Content:
     except csv.Error as error:
         raise Unreadable('a quoted cell does not end. Close the quote, and write a quote in a cell as "".') from error
     limits.check_cells(sum(map(len, rows)))
-    widths = [len(row) for row in rows if sum(map(bool, row)) > 1]
-    uneven = [number for number, row in enumerate(rows, 1) if widths and any(row[widths[0] :])]
-    for number in uneven:  # Nothing says which column its cells belong to.
-        rows[number - 1] = [GAP] * widths[0]
+    uneven = []
+    for number, width in list(_too_wide(rows)):  # Nothing says which column its cells belong to.
+        rows[number - 1] = [GAP] * width
+        uneven.append(number)
     grid = [[Cell(text.strip()) for text in row] for row in rows]
     notes = [f"left out row {first_few(uneven)}: it has more cells than the header. Quote its text."] if uneven else []
     is_data = _faq_header(grid) is None or _is_test_data(grid)
     return Content(joined(_blocks(grid)), warnings=decoded.warnings + notes, is_data=is_data)
+
+
+def _too_wide(rows: list[list[str]]) -> Iterator[tuple[int, int]]:
+    """Yield the number of each row with more cells than its header, and the header's width.
+
+    After a blank line, two rows of one width begin a new table, as below the details of an export.
+    """
+    width = 0
+    for at, row in enumerate(rows):
+        begins_table = at and not rows[at - 1] and [len(row)] == list(map(len, rows[at + 1 : at + 2]))
+        if sum(map(bool, row)) > 1 and (not width or begins_table):
+            width = len(row)
+        elif width and any(row[width:]):
+            yield at + 1, width
 
 
 def _fit(source: str, delimiter: str) -> int:
