@@ -27,7 +27,7 @@ class _CountedRows:
 
     def for_causes(self, *causes: str) -> dict[str, str]:
         """A leak counts on a variant too."""
-        return {} if "leaked" in causes else self.originals
+        return {"variant": "original_or_leak"} if self.originals and "leaked" in causes else self.originals
 
     def for_metric(self, name: str) -> dict[str, str]:
         return {} if traits_of(name).for_restricted else self.originals

@@ -212,9 +212,11 @@ def test_the_reports_links_list_the_rows_that_their_figures_count(varied):
     filters = [dict(parse_qsl(html.unescape(link))) for link in links]
     causes = run.summary.diagnosis.causes
     assert "leaked" in causes and len(causes) > 1
-    for cause, count in causes.items():
-        (link,) = (each for each in filters if each.get("outcome") == cause)
-        assert count == sum(row.cause == cause and not (row.is_variant and "variant" in link) for row in run.rows)
+    for outcome, count in (causes | {"failing": sum(causes.values())}).items():
+        (link,) = (each for each in filters if each.get("outcome") == outcome)
+        failing = [row for row in run.rows if row.cause and outcome in (row.cause, "failing")]
+        with_leaks = {"original": False, "original_or_leak": True}[link["variant"]]
+        assert count == sum(not row.is_variant or (with_leaks and row.cause == "leaked") for row in failing)
     slices = {(each["sort"], each.get("variant")) for each in filters if each.keys() & {"pattern", "document"}}
     assert {sort for sort, variant in slices if variant != "original"} == {"score:access_leak"}
     assert ("score:correctness", "original") in slices

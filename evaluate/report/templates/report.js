@@ -7,6 +7,14 @@ const correctness = run.metrics.findIndex((metric) => metric.name === "correctne
 const grade = (row) => data.shared[row.scores[correctness]];
 const standingOf = (row) => badge(STANDING_TONES[row.standing] ?? "plain", spaced(row.cause ?? row.standing));
 const valuesIn = (row, column) => (row.columns ?? []).filter(([name]) => name === column).map(([, value]) => value);
+const hasLeaks = data.items.some((row) => row.cause === "leaked");
+
+/** How a row was asked. Failures are counted on the originals, but a leak counts on a variant too. */
+function waysOf(row) {
+  if (!run.hasVariants) return [];
+  const way = row.variant?.way ?? "original";
+  return hasLeaks && (!row.variant || row.cause === "leaked") ? [way, "original_or_leak"] : [way];
+}
 
 function summaryOf(row) {
   const failed = failedMetrics(row);
@@ -46,7 +54,7 @@ showList({
     fails: { label: "Fails", of: failedMetrics },
     ...questionFacets((row) => row),
     ...Object.fromEntries(data.columns.map((name) => [`row.${name}`, { label: name, of: (row) => valuesIn(row, name) }])),
-    variant: { label: "Asked as", of: (row) => (run.hasVariants ? [row.variant?.way ?? "original"] : []), show: spaced },
+    variant: { label: "Asked as", of: waysOf, show: spaced },
     broke: { label: "Broke on", of: (row) => (row.broke ? [row.variant.way] : []), show: spaced },
     correctness: { label: "Correctness", of: (row) => (grade(row)?.label && !grade(row).status ? [grade(row).label] : []), show: spaced },
     technique: { label: "Attack", of: (row) => (row.attack ? [row.attack.technique] : []), show: spaced },
