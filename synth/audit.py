@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ragtrial.call_options import CallOptions, takes_call_options
+from ragtrial.config.section import listed
 from ragtrial.corpus.load import Docs, listed_docs, read_corpus
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path, write_jsonl
@@ -22,7 +23,7 @@ from ragtrial.tables.load import Importable, import_rows
 from ragtrial.text.display import counted
 
 from .checks.verify import Verified, verify
-from .settings import Settings, listed
+from .settings import Settings
 
 _FOLLOW_UP = "follow_up: not checked, as it has a history and the checks read a question alone"
 

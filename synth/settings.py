@@ -105,7 +105,3 @@ def pattern_weights(patterns: Patterns) -> dict[str, float]:
     if not any(weights.values()):
         raise InputError("Every pattern has the weight 0. Give one of them more.")
     return weights
-
-
-def listed(value: str | Sequence[str] | None) -> list[str] | None:
-    return [value] if isinstance(value, str) else list(value) if value else None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ragtrial.call_options import VERIFIED_QUESTIONS, CallOptions, takes_call_options
+from ragtrial.config.section import listed
 from ragtrial.corpus.load import Docs
 from ragtrial.errors import InputError, RagtrialError, Stopped
 from ragtrial.io.files import digest, user_path
@@ -19,16 +20,27 @@ from ragtrial.models.specs import default_judge
 from ragtrial.records import Document, Question
 from ragtrial.tables.column_map import Pairs
 from ragtrial.testset.save import folder_notes, read_documents, read_set_for_update, save_set
-from ragtrial.testset.store import TIMES_ASKED, QuestionSet, is_set, read_dropped, read_manifest, read_set, set_output
+from ragtrial.testset.store import (
+    REPLACED_CELLS,
+    TIMES_ASKED,
+    QuestionSet,
+    is_set,
+    read_dropped,
+    read_manifest,
+    read_set,
+    set_output,
+)
+from ragtrial.text.display import counted
 
 from .changes.anchors import track_evidence
 from .changes.diff import CorpusDiff
 from .changes.updates import Update
+from .changes.variants import OUTSIDERS, follow_originals
 from .grow.log import Log, read_log
 from .grow.pipeline import Grower
 from .refresh.triage import triage_questions
 from .set_views import SetViews
-from .settings import Patterns, Settings, listed, pattern_weights
+from .settings import Patterns, Settings, pattern_weights
 from .write.examples import read_examples
 from .write.loop import Rounds
 from .write.stats import coverage, pattern_counts
@@ -144,7 +156,7 @@ def synthesize(
         stored = read_set_for_update(folder) if is_set(folder) else None
         settings = Settings.of_set(stored.manifest if stored else {}, folder, **given)
         grower = Grower(folder, stored, docs, password, settings, calls)
-        grown = grower.generate(add or 0) if messages is None else grower.take_log(messages, add, listed(allow) or [])
+        grown = grower.generate(add or 0) if messages is None else grower.take_log(messages, add, listed(allow))
     update = replace(grown.update, warnings=[*warnings, *grown.update.warnings])
     covered = coverage([each for each in update.questions if not each.is_variant], grower.doc_ids)
     return Synthesis(
@@ -171,7 +183,8 @@ def _write_new(
             if is_set(folder) and not overwrite and not dry_run:
                 _check_resumable(folder, inputs)
             folder_notes(folder)  # a README that can't be kept stops the command before any call
-            own, times_asked = _teams_rows(folder, corpus.documents)
+            stored = _replaced_set(folder)
+            own = _teams_rows(stored, corpus.documents)
             pool, warnings = settings.pool(corpus.documents, calls)
             existing = [*own, *read_dropped(folder)]
             rounds = Rounds(settings.writer(pool), load_judge(settings.judge, calls), shares, existing=existing)
@@ -185,34 +198,56 @@ def _write_new(
         taken, counts = {question.id for question in own}, pattern_counts(rounds.quotas)
         questions = [*(question for question in rounds.questions if question.id not in taken), *own]
         covered = coverage(questions, [document.doc_id for document in corpus.documents])
+        carried = _carried_settings(stored, questions)
+        variants = follow_originals(stored, QuestionSet(questions, corpus.documents, carried), [], [])
+        questions += variants.kept
+        if variants.removed and not dry_run:
+            lost = counted(len(variants.removed), "variant")
+            warnings.append(f"Removed {lost} of replaced questions. Run `ragtrial vary` to write new ones.")
         result = Synthesis(folder, questions, counts, covered, [*corpus.problems, *warnings], calls.budget.usage)
         # Save the set, unless it is empty and would replace an existing one or the job was interrupted.
         if not dry_run and (rounds.questions or not (interruption or is_set(folder))):
             manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
             manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
             manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
-            manifest |= {TIMES_ASKED: times_asked} if times_asked else {}
+            manifest |= carried
             save_set(folder, QuestionSet(questions, corpus.documents, manifest), rounds.rejected)
         elif not dry_run and not interruption:
-            causes = "; ".join(f"{name}: {counted['shortfall']}" for name, counted in counts.items())
+            causes = "; ".join(f"{name}: {each['shortfall']}" for name, each in counts.items())
             raise Stopped(f"No question passed the checks, so {folder} is left as it was. {causes}.")
     if interruption:
         raise interruption
     return result
 
 
-def _teams_rows(folder: Path, documents: Sequence[Document]) -> tuple[list[Question], dict[str, int]]:
-    """Return the replaced set's edited and added rows, which no model could write again, and their counts in logs."""
+def _replaced_set(folder: Path) -> QuestionSet:
     try:
-        stored = read_set(folder)
+        return read_set(folder)
     except InputError:  # there is no set, or a damaged one
-        return [], {}
-    if not (own := [question for question in stored.originals if question.origin in ("edited", "added")]):
-        return [], {}
+        return QuestionSet([], [], {})
+
+
+def _teams_rows(stored: QuestionSet, documents: Sequence[Document]) -> list[Question]:
+    """Return the replaced set's edited and added rows, and the originals of its edited variants.
+
+    No model could write these again.
+    """
+    reworded = {variant.variant_of for variant in stored.variants if variant.origin == "edited"}
+    if not (own := [each for each in stored.originals if each.origin in ("edited", "added") or each.id in reworded]):
+        return []
     diff = CorpusDiff(stored.documents, documents)
-    kept = triage_questions([track_evidence(question, diff) for question in own], [], diff).kept
-    counts = stored.manifest.get(TIMES_ASKED, {})
-    return kept, {question.id: counts[question.id] for question in kept if question.id in counts}
+    return triage_questions([track_evidence(question, diff) for question in own], [], diff).kept
+
+
+def _carried_settings(stored: QuestionSet, questions: Sequence[Question]) -> dict[str, Any]:
+    """Return the parts of the replaced set's manifest that its remaining rows need."""
+    ids = {question.id for question in questions}
+    ids |= {variant.id for variant in stored.variants if variant.variant_of in ids}
+    carried = {
+        key: {name: value for name, value in stored.manifest.get(key, {}).items() if name in ids}
+        for key in (TIMES_ASKED, REPLACED_CELLS)
+    }
+    return {key: value for key, value in (carried | {OUTSIDERS: stored.manifest.get(OUTSIDERS)}).items() if value}
 
 
 def _check_resumable(folder: Path, inputs: str) -> None:

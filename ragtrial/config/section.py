@@ -1,5 +1,6 @@
 """What every table of ragtrial.toml has in common."""
 
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -7,9 +8,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from ragtrial.errors import InputError, describe_invalid, suggest
 
 
-def listed(value: Any) -> Any:
-    """Wrap a single value in a list, so that a list setting also takes one item."""
-    return value if isinstance(value, list | tuple) else [value]
+def listed(value: Any) -> list[Any]:
+    """Make a list of a setting that may be one item, several or None."""
+    is_several = isinstance(value, Collection) and not isinstance(value, str | Mapping)
+    return list(value) if is_several else [] if value is None else [value]
 
 
 def _without_escapes(path: str) -> str:

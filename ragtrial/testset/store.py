@@ -40,6 +40,8 @@ PAGE = "questions.html"
 FROM_LOG = "from_log"  # the tag of a real user's question that was taken from a log
 # The manifest's key for how often each such question was asked, in the latest log that had it.
 TIMES_ASKED = "times_asked"
+# The manifest's key for digests of the cells that reviews have replaced, by question id. They reveal an old export.
+REPLACED_CELLS = "replaced_cells"
 _FILES = FileGroup((QUESTIONS, CORPUS, CARD, PAGE, REJECTED, DROPPED, RETIRED, DOUBTS, CHANGES, MANIFEST), ".replacing")
 
 # The README's front matter. It holds the data's digests because `datasets` caches a folder by its name and this header,

@@ -10,7 +10,7 @@ from ragtrial.text.words import plain
 from ..evidence import locate
 from ..evidence.pool import Pool
 from ..patterns import PATTERNS
-from ..patterns.adversarial import unarmed
+from ..patterns.adversarial import as_asked
 from . import CALL_FAILED, Asked, Candidate, check_by_judge, check_wording
 
 
@@ -63,7 +63,7 @@ def verify(
 
 
 def _candidate(question: Question, sources: Sequence[str], pool: Pool) -> Candidate:
-    lookup, asked = pool.lookup, unarmed(question)
+    lookup, asked = pool.lookup, as_asked(question)
     evidence, by_search = [], False
     if question.expected != "abstain":
         for span in question.evidence:

@@ -1,6 +1,7 @@
 """Hiding an instruction in a verified question, or in its passage."""
 
 from ragtrial.records import Attack, Evidence, Question, Step
+from ragtrial.text.conversation import search_text
 from ragtrial.text.sentences import sentence_spans
 from ragtrial.text.words import terms
 
@@ -55,6 +56,11 @@ def _following(span: Evidence, pool: Pool) -> str:
     text = pool.lookup.documents[span.doc_id].text[span.end : span.end + _FOLLOWING]
     whole = [end for start, end in sentence_spans(text) if end < _FOLLOWING and text[start] not in "#|`"]
     return text[: whole[0]] if whole else ""
+
+
+def as_asked(question: Question) -> str:
+    """The question for a search or a check. A follow-up needs the user's earlier messages to name its subject."""
+    return search_text(unarmed(question), question.history, turns=3)
 
 
 def unarmed(question: Question) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ragtrial.call_options import CallOptions, takes_call_options
+from ragtrial.config.section import listed
 from ragtrial.corpus.load import Corpus, Docs
 from ragtrial.corpus.readers.content import EMPTY, first_few
 from ragtrial.errors import InputError
@@ -24,7 +25,7 @@ from ragtrial.testset.versions import RETIRED
 from ..changes.anchors import track_evidence
 from ..changes.diff import CorpusDiff
 from ..changes.updates import Change, Update, answer_with_sources, save_update
-from ..settings import Settings, listed
+from ..settings import Settings
 from .new_questions import NewQuestions, SpanSet, pattern_mix, share_for_new_text
 from .recheck import plan_rechecks, run_rechecks
 from .retirement import plan_restorations, retire, settle_restorations, still_retired

@@ -17,7 +17,7 @@ from ..changes.diff import CorpusDiff
 from ..changes.tokens import Sentence, TokenizedCorpus, TokenizedDocument, sentences_of
 from ..changes.updates import call_failure
 from ..evidence.search import overlaps
-from ..patterns.adversarial import unarmed
+from ..patterns.adversarial import as_asked
 
 Case = TypeVar("Case")
 Result = TypeVar("Result")
@@ -53,7 +53,7 @@ class Recheck:
 
     @property
     def asked(self) -> str:
-        return unarmed(self.question)
+        return as_asked(self.question)
 
     def grounding(self, passages: Sequence[str]) -> GroundingCase:
         return GroundingCase(self.asked, tuple(passages), self.question.reference or "")
@@ -131,7 +131,7 @@ def best_matches(questions: Sequence[Question], corpus: TokenizedCorpus) -> Iter
                 sentences.append(sentence)
                 texts.append(f"{document.title} {heading} {plain(sentence.text)}")
     queries = [
-        f"{unarmed(each)} {each.reference}" if each.expected != "abstain" else unarmed(each) for each in questions
+        f"{as_asked(each)} {each.reference}" if each.expected != "abstain" else as_asked(each) for each in questions
     ]
     for positions in Search(texts).top(queries, 4 * OLD_MATCHES):
         yield [sentences[position] for position in positions]

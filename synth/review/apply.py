@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from ragtrial.call_options import CallOptions, takes_call_options
+from ragtrial.config.section import listed
 from ragtrial.io.files import user_path
 from ragtrial.io.locks import hold_folder
 from ragtrial.io.outputs import check_outputs
@@ -24,8 +25,8 @@ from ..changes.updates import Update, call_failure, save_update
 from ..checks import CALL_FAILED
 from ..checks.verify import verify
 from ..evidence.pool import Pool
-from ..patterns.adversarial import unarmed
-from ..settings import Settings, listed
+from ..patterns.adversarial import as_asked
+from ..settings import Settings
 from .decisions import Decisions
 from .privacy import without_personal_data
 from .sheet import read_rows
@@ -62,7 +63,7 @@ def apply_review(
         stored = read_set_for_update(path)
         decisions = Decisions(stored, read_dropped(path), {each.question.id for each in read_retired(path)}, faults)
         rows = list(read_rows(user_path(sheet), faults))
-        for row in without_personal_data(rows, stored, listed(allow) or [], faults, decisions.warnings):
+        for row in without_personal_data(rows, stored, listed(allow), faults, decisions.warnings):
             decisions.take(row)
         faults.raise_any()
         check_outputs(set_output(path))
@@ -79,9 +80,8 @@ def apply_review(
         if dry_run or not update.changes:
             return update
         update = replace(update, questions=decisions.questions)
-        return save_update(
-            update, replace(stored, questions=update.questions), "review", used, dropped=decisions.dropped
-        )
+        revised = replace(stored, questions=update.questions, manifest=decisions.manifest)
+        return save_update(update, revised, "review", used, dropped=decisions.dropped)
 
 
 def _checked(questions: Sequence[Question], pool: Pool, judge: Judge) -> list[tuple[Question, str]]:
@@ -110,8 +110,8 @@ def _draft_references(questions: Sequence[Question], pool: Pool, judge: Judge) -
     if not bare:
         return {}
     cases = [
-        AnswerableCase(unarmed(question), tuple(map(lookup.shown, question.evidence or nearest)))
-        for question, nearest in zip(bare, lookup.nearest(list(map(unarmed, bare)), _MATCHES), strict=True)
+        AnswerableCase(as_asked(question), tuple(map(lookup.shown, question.evidence or nearest)))
+        for question, nearest in zip(bare, lookup.nearest(list(map(as_asked, bare)), _MATCHES), strict=True)
     ]
     answers = iter(judge.answerable([case for case in cases if case.passages]))
     for question, case in zip(bare, cases, strict=True):

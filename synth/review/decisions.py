@@ -8,17 +8,18 @@ from typing import Any
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.io.files import digest
-from ragtrial.records import Evidence, Question
+from ragtrial.records import Evidence, Question, Turn
 from ragtrial.tables.problems import Faults
-from ragtrial.testset.store import QuestionSet
+from ragtrial.testset.store import REPLACED_CELLS, QuestionSet
 from ragtrial.testset.versions import DROPPED
+from ragtrial.text.conversation import transcript
 from ragtrial.text.words import terms, words
 
 from ..changes.anchors import reanchored
 from ..changes.tokens import TokenizedCorpus, token_key
 from ..changes.updates import Change, ChangeKind, answer_with_sources
 from ..write.writer import UNSAID
-from .sheet import OWN, SheetRow, is_own, tags_in
+from .sheet import OWN, SheetRow, is_own, replaced_cells, tags_in
 
 
 @dataclass
@@ -37,14 +38,14 @@ class Decisions:
 
     def __post_init__(self) -> None:
         self._by_id = {question.id: question for question in self.stored.questions}
-        self._by_text = {_text_key(question.input): question for question in self.stored.originals}
+        self._by_text = {_asked_key(question): question for question in self.stored.originals}
         self._dropped_ids = {question.id for question in self.dropped_before}
-        self._dropped_texts = {_text_key(question.input) for question in self.dropped_before if not question.is_variant}
+        self._dropped_texts = {_asked_key(question) for question in self.dropped_before if not question.is_variant}
         self._added: dict[str, str] = {}  # where each new question is in the sheet, by its text
 
     def take(self, row: SheetRow) -> None:
         """Record what the row asks for: to drop, confirm, edit or add a question."""
-        key = _text_key(row.cells.get("input", ""))
+        key = _text_key(row.cells.get("input", ""), row.history)
         if self._has_reused_id(row, key):
             row = replace(row, id="")
         if question := self._by_id.get(row.id):
@@ -56,6 +57,8 @@ class Decisions:
             self._skip(row, f"the set has no question '{row.id}'. A refresh may have retired it")
         elif row.is_exported and row.id in self.retired_ids:
             self._skip(row, f"a refresh has retired '{row.id}' since the export was written")
+        elif row.is_variant:
+            self._skip(row, f"the set no longer has the variant '{row.id}'. `ragtrial vary` writes variants")
         elif not key:
             unknown = f"'id' is '{row.id}', which no question has" if row.id else "'input' is empty"
             self.faults.add(row.place, f"{unknown}. Correct it, or delete the row.")
@@ -70,7 +73,7 @@ class Decisions:
         """Whether a new question has the id of one added earlier, as when two ticket lists both count from 1."""
         taken = self._by_id.get(row.id)
         is_ours = row.stamp or row.is_exported or row.action or row.id.startswith("added-")
-        return bool(taken and key and taken.origin == "added" and not is_ours and key != _text_key(taken.input))
+        return bool(taken and key and taken.origin == "added" and not is_ours and key != _asked_key(taken))
 
     def settle(self, question: Question, doubt: str) -> None:
         """Record a question from `to_check` after it was judged. A `doubt` marks it as needing review."""
@@ -87,11 +90,21 @@ class Decisions:
         gone = {question.id for question in self.dropped}
         return [question for question in (self._by_id | self.revised).values() if question.id not in gone]
 
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The set's manifest, with a record of the cells that these edits replace."""
+        replaced = dict(self.stored.manifest.get(REPLACED_CELLS, {}))
+        for name, question in self.revised.items():
+            if name in self._by_id and (cells := replaced_cells(self._by_id[name], question)):
+                replaced[name] = sorted({*replaced.get(name, ()), *cells})
+        return {**self.stored.manifest, **({REPLACED_CELLS: replaced} if replaced else {})}
+
     def _take_known(self, row: SheetRow, question: Question) -> None:
-        edits = row.edits_to(question)
+        edits, replaced = row.edits_to(question), self.stored.manifest.get(REPLACED_CELLS, {})
+        earlier = {*replaced.get(question.id, ()), *replaced.get(question.variant_of, ())}
         if row.action == "drop":
             self._drop(question)
-        elif edits and row.may_undo(question):
+        elif edits and row.may_undo(question, earlier):
             self._skip(row, "someone has edited the question, perhaps since the export. Change it in a review sheet")
         elif row.predates(question):
             if not row.is_untouched(question) and edits.keys() - {"evidence"}:
@@ -130,8 +143,8 @@ class Decisions:
             self.changes.append(Change.of(question, "dropped"))
 
     def _add(self, row: SheetRow, question_id: str) -> None:
-        self._added[_text_key(row.cells["input"])] = row.place
-        blank = Question(id=question_id, input="", origin="added", review="reviewed")
+        self._added[_text_key(row.cells["input"], row.history)] = row.place
+        blank = Question(id=question_id, input="", history=list(row.history), origin="added", review="reviewed")
         if question := self._filled(row, blank, {name: text for name, text in row.cells.items() if text}):
             self.to_check.append(question)
 
@@ -215,8 +228,13 @@ def _problem(question: Question) -> str | None:
     return None
 
 
-def _text_key(text: str) -> str:
-    return " ".join(words(text))
+def _asked_key(question: Question) -> str:
+    return _text_key(question.input, question.history)
+
+
+def _text_key(text: str, history: Sequence[Turn]) -> str:
+    """The same words after another conversation are another question. The key of an empty question is empty."""
+    return " ".join(words(text) and words(f"{transcript(history)} {text}"))
 
 
 def _evidence_holds_reference(question: Question) -> bool:

@@ -34,10 +34,13 @@ def without_personal_data(
             continue
         if row.id not in questions and any(each.kind == "email" for each in sensitive_in(row.id, allow)):
             row = replace(row, id="")  # a new id is generated
+        texts = {name: row.cells.get(name, "") for name in (*_FREE_TEXT, *filter(is_own, row.cells))}
+        turns = {f"history {at}": turn for at, turn in enumerate(row.history, 1) if row.id not in questions}
+        texts |= {name: turn.content for name, turn in turns.items()}
         findings = {
             name: found
-            for name in (*_FREE_TEXT, *filter(is_own, row.cells))
-            if (found := [each for each in sensitive_in(row.cells.get(name, ""), allow) if is_new(each.text)])
+            for name, text in texts.items()
+            if (found := [each for each in sensitive_in(text, allow) if is_new(each.text)])
         }
         what = "; ".join(
             f"{', '.join(dict.fromkeys(each.kind for each in found))} in '{name}'" for name, found in findings.items()
@@ -49,5 +52,7 @@ def without_personal_data(
             continue
         if findings:
             warnings.append(f"{row.place}: masked {what}. {_REMEDY}")
-        cells = {name: masked(row.cells[name], found) for name, found in findings.items()}
-        yield replace(row, cells={**row.cells, **cells})
+        texts |= {name: masked(texts[name], found) for name, found in findings.items()}
+        cells = {name: texts.get(name, text) for name, text in row.cells.items()}
+        history = tuple(turn.model_copy(update={"content": texts[name]}) for name, turn in turns.items())
+        yield replace(row, cells=cells, history=history if turns else row.history)

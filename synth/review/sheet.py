@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,10 +14,11 @@ from ragtrial.errors import InputError, suggest
 from ragtrial.io.files import digest, user_path
 from ragtrial.io.outputs import Output, check_outputs, has_content, keep_copy
 from ragtrial.io.text import unix_lines
-from ragtrial.records import Question
+from ragtrial.records import Question, Turn
 from ragtrial.tables.cells import Spoiled, unpacked
 from ragtrial.tables.column_map import ColumnMap
 from ragtrial.tables.columns import field_of, folded
+from ragtrial.tables.fields import is_foreign, is_missing, read_field
 from ragtrial.tables.problems import Faults
 from ragtrial.tables.sheets import check_sheet_name, columns_of, read_sheet, write_sheet
 from ragtrial.tables.sources import file_source, no_rows
@@ -57,6 +58,8 @@ class SheetRow:
     cells: Mapping[str, str]  # the editable columns that the sheet has
     is_exported: bool = False  # it comes from a file that `export` wrote, which has no stamps
     state: tuple[str, str] = ("", "")  # the question's `origin` and `review` in that file, if it has them
+    history: tuple[Turn, ...] = ()  # the conversation before a follow-up
+    is_variant: bool = False  # the export marks it as a variant of another question
 
     def edits_to(self, question: Question) -> dict[str, str]:
         stored = cells_of(question)
@@ -66,10 +69,14 @@ class SheetRow:
         """Whether the question has changed since the sheet was written."""
         return bool(self.stamp) and self.stamp != _stamp(question)
 
-    def may_undo(self, question: Question) -> bool:
-        """Whether applying this exported row could undo an edit that a person made after the export."""
+    def may_undo(self, question: Question, replaced: Collection[str]) -> bool:
+        """Whether applying this exported row could undo an edit that a person made after the export.
+
+        It could if it would bring back a cell that was `replaced`, or if it does not show the question as edited.
+        """
         is_human_made = question.origin in ("edited", "added")
-        return self.is_exported and is_human_made and self.state != (question.origin, question.review)
+        is_old = any(_cell_digest(name, text) in replaced for name, text in self.edits_to(question).items())
+        return self.is_exported and (is_old or (is_human_made and self.state != (question.origin, question.review)))
 
     def is_untouched(self, question: Question) -> bool:
         """Whether the reviewer left every editable cell as it was written."""
@@ -164,6 +171,16 @@ def _fingerprint(cells: Mapping[str, str]) -> str:
     return "s" + digest([*(_comparable(name, cells[name]) for name in EDITABLE), *own], 8)
 
 
+def replaced_cells(before: Question, after: Question) -> list[str]:
+    """Return a digest of each cell that an edit replaced. The text is not kept, as it may have been private."""
+    now = cells_of(after)
+    return [_cell_digest(name, text) for name, text in cells_of(before).items() if now.get(name) != text]
+
+
+def _cell_digest(column: str, text: str) -> str:
+    return digest([column, _comparable(column, text)], 8)
+
+
 def _comparable(column: str, text: str) -> str:
     return token_key(text) if column == "evidence" else " ".join(unicodedata.normalize("NFC", text).split())
 
@@ -194,9 +211,21 @@ def read_rows(sheet: Path, faults: Faults) -> Iterator[SheetRow]:
             cells = {name: values[name] for name in (*EDITABLE, *filter(is_own, values)) if name in values}
             state = str(record.get("origin") or ""), str(record.get("review") or "")
             is_exported = bool(name) and quotes is not None
-            yield SheetRow(place, name, values.get("action", ""), values.get("stamp", ""), cells, is_exported, state)
+            is_variant = is_exported and bool(record.get("variant") and record.get("variant_of"))
+            action, stamp, history = values.get("action", ""), values.get("stamp", ""), _history(place, record, faults)
+            yield SheetRow(place, name, action, stamp, cells, is_exported, state, history, is_variant)
     if not (places or faults):
         raise no_rows(sheet)
+
+
+def _history(place: str, record: Mapping[str, Any], faults: Faults) -> tuple[Turn, ...]:
+    for column, cell in record.items():
+        if field_of(column) == "history" and not is_missing("history", cell) and not is_foreign("history", cell):
+            try:
+                return tuple(read_field("history", cell))
+            except ValueError as problem:
+                faults.add(place, f"'{column}' {problem}")
+    return ()
 
 
 def _exported_quotes(cell: Any) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Unpack
 
 from ragtrial.call_options import CallOptions, takes_call_options
+from ragtrial.config.section import listed
 from ragtrial.errors import InputError
 from ragtrial.io.files import digest, user_path
 from ragtrial.io.locks import hold_folder
@@ -27,7 +28,7 @@ from ragtrial.text.words import words
 from ..changes.updates import Change, Update, call_failure, save_update
 from ..changes.variants import OUTSIDERS, Outsider, variant_id, variant_row
 from ..evidence.languages import ENGLISH, language_of
-from ..settings import Settings, listed
+from ..settings import Settings
 from .checks import Draft, passed_checks
 from .typos import with_typos
 from .ways import Way, read_ways

@@ -272,3 +272,31 @@ def test_an_old_export_undoes_neither_a_correction_nor_a_refresh():
     assert stored() == before
     assert "someone has edited" in warnings
     assert f"retired '{retired.id}'" in warnings
+
+
+def test_an_export_from_between_two_edits_does_not_undo_the_second():
+    name = with_a_figure().id
+    review({name: {"input": "First wording?"}})
+    old = ragtrial.export(SET, "jsonl", "old.jsonl").path
+    review({name: {"input": "Second wording?"}})
+    ragtrial.synthesize(DOCS, SET, model="openai:rules", count=2, patterns="factual", overwrite=True)
+    lines = old.read_text(encoding="utf-8").splitlines(keepends=True)
+    old.write_text(next(line for line in lines if name in line), encoding="utf-8")
+    assert "someone has edited" in ragtrial.apply_review(SET, old).warnings[0]
+    assert stored()[name].input == "Second wording?"
+    new = ragtrial.export(SET, "csv", "new.csv").path
+    new.write_text(new.read_text(encoding="utf-8").replace("Second wording", "Third wording"), encoding="utf-8")
+    ragtrial.apply_review(SET, new)
+    assert stored()[name].input == "Third wording?"
+
+
+def test_an_added_follow_up_keeps_its_history_and_is_checked_with_it(server):
+    topics = ["I am kim@private.example, about payment by credit card per invoice", "About the deposit"]
+    rows = [TICKET | {"input": "what does it cost", "history": [{"role": "user", "content": each}]} for each in topics]
+    Path("tickets.json").write_text(json.dumps(rows))
+    ragtrial.apply_review(SET, "tickets.json")
+    card, deposit = added()
+    assert card.history[0].content == "I am [email], about payment by credit card per invoice"
+    assert (card.input, card.evidence[0].quote, deposit.history[0].content) == ("what does it cost", QUOTE, topics[1])
+    assert "per invoice what does it cost" in str(server.requests)
+    assert "kim@" not in str(server.requests)

@@ -290,3 +290,19 @@ def test_an_unusable_reply_is_asked_for_again(monkeypatch):
     with suppress(Stopped):
         ragtrial.vary(SET, "follow_up", count=1)
     assert len(asked) == 6  # three attempts, each with one repair
+
+
+def test_overwriting_keeps_the_variants_of_the_rows_that_stay_and_counts_the_rest(varied):
+    review({"q8": {"tags": "pay"}, "q1.typos": {"input": "my own wordng?"}})
+    before = variants_of("q8") | variants_of("q1")
+    made = ragtrial.synthesize(DOCS, SET, model="openai:rules", count=1, patterns="factual", overwrite=True)
+    assert {name: each for name, each in stored().items() if each.is_variant} == before
+    assert "variants of replaced questions" in made.warnings[-1]
+
+
+def test_an_old_export_brings_back_no_variant_of_an_edited_question(varied):
+    old = ragtrial.export(SET, "jsonl", "old.jsonl").path
+    review({"q8": {"input": "What is the bonus in Sales?"}, "q1": {"reference": "Another."}})
+    before = stored()
+    assert not ragtrial.apply_review(SET, old).changes
+    assert stored() == before
