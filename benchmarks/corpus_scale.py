@@ -109,12 +109,15 @@ def pdf_corpus(count: int, folder: Path) -> None:
     while len(book) < 20:
         book.import_pages(sources[len(book) % len(sources)])
     book.save(folder / "book.pdf")
+    pages = len(book)
+    for document in (book, *sources):
+        document.close()
     for earlier in (docs, cache):
         shutil.rmtree(earlier, ignore_errors=True)
     docs.mkdir()
     for number in range(count):
         (docs / f"{number}.pdf").write_bytes((folder / "book.pdf").read_bytes() + b"\n%% %d\n" % number)
-    print(f"{count:,} PDFs of {len(book)} pages", flush=True)
+    print(f"{count:,} PDFs of {pages} pages", flush=True)
     for name in ("parsed", "cached"):
         measure(name, *COMMAND, "corpus", docs, "--cache", cache)
 

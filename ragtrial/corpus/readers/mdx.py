@@ -47,6 +47,8 @@ def with_labels_joined(text: str) -> str:
         inside = re.sub(r"(?m)^ *#{1,6} ", lambda mark: f"{mark[0]}{tab[1]}: ", tab[2])
         return inside if inside.lstrip().startswith("#") else f"{tab[1]}{_END_OF_LABEL}{inside}"
 
+    if _END_OF_LABEL not in text:
+        return text.replace(_END_OF_TAB, "")
     marks = _END_OF_LABEL + _END_OF_TAB
     text = re.sub(rf"(?m)^([^\n{marks}]*+){_END_OF_LABEL}([^{marks}]*+){_END_OF_TAB}", with_headings_labelled, text)
     text = text.replace(_END_OF_TAB, "")
@@ -77,7 +79,7 @@ def without_components(text: str, settings: dict[str, str]) -> str:
             return values.get(code.replace("frontmatter", "frontMatter")) or GAP
         return (_literal(code) if code[:1] in "\"'" and (imported or exported) else None) or expression[0]
 
-    return _EXPRESSION.sub(evaluated, text)
+    return _EXPRESSION.sub(evaluated, text) if "{" in text else text
 
 
 class _Components:

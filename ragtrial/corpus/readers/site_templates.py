@@ -19,7 +19,7 @@ _SILENT = {"assign", "set", "when", "import", "extends", "load", "octicon", "fig
 
 def without_templates(text: str, settings: Mapping[str, str], keep: Callable[[str], str]) -> str:
     """Remove template tags, keeping the first branch of each condition. `keep` protects verbatim text."""
-    tags = list(_TAG.finditer(text))
+    tags = list(_TAG.finditer(text)) if "{" in text else []
     closings = _closings(tags)
     parts, done, index = [], 0, 0
     while index < len(tags):
