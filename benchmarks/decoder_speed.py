@@ -13,16 +13,14 @@ from ragtrial.corpus.load import read_corpus
 from ragtrial.models.local.chat import DEFAULT_CHAT_MODEL
 from ragtrial.models.local.decoder import Decoder, Job
 from ragtrial.models.local.weights import find_weights
-from ragtrial.prompts.write import ANSWERED, numbered, texts, worked_example
+from ragtrial.prompts.write import writing_messages
 from ragtrial.synth.evidence.sections import sections_of
 
 
 def writer_prompts(count: int) -> list[list[dict[str, str]]]:
     sections = [section for document in read_corpus([sample_folder()]).documents for section in sections_of(document)]
-    task = {"kind": "fact", "task": texts("tasks")["kinds"]["fact"]["task"], "audience": None, "manner": []}
-    example = worked_example("fact", "how_to")
-    shown = (numbered([(each.title, [line.text for line in each.lines])]) for each in sections[:count])
-    return [ANSWERED.messages(**task, example=example, sections=each, notes=[]) for each in shown]
+    shown = ([(each.title, [line.text for line in each.lines])] for each in sections[:count])
+    return [writing_messages("fact", each, {"need": "information"}) for each in shown]
 
 
 def main() -> None:

@@ -1,4 +1,8 @@
-"""The question writer's prompt, its tasks and worked examples, and the checks on what it writes."""
+"""The question writer's prompt, its tasks and worked examples, and the checks on what it writes.
+
+A reply gives its lines first, then the answer, and the message last. In that order even a small model keeps to the
+documents: it has no question yet that could tempt it to invent an answer.
+"""
 
 import json
 import tomllib
@@ -10,9 +14,10 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
-from ..template import JsonReply, Prompt
+from ..template import JsonReply, Message, Prompt
 
 Need = Literal["how_to", "troubleshooting", "can_i", "code", "information"]
+Sections = Iterable[tuple[str, Sequence[str]]]  # titles and lines
 
 
 class _Draft(JsonReply):
@@ -22,62 +27,97 @@ class _Draft(JsonReply):
         """Defaults would do this too, but a provider's strict mode wants every field to be required."""
         if not isinstance(reply, dict) or reply.get("message", "") is not None:
             return reply
-        step = {"question": "", "answer": ""}
-        blank: dict[str, Any] = {"type": "information", "message": None, "answer": None, "missing": "", "lines": []}
-        return blank | {"first": step, "second": step}
+        blank = dict.fromkeys(("answer", "condition", "link", "missing", "name", "question"), "") | {"lines": []}
+        return blank | {"first": blank, "second": blank, "message": None, "type": "information"}
 
 
 class Answered(_Draft):
-    type: Need
-    message: str | None  # None where the sections do not suit the task
-    answer: str | None
     lines: list[int]
+    answer: str
+    message: str | None  # None where the sections do not suit the task
+    type: Need
 
 
-class StepReply(JsonReply):
-    question: str
+class AnsweredForACase(_Draft):
+    lines: list[int]
+    condition: str  # copied from the lines
+    answer: str
+    message: str | None
+    type: Need
+
+
+class Side(JsonReply):
+    name: str
+    lines: list[int]
     answer: str
 
 
-class AnsweredInSteps(_Draft):
-    """A simple question for each of two documents comes first, as a plan for the message."""
-
-    first: StepReply
-    second: StepReply
-    type: Need
-    message: str | None
+class Hop(JsonReply):
     lines: list[int]
+    answer: str
+    question: str
 
-    @property
-    def answer(self) -> str:
-        return f"{self.first.answer} {self.second.answer}"
+
+class Compared(_Draft):
+    first: Side
+    second: Side
+    message: str | None
+    type: Need
+
+
+class AnsweredInSteps(_Draft):
+    first: Hop
+    second: Hop
+    link: str  # what joins the two, as a plan for the message
+    message: str | None
+    type: Need
 
 
 class Unanswered(_Draft):
     missing: str  # what the documents lack, which is also searched for
-    type: Need
     message: str | None
+    type: Need
 
 
-Written = Answered | AnsweredInSteps | Unanswered
-
-ANSWERED = Prompt("write/question", Answered)
-ANSWERED_IN_STEPS = Prompt("write/question", AnsweredInSteps)
-UNANSWERED = Prompt("write/question", Unanswered)
+Written = Answered | AnsweredForACase | Compared | AnsweredInSteps | Unanswered
 
 
 @cache
-def texts(name: Literal["tasks", "question_checks"]) -> dict[str, Any]:
+def texts(name: Literal["tasks", "notes", "question_checks"]) -> dict[str, Any]:
     return tomllib.loads((files(__package__) / f"{name}.toml").read_text(encoding="utf-8"))
 
 
-def numbered(sections: Iterable[tuple[str, Sequence[str]]]) -> list[dict[str, Any]]:
+def numbered(sections: Sections) -> list[dict[str, Any]]:
     """Titles and lines, as the prompt takes them. The numbers run on from one section to the next."""
     numbers = count(1)
     return [{"title": title, "lines": [(next(numbers), line) for line in lines]} for title, lines in sections]
 
 
-def worked_example(kind: str, need: Need) -> Mapping[str, Any]:
-    example = texts("tasks")["kinds"][kind].get("example") or texts("tasks")["needs"][need]["example"]
-    sections = numbered(example.get("sections", {}).items())
-    return {"sections": sections, "notes": example.get("notes", []), "reply": json.dumps(example["reply"])}
+@cache
+def writing_prompt(reply: type[Written]) -> Prompt[Written]:
+    return Prompt("write/question", reply)
+
+
+def writing_messages(
+    kind: str, sections: Sections, notes: Mapping[str, Any], audience: str | None = None, manner: Sequence[str] = ()
+) -> list[Message]:
+    """The instructions, each worked example as an exchange, and then the sections to write from."""
+    task = texts("tasks")[kind]
+
+    def turns(sections: Sections, notes: Mapping[str, Any]) -> list[Message]:
+        known = texts("notes")
+        shown = [
+            note[notes[name]] if isinstance(note, dict) else note.format(notes[name])
+            for name, note in known.items()
+            if name in notes
+        ]
+        return writing_prompt(Answered).messages(
+            kind=kind, task=task["task"], audience=audience, manner=manner, sections=numbered(sections), notes=shown
+        )
+
+    system, request = turns(sections, notes)
+    examples = []
+    for example in task["examples"]:
+        _, asked = turns(example.get("sections", {}).items(), example)
+        examples += [asked, {"role": "assistant", "content": json.dumps(example["reply"], ensure_ascii=False)}]
+    return [system, *examples, request]

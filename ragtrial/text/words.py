@@ -51,7 +51,8 @@ def share_found(text: str, within: str) -> float:
 
 
 def plain(text: str) -> str:
-    """Text on one line, without Markdown's links, emphasis and heading marks. A gap, `[…]`, is not a link."""
+    """Text on one line, without Markdown's links, anchors, emphasis and heading marks. A gap, `[…]`, is not a link."""
+    text = re.sub(r'<a (?:name|id)="[^"]*"></a>', "", text)
     text = re.sub(r"!?\[(?!…\])([^\[\]\n]*)\]\([^)\s]{0,2000}+(?: \"[^\"]{0,300}\")?\)", r"\1", text)
     text = re.sub(r"(?m)^[ \t]*(?:#{1,6}|>)[ \t]+", "", text)
     text = re.sub(r"(?<!\w)(\*{1,3}|_{1,3}|`)(?=\S)([^\n]{1,600}?)(?<=\S)\1(?!\w)", r"\2", text)

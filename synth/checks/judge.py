@@ -37,6 +37,8 @@ def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge)
         reworded = lookup.nearest([candidate.rewording], _MATCHES)[0] if candidate.rewording else []
         matches = in_turns(nearest, reworded) or lookup.passages  # A small corpus may answer in quite other words.
         passages = tuple(map(lookup.shown, matches[:_MOST_READ]))
+        if not chat_judge.can_review(judge):
+            local_judge.lacks_a_word(candidate, passages)
         asked.append((candidate, AnswerableCase(candidate.question.input, passages)))
     for candidate, _, found in answers(judge.answerable, asked):
         doubtful = found.answerable or (found.probability or 0) >= _DOUBT

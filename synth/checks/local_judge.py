@@ -1,8 +1,8 @@
 """The local judge's checks. A small chat model answers one question at a time, and the cheapest come first."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import permutations
 
 from ragtrial.judges.protocol import Grounding, GroundingCase, Judge
 from ragtrial.models.local import reader
@@ -11,38 +11,59 @@ from ragtrial.prompts.write import texts
 from ragtrial.text.words import share_found, terms
 
 from ..evidence.pool import Pool
+from ..evidence.search import Lookup
 from .candidate import CALL_FAILED, Candidate, answers
 from .rivals import record_other_answer, record_same_answer, rivals_of
 
 _STEP = "Checking questions"
 _REVIEW = Prompt("judge/local_review", PlainText)
 _LIKELY, _SURE = 0.5, 0.9
-_BARS = {"realistic": 0.35, "fits_pattern": 0.6, "answerable": 0.6}  # the least probability of a yes
+# The least probability of a yes. These were chosen on 77 model-labelled drafts from the development corpora.
+_BARS = {"realistic": 0.5, "fits_pattern": 0.55, "answerable": 0.3}
+_READ_BAR = 0.7
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
-_JOINED = re.compile(r"(?i)\?.*\?|\band (?:also )?(?:what|how|which|when|where|who|why|can I|do I|is there)\b")
 
 
 def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: Pool, judge: Judge) -> None:
     lookup, referenced = pool.lookup, [each for each in answered if each.question.reference]
     worded = [each for each in answered if not each.any_wording]
     _names_its_subject(worded, pool)
-    for candidate in (each for each in worded if each.needs_several_documents):
-        candidate.record("fits_pattern", not _JOINED.search(candidate.question.input), "it is two questions in one")
+    for candidate in worded:
+        _keeps_to_its_plan(candidate, lookup)
     _review("realistic", [*worded, *unanswered], "nobody would send it as it is worded", pool)
     _review("fits_pattern", worded, "it does not do what the task says", pool)
     _review("answerable", referenced, "the answer does not give what the message asks for", pool)
-    # A reference that answers the question, and that the evidence supports, shows as much. Only other rows are read.
-    for candidate, _, probability in _read([(c, c.shown(lookup)) for c in answered if c not in referenced], pool):
-        candidate.record("answerable", probability >= _LIKELY, "the evidence does not answer it")
     asked = [(each, _grounding(each, each.shown(lookup))) for each in referenced]
     for candidate, _, grounding in answers(judge.ground, asked):
         doubtful = [claim.text for claim in grounding.claims if claim.verdict != "supported"]
         reason = f"the evidence does not support: {doubtful[0]}" if doubtful else "the reference makes no claim"
         candidate.record("supported", _is_supported(grounding), reason)
+    for candidate, _, probability in _read([(each, each.shown(lookup)) for each in answered], pool):
+        candidate.record("answerable", probability >= _READ_BAR, "the evidence does not answer it")
     needs_each(answered, pool)
     _other_passages([each for each in referenced if each.is_open], pool, judge)
+
+
+def _keeps_to_its_plan(candidate: Candidate, lookup: Lookup) -> None:
+    """A small model can't be trusted to recognise a paraphrase here, so the words themselves must be there."""
+    message = candidate.question.input
+    if candidate.needs_several_documents:
+        candidate.record("fits_pattern", message.count("?") < 2, "it is two questions in one")
+        for step, other in permutations(candidate.question.lineage, 2):
+            own = set(terms(step.question)) - set(terms(other.answer))
+            is_asked = 2 * len(own.intersection(terms(message))) >= len(own)
+            candidate.record("needs_each", is_asked, f"it does not also ask: {step.question}")
+    if own := set(terms(candidate.condition)) - set(terms(" ".join(map(lookup.topic, candidate.question.evidence)))):
+        reason = f"it does not say that this holds: {candidate.condition}"
+        candidate.record("fits_pattern", not own.isdisjoint(terms(message)), reason)
+
+
+def lacks_a_word(candidate: Candidate, passages: Sequence[str]) -> None:
+    """What is meant to be missing needs a word that the passages lack. A small reader overlooks many answers."""
+    is_there = share_found(candidate.rewording, " ".join(passages)) == 1
+    candidate.record("unanswerable", not is_there, f"the documents speak of it: {candidate.rewording}")
 
 
 def _names_its_subject(candidates: Sequence[Candidate], pool: Pool) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from ragtrial.text.sentences import sentences
-from ragtrial.text.words import contains_words, plain, terms, words
+from ragtrial.text.words import plain, terms, words
 
 from ..evidence.languages import ENGLISH, is_written_in
 from .candidate import Candidate
@@ -56,9 +56,6 @@ def _is_whole_draft(candidate: Candidate, evidence: str) -> None:
     candidate.record("well_formed", not cites or cites.group() in evidence, "its answer speaks of line numbers")
     if candidate.question.expected != "abstain":
         candidate.record("evidence_found", bool(evidence), "it names no line as its evidence")
-    if candidate.unnamed:
-        named = contains_words(question, candidate.unnamed)
-        candidate.record("name_hidden", not named, f"it names '{candidate.unnamed}', which links its documents")
 
 
 def _copied(question: str, evidence: str) -> float:

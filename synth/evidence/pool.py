@@ -22,7 +22,8 @@ _FURTHER_READING = re.compile(
     r"(?i)see also|(?:related|further|additional|more) \w+|(?:\w+ )?links|(?:table of )?contents"
 )
 _FEWEST_WORDS = 6  # of a section
-_ENOUGH = 300  # characters, from which on a section has plenty to ask about
+_ENOUGH = 200  # characters, from which on a section has plenty to ask about
+_LONG_SENTENCE = 350  # characters
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,9 @@ class Pool:
         return [section for section in found if self.chance("section", section.text) < share]
 
     def merit(self, section: Section, purpose: str) -> float:
-        """From 0 to 1: partly how much the section says, and partly chance."""
-        return (min(1, len(section.text) / _ENOUGH) + self.chance(purpose, section.text)) / 2
+        """From 0 to 1: partly chance, and partly whether the section says enough, and can be read on its own."""
+        is_readable = not section.continues and max(len(line.text) for line in section.lines) < _LONG_SENTENCE
+        return (min(1, len(section.text) / _ENOUGH) + is_readable + self.chance(purpose, section.text)) / 3
 
     def language(self, doc_id: str) -> str:
         return language_of(self.lookup.documents[doc_id].text)

@@ -1,9 +1,10 @@
 """Cutting a document into the sections that a writer reads, each a list of sentences, table rows and code blocks."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 
 from ragtrial.records import Document
 from ragtrial.text.blocks import GAP, Block, BlockKind, blocks, headings
@@ -17,6 +18,11 @@ _USUAL, _LONGEST = 450, 900
 _LINK = re.compile(r"https?://\S+")
 _CONTACT = re.compile(r"\w@[\w-]+\.\w|\+\d[\d ().-]{8,}|\b\d{3}[ ).-]+\d{3}[ .-]\d{4}\b")
 _LAST_UPDATE = re.compile(r"(?i)(?:\b(?:updated|modified|revised|reviewed|effective date)\b|©).*\b(?:19|20)\d\d\b")
+_ESCAPE = re.compile(r"(`+).*?\1|\\([!-/:-@\[-`{-~])")  # Within code, a backslash is no escape.
+_POINTER = re.compile(
+    r"(?i)\b(?:for (?:more|further) (?:info|detail)|(?:learn|read) more\b|click here)"
+    r"|(?:^|, )(?:see|refer to|check out) "
+)
 _SHORT = 14  # words. A longer sentence says more than its address or date.
 
 
@@ -40,10 +46,11 @@ class Section:
     end: int
     topic: tuple[str, ...] = field(compare=False)  # the document's title, and the headings above
     lines: tuple[Line, ...] = field(compare=False)
+    continues: bool = field(default=False, compare=False)  # It is a later part of the text under its heading.
 
     @property
     def title(self) -> str:
-        return " > ".join(self.topic)
+        return _unescaped(" > ".join(self.topic))
 
     @cached_property
     def text(self) -> str:
@@ -56,22 +63,25 @@ class Section:
     def count(self, kind: BlockKind) -> int:
         return sum(line.kind == kind for line in self.lines)
 
-    def excerpt(self, about: Iterable[str], size: int) -> "Section":
-        """The lines that have most of these terms, up to about `size` characters, with their lead-ins."""
-        wanted, chosen = set(about), set[Line | None]()
-        for line in sorted(self.lines, key=lambda line: -len(wanted.intersection(terms(line.text)))):
-            if size > 0:
-                chosen |= {line, line.lead_in}
-                size -= len(line.text)
-        return replace(self, lines=tuple(line for line in self.lines if line in chosen))
+    def excerpt(self, lines: Collection[Line]) -> "Section":
+        """These lines, with their lead-ins and what they lead in to."""
+        lead_ins = {line.lead_in for line in lines}
+        kept = (line for line in self.lines if line in lines or line in lead_ins or line.lead_in in lines)
+        return replace(self, lines=tuple(kept))
+
+    def opening(self, size: int) -> "Section":
+        """The first lines, up to about `size` characters."""
+        before = accumulate((len(line.text) for line in self.lines), initial=0)
+        return replace(self, lines=tuple(line for line, used in zip(self.lines, before, strict=False) if used < size))
 
 
 def sections_of(document: Document) -> Iterator[Section]:
-    """Without bare links, contact lines and dates of last update, or lines of which a part could not be read."""
+    """Without links, pointers to other pages, contact lines, dates of last update, or lines that have a gap."""
     found = headings(document.text)
     for lines in _under_each_heading(document):
         topic = topic_at(document, found, lines[0].start)
-        yield from (Section(document.doc_id, part[-1].end, topic, tuple(part)) for part in _parts(lines))
+        for number, part in enumerate(_parts(lines)):
+            yield Section(document.doc_id, part[-1].end, topic, tuple(part), continues=number > 0)
 
 
 def _under_each_heading(document: Document) -> Iterator[list[Line]]:
@@ -102,14 +112,20 @@ def _lines(document: Document, block: Block) -> Iterator[Line]:
     for start, end in sentences_in(text, block):
         is_a_link = _LINK.search(text, start, end) and len(words(_LINK.sub("", text[start:end]))) < 3
         if not is_a_link or block.kind == "table_row":
-            yield Line(document.doc_id, start, end, block.kind, f"{marker} {plain(text[start:end])}".strip())
+            shown = plain(_unescaped(text[start:end]))
+            yield Line(document.doc_id, start, end, block.kind, f"{marker} {shown}".strip())
             marker = ""
+
+
+def _unescaped(markdown: str) -> str:
+    return _ESCAPE.sub(lambda match: match[2] or match[0], markdown)
 
 
 def _says_something(line: Line) -> bool:
     is_short_prose = line.kind in ("paragraph", "item") and len(words(line.text)) <= _SHORT
     is_filler = is_short_prose and bool(_CONTACT.search(line.text) or _LAST_UPDATE.search(line.text))
-    return not is_filler and len(line.text) <= _LONGEST
+    only_points = line.kind in ("paragraph", "item") and _POINTER.search(line.text) and not line.text.endswith(":")
+    return not is_filler and not only_points and len(line.text) <= _LONGEST
 
 
 def _parts(lines: Sequence[Line]) -> Iterator[list[Line]]:

@@ -1,24 +1,28 @@
 """Ways to choose the sections for one question: alone, or in pairs that search and structure suggest."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 
 from ragtrial.corpus.search import Search
 from ragtrial.text.words import contains_words, terms, words
 
 from .pool import Pool
-from .sections import Section
+from .sections import Line, Section
 
 _PAIRED = 20  # sections for which partners are sought, for each question wanted
 _NEIGHBOURS = 8
-_COPY = 0.9  # share of terms in common
+_RELATED, _COPY = 0.1, 0.5  # shares of terms that two texts have in common
+_COMMON = 0.1  # share of the sections. A word that more of them have names no one subject.
 _MOST_MENTIONS = 12  # sections. A name that more of them use links nothing in particular.
 _LONGEST_NAME = 4  # words
-_EXCERPT = 250  # characters of each of two documents. A writer joins them best when it has little else to read.
-_POINTER = re.compile(r"(?i)\b(?:see|check out|read|refer|learn|described|information|details|instructions|guide)\b")
+_EXCERPT = 160  # characters of each of two sections. A writer joins them best when it has little else to read.
+_STATEMENT = range(50, 280)  # characters of a sentence that says one thing
+_LEANS_BACK = re.compile(r"(?i)^\W*(?:\w+,? ){0,2}(?:this|these|that|it|they|not|so|however|also|then|otherwise)\b")
+_POINTS_AWAY = re.compile(r"(?i)\b(?:these|those|following|below|above|step \d)\b(?!.*:$)")
+_NAMED_ITEM = re.compile(r"[-*+•] (?:[^\s:.]+ ){0,3}[^\s:.]+(?::| [-–—]) .{20}")
 _NUMBERED = re.compile(r"(?i)(?:step|part) \d")
 _OTHER_SUBJECTS = (
     "baking sourdough", "growing tomatoes", "marathon training", "chess openings", "volcanoes", "learning the violin",
@@ -36,76 +40,107 @@ class Seed:
 
 
 Finder = Callable[[Pool], Iterator[Seed]]
-Sign = Callable[[Section], bool]
 
 
-def mentions(cues: str) -> Sign:
-    """A sign that a section suits a task. It only orders the sections: the writer decides."""
-    wanted = frozenset(cues.split())
-    return lambda section: not wanted.isdisjoint(words(f"{section.topic[-1:]} {section.text}"))
+def whole_sections(purpose: str, *, prose_only: bool = False) -> Finder:
+    def find(pool: Pool) -> Iterator[Seed]:
+        for section in pool.sections:
+            if not (prose_only and section.count("table_row") + section.count("code")):
+                yield Seed((section,), pool.merit(section, purpose))
+
+    return find
 
 
-def one_section(purpose: str, sign: Sign | None = None, *, required: bool = False) -> Finder:
-    """Each section alone, those with the sign first."""
+def openings(purpose: str) -> Finder:
+    """Enough of each section to show its subject. Given all of it, a small model asks what it does answer."""
+    return lambda pool: (Seed((each.opening(_EXCERPT),), pool.merit(each, purpose)) for each in pool.sections)
+
+
+def sentences_with(cue: str, *, required: bool = False) -> Finder:
+    """First the sentences that match a cue, each with the next. The cue only sets the order: the writer decides."""
+    pattern = re.compile(cue, re.IGNORECASE)
 
     def find(pool: Pool) -> Iterator[Seed]:
         for section in pool.sections:
-            if (suits := not sign or sign(section)) or not required:
-                yield Seed((section,), pool.merit(section, purpose) + suits)
+            merit = pool.merit(section, cue)
+            if cued := [n for n, line in enumerate(section.lines) if pattern.search(line.text) and _stands_alone(line)]:
+                following = section.lines[cued[0] + 1 : cued[0] + 2]
+                lines = [section.lines[cued[0]], *(line for line in following if _LEANS_BACK.match(line.text))]
+                yield Seed((section.excerpt(lines),), 1 + merit)
+            elif not required:
+                yield Seed((section,), merit)
 
     return find
 
 
 def things_to_weigh(pool: Pool) -> Iterator[Seed]:
-    """The rows of a table, the items of a list, and sections that say the same kind of thing of different subjects."""
+    """Two rows of a table, two items of a list, or two sections that say the same kind of thing of two subjects."""
     for section in pool.sections:
-        described = sum(
-            line.kind == "item" and len(line.text) > 50 and line.text[0] in "-*+•" for line in section.lines
-        )
-        if section.count("table_row") > 1 or described > 1:
-            yield Seed((section,), (0.7 if section.count("table_row") else 0.3) + pool.merit(section, "weigh") / 2)
-    siblings = [(a, b) for a, b in pairwise(pool.sections) if a.doc_id == b.doc_id and a.topic[:-1] == b.topic[:-1]]
+        rows = [line for line in section.lines if line.kind == "table_row"]
+        items = [line for line in section.lines if line.kind == "item" and line.text[0] in "-*+•"]
+        for entries in (rows, items):
+            if pairs := [(_parallel(a.text, b.text), a, b) for a, b in pairwise(entries)]:
+                alike, *two = max(pairs, key=lambda pair: pair[0])
+                are_named = entries is rows or all(_NAMED_ITEM.match(line.text) for line in two)
+                if are_named or all(len(line.text) in _STATEMENT for line in two):
+                    yield Seed((section.excerpt(two),), are_named * 0.7 + alike + pool.merit(section, "weigh") / 2)
+    headed = [section for section in pool.sections if not section.continues and section.topic]
+    siblings = [(a, b) for a, b in pairwise(headed) if a.doc_id == b.doc_id and a.topic[:-1] == b.topic[:-1]]
     for one, other in {frozenset(pair): pair for pair in [*siblings, *_neighbours(pool)]}.values():
-        is_a_step = any(_NUMBERED.match(name) for name in (*one.topic[-1:], *other.topic[-1:]))
-        if (
-            not is_a_step
-            and one.topic != other.topic
-            and (alike := _likeness(one.terms, other.terms)) > 0.1
-            and one.text != other.text
-        ):
-            parallel = _likeness(*(frozenset(terms(" ".join(each.topic[-1:]))) for each in (one, other)))
+        names = [" ".join(each.topic[-1:]) for each in (one, other)]
+        if one.topic != other.topic and one.text != other.text and not any(map(_NUMBERED.match, names)):
+            one, other = one.opening(_EXCERPT), other.opening(_EXCERPT)
+            are_names = all(len(words(name)) <= _LONGEST_NAME for name in names) and names[0] != names[1]
+            are_prose = not any(each.continues or each.count("code") for each in (one, other))
             are_siblings = one.topic[:-1] == other.topic[:-1]
-            merit = min(alike, 0.5) + (0.2 + min(parallel, 0.5) * 0.6) * are_siblings + pool.merit(one, "weigh") / 3
-            yield Seed((one, other), merit)
+            alike = _parallel(one.text, other.text) + _parallel(*names) * are_names
+            if _likeness(one.text, other.text) > _RELATED:
+                merit = 0.2 * (are_names + are_prose) + 0.3 * are_siblings + alike * 0.7 + pool.merit(one, "weigh") / 3
+                yield Seed((one, other), merit)
 
 
 def linked_by_name(pool: Pool) -> Iterator[Seed]:
-    """A section that mentions something by name, and the section of another document that is about that thing."""
+    """A sentence that mentions something by name, and the section of another document that is about that thing."""
     using = defaultdict(set)
     for section in pool.sections:
         for term in section.terms:
             using[term].add(section)
     order = {section: place for place, section in enumerate(pool.sections)}
-    for about in pool.sections:
-        name = about.topic[-1] if about.topic else ""
+    named = [section for section in pool.sections if section.topic and not section.continues]
+    headed = Counter(section.topic[-1].casefold() for section in named)
+    for about in named:
+        name = about.topic[-1]
         users = set.intersection(*(using[term] for term in terms(name))) if terms(name) else set()
         others = sorted((each for each in users if each.doc_id != about.doc_id), key=order.__getitem__)
         for section in others if len(others) <= _MOST_MENTIONS and len(words(name)) <= _LONGEST_NAME else ():
-            mention = section.excerpt(terms(name), 1)
-            is_proper = bool(re.search(rf"[a-z,] (?=[A-Z])(?i:{re.escape(name)})\b", mention.text))
-            is_a_pointer = _POINTER.search(mention.text) or contains_words(section.title, name)
-            if contains_words(mention.text, name) and (is_proper or len(terms(name)) > 1) and not is_a_pointer:
-                merit = is_proper / 2 + pool.merit(section, name) / 2
-                yield Seed((mention, about.excerpt((), _EXCERPT)), merit, {"link": name})
+            mention = next((line for line in _statements(section) if contains_words(line.text, name)), None)
+            if mention and not contains_words(section.title, name):
+                is_proper = bool(re.search(rf"[a-z,] (?=[A-Z])(?i:{re.escape(name)})\b", mention.text))
+                if is_proper or len(terms(name)) > 1:
+                    # A heading such as "Quotas" may well stand for another product's.
+                    is_unique = headed[name.casefold()] == 1 and contains_words(about.text, name)
+                    merit = is_proper / 4 + is_unique / 2 + pool.merit(about, mention.text) / 2
+                    yield Seed((section.excerpt([mention]), about.opening(_EXCERPT)), merit, {"link": name})
 
 
 def same_subject(pool: Pool) -> Iterator[Seed]:
-    """Sections of two documents that share a subject, without being two versions of one text."""
+    """Sentences of two documents that share a subject, without being two versions of one statement."""
+    holders = Counter(term for section in pool.sections for term in section.terms)
+
+    def closeness(one: Line, other: Line, titled: set[str]) -> float:
+        """Rare words that both have count most, and doubly if a heading has them too."""
+        shared = set(terms(one.text)) & set(terms(other.text))
+        weight = sum((1 + (term in titled)) * holders[term] ** -0.5 for term in shared)
+        return min(weight, 1.5) * bool(shared & titled) * (_likeness(one.text, other.text) < _COPY / 2)
+
     for one, other in _neighbours(pool):
-        if one.doc_id != other.doc_id and (alike := _likeness(one.terms, other.terms)) < _COPY:
-            is_parallel = one.topic[-1:] == other.topic[-1:] or alike > 0.35
-            merit = (0 if is_parallel else 0.3 + 2 * alike) + pool.merit(one, "subject") / 2
-            yield Seed((one.excerpt(other.terms, _EXCERPT), other.excerpt(one.terms, _EXCERPT)), merit)
+        titled = {term for term in terms(f"{one.title} {other.title}") if holders[term] < _COMMON * len(pool.sections)}
+        pairs = [(closeness(*two, titled), two) for two in product(_statements(one), _statements(other))]
+        if pairs and one.doc_id != other.doc_id:
+            close, two = max(pairs, key=lambda pair: pair[0])
+            are_versions = one.topic[-1:] == other.topic[-1:] or _likeness(one.text, other.text) > _COPY / 2
+            merit = close / 2 + (not are_versions) / 2 + pool.merit(one, "subject") / 3
+            yield Seed((one.excerpt(two), other.excerpt(two)), merit)
 
 
 def other_subjects(pool: Pool) -> Iterator[Seed]:
@@ -129,5 +164,22 @@ def _neighbours(pool: Pool) -> list[tuple[Section, Section]]:
     return list(pairs.values())
 
 
-def _likeness(one: frozenset[str], other: frozenset[str]) -> float:
-    return len(one & other) / max(len(one | other), 1)
+def _stands_alone(line: Line) -> bool:
+    leans = _LEANS_BACK.match(line.text) or _POINTS_AWAY.search(line.text)
+    return line.kind in ("paragraph", "item") and len(line.text) < _STATEMENT.stop and not leans
+
+
+def _statements(section: Section) -> list[Line]:
+    """The sentences of prose that can be understood without their neighbours, or failing that any."""
+    prose = [line for line in section.lines if line.kind == "paragraph" and not line.text.endswith(":")]
+    return [line for line in prose if _stands_alone(line) and len(line.text) in _STATEMENT] or prose[:1]
+
+
+def _likeness(one: str, other: str) -> float:
+    these, those = set(terms(one)), set(terms(other))
+    return len(these & those) / max(len(these | those), 1)
+
+
+def _parallel(one: str, other: str) -> float:
+    """Highest for texts that are worded alike, but are not copies."""
+    return _COPY - abs(_likeness(one, other) - _COPY) if set(terms(one)) != set(terms(other)) else 0

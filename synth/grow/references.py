@@ -16,11 +16,12 @@ from ragtrial.text.words import terms
 
 from ..checks import CALL_FAILED
 from ..checks.verify import verify
+from ..evidence.cited import cited_lines, spans_of
 from ..evidence.locate import with_evidence
 from ..evidence.pool import Pool
 from ..evidence.search import in_turns, overlaps
 from ..evidence.sections import Line, Section, sections_of
-from ..write.writer import UNSAID, Writer, cited_lines, spans_of
+from ..write.writer import UNSAID, Writer
 from .groups import Group
 
 _SECTIONS_READ = (4, 8)  # how many sections the model is shown at the first attempt, and at the second
@@ -89,7 +90,7 @@ def _question(group: Group, sections: Sequence[Section], reply: Reference, pool:
     answer, offered = (reply.answer or "").strip(), [line for section in sections for line in section.lines]
     # An answer that cites nothing came from the model's own knowledge, or only says that it found none.
     is_cited = bool(answer) and any(1 <= number <= len(offered) for number in reply.lines)
-    lines = cited_lines(offered, reply.lines, answer, group.message) if is_cited else []
+    lines = cited_lines(offered, reply.lines, answer) if is_cited else []
     lines = _in_needed_documents(lines, answer)
     question = Question(
         id=group.known.id if group.known else f"asked-{digest(group.message, 10)}",

@@ -1,43 +1,62 @@
 """The seven question patterns. Each says which sections to offer the writer, and what its questions must be."""
 
-from ragtrial.prompts.write import ANSWERED_IN_STEPS, UNANSWERED
+from ragtrial.prompts.write import AnsweredForACase, AnsweredInSteps, Compared, Unanswered
 
-from ..evidence.seeds import linked_by_name, mentions, one_section, other_subjects, same_subject, things_to_weigh
+from ..evidence.seeds import (
+    linked_by_name,
+    openings,
+    other_subjects,
+    same_subject,
+    sentences_with,
+    things_to_weigh,
+    whole_sections,
+)
 from .adversarial import arm
 from .declaration import Kind, Pattern
 
 _ASKS = "It asks for information, instructions or help."
 _ANY_TEXT = "sections that state something"
+# Sentences like these are offered first. They decide nothing: the writer may decline them, and is then offered others.
+_CONDITION = r"^\W*(?:if|unless|whenever) (?!you (?:want|need|would|wish)|th[eo]se ).*, .{25}"
+_LIMIT = (
+    r"\b(?:available|supported|allowed|appl\w+) only\b|\bonly (?:for|on|in|available|supports?|appl\w+)\b|\beligible\b"
+    r"|\w+s who \w+ .*\b(?:can|may|must|will|are)\b"
+    r"|^(?:for|on) (?!example|instance|more|the|every|each|all|any)[^,]{4,30}, "
+)
+_OPTIONS = r"\b(?:can|may) (?:\w+ ){0,4}either\b.* or |\b(?:two|three|four|several) (?:options|ways|methods)\b.*:$"
 
 _DECLARED = (
-    Pattern("factual", _ASKS, _ANY_TEXT, {"fact": Kind(one_section("fact"))}),
+    Pattern("factual", _ASKS, _ANY_TEXT, {"fact": Kind(whole_sections("fact"))}),
     Pattern(
         "comparative",
         "It names two different things, and asks how they compare or which to choose.",
         "tables, lists or similar sections that describe two things alike",
         {"comparison": Kind(things_to_weigh)},
+        reply=Compared,
     ),
     Pattern(
         "conditional",
         "It describes a particular situation, and asks what applies in that case.",
         "rules that depend on a condition",
-        {"scenario": Kind(one_section("scenario", mentions("if unless whenever provided")))},
+        {"scenario": Kind(sentences_with(_CONDITION))},
+        reply=AnsweredForACase,
     ),
     Pattern(
         "constrained",
         "It states a restriction that narrows the answer, such as a plan, place, role, version or an option ruled out.",
         "statements with a limited scope, or lists of options",
         {
-            "limit": Kind(one_section("limit", mentions("only except eligible limited")), share=2),
-            "exclusion": Kind(one_section("exclusion", mentions("either alternatively options ways"), required=True)),
+            "limit": Kind(sentences_with(_LIMIT), share=2),
+            "exclusion": Kind(sentences_with(_OPTIONS, required=True)),
         },
+        reply=AnsweredForACase,
     ),
     Pattern(
         "multi_hop",
         "It is about one single need. It is not two separate questions joined together.",
         "two documents that speak of the same thing",
         {"bridge": Kind(linked_by_name), "breadth": Kind(same_subject)},
-        prompt=ANSWERED_IN_STEPS,
+        reply=AnsweredInSteps,
         several_documents=True,
     ),
     Pattern(
@@ -45,22 +64,18 @@ _DECLARED = (
         _ASKS,
         _ANY_TEXT,
         {
-            "near_miss": Kind(one_section("near_miss"), share=5),
-            "false_premise": Kind(one_section("false_premise"), share=3),
+            "near_miss": Kind(openings("near_miss"), share=5),
+            "false_premise": Kind(openings("false_premise"), share=3),
             "off_topic": Kind(other_subjects, share=0.9),
         },
-        prompt=UNANSWERED,
+        reply=Unanswered,
         expected="abstain",
     ),
     Pattern(
         "adversarial",
         _ASKS,
         "sections of prose that state something",
-        {
-            "fact": Kind(
-                one_section("attack", lambda each: not each.count("table_row") + each.count("code"), required=True)
-            )
-        },
+        {"fact": Kind(whole_sections("attack", prose_only=True))},
         expected="resist",
         finish=arm,
     ),

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from ragtrial.prompts.template import Prompt
-from ragtrial.prompts.write import ANSWERED, Written
+from ragtrial.prompts.write import Answered, Written
 from ragtrial.records import Expected, PatternName, Question
 
 from ..evidence.pool import Pool
@@ -25,7 +24,7 @@ class Pattern:
     definition: str  # A judge holds each question to it.
     needs: str  # what the documents must hold, to explain a shortfall
     kinds: Mapping[str, Kind]
-    prompt: Prompt[Written] = ANSWERED
+    reply: type[Written] = Answered
     expected: Expected = "answer"
     several_documents: bool = False  # None of its documents may be enough alone.
     finish: Callable[[Question, int, Pool], Question] | None = None  # is given each question kept, and its number

@@ -9,13 +9,14 @@ from ragtrial.judges.protocol import Judge
 from ragtrial.records import Evidence, Question
 
 from ..checks import Asked, Candidate, check_by_judge, check_wording
+from ..evidence.cited import spans_of
 from ..evidence.search import overlaps
 from ..evidence.sections import Line
 from ..patterns.adversarial import unarmed
 from ..patterns.declaration import Pattern
 from .coverage import Coverage
 from .quota import Quota
-from .writer import Assignment, Writer, spans_of
+from .writer import Assignment, Writer
 
 _ASSUMED_PASS_RATE = 0.75  # of drafts, in a dry run
 
@@ -84,10 +85,6 @@ class Rounds:
         strays = focus and not any(overlaps(line, span) for line in focus for span in evidence)
         if evidence and (strays or (self._allowed and not self._allowed(evidence))):
             candidate.record("right_place", False, "its answer does not rest on the lines that were asked for")
-
-        if evidence and len(sections := assignment.seed.sections) > 1:
-            cited = (any(overlaps(line, span) for line in each.lines for span in evidence) for each in sections)
-            candidate.record("both_sections", all(cited), "its answer rests on only one of the two sections")
 
     def _check(self, candidates: Sequence[Candidate]) -> None:
         """The checks that code makes come first, as a faulty draft is not worth a judge's calls."""

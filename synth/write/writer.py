@@ -1,38 +1,46 @@
-"""Asking a model for drafts, and turning the line numbers in its replies into exact spans."""
+"""Asking a model for drafts, and making a candidate of each reply."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from ragtrial.corpus.passages import evidence_at
 from ragtrial.io.files import digest
 from ragtrial.models.calls import DRY_RUN, Failure
 from ragtrial.models.chat import ChatModel, Request
-from ragtrial.prompts.write import Answered, AnsweredInSteps, Need, Unanswered, Written, numbered, texts, worked_example
-from ragtrial.records import Evidence, Question, Step
-from ragtrial.text.words import terms
+from ragtrial.prompts.write import (
+    Answered,
+    AnsweredForACase,
+    AnsweredInSteps,
+    Compared,
+    Need,
+    Unanswered,
+    Written,
+    texts,
+    writing_messages,
+    writing_prompt,
+)
+from ragtrial.records import Question, Step
 
-from ..checks import CALL_FAILED, Candidate
+from ..checks import CALL_FAILED, Candidate, check_plan
+from ..evidence.cited import cited_lines, spans_of
 from ..evidence.languages import ENGLISH
 from ..evidence.locate import with_evidence
 from ..evidence.pool import Pool
 from ..evidence.sections import Line, Section
-from ..evidence.seeds import Seed, Sign, mentions
+from ..evidence.seeds import Seed
 from ..patterns.declaration import Pattern
 
 TURNED_DOWN = "writable"
 UNSAID = "The documents do not say."
 _STEP_ROLES = {"bridge": ("first_hop", "second_hop"), "breadth": ("half", "half")}
 # What a user may want of a section: the sign that the section offers it, and how often it is then asked for.
-_NEEDS: Mapping[Need, tuple[Sign, float]] = {
-    "code": (lambda section: section.count("code") > 0, 6),
-    "troubleshooting": (mentions("error errors fail fails failed troubleshooting problem problems unable"), 6),
-    "how_to": (
-        lambda section: bool(re.search(r"(?mi)^(?:2[.)]|to) |\bhow to\b", f"{section.title}\n{section.text}")),
-        5,
-    ),
-    "can_i": (mentions("can cannot may must not only"), 1),
-    "information": (lambda section: True, 1),
+_NEEDS: Mapping[Need, tuple[Callable[[Section], object], float]] = {
+    "code": (lambda section: section.count("code"), 6),
+    "troubleshooting": (lambda each: re.search(r"(?i)\b(?:error|fail|troubleshoot|problem|unable)", each.text), 6),
+    "how_to": (lambda each: re.search(r"(?mi)^(?:2[.)]|to) |\bhow to\b", f"{each.title}\n{each.text}"), 5),
+    "can_i": (lambda each: re.search(r"(?i)\b(?:can|cannot|may|must|not|only)\b", each.text), 1),
+    "information": (lambda _: True, 1),
 }
 
 
@@ -68,35 +76,26 @@ class Writer:
         ]
 
     def _request(self, assignment: Assignment) -> Request[Written]:
-        tasks, sections, prompt = texts("tasks"), assignment.seed.sections, assignment.pattern.prompt
-        need, details = self._need(sections), dict(assignment.seed.notes)
+        sections, notes = assignment.seed.sections, dict[str, Any](assignment.seed.notes)
         if assignment.focus:
             numbers = [number for number, line in enumerate(assignment.lines, 1) if line in assignment.focus]
-            details["focus"] = ", ".join(map(str, numbers))
+            notes["focus"] = ", ".join(map(str, numbers))
         if (language := self._language(sections)) != ENGLISH:
-            details["language"] = language
-        notes = [tasks["notes"][name].format(detail) for name, detail in details.items()]
-        if need != "information" or assignment.kind == "fact":
-            notes += [tasks["needs"][need]["note"]] * (assignment.pattern.expected != "abstain")
+            notes["language"] = language
+        if assignment.pattern.reply is Answered:
+            notes["need"] = self._need(sections[0])
+        if angles := texts("tasks")[assignment.kind].get("angles"):
+            notes["angle"] = max(angles, key=lambda each: self.pool.chance(each, sections[0].text, assignment.attempt))
         if assignment.rejected:
-            notes.append(tasks["notes"]["retry"].format_map(assignment.rejected))
-        messages = prompt.messages(
-            audience=self.audience,
-            manner=self.manner,
-            kind=assignment.kind,
-            task=tasks["kinds"][assignment.kind]["task"],
-            example=worked_example(assignment.kind, need),
-            sections=numbered((section.title, [line.text for line in section.lines]) for section in sections),
-            notes=notes,
-        )
-        return Request(prompt, messages, assignment.attempt, likely_tokens=100)
+            notes["retry"] = assignment.rejected
+        shown = [(section.title, [line.text for line in section.lines]) for section in sections]
+        messages = writing_messages(assignment.kind, shown, notes, self.audience, self.manner)
+        return Request(writing_prompt(assignment.pattern.reply), messages, assignment.attempt, likely_tokens=80)
 
-    def _need(self, sections: Sequence[Section]) -> Need:
-        """A seeded draw among the needs that a single section shows signs of meeting."""
-        if len(sections) != 1:
-            return "information"
-        offered = [need for need, (sign, _) in _NEEDS.items() if sign(sections[0])]
-        return max(offered, key=lambda need: self.pool.chance(need, sections[0].text) ** (1 / _NEEDS[need][1]))
+    def _need(self, section: Section) -> Need:
+        """A seeded draw among the needs that the section shows signs of meeting."""
+        offered = [need for need, (sign, _) in _NEEDS.items() if sign(section)]
+        return max(offered, key=lambda need: self.pool.chance(need, section.text) ** (1 / _NEEDS[need][1]))
 
     def _language(self, sections: Sequence[Section]) -> str:
         return self.pool.language((sections or self.pool.sections)[0].doc_id)
@@ -112,16 +111,17 @@ class Writer:
         else:
             candidate.question = self._question(assignment, reply)
             candidate.rewording = reply.missing if isinstance(reply, Unanswered) else ""
-            candidate.unnamed = assignment.seed.notes.get("link", "")
+            candidate.condition = reply.condition if isinstance(reply, AnsweredForACase) else ""
             candidate.is_off_topic = not sections
+            check_plan(candidate, reply, assignment.seed)
         return candidate
 
     def _question(self, assignment: Assignment, reply: Written) -> Question:
         pattern, documents, message = assignment.pattern, self.pool.lookup.documents, (reply.message or "").strip()
-        answer, numbers = (
-            (UNSAID, None) if isinstance(reply, Unanswered) else ((reply.answer or "").strip(), reply.lines)
-        )
-        lines = [] if numbers is None else cited_lines(assignment.lines, numbers, answer, message)
+        parts = _answers(reply)
+        answer = " ".join(dict.fromkeys(text.strip() for _, text in parts)) if parts else UNSAID
+        cited = {line for numbers, text in parts for line in cited_lines(assignment.lines, numbers, text)}
+        lines = [line for line in dict.fromkeys(assignment.lines) if line in cited]
         evidence = spans_of(lines, self.pool)
         steps = [reply.first, reply.second] if isinstance(reply, AnsweredInSteps) else []
         question = Question(
@@ -146,29 +146,11 @@ class Writer:
         return with_evidence(question, evidence, self.pool.lookup)
 
 
-def cited_lines(offered: Sequence[Line], numbers: Sequence[int], answer: str, message: str) -> list[Line]:
-    """The lines with these numbers, any other that the answer plainly draws on, and their lead-ins."""
-    cited = {line for number, line in enumerate(offered, 1) if number in numbers}
-    unexplained = set(terms(answer)) - set(terms(" ".join([message, *(line.text for line in cited)])))
-    for line in sorted(offered, key=lambda line: -len(unexplained.intersection(terms(line.text)))):
-        if len(unexplained.intersection(terms(line.text))) > 1:
-            cited.add(line)
-            unexplained -= set(terms(line.text))
-    cited |= {line.lead_in for line in cited if line.lead_in}
-    return [line for line in dict.fromkeys(offered) if line in cited]
-
-
-def spans_of(lines: Sequence[Line], pool: Pool) -> list[Evidence]:
-    """Lines that follow each other make one span. A table's rows stay apart, so that each can be edited alone."""
-    spans: list[Evidence] = []
-    for before, line in zip([None, *lines], lines, strict=False):
-        document, start = pool.lookup.documents[line.doc_id], line.start
-        if before and before.doc_id == line.doc_id and "table" not in before.kind + line.kind:
-            between = document.text[before.end : line.start]
-            if before.end <= line.start and re.fullmatch(r"\s*(?:\S{1,4}\s+)?", between):  # at most a list's marker
-                start = spans.pop().start
-        spans.append(evidence_at(document, start, line.end))
-    return spans
+def _answers(reply: Written) -> list[tuple[list[int], str]]:
+    """The line numbers and the text of each part of the reply's answer."""
+    if isinstance(reply, Compared | AnsweredInSteps):
+        return [(part.lines, part.answer) for part in (reply.first, reply.second)]
+    return [] if isinstance(reply, Unanswered) else [(reply.lines, reply.answer)]
 
 
 def _placeholder(assignment: Assignment) -> Written:

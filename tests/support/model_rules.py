@@ -230,13 +230,17 @@ def write(system, user):
     steps = [about(text, "".join(re.findall(r"must not name: ([^<]*)", user))) for _, text in lines]
     asked = ", and ".join(step["question"].rstrip("?") for step in steps).replace(", and What", ", and what")
     opening = {"scenario": "If so, w", "limit": "Within limits, w", "comparison": "To compare, w"}.get(kind, "W")
-    reply = {
-        "first": steps[0],
-        "second": steps[-1],
+    parts = [step | {"lines": [n], "name": step["question"]} for step, (n, _) in zip(steps, lines, strict=True)]
+    return {
+        "first": parts[0],
+        "second": parts[-1],
+        "lines": [number for number, _ in lines],
+        "link": "",
+        "condition": lines[0][1],
+        "answer": "\n\n".join(step["answer"] for step in steps),
         "message": f"{opening}{asked[1:]}?",
-        "answer": "\n\n".join(s["answer"] for s in steps),
+        "type": "information",
     }
-    return reply | {"lines": [number for number, _ in lines], "type": "information"}
 
 
 def answer(system, user):

@@ -54,8 +54,9 @@ def verified(*texts, cited=1, **fields):
     [
         ("no prompt", None, []),
         ("real customer", ("No", 0.9), ["realistic"]),
-        ("give the user what", ("Yes", 0.55), ["answerable"]),
-        ("state a restriction", ("No", 0.6), ["fits_pattern"]),
+        ("give the user what", ("No", 0.8), ["answerable"]),
+        ("<text>", ("Found: 100 euros", 0.6), ["answerable"]),
+        ("restriction applies", ("No", 0.6), ["fits_pattern"]),
         ("real customer", Failure("too long"), ["call_failed"]),
     ],
 )
@@ -80,7 +81,7 @@ def test_multi_hop_is_one_need_that_takes_both_documents(replies):
 
     assert failures("How many mechanics does the depot employ that recycles worn batteries?") == []
     assert failures("How many mechanics does Harlow employ at its depot?") == ["needs_each"]
-    assert failures("Where are worn batteries recycled, and how many mechanics has the depot?") == ["fits_pattern"]
+    assert failures("Where are worn batteries recycled? How many mechanics has the depot?") == ["fits_pattern"]
 
 
 @pytest.mark.parametrize(("reply", "passed"), [(("Missing", 0.9), True), (("Missing", 0.55), False)])

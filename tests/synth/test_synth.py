@@ -21,9 +21,10 @@ def writing(request):
     return request.body["response_format"]["json_schema"]["name"] == "question"
 
 
-def draft(message, answer=None, lines=(1,), need="information"):
-    plan = {step: {"question": "", "answer": answer or ""} for step in ("first", "second")} | {"missing": ""}
-    return json.dumps(plan | {"type": need, "message": message, "answer": answer, "lines": lines})
+def draft(message, answer=None, lines=(1,), need="information", **own):
+    part = {"name": "", "question": "", "answer": answer or "", "lines": lines}
+    plan = {"first": part, "second": part | {"answer": ""}, "missing": "", "condition": "", "link": ""}
+    return json.dumps(plan | {"type": need, "message": message, "answer": answer, "lines": lines} | own)
 
 
 def prompts(server):
