@@ -7,7 +7,8 @@ from ragtrial.judges.local import reading
 from ragtrial.judges.protocol import AnswerableCase, Claim, Grounding
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local import chat
-from ragtrial.records import Document, Question
+from ragtrial.records import Document, Question, Step
+from ragtrial.synth.checks import Candidate, check_by_judge
 from ragtrial.synth.checks.verify import verify
 from ragtrial.synth.evidence.pool import Pool
 
@@ -88,6 +89,43 @@ def test_multi_hop_is_one_need_that_takes_both_documents(replies):
 def test_an_unanswerable_question_must_be_clearly_so(replies, reply, passed):
     replies["<text>"] = reply
     assert verified(STATED, cited=0, input="Is there a student deposit?", expected="abstain").passed == passed
+
+
+@pytest.mark.parametrize(
+    ("asked", "failed"),
+    [
+        ("How many mechanics does the depot employ that recycles worn batteries?", []),
+        ("How many mechanics does the depot employ?", ["needs_each"]),
+    ],
+)
+def test_a_multi_hop_message_asks_both_of_its_steps(replies, asked, failed):
+    texts = ("Worn batteries are recycled in Harlow.", "The Harlow depot employs 100 mechanics.")
+    questions = ("Where are worn batteries recycled?", "How many mechanics has Harlow?")
+    steps = [Step(role="half", question=question, answer=text) for question, text in zip(questions, texts, strict=True)]
+    replies["<text>The Harlow"] = ("Missing", 0.9)
+    found = verified(*texts, cited=2, pattern="multi_hop", input=asked, reference="100 do.", lineage=steps)
+    assert list(found.failures) == failed
+
+
+@pytest.mark.parametrize(
+    ("expected", "plan", "failed"),
+    [
+        ("answer", {"condition": "for the City plan"}, []),
+        ("answer", {"condition": "in winter"}, ["fits_pattern"]),
+        ("abstain", {"rewording": "student deposit"}, []),
+        ("abstain", {"rewording": "City deposit"}, ["unanswerable"]),
+    ],
+)
+def test_a_draft_needs_the_words_of_its_plan(replies, expected, plan, failed):
+    document = Document(doc_id="a.md", text=STATED)
+    evidence = [evidence_at(document, 0, len(STATED))] * (expected == "answer")
+    replies["<text>"] = ("Found: 100 euros" if evidence else "Missing", 0.95)
+    question = Question(
+        id="q", input=ASKED, reference="100 euros.", expected=expected, evidence=evidence, relevant_ids=["a.md"]
+    )
+    candidate = Candidate(question, None, "en", **plan)
+    check_by_judge([candidate], Pool([document], 0, Calls()), FigureJudge())
+    assert list(candidate.failures) == failed
 
 
 def test_the_reader_gives_its_answer_and_odds(replies):

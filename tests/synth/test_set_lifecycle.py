@@ -22,7 +22,7 @@ def test_synth_review_edit_refresh_publish_load_evaluate(cli, server, hub):
 
     shutil.copytree(sample_folder(), DOCS)
     run("synth", DOCS, "--out", SET, "--model", "openai:rules", "--count", 14)
-    first, corrected, outdated = stored(), with_a_figure("constrained"), with_a_figure("factual")
+    first, corrected, outdated = stored(), with_a_figure("conditional"), with_a_figure("factual")
     dropped = next(question for question in first.values() if question.expected == "abstain")
 
     run("review", SET, "--out", "review.xlsx")

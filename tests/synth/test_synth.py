@@ -8,7 +8,9 @@ from loopback import Reply
 import ragtrial
 from ragtrial.corpora import sample_folder
 from ragtrial.corpus.load import read_corpus
+from ragtrial.prompts.write import texts
 from ragtrial.records import PATTERN_NAMES
+from ragtrial.synth.patterns import PATTERNS
 
 MODEL = "openai:rules"
 
@@ -388,3 +390,57 @@ def test_a_comparison_must_rest_on_both_of_its_sections(server):
     server.override = lambda request: draft("Has City a lower deposit than Tour?", "It is 100 euros.")
     assert synthesize(docs="a.md", count=1, patterns="comparative").questions == []
     assert rejections()[0]["check"] == "both_sections"
+
+
+PLANS = "| Plan | Deposit |\n|---|---|\n| City | 100 euros |\n| Tour | 150 euros |"
+
+
+@pytest.mark.parametrize(
+    ("message", "second", "kept"),
+    [
+        ("Which deposit is lower, City or Tour?", "Tour", True),
+        ("What deposit has the City plan?", "Tour", False),
+        ("Which deposit is lower, City or Tour?", "city", False),
+    ],
+)
+def test_a_comparison_names_two_different_things(server, message, second, kept):
+    Path("plans.md").write_text(PLANS)
+    sides = {
+        "first": {"name": "City", "lines": [2], "answer": "City has a deposit of 100 euros."},
+        "second": {"name": second, "lines": [3], "answer": "Tour has a deposit of 150 euros."},
+    }
+    found = json.dumps({"reason": "", "answerable": True, "answer": "City has 100 euros, and Tour 150 euros."})
+    server.override = lambda request: (
+        draft(message, **sides) if writing(request) else "decide whether" in str(request.body) and found
+    )
+    made = synthesize(docs="plans.md", count=1, patterns="comparative")
+    assert (len(made.questions), {line["check"] for line in rejections()}) == (
+        (1, set()) if kept else (0, {"fits_pattern"})
+    )
+
+
+def test_a_condition_is_shown_alone_and_must_be_the_documents_own(server):
+    Path("late.md").write_text("Bikes are green. If you return a bike late, you pay 7 euros for each extra day.")
+    server.override = lambda request: draft("I am a student. What is due?", "7 euros.", condition="being a student")
+    assert synthesize(docs="late.md", count=1, patterns="conditional").questions == []
+    assert rejections()[0]["reason"] == "the lines have no such condition: being a student"
+    assert "green" not in prompts(server)[0]
+
+
+def test_the_writer_sees_no_anchors_escapes_or_pointers(server):
+    Path("kiln.md").write_text(
+        '# Kiln\\-care<a name="care"></a>\n\nThe built\\-in kiln logs to `C:\\_logs` every 5 minutes\\. '
+        "For more information, see the guide to logging."
+    )
+    synthesize(docs="kiln.md", count=1, patterns="factual")
+    assert prompts(server)[0].startswith(
+        '<section title="Kiln-care">\n[1] The built-in kiln logs to C:\\_logs every 5 minutes.\n</section>'
+    )
+
+
+def test_every_worked_example_is_a_reply_that_its_kind_accepts():
+    for pattern in PATTERNS.values():
+        for example in (each for kind in pattern.kinds for each in texts("tasks")[kind]["examples"]):
+            assert json.dumps(pattern.reply.model_validate(example["reply"]).model_dump()) == json.dumps(
+                example["reply"]
+            )
