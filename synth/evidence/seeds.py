@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 
 from ragtrial.corpus.search import Search
@@ -23,6 +23,7 @@ _STATEMENT = range(50, 280)  # characters of a sentence that says one thing
 _LEANS_BACK = re.compile(r"(?i)^\W*(?:\w+,? ){0,2}(?:this|these|that|it|they|not|so|however|also|then|otherwise)\b")
 _POINTS_AWAY = re.compile(r"(?i)\b(?:these|those|following|below|above|step \d)\b(?!.*:$)")
 _NAMED_ITEM = re.compile(r"[-*+•] (?:[^\s:.]+ ){0,3}[^\s:.]+(?::| [-–—]) .{20}")
+_CONTRAST = r", (?:while|whereas) |^unlike\b|\bdifference between\b|\btwo (?:types|kinds|options|ways)\b"
 _NUMBERED = re.compile(r"(?i)(?:step|part) \d")
 _OTHER_SUBJECTS = (
     "baking sourdough", "growing tomatoes", "marathon training", "chess openings", "volcanoes", "learning the violin",
@@ -74,7 +75,13 @@ def sentences_with(cue: str, *, required: bool = False) -> Finder:
 
 
 def things_to_weigh(pool: Pool) -> Iterator[Seed]:
-    """Two rows of a table, two items of a list, or two sections that say the same kind of thing of two subjects."""
+    """Two rows or items, a sentence that contrasts two things, or two sections on subjects of one kind."""
+    yield from _parallel_entries(pool)
+    yield from (replace(seed, merit=seed.merit - 0.5) for seed in sentences_with(_CONTRAST, required=True)(pool))
+    yield from _parallel_sections(pool)
+
+
+def _parallel_entries(pool: Pool) -> Iterator[Seed]:
     for section in pool.sections:
         rows = [line for line in section.lines if line.kind == "table_row"]
         items = [line for line in section.lines if line.kind == "item" and line.text[0] in "-*+•"]
@@ -84,19 +91,28 @@ def things_to_weigh(pool: Pool) -> Iterator[Seed]:
                 are_named = entries is rows or all(_NAMED_ITEM.match(line.text) for line in two)
                 if are_named or all(len(line.text) in _STATEMENT for line in two):
                     yield Seed((section.excerpt(two),), are_named * 0.7 + alike + pool.merit(section, "weigh") / 2)
+
+
+def _parallel_sections(pool: Pool) -> Iterator[Seed]:
     headed = [section for section in pool.sections if not section.continues and section.topic]
     siblings = [(a, b) for a, b in pairwise(headed) if a.doc_id == b.doc_id and a.topic[:-1] == b.topic[:-1]]
     for one, other in {frozenset(pair): pair for pair in [*siblings, *_neighbours(pool)]}.values():
         names = [" ".join(each.topic[-1:]) for each in (one, other)]
-        if one.topic != other.topic and one.text != other.text and not any(map(_NUMBERED.match, names)):
-            one, other = one.opening(_EXCERPT), other.opening(_EXCERPT)
-            are_names = all(len(words(name)) <= _LONGEST_NAME for name in names) and names[0] != names[1]
+        one, other = one.opening(_EXCERPT), other.opening(_EXCERPT)
+        is_related = _likeness(one.text, other.text) > _RELATED and one.text != other.text
+        if is_related and one.topic != other.topic and not any(map(_NUMBERED.match, names)):
             are_prose = not any(each.continues or each.count("code") for each in (one, other))
-            are_siblings = one.topic[:-1] == other.topic[:-1]
-            alike = _parallel(one.text, other.text) + _parallel(*names) * are_names
-            if _likeness(one.text, other.text) > _RELATED:
-                merit = 0.2 * (are_names + are_prose) + 0.3 * are_siblings + alike * 0.7 + pool.merit(one, "weigh") / 3
-                yield Seed((one, other), merit)
+            are_siblings = one.doc_id == other.doc_id and one.topic[:-1] == other.topic[:-1]
+            signs = 0.5 * _name_two_of_a_kind(*names) + 0.2 * (are_prose + are_siblings)
+            yield Seed((one, other), signs + 0.7 * _parallel(one.text, other.text) + pool.merit(one, "weigh") / 3)
+
+
+def _name_two_of_a_kind(one: str, other: str) -> bool:
+    """As "City plan" and "Touring plan" do. "Adding a user" and "Removing a user" are two tasks."""
+    these, those = set(terms(one)), set(terms(other))
+    own = [word for word in words(f"{one} {other}") if set(terms(word)) & (these ^ those)]
+    is_swapped = all(0 < len(part) <= min(2, len(these & those) + 1) for part in (these - those, those - these))
+    return is_swapped and bool(these & those) and not all(word.endswith("ing") for word in own[:1] + own[-1:])
 
 
 def linked_by_name(pool: Pool) -> Iterator[Seed]:
