@@ -10,6 +10,7 @@ from model_server import ModelServer
 import ragtrial
 from ragtrial.cli.main import main
 from ragtrial.corpora import sample_folder
+from ragtrial.models.local import runtime
 
 
 def pytest_collection_modifyitems(items):
@@ -29,13 +30,24 @@ def isolated(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def no_real_model(request, monkeypatch):
-    """Fail a quick test that would load a model, since `make test` must download none."""
+    """Fail a quick test that would load a model, since `make test` must download none.
+
+    Skip a slow one that can't download the claim checker's encoders, which not every mirror of the Hub has.
+    """
+    load = runtime._load
+
+    def load_or_skip(auto_class, name, **options):
+        try:
+            return load(auto_class, name, **options)
+        except OSError:
+            if name.startswith("MoritzLaurer/") and not options.get("local_files_only"):
+                pytest.skip(f"{name} can't be downloaded here.")
+            raise
 
     def refuse(auto_class, name, **options):
         pytest.fail(f"This test loads {name}. Mark it as slow.")
 
-    if not request.node.get_closest_marker("slow"):
-        monkeypatch.setattr("ragtrial.models.local.runtime._load", refuse)
+    monkeypatch.setattr(runtime, "_load", load_or_skip if request.node.get_closest_marker("slow") else refuse)
 
 
 @pytest.fixture
