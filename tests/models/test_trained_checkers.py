@@ -50,10 +50,37 @@ def test_minichecks_t5_is_read_from_two_tokens_of_its_first_step():
     assert probabilities(saved("MiniCheck-Flan-T5-tiny", model)) == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_token_classifier_marks_whole_words_of_the_claim_only():
-    model = tiny(
-        "AutoModelForTokenClassification", "modernbert", cls_token_id=1, sep_token_id=2, initializer_range=0.02
+def token_classifier(**settings):
+    return tiny("AutoModelForTokenClassification", "modernbert", cls_token_id=1, sep_token_id=2, **settings)
+
+
+def test_lettucedetect_reads_the_whole_row_in_its_own_frame_unless_it_is_too_long():
+    def expected(passages, answer, claim):
+        frame = (
+            "Briefly answer the following question:\nWhen?\nBear in mind that your response should be strictly based "
+            f"on the following {passages}\nIn case the passages do not contain the necessary information to answer "
+            'the question, please reply with: "Unable to answer based on given passages."\noutput:'
+        )
+        inputs = encoded(frame, answer)
+        at = answer.index(claim)
+        tokens = [inputs.char_to_token(place, sequence_index=1) for place in range(at, at + len(claim))]
+        return 1 - model(**inputs).logits.softmax(-1)[0, tokens, 1].max().item()
+
+    model, answer = token_classifier(), "At nine. Or ten."
+    pairs = [Pair("Nine.", "Or ten.", "When?", ("Nine.", other), answer) for other in ("Daily.", "long " * 2000)]
+    assert [
+        each.probability for each in support(saved("lettucedect-tiny", model), pairs, Calls(), "")
+    ] == pytest.approx(
+        [
+            expected("2 passages:\npassage 1: Nine.\npassage 2: Daily.", answer, "Or ten."),
+            expected("1 passages:\npassage 1: Nine.", "Or ten.", "Or ten."),
+        ],
+        abs=1e-4,
     )
+
+
+def test_a_token_classifier_marks_whole_words_of_the_claim_only():
+    model = token_classifier(initializer_range=0.02)
     lesson = encoded("Question: passage 1: Locks cost 9 or four euros, not 99 pounds. We open at nine.")["input_ids"]
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
     for _ in range(40):  # It learns to mark the digit 9.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ragtrial.errors import InputError
-from ragtrial.judges.local.evidence import Excerpt, premise
+from ragtrial.judges.local.evidence import Evidence, Excerpt, premise
 from ragtrial.judges.local.mismatches import find_conflict
 from ragtrial.judges.local.support import STEP, Inquiry
 from ragtrial.judges.local.wording import wording
@@ -27,9 +27,18 @@ _TRIALS = (
 def check_with(checker: str, inquiries: Sequence[Inquiry], calls: Calls) -> list[Claim | Failure]:
     """A claim is supported when the checker finds it so in any of the stretches of text closest to it."""
     stretches = [_stretches(inquiry) for inquiry in inquiries]
+    answers: dict[tuple[Evidence, str], list[str]] = {}
+    for each in inquiries:
+        answers.setdefault((each.evidence, each.question), []).append(each.assertion.statement)
     pairs = [
-        Pair(premise(stretch), inquiry.assertion.statement, inquiry.question[-_QUESTION_CHARACTERS:])
-        for inquiry, own in zip(inquiries, stretches, strict=True)
+        Pair(
+            premise(stretch),
+            each.assertion.statement,
+            each.question[-_QUESTION_CHARACTERS:],
+            each.evidence.passages,
+            " ".join(answers[each.evidence, each.question]),
+        )
+        for each, own in zip(inquiries, stretches, strict=True)
         for stretch in own
     ]
     replies = iter(support(checker, pairs, calls, STEP))

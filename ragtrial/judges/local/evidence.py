@@ -42,6 +42,7 @@ class Excerpt:
 
 class Evidence:
     def __init__(self, passages: Sequence[str]) -> None:
+        self.passages = tuple(passages)
         self.excerpts: list[Excerpt] = []
         self._verbatim: dict[tuple[str, ...], Excerpt] = {}
         seen = set()

@@ -22,6 +22,14 @@ _SUPPORTING = ("entailment", "entailed", "supported", "supports", "consistent", 
 _CONTRADICTING = ("contradiction", "contradicted", "refutes", "refuted")
 _T5_VERDICT_TOKENS = [3, 209]  # MiniCheck's Flan-T5 begins its reply with one of these: unsupported, supported
 _LONGEST_INPUT = 4096  # tokens
+# The frame that LettuceDetect is trained on, which is RAGTruth's (both MIT). It must match to the letter.
+_LETTUCE_FRAME = (
+    "Briefly answer the following question:\n{question}\n"
+    "Bear in mind that your response should be strictly based on the following {count} passages:\n{passages}\n"
+    "In case the passages do not contain the necessary information to answer the question, please reply with: "
+    '"Unable to answer based on given passages."\noutput:'
+)
+_LETTUCE_CHARACTERS = 8000  # of a whole row; at two to a token it still fits
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,9 @@ class Pair:
     document: str
     claim: str
     question: str = ""
+    # The whole row, for a checker that is trained on whole rows.
+    passages: tuple[str, ...] = ()
+    answer: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,9 +54,12 @@ def support(checker: str, pairs: Sequence[Pair], calls: Calls, step: str) -> lis
     config = load_pretrained("AutoConfig", checker)
     architecture = next(iter(config.architectures or ()), "")
     if architecture.endswith("ForTokenClassification") and config.num_labels == 2:
-        requests = [[f"Question: {each.question}\npassage 1: {each.document}", each.claim] for each in pairs]
-        found = run_batched(calls, "AutoModelForTokenClassification", checker, "marks", requests, _marks, step)
-        return [each if isinstance(each, Failure) else Support(each[0], None, tuple(each[1])) for each in found]
+        requests = [_framed(each) for each in pairs]
+        found = run_batched(calls, "AutoModelForTokenClassification", checker, "doubts", requests, _doubts, step)
+        return [
+            doubts if isinstance(doubts, Failure) else _marked(pair.claim, answer, doubts)
+            for pair, (_, answer), doubts in zip(pairs, requests, found, strict=True)
+        ]
     requests = [[each.document, each.claim] for each in pairs]
     is_minicheck = "minicheck" in checker.lower()
     if is_minicheck and architecture == "T5ForConditionalGeneration":
@@ -93,18 +107,36 @@ def _minicheck(tokenizer: Any, network: Any, batch: list[list[str]]) -> list[flo
     return [_too_long(encoding) or share for share, encoding in zip(shares, inputs.encodings, strict=True)]
 
 
-def _marks(tokenizer: Any, network: Any, batch: list[list[str]]) -> list[tuple[float, list[str]] | Failure]:
+def _framed(pair: Pair) -> list[str]:
+    """The question with all the passages, then the answer. Of a longer row, only the document and the claim."""
+    fits = pair.passages and pair.claim in pair.answer
+    fits = fits and sum(map(len, (pair.answer, *pair.passages))) <= _LETTUCE_CHARACTERS
+    passages, answer = (pair.passages, pair.answer) if fits else ((pair.document,), pair.claim)
+    numbered = "\n".join(f"passage {number}: {text}" for number, text in enumerate(passages, 1))
+    return [_LETTUCE_FRAME.format(question=pair.question, count=len(passages), passages=numbered), answer]
+
+
+def _doubts(tokenizer: Any, network: Any, batch: list[list[str]]) -> list[list[tuple[int, int, float]] | Failure]:
     """LettuceDetect labels each token of the second text, and its second label is hallucinated."""
     limit = min(network.config.max_position_embeddings, _LONGEST_INPUT)
     inputs = _encoded(tokenizer, network, *map(list, zip(*batch, strict=True)), limit=limit)
-    doubts = network(**inputs).logits.float().softmax(-1)[:, :, 1].tolist()
-    results: list[tuple[float, list[str]] | Failure] = []
-    for (_, claim), encoding, row in zip(batch, inputs.encodings, doubts, strict=True):
-        tokens = zip(encoding.sequence_ids, encoding.offsets, row, strict=True)
-        own = [(span, doubt) for text, span, doubt in tokens if text == 1]
-        marked = _whole_words(claim, [span for span, doubt in own if doubt > 0.5])
-        results.append(_too_long(encoding) or (1 - max((doubt for _, doubt in own), default=1), marked))
-    return results
+    rows = network(**inputs).logits.float().softmax(-1)[:, :, 1].tolist()
+    return [
+        _too_long(encoding)
+        or [
+            (start, end, doubt)
+            for text, (start, end), doubt in zip(encoding.sequence_ids, encoding.offsets, row, strict=True)
+            if text == 1
+        ]
+        for encoding, row in zip(inputs.encodings, rows, strict=True)
+    ]
+
+
+def _marked(claim: str, answer: str, doubts: Sequence[tuple[int, int, float]]) -> Support:
+    at = answer.index(claim)
+    own = {(start - at, end - at): doubt for start, end, doubt in doubts if at < end and start < at + len(claim)}
+    marked = _whole_words(claim, [span for span, doubt in own.items() if doubt > 0.5])
+    return Support(1 - max(own.values(), default=1), None, tuple(marked))
 
 
 def _whole_words(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
