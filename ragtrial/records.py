@@ -14,7 +14,9 @@ Status = Literal["scored", "not_applicable", "disputed", "failed"]
 UsageKey = Literal["input_tokens", "output_tokens", "total_tokens", "cost"]
 TargetUsage = dict[UsageKey, NonNegativeFloat]  # what the system says that one answer took
 OWN_PREFIX = "user_"  # for a user's column that has the name of one of our fields
-ADDED_FIELDS = frozenset({"history", "variant", "variant_of", "forbidden_ids"})  # release 0.1 had none of these
+# The fields of a question, and of a row, that release 0.1 did not have.
+ADDED_FIELDS = frozenset({"alternatives", "history", "variant", "variant_of", "forbidden_ids"})
+ADDED_ROW_FIELDS = ADDED_FIELDS | {"target_usage", "history_unsent"}
 
 
 class Record(BaseModel):
@@ -196,13 +198,13 @@ def usage_amount(usage: TargetUsage | None, key: UsageKey) -> float | None:
 
 
 def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Migrate a stored row or question of release 0.1, in which `ADDED_FIELDS` could only be the user's own columns.
+    """Migrate a stored row or question of release 0.1, in which a field added since could only be a user's column.
 
     Such a column is renamed with `OWN_PREFIX`. Text in `variant` stays, because it means nothing without `variant_of`.
     """
     record = dict(stored)
     if not record.keys() >= ADDED_FIELDS:
-        for name in ADDED_FIELDS & record.keys():
+        for name in ADDED_ROW_FIELDS & record.keys():
             if name != "variant" or not isinstance(record[name], str):
                 own = OWN_PREFIX + name
                 while own in record:

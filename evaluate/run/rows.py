@@ -12,7 +12,7 @@ from typing import IO, Any, overload
 
 from ragtrial.errors import InputError
 from ragtrial.io.batches import batches
-from ragtrial.records import ADDED_FIELDS, Row, upgraded
+from ragtrial.records import ADDED_FIELDS, ADDED_ROW_FIELDS, Row, upgraded
 from ragtrial.tables.cells import jsonable
 
 from .score_index import IndexedRow
@@ -157,7 +157,7 @@ def _encode_row(row: Row) -> bytes:
 def decode_row(line: bytes) -> Row:
     with suppress(ValueError):  # the standard parser also accepts a byte order mark, and deeper nesting
         row = Row.model_validate_json(line)
-        if row.model_fields_set >= ADDED_FIELDS or row.model_fields_set.isdisjoint(ADDED_FIELDS):
+        if row.model_fields_set >= ADDED_FIELDS or row.model_fields_set.isdisjoint(ADDED_ROW_FIELDS):
             return row
     record = jsonable(json.loads(line))
     return Row.model_validate(upgraded(record) if isinstance(record, dict) else record)

@@ -7,16 +7,16 @@ from typing import Any
 
 MB = 2**20
 
-DOCUMENT_BYTES = 256 * MB  # a PDF, a DOCX or a JSONL export, pictures included
+DOCUMENT_BYTES = 256 * MB  # a PDF, an Office file, a notebook or an export, pictures included
 TEXT_BYTES = 32 * MB  # a text, Markdown or HTML file, and the text taken from any one document
 TABLE_BYTES = 4096 * MB  # a file of questions, answers or labels
-UNPACKED_BYTES = 512 * MB  # a DOCX or an xlsx, unpacked
-PACKED_FILES = 10_000  # within a DOCX or an xlsx
+UNPACKED_BYTES = 512 * MB  # an Office file or a zip, unpacked
+PACKED_FILES = 10_000  # within an Office file or a zip
 SHEET_ROWS = 2**20  # of an xlsx, as in Excel
 MARKUP_TAGS = 4_000_000  # in a DOCX, HTML or Markdown file
 PAGES = 5_000  # of a PDF
 TABLE_CELLS = 1_000_000  # of one table in a document
-PARSING_BYTES = 1536 * MB  # of memory, to read one PDF, DOCX, HTML or large Markdown file
+PARSING_BYTES = 1536 * MB  # of memory, to read one file in a subprocess
 PARSING_SECONDS = 120  # to read one such file
 NESTING = 200  # levels of JSON, HTML or XML
 REPLY_BYTES = 16 * MB  # one reply from a model, or from the system under test
@@ -70,7 +70,7 @@ def too_deep() -> OverLimit:
 
 
 def check_zip(data: bytes) -> None:
-    """Refuse a DOCX or an xlsx that unpacks to too much. Raises zipfile.BadZipFile if it is damaged."""
+    """Refuse an Office file or a zip that unpacks to too much. Raises zipfile.BadZipFile if it is damaged."""
     too_large = OverLimit(
         f"it unpacks to more than the limit of {UNPACKED_BYTES // MB} MB. Split it into smaller files."
     )

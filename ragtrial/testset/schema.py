@@ -20,8 +20,7 @@ def digested(question: Question) -> dict[str, Any]:
     Fields that release 0.1 lacked are left out when empty, so that its sets keep their digests.
     """
     fields = question.model_dump(include=set(Question.model_fields))
-    later = ADDED_FIELDS | {"alternatives"}
-    return {name: value for name, value in fields.items() if value or name not in later} | question.own_columns
+    return {name: value for name, value in fields.items() if value or name not in ADDED_FIELDS} | question.own_columns
 
 
 def questions_parquet(questions: Sequence[Question]) -> bytes:

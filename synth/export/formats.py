@@ -150,7 +150,7 @@ def _write_benchmark(
 
 def _is_export(path: Path, own_columns: Sequence[str]) -> bool:
     """Whether the file is an earlier export. One with columns that the set lacks, such as answers, is not."""
-    optional = {"alternatives", *ADDED_FIELDS, *own_columns}  # not in every export, or not in release 0.1
+    optional = {*ADDED_FIELDS, *own_columns}  # not in every export, or not in release 0.1
     found = [name for name in first_keys(path) or columns_of(path) if name not in optional]
     blank = Question(id="", input="?")
     known = [list(Question.model_fields), *(list(write(blank)) for write in _OTHER_TOOLS.values())]

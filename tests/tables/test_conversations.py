@@ -8,7 +8,7 @@ import pytest
 
 from ragtrial import export, read_run
 from ragtrial.errors import InputError
-from ragtrial.records import Document, Question, Turn
+from ragtrial.records import ADDED_ROW_FIELDS, Document, Question, Row, Turn
 from ragtrial.tables.load import import_rows
 from ragtrial.testset.store import QuestionSet, read_set, write_set
 
@@ -103,3 +103,18 @@ def test_a_released_runs_own_columns_do_not_become_our_fields(tmp_path, history)
         assert (row.history, row.variant, row.is_variant) == ([], "B", False)
         assert row.own_columns == {"user_history": history, "user_variant_of": "sku-1"}
         assert row.scores
+
+
+@pytest.mark.parametrize("value", ["a note", ["ten", "10"], {"cost": 2}, True])
+@pytest.mark.parametrize("name", ["alternatives", "target_usage", "history_unsent"])
+def test_a_released_run_opens_with_an_own_column_that_is_now_a_field(tmp_path, name, value):
+    run = shutil.copytree(RELEASED / "run", tmp_path / "run")
+    lines = (run / "rows.jsonl").read_text(encoding="utf-8").splitlines()
+    (run / "rows.jsonl").write_text("".join(json.dumps(json.loads(line) | {name: value}) + "\n" for line in lines))
+    for row in (read_run(run).rows[0], import_rows(run / "rows.jsonl").rows[0]):
+        assert (row.own_columns, bool(row.scores)) == ({f"user_{name}": value}, True)
+
+
+def test_the_migration_knows_every_field_that_the_release_lacked():
+    stored = json.loads((RELEASED / "run/rows.jsonl").read_text(encoding="utf-8").splitlines()[0])
+    assert Row.model_fields.keys() - stored.keys() == ADDED_ROW_FIELDS
