@@ -38,7 +38,7 @@ def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge)
         matches = in_turns(nearest, reworded) or lookup.passages  # A small corpus may answer in quite other words.
         passages = tuple(map(lookup.shown, matches[:_MOST_READ]))
         if not chat_judge.can_review(judge):
-            local_judge.lacks_a_word(candidate, passages)
+            local_judge.lacks_a_word(candidate, list(map(lookup.shown, nearest[:_MATCHES])))
         asked.append((candidate, AnswerableCase(candidate.question.input, passages)))
     for candidate, _, found in answers(judge.answerable, asked):
         doubtful = found.answerable or (found.probability or 0) >= _DOUBT

@@ -61,8 +61,8 @@ def _keeps_to_its_plan(candidate: Candidate, lookup: Lookup) -> None:
 
 
 def lacks_a_word(candidate: Candidate, passages: Sequence[str]) -> None:
-    """What is meant to be missing needs a word that the passages lack. A small reader overlooks many answers."""
-    is_there = share_found(candidate.rewording, " ".join(passages)) == 1
+    """No passage may have every word of what is meant to be missing. A small reader overlooks many answers."""
+    is_there = any(share_found(candidate.rewording, passage) == 1 for passage in passages)
     candidate.record("unanswerable", not is_there, f"the documents speak of it: {candidate.rewording}")
 
 

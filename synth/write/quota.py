@@ -19,6 +19,7 @@ _SPARE_ATTEMPTS = 5
 _ATTEMPTS_PER_SEED = 3
 _RETRY_PENALTY = 0.25  # merit that a seed loses with each rejected draft
 _MOST_REFUSALS = 8  # in a row
+_HOPELESS = 20  # drafts, if none has passed
 _PATIENCE = 4  # After so many failures in a row, a kind yields two questions of its share to the others.
 
 Rank = tuple[int, float]
@@ -47,6 +48,8 @@ class Quota:
 
     @property
     def attempts_left(self) -> int:
+        if self.attempts >= _HOPELESS and not self.questions:
+            return 0
         return self.wanted * _ATTEMPTS_PER_QUESTION + _SPARE_ATTEMPTS - self.attempts
 
     def offer(self, assignment: Assignment) -> None:

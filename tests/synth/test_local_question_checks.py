@@ -128,6 +128,15 @@ def test_a_draft_needs_the_words_of_its_plan(replies, expected, plan, failed):
     assert list(candidate.failures) == failed
 
 
+def test_a_missing_thing_may_have_its_words_in_separate_passages(replies):
+    documents = [Document(doc_id="a.md", text=STATED), Document(doc_id="b.md", text="A student rides the City bike.")]
+    replies["<text>"] = ("Missing", 0.95)
+    question = Question(id="q", input="Is there a student deposit on the City plan?", expected="abstain")
+    candidate = Candidate(question, None, "en", rewording="student deposit")
+    check_by_judge([candidate], Pool(documents, 0, Calls()), FigureJudge())
+    assert "unanswerable" in candidate.passed
+
+
 def test_the_reader_gives_its_answer_and_odds(replies):
     [found] = reading.answerable([AnswerableCase(ASKED, (STATED,))], Calls())
     assert (found.answerable, found.answer, found.probability) == (True, "100 euros", 0.95)

@@ -223,6 +223,11 @@ def test_attempts_are_bounded_however_much_evidence_there_is(server):
     assert "all 15 attempts were used" in synthesize(count=2, patterns="factual").patterns["factual"]["shortfall"]
 
 
+def test_a_pattern_whose_every_draft_fails_is_given_up_early(server):
+    server.override = lambda request: draft("Eh", "Eh")
+    assert synthesize(count=20, patterns="factual").patterns["factual"]["attempts"] == 20
+
+
 def test_an_unanswerable_question_that_the_documents_answer_is_rejected(server):
     server.override = lambda request: writing(request) and draft("How many mechanics does the Ghent depot employ?")
     assert synthesize(count=1, patterns="out_of_domain").questions == []
