@@ -32,14 +32,20 @@ class Draft:
     def said(self) -> str:
         return " ".join([*(turn.content for turn in self.history), self.input])
 
+    @property
+    def names(self) -> set[str]:
+        """The original's terms that have a capital in mid-sentence. In German that would be every noun."""
+        capitalised = re.findall(r"(?<=[\w,] )[A-Z]\w+", self.original.input)
+        return set() if self.language == "de" else set(terms(" ".join(capitalised)))
+
 
 def passed_checks(way: Way) -> list[str]:
     return ["same_meaning", *["needs_history"] * (way.kind == "follow_up")]
 
 
-def words_of_evidence(text: str, original: Question) -> list[str]:
-    """The text's words that would lead a search to the original's evidence."""
-    held = set(terms(" ".join(span.quote for span in original.evidence)))
+def words_of_evidence(text: str, draft: Draft) -> list[str]:
+    """The text's words that would lead a search to the original's evidence, other than names."""
+    held = set(terms(" ".join(span.quote for span in draft.original.evidence))) - draft.names
     return list(dict.fromkeys(word for word in words(text) if word.isalpha() and stem(word) in held))
 
 
@@ -58,8 +64,10 @@ def check_by_rule(draft: Draft, way: Way) -> str:
         return "it gives away the answer"
     if way.kind == "keywords" and len(words(draft.input)) >= len(words(asked)):
         return "it is no shorter than the original"
-    if way.kind == "reworded" and len(words_of_evidence(draft.input, original)) >= max(
-        len(words_of_evidence(asked, original)), 1
+    if way.kind == "reworded" and not draft.names <= set(terms(draft.input)):
+        return "it loses a name"
+    if way.kind == "reworded" and len(words_of_evidence(draft.input, draft)) >= max(
+        len(words_of_evidence(asked, draft)), 1
     ):
         return "it shares as many words with the evidence as the original"
     if way.kind == "follow_up":

@@ -45,7 +45,7 @@ def _request(draft: Draft, way: Way, attempt: int) -> Request[Any]:
     prompt, original = _PROMPTS[way.kind], draft.original
     messages = prompt.messages(
         question=original.input,
-        avoid=words_of_evidence(original.input, original),
+        avoid=words_of_evidence(original.input, draft),
         language=LANGUAGES.get(way.language),
         rejected=draft.input,
     )
@@ -55,7 +55,7 @@ def _request(draft: Draft, way: Way, attempt: int) -> Request[Any]:
 def _take(reply: PlainText | prompts.Chat, draft: Draft) -> None:
     if isinstance(reply, PlainText):
         text = reply.text.strip().removeprefix("<question>").removesuffix("</question>").strip()
-        draft.input = text[1:-1] if text[:1] == text[-1:] == '"' else text
+        draft.input = text[1:-1] if text[:1] + text[-1:] in ('""', "<>") else text
         return
     draft.input, draft.history = reply.last.strip(), []
     for each in reply.earlier:

@@ -91,6 +91,7 @@ def chat(earlier, last, reply="Go ahead."):
         ("keywords", "You turn a question into the few words", "opening hours", "does not ask the same thing"),
         ("keywords", "You turn a question into the few words", "alder plan cost 11", "gives away the answer"),
         ("reworded", "You reword a question", "Alder plan: what does it cost?", "shares as many words"),
+        ("reworded", "You reword a question", "How much do I pay for that tariff?", "loses a name"),
         (
             "follow_up",
             "You turn a question into the last message",
