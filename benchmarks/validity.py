@@ -30,7 +30,7 @@ def write_sheet(folders: list[Path], out: Path) -> None:
         stored = read_set(folder)
         corpus = f"documents/{digest([each.text for each in stored.documents], 6)}.jsonl"
         write_jsonl(out / corpus, [each.model_dump(include={"doc_id", "title", "text"}) for each in stored.documents])
-        for question in stored.questions:
+        for question in stored.originals:
             shown = question.model_dump(include={"pattern", "input", "reference", "evidence", "attack"})
             name = digest(shown, 8)
             sheet[name] = {"id": name, "documents": corpus, **shown}
@@ -62,7 +62,7 @@ def retrieval(folder: Path, real: Path) -> None:
     stored = read_set(folder)
     passages = split(stored.documents)
     search = Search([passage.text for passage in passages])
-    ours = [(each.input, each.answering_ids) for each in stored.questions if each.expected == "answer"]
+    ours = [(each.input, each.answering_ids) for each in stored.originals if each.expected == "answer"]
     theirs = [(row["input"], row["relevant_ids"]) for row in read_rows(real) if row["relevant_ids"]]
     for name, asked in ((folder.name, ours), (real.name, theirs)):
         first = search.top([question for question, _ in asked], 1)

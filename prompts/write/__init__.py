@@ -27,7 +27,8 @@ class _Draft(JsonReply):
         """Defaults would do this too, but a provider's strict mode wants every field to be required."""
         if not isinstance(reply, dict) or reply.get("message", "") is not None:
             return reply
-        blank = dict.fromkeys(("answer", "condition", "link", "missing", "name", "question"), "") | {"lines": []}
+        blank: dict[str, Any] = dict.fromkeys(("answer", "condition", "link", "missing", "name", "question"), "")
+        blank["lines"] = []
         return blank | {"first": blank, "second": blank, "message": None, "type": "information"}
 
 

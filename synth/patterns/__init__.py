@@ -2,15 +2,9 @@
 
 from ragtrial.prompts.write import AnsweredForACase, AnsweredInSteps, Compared, Unanswered
 
-from ..evidence.seeds import (
-    linked_by_name,
-    openings,
-    other_subjects,
-    same_subject,
-    sentences_with,
-    things_to_weigh,
-    whole_sections,
-)
+from ..evidence.comparisons import things_to_weigh
+from ..evidence.hops import linked_by_name, same_subject
+from ..evidence.seeds import openings, other_subjects, sentences_with, whole_sections
 from .adversarial import arm
 from .declaration import Kind, Pattern
 
