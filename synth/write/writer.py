@@ -119,7 +119,7 @@ class Writer:
     def _question(self, assignment: Assignment, reply: Written) -> Question:
         pattern, documents, message = assignment.pattern, self.pool.lookup.documents, (reply.message or "").strip()
         parts = _answers(reply)
-        answer = " ".join(dict.fromkeys(text.strip() for _, text in parts)) if parts else UNSAID
+        answer = "\n\n".join(dict.fromkeys(text.strip() for _, text in parts)).strip() if parts else UNSAID
         cited = {line for numbers, text in parts for line in cited_lines(assignment.lines, numbers, text)}
         lines = [line for line in dict.fromkeys(assignment.lines) if line in cited]
         evidence = spans_of(lines, self.pool)
