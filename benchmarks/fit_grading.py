@@ -1,6 +1,8 @@
 """Fit the weights that grade an answer which the rules leave open.
 
-Usage: python benchmarks/fit_grading.py DATA, where DATA holds correctness/evouna_nq_fit.jsonl.
+    python benchmarks/fit_grading.py DATA
+
+It learns from EVOUNA, FinanceBench and written/correctness.toml. The figures printed are cross-validated by question.
 """
 
 import sys
@@ -14,13 +16,14 @@ from ragtrial.judges.local.grading import settle
 from ragtrial.judges.protocol import Grade, GradingCase
 from ragtrial.models.calls import Calls
 
-WRITTEN_WEIGHT = 2  # they are few, but they are what a company's references look like
+WRITTEN_WEIGHT = 4  # they are few, but they are what a company's references look like
 
 
 def labelled(data: Path) -> list[tuple[GradingCase, bool, str]]:
     rows = [
-        (GradingCase(row["input"], row["reference"], row["output"]), row["label"] == "correct", "public")
-        for row in read_rows(data / "correctness/evouna_nq_fit.jsonl")
+        (GradingCase(row["input"], row["reference"], row["output"]), row["label"] == "correct", source)
+        for source in ("evouna_nq", "financebench_correctness")
+        for row in read_rows(data / f"correctness/{source}_fit.jsonl")
     ]
     for line in written_lines("correctness")["cases"]:
         question, reference, right, wrong = line.split(" | ")
@@ -40,7 +43,7 @@ def main(data: Path) -> None:
         readings = features([outcomes[index] for index in rows], calls)
         questions = [case.question for case in cases[rows]]
         passed[rows] = fit_logistic(name, readings, truth[rows], questions, weights[rows]) >= 0.5
-    for source in ("public", "written"):
+    for source in dict.fromkeys(sources):
         print(f"{source}: {describe(truth[sources == source], passed[sources == source])}")
 
 

@@ -5,20 +5,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ragtrial.judges.local.logistic import prompt
-from ragtrial.judges.local.questions import as_statement, asked_part
+from ragtrial.judges.local.questions import as_statement, asked_part, is_yes_or_no
 from ragtrial.judges.local.references import Overlap, found_in, new_keys
-from ragtrial.judges.local.support import softmax
+from ragtrial.judges.local.support import ENTAILMENT_MODEL, softmax
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import GradingCase
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.local.encoders import label_logits, short_replies, yes_probabilities
+from ragtrial.models.local.encoders import answer_spans, label_logits
 from ragtrial.text.words import share_found, words
 
-ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-base"
+SPAN_READER = "distilbert/distilbert-base-cased-distilled-squad"
 _STEP = "Grading answers"
 _PHRASE_WORDS = 6
-_IMPLIES_YES = 0.35  # flan-t5 leans to no
 _ASKS_AMOUNT = re.compile(r"(?i)\bhow (?:many|much|long|old|far|soon|quickly)\b|\b(?:price|cost|fee|size|discount)\b")
 
 
@@ -41,14 +39,11 @@ def is_phrase(question: str, text: str) -> bool:
     return len(words(text)) <= _PHRASE_WORDS and (share_found(question, text) < 0.5 or len(words(text)) < 4)
 
 
-def _prompt(name: str, question: str, text: str) -> str:
-    return prompt(name).format(question=asked_part(question), text=text)
-
-
 def implies_yes(asked: Sequence[tuple[str, str]], calls: Calls) -> list[bool | Failure]:
     """For each question and text, whether the text amounts to a yes."""
-    found = yes_probabilities([_prompt("yes_or_no", *each) for each in asked], calls, _STEP)
-    return [each if isinstance(each, Failure) else each > _IMPLIES_YES for each in found]
+    pairs = [(text, as_statement(question, "")) for question, text in asked]
+    found = label_logits(pairs, calls, _STEP, ENTAILMENT_MODEL)
+    return [each if isinstance(each, Failure) else each["entailment"] > each["contradiction"] for each in found]
 
 
 def features(pairings: Sequence[Pairing], calls: Calls) -> list[dict[str, float] | Failure]:
@@ -77,12 +72,14 @@ def _statement(question: str, text: str) -> str:
 
 def _gists(pairings: Sequence[Pairing], calls: Calls) -> list[str | Failure]:
     """The words of each reference that answer the question. A reader picks them where an answer has only some."""
-    prompts = {
-        index: _prompt("gist", each.case.question, each.expected)
+    asked = {
+        index: (asked_part(each.case.question), each.expected)
         for index, each in enumerate(pairings)
-        if each.model_name == "grading_sentence" and 0 < each.overlap.recall < 1
+        if each.model_name == "grading_sentence"
+        and 0 < each.overlap.recall < 1
+        and not is_yes_or_no(each.case.question)
     }
-    picked = dict(zip(prompts, short_replies(list(prompts.values()), calls, _STEP), strict=True))
+    picked = dict(zip(asked, answer_spans(list(asked.values()), calls, _STEP, SPAN_READER), strict=True))
     return [picked.get(index, each.expected) for index, each in enumerate(pairings)]
 
 

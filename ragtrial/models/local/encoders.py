@@ -7,26 +7,8 @@ from typing import Any
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local.batches import run_batched
 
-INSTRUCTED = "google/flan-t5-base"
 MAX_TOKENS = 512
-_REPLY_TOKENS = 32
 _WINDOWS_AT_ONCE = 32
-
-
-def yes_probabilities(prompts: Sequence[str], calls: Calls, step: str) -> list[float | Failure]:
-    """How likely an instruction-tuned T5 is to reply "yes" rather than "no"."""
-
-    def forward(tokenizer: Any, network: Any, batch: list[str]) -> list[float]:
-        inputs = tokenizer(batch, padding=True, return_tensors="pt").to(network.device)
-        start = inputs["input_ids"].new_full((len(batch), 1), network.config.decoder_start_token_id)
-        logits = network(**inputs, decoder_input_ids=start, use_cache=False).logits[:, 0].float()
-        yes, no = (
-            logits[:, [tokenizer.encode(word)[0] for word in spellings]].logsumexp(1)
-            for spellings in (("yes", "Yes"), ("no", "No"))
-        )
-        return list((yes - no).sigmoid().tolist())
-
-    return run_batched(calls, "AutoModelForSeq2SeqLM", INSTRUCTED, "yes-or-no", list(prompts), forward, step)
 
 
 def label_logits(
@@ -50,17 +32,25 @@ def label_logits(
     return run_batched(calls, "AutoModelForSequenceClassification", model, "logits", requests, forward, step)
 
 
-def short_replies(prompts: Sequence[str], calls: Calls, step: str) -> list[str | Failure]:
-    """An instruction-tuned T5's most likely reply, of a few words."""
+def answer_spans(pairs: Sequence[tuple[str, str]], calls: Calls, step: str, model: str) -> list[str | Failure]:
+    """For each question and text, the words of the text that an extractive model takes for the answer."""
 
-    def forward(tokenizer: Any, network: Any, batch: list[str]) -> list[str]:
-        inputs = tokenizer(batch, padding=True, return_tensors="pt").to(network.device)
-        written = network.generate(**inputs, max_new_tokens=_REPLY_TOKENS, do_sample=False)
-        return [reply.strip() for reply in tokenizer.batch_decode(written, skip_special_tokens=True)]
+    def forward(tokenizer: Any, network: Any, batch: list[list[str]]) -> list[str]:
+        columns = [list(column) for column in zip(*batch, strict=True)]
+        encoded = tokenizer(*columns, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+        output = network(encoded["input_ids"].to(network.device), encoded["attention_mask"].to(network.device))
+        spans = []
+        for text, encoding, starts, ends in zip(
+            columns[1], encoded.encodings, output.start_logits.tolist(), output.end_logits.tolist(), strict=True
+        ):
+            own = [index for index, sequence in enumerate(encoding.sequence_ids) if sequence == 1]
+            ranked = ((starts[first] + ends[last], first, last) for first in own for last in own if first <= last)
+            _, first, last = max(ranked, default=(0, 0, 0))
+            spans.append(text[encoding.offsets[first][0] : encoding.offsets[last][1]])
+        return spans
 
-    return run_batched(
-        calls, "AutoModelForSeq2SeqLM", INSTRUCTED, f"reply-{_REPLY_TOKENS}", list(prompts), forward, step
-    )
+    requests = [list(pair) for pair in pairs]
+    return run_batched(calls, "AutoModelForQuestionAnswering", model, "span", requests, forward, step)
 
 
 @dataclass(frozen=True)

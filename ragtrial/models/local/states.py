@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local.batches import run_batched
 from ragtrial.models.local.embeddings import decode_vector, encode_vector
-from ragtrial.models.local.encoders import INSTRUCTED
 
+INSTRUCTED = "google/flan-t5-base"
 Vector = NDArray[np.float32]
 
 
