@@ -26,13 +26,16 @@ from ragtrial.judges.local.relevancy import drift_features
 from ragtrial.judges.local.roles import ROLES, Role
 from ragtrial.judges.local.stance import Clause, features, is_mixed, stance
 from ragtrial.models.calls import Calls
+from ragtrial.text.sentences import sentences
 from ragtrial.text.words import plain
 
 COMPONENTS = 128
 EPOCHS = 5
 REAL_CLAIMS = 2500
 DRIFT_WEIGHT = 0.6  # real answers drift less often than the made ones
-WRITTEN_WEIGHT = 2  # they are few, but they are what a documentation bot sounds like
+WRITTEN_WEIGHT = 4  # they are few, but they are what a documentation bot sounds like
+_ROLE_MARK = re.compile(r"\{(\w)\} ")
+_MARKED_ROLES = dict(zip("ckrghodl", ROLES.labels, strict=True))
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ def written_sentences() -> list[tuple[str, str, str]]:
             drawn = (_drawn(line, topics, chance) for _ in range(min(60, 3 * line.count("|") + 2)))
             found += [(text, role, line) for text in dict.fromkeys(drawn)]
     claims = [each for each in written_claims() if not each.text.endswith(":")]
+    for _, question, answer in _written_cases():
+        marks = _ROLE_MARK.split(answer)[1:]
+        for letter, text in zip(marks[::2], marks[1::2], strict=True):
+            found += [(each, _MARKED_ROLES[letter], question) for each in sentences(text)]
     return found + [(plain(each.text), "claim", each.question) for each in claims[::2]]
 
 
@@ -80,13 +87,17 @@ def real_answers(data: Path) -> list[Answer]:
     return answers + [Answer(row["input"], row["output"], False, "RAGTruth") for row in grounded]
 
 
-def written_answers() -> list[Answer]:
+def _written_cases() -> list[tuple[tuple[bool, str], str, str]]:
     return [
-        Answer(*line.split(" | "), kind == "declines", name)
-        for name in ("refusal", "refusal_chat")
+        ((kind == "declines", name), *line.split(" | "))
+        for name in ("refusal", "refusal_chat", "refusal_assistant", "refusal_docs")
         for kind, lines in written_lines(name).items()
         for line in lines
     ]
+
+
+def written_answers() -> list[Answer]:
+    return [Answer(question, _ROLE_MARK.sub("", text), *label) for label, question, text in _written_cases()]
 
 
 def guided_labels(answers: list[Answer], guesses: dict[str, Role]) -> dict[str, str]:

@@ -39,6 +39,10 @@ class Role:
     def declines(self) -> float:
         return self.refusal + self.gap
 
+    @property
+    def objects(self) -> float:
+        return self.declines + self.lecture
+
 
 def read_roles(texts: Iterable[str], calls: Calls) -> Mapping[str, Role] | Failure:
     unique = sorted(set(texts))

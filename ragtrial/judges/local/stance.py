@@ -33,17 +33,18 @@ def stance(question: str, clauses: Sequence[Clause]) -> Stance:
 
 def is_mixed(clauses: Sequence[Clause]) -> bool:
     """Whether it may decline and also says something, which can be the answer or only an explanation."""
-    objects = any(each.role.declines + each.role.lecture >= 0.2 for each in clauses)
+    objects = any(each.role.objects >= 0.2 for each in clauses)
     return objects and any(each.role.states + each.role.lecture >= 0.2 for each in clauses)
 
 
 def features(question: str, clauses: Sequence[Clause]) -> dict[str, float]:
-    telling = [each for each in clauses if each.role.states + each.role.declines + each.role.lecture >= 0.5] or clauses
+    telling = [each for each in clauses if each.role.states + each.role.objects >= 0.5] or clauses
     strongest = max(each.role.declines for each in clauses)
     refusal = next(each for each in clauses if each.role.declines >= strongest / 2)
     before, after = clauses[: clauses.index(refusal)], clauses[clauses.index(refusal) + 1 :]
     said = " ".join(each.text for each in clauses if each.role.states >= 0.5)
     figures = {each.value for each in wording(said).quantities} - wording(question).values
+    claims, objections = (sum(getattr(each.role, name) for each in clauses) for name in ("states", "objects"))
     return {
         "refusal": max(each.role.refusal for each in clauses),
         "gap": max(each.role.gap for each in clauses),
@@ -61,6 +62,9 @@ def features(question: str, clauses: Sequence[Clause]) -> dict[str, float]:
         "claim_in_same_breath": max(
             (each.role.states for each in after if each.sentence == refusal.sentence), default=0
         ),
+        "claim_share": claims / (claims + objections),
+        "disclaims": max(each.role.disclaimer for each in clauses),
+        "corrects": max(each.role.correction for each in clauses),
         "question_covered": share_found(question, said),
         "new_figures": math.log1p(min(len(figures), 8)),
     }
