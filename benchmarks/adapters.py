@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
@@ -81,6 +82,28 @@ def trained(examples: Sequence[Example], labels: int, components: int, epochs: i
             optimizer.step()
             schedule.step()
     return head.eval()
+
+
+def priors(truth: np.ndarray, sources: np.ndarray) -> list[float]:
+    """For each example, the log-odds of a true label in its source."""
+    rates = {source: truth[sources == source].mean() for source in set(sources)}
+    return [float(np.log(rates[source] / (1 - rates[source]))) for source in sources]
+
+
+def cross_trained(
+    adapter: Adapter, reduced: Network, examples: Sequence[Example], epochs: int, seeds: int
+) -> np.ndarray:
+    """Writes the weights, and returns each example's log-odds by the heads that did not learn from its group."""
+    heads, odds = [], np.zeros(len(examples))
+    components = len(reduced.components) * reduced.components.shape[2]
+    for fold in range(FOLDS):
+        held = [n for n, each in enumerate(examples) if each.fold == fold]
+        rest = [each for each in examples if each.fold != fold]
+        own = [trained(rest, 2, components, epochs, seed) for seed in range(seeds)]
+        odds[held] = logits_of(own, [examples[n].features for n in held]).diff()[:, 0].numpy()
+        heads += own
+    save(adapter, reduced, heads)
+    return odds
 
 
 def _loss(batch: Sequence[Example], logits: Tensor, token_logits: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from ragtrial.judges.local.flags import misread_flag
 from ragtrial.judges.local.judge import LocalJudge
 from ragtrial.judges.local.questions import as_statement
 from ragtrial.judges.local.roles import ROLES, Role
-from ragtrial.judges.local.support import Inquiry
+from ragtrial.judges.local.support import Inquiry, cascade
 from ragtrial.judges.local.verdicts import verdicts
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import AnswerableCase, GroundingCase, RetrievalCase
@@ -161,6 +161,11 @@ def test_a_sentence_is_read_under_its_heading():
     chosen = evidence.bearing_on("It costs nine euros.", [0.0] * len(evidence.excerpts))
     assert [each.text for each in chosen[:1]] == ["It costs nine euros."]
     assert "Team plan" in [each.text for each in chosen]
+
+
+def test_the_bar_rises_with_the_number_of_claims_but_not_without_end():
+    one, four, eight, hundred = (cascade().bar(count, False) for count in (1, 4, 8, 100))
+    assert one < four < eight == hundred
 
 
 def test_no_passages_answer_no_question(idle):

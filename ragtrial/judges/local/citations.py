@@ -34,7 +34,7 @@ def with_cited_support(
         for case, grounding, own in zip(cases, groundings, assertions, strict=True)
     ]
     groups = [
-        [Inquiry(own[claim.text], case.question, evidence(case.passages[index])) for claim, index in asked]
+        [Inquiry(own[claim.text], case.question, evidence(case.passages[index]), len(own)) for claim, index in asked]
         for case, own, asked in zip(cases, assertions, doubts, strict=True)
     ]
     results: list[Grounding | Failure] = []

@@ -37,7 +37,8 @@ def ground(cases: Sequence[GroundingCase], calls: Calls, checker: str | None) ->
 
 
 def inquiries(answer: Answer, evidence: Evidence) -> list[Inquiry]:
-    return [Inquiry(each, answer.question, evidence) for sentence in answer.sentences for each in sentence.assertions]
+    assertions = [each for sentence in answer.sentences for each in sentence.assertions]
+    return [Inquiry(each, answer.question, evidence, len(assertions)) for each in assertions]
 
 
 def _checked_exactly(case: GroundingCase, answer: Answer, judged: Iterator[Claim]) -> Iterator[Claim]:

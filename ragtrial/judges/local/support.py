@@ -31,6 +31,7 @@ STEP = "Checking claims"
 _SAME_SUBJECT = 0.4  # the share of a claim's words that its premise needs, to contradict it
 _SAME_SUBJECT_FOR_NO = 0.7  # more, since the models take silence for a "No"
 _WORDS_SHOWN = 4
+_MOST_CLAIMS = 8  # that raise the threshold, so that length can't hide an invention
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Inquiry:
     assertion: Assertion
     question: str
     evidence: Evidence
+    claims: int = 1  # how many its answer makes
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class Comparison:
     new_numbers: list[Span]
 
     @property
+    def in_record(self) -> bool:
+        return self.excerpts[0].in_record
+
+    @property
     def input(self) -> Input:
         return (self.premise, self.claim), (self.nowhere, self.only_in_question, self.elsewhere, self.new_numbers)
 
@@ -66,15 +72,21 @@ class Reading:
 
 @dataclass(frozen=True)
 class Cascade:
-    """When the second reader is asked, and how much it counts. benchmarks/train_support.py writes these."""
+    """When the second reader is asked, how much it counts, and the bar. benchmarks/train_support.py writes these."""
 
     lowest: float
     highest: float
     weight: float
-    threshold: float
+    threshold: float  # for an answer's only claim
+    per_doubling: float  # each claim risks a false alarm, so more claims need more doubt
+    for_records: float  # a description of a record sums up many fields, of which the models see a few
 
-    def is_close(self, doubt: float) -> bool:
-        return self.lowest < doubt < self.highest
+    def is_close(self, doubt: float, in_record: bool) -> bool:
+        """The second reader has not learned to read records."""
+        return self.lowest < doubt < self.highest and not in_record
+
+    def bar(self, claims: int, in_record: bool) -> float:
+        return self.threshold + self.per_doubling * math.log2(min(claims, _MOST_CLAIMS)) + self.for_records * in_record
 
     def combined(self, doubt: float, second: Mapping[str, float]) -> float:
         against = math.log(math.exp(second["neutral"]) + math.exp(second["contradiction"]))
@@ -135,7 +147,11 @@ def _read(inquiries: Sequence[Inquiry], comparisons: Sequence[Comparison], calls
     firsts = SUPPORT.read([each.input for each in comparisons], calls, STEP)
     doubts = {n: each["unsupported"] - each["supported"] for n, each in enumerate(firsts) if isinstance(each, dict)}
     # The adapter is not trained to tell a contradiction from silence, which is what a "No" depends on.
-    close = [n for n, doubt in doubts.items() if cascade().is_close(doubt) or inquiries[n].assertion.denied]
+    close = [
+        n
+        for n, doubt in doubts.items()
+        if cascade().is_close(doubt, comparisons[n].in_record) or inquiries[n].assertion.denied
+    ]
     pairs = [(comparisons[n].premise, comparisons[n].claim) for n in close]
     seconds = dict(zip(close, label_logits(pairs, calls, "Rechecking claims", SECOND_READER), strict=True))
     for n, first in enumerate(firsts):
@@ -155,7 +171,7 @@ def _verdict(inquiry: Inquiry, comparison: Comparison, reading: Reading) -> Clai
     said = wording(comparison.claim).stems
     needed = _SAME_SUBJECT_FOR_NO if assertion.denied else _SAME_SUBJECT
     on_subject = len(said & wording(comparison.premise).stems) >= needed * len(said)
-    holds = not conflict and reading.doubt < cascade().threshold
+    holds = not conflict and reading.doubt < cascade().bar(inquiry.claims, comparison.in_record)
     fails = not holds and on_subject and reading.contradicted >= 0.5
     if assertion.denied:
         holds, fails = fails, holds
