@@ -8,6 +8,7 @@ Intervals are bootstrapped over sources, since the rows of one source err togeth
 import argparse
 import random
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,16 @@ def passages(rows: list[dict]) -> Iterator[Outcome]:
     return ((row["input"], row["label"] == "pass", passage.relevant) for row, passage in _assessed(rows))
 
 
+def help_pages(rows: list[dict]) -> Iterator[Outcome]:
+    """A customer's question with the page that experts cited, and with the other page that has most of its words."""
+    pages = sorted({page for row in rows for page in row["contexts"]})
+    pairs = []
+    for row in (row for row in rows if len(row["contexts"]) == 1):
+        other = max((each for each in pages if each not in row["contexts"]), key=partial(share_found, row["input"]))
+        pairs += [row | {"label": "pass"}, row | {"label": "fail", "contexts": [other]}]
+    return passages(pairs)
+
+
 def passage_sentences(rows: list[dict]) -> Iterator[Outcome]:
     """Of the passages that answer their question. The judge is given no reference."""
     for row, passage in _assessed([row for row in rows if row["label"] == "pass"]):
@@ -54,6 +65,7 @@ def answer_sentences(rows: list[dict]) -> Iterator[Outcome]:
 
 CHECKS = {
     "trec": (passages, "relevance/trec_dl22_test.jsonl"),
+    "wixqa": (help_pages, "real-questions/wixqa/questions.jsonl"),
     "clapnq": (passage_sentences, "relevance/clapnq_test.jsonl"),
     "memerag": (answer_sentences, "faithfulness/other/memerag_en_test.jsonl"),
 }

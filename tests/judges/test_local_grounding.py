@@ -1,5 +1,7 @@
 """The local judge with its real models."""
 
+import json
+
 import pytest
 
 from ragtrial.errors import InputError
@@ -122,6 +124,33 @@ def test_retrieval(judge):
     assert [(fact.found, fact.passage) for fact in found.facts + missed.facts] == [(True, 1), (False, None)]
     assert [each.relevant for each in hops.passages] == [True, False, True]
     assert ([each.relevant for each in plain.passages], plain.facts) == ([True, False], ())
+
+
+def test_without_a_reference_a_passage_must_help_however_the_question_is_worded(judge):
+    helps = "Broken scooters are collected free of charge. Book a collection in the app, under Repairs."
+    on_topic = "Our scooters come in three colours, and are the most popular in the city."
+    questions = [
+        "What does it cost to have my scooter collected?",
+        "Mine stopped working and I can't carry it. Can someone come and fetch it?",
+    ]
+    found = judge.assess_retrieval([RetrievalCase(each, (helps, on_topic, WATER, "")) for each in questions])
+    assert [[passage.relevant for passage in each.passages] for each in found] == [[True, False, False, False]] * 2
+
+
+def test_a_faithful_description_of_a_record_passes(judge):
+    record = {
+        "name": "Pedal Works",
+        "town": "Ely",
+        "open": {"Monday": "9:0-17:0", "Saturday": "10:0-14:0"},
+        "reviews": ["Fixed my chain while I waited. Lovely people!", "Good work but it cost me an arm and a leg."],
+    }
+    right = (
+        "Pedal Works is based in Ely. It is open from 9 AM to 5 PM on Mondays. Customers have praised its quick "
+        "repairs and friendly staff. However, one reviewer found it expensive."
+    )
+    answers = (right, right.replace("found it expensive", "had a bicycle stolen from the yard"))
+    groundings = judge.ground([GroundingCase("Describe the shop.", (json.dumps(record),), each) for each in answers])
+    assert [sum(claim.verdict != "supported" for claim in each.claims) for each in groundings] == [0, 1]
 
 
 def test_a_checker_with_other_labels_is_refused(calls):

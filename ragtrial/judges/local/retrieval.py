@@ -1,5 +1,6 @@
 """Which passages and sentences bear on a question, and which facts of the reference they hold."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from ragtrial.judges.answer import read_answer
@@ -8,13 +9,13 @@ from ragtrial.judges.local.evidence import LEANS_BACK, Evidence, readable_senten
 from ragtrial.judges.local.grounding import inquiries
 from ragtrial.judges.local.questions import asked_part
 from ragtrial.judges.local.ranking import Pair, relevances
+from ragtrial.judges.local.usefulness import useful
 from ragtrial.judges.local.verdicts import all_or_failure, verdicts, without_restatements
 from ragtrial.judges.local.wording import wording
 from ragtrial.judges.protocol import Claim, Fact, PassageAssessment, RetrievalAssessment, RetrievalCase
 from ragtrial.models.calls import Calls, Failure
 
 # In the reranker's logits.
-_RELEVANT = -3.0  # people word their questions unlike the page that answers them, which costs several points
 _RELEVANT_BESIDE_ANSWER = 4.0  # without the reference's words, a passage is mostly only on the same topic
 _RELEVANT_WITH_ANSWER = -6.0
 _SENTENCE_MARGIN = 3.0  # a sentence this close to the passage's best one bears on the question too
@@ -29,12 +30,18 @@ def assess(cases: Sequence[RetrievalCase], calls: Calls, checker: str | None) ->
     facts = verdicts(groups, calls, checker)
     pairs = ((asked_part(case.question), text) for case in cases for each in case.passages for text in _texts(each))
     scores = relevances(pairs, calls, "Assessing passages")
+    unreferenced = (
+        case for case, own in zip(cases, facts, strict=True) if isinstance(own, list) and not _answers(case, own)
+    )
+    helps = useful(
+        ((case.question, each) for case in unreferenced for each in case.passages), calls, "Reading passages"
+    )
     results: list[RetrievalAssessment | Failure] = []
     for case, claims in zip(cases, facts, strict=True):
         if isinstance(claims, Failure):
             results.append(claims)
             continue
-        passages = all_or_failure(_assess_passage(case, passage, claims, scores) for passage in case.passages)
+        passages = all_or_failure(_assess_passage(case, passage, claims, scores, helps) for passage in case.passages)
         if isinstance(passages, Failure):
             results.append(passages)
         else:
@@ -46,6 +53,11 @@ def _fact(claim: Claim) -> Fact:
     return Fact(claim.text, True, claim.passage) if claim.verdict == "supported" else Fact(claim.text, False)
 
 
+def _answers(case: RetrievalCase, facts: Sequence[Claim]) -> list[frozenset[str]]:
+    """What each fact adds to the question; a plain "Yes" adds nothing."""
+    return [keys for fact in facts if (keys := wording(fact.text).keys - wording(case.question).keys)]
+
+
 def _texts(passage: str) -> list[str]:
     """The whole passage, then each of its sentences."""
     sentences = readable_sentences(passage)
@@ -53,24 +65,29 @@ def _texts(passage: str) -> list[str]:
 
 
 def _assess_passage(
-    case: RetrievalCase, passage: str, facts: Sequence[Claim], scores: Mapping[Pair, float | Failure]
+    case: RetrievalCase,
+    passage: str,
+    facts: Sequence[Claim],
+    scores: Mapping[Pair, float | Failure],
+    helps: Mapping[Pair, bool | Failure],
 ) -> PassageAssessment | Failure:
     texts = _texts(passage)
     logits = all_or_failure(scores[asked_part(case.question), text] for text in texts)
     if isinstance(logits, Failure):
         return logits
     sentences, own = texts[1:], logits[1:]
-    asked = wording(case.question).keys
-    # What each fact adds to the question; a plain "Yes" adds nothing.
-    answers = [keys for fact in facts if (keys := wording(fact.text).keys - asked)]
+    answers = _answers(case, facts)
     stating = {
         index
         for index, text in enumerate(sentences)
         if any(len(keys & wording(text).keys) >= _ANSWER_SHARE * len(keys) for keys in answers)
     }
     quoted = any(fact.verdict == "supported" and fact.quote and fact.quote in passage for fact in facts)
-    bar = _RELEVANT_WITH_ANSWER if stating else _RELEVANT_BESIDE_ANSWER if answers else _RELEVANT
-    if not sentences or not (quoted or max(logits) >= bar or _is_a_hop(case, sentences)):
+    bar = _RELEVANT_WITH_ANSWER if stating else _RELEVANT_BESIDE_ANSWER
+    fits = max(logits, default=-math.inf) >= bar if answers else helps[case.question, passage]
+    if isinstance(fits, Failure):
+        return fits
+    if not sentences or not (quoted or fits or _is_a_hop(case, sentences)):
         return PassageAssessment(False, len(sentences), ())
     floor = max(own) - _SENTENCE_MARGIN
     chosen = stating | {index for index, logit in enumerate(own) if logit >= floor}
