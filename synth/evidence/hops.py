@@ -53,7 +53,8 @@ def same_subject(pool: Pool) -> Iterator[Seed]:
 
     for one, other in neighbours(pool):
         titled = {term for term in terms(f"{one.title} {other.title}") if holders[term] < _COMMON * len(pool.sections)}
-        pairs = [(closeness(*two, titled), two) for two in product(_statements(one), _statements(other))]
+        lines = product(_statements(one), _statements(other))
+        pairs = [(closeness(a, b, titled), (a, b)) for a, b in lines if likeness(a.text, b.text) < COPY]
         if pairs and one.doc_id != other.doc_id:
             close, two = max(pairs, key=lambda pair: pair[0])
             are_versions = one.topic[-1:] == other.topic[-1:] or likeness(one.text, other.text) > COPY / 2

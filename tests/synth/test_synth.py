@@ -449,3 +449,9 @@ def test_every_worked_example_is_a_reply_that_its_kind_accepts():
             assert json.dumps(pattern.reply.model_validate(example["reply"]).model_dump()) == json.dumps(
                 example["reply"]
             )
+
+
+def test_two_versions_of_a_sentence_are_not_offered_as_hops(server):
+    for file, plan in (("a.md", "City"), ("b.md", "Tour")):
+        Path(file).write_text(f"The deposit for the {plan} plan is repaid within ten working days.")
+    assert (synthesize(docs=".", count=1, patterns="multi_hop").questions, server.requests) == ([], [])
