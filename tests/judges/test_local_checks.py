@@ -67,6 +67,8 @@ def test_alternatives() -> None:
         ("incorrect", SICK_DAYS, TEN_DAYS, "Interns get sick days."),
         ("incorrect", "Who signs?", "Contracts are signed by Ada Moreno.", "Contracts are signed by Ada Lindqvist."),
         ("incorrect", "When is it due?", "It is due before the trip.", "It is due after the trip."),
+        ("incorrect", "How do I skip the cache?", "Pass cache=False.", "Pass `use_cache=False` to skip it."),
+        ("incorrect", "How do I skip the cache?", "Pass cache=False.", "Do this:\n\n```\nload(cache=None)\n```"),
         ("incorrect", "Is it free?", "No, it costs 5 euros.", "Yes, it costs 5 euros."),
         ("incomplete", "Is it free?", "No, it costs 5 euros.", "No."),
         ("incorrect", "Which is faster, rail or road?", "Rail is faster than road.", "Road is faster than rail."),

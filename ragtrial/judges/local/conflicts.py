@@ -12,6 +12,7 @@ from ragtrial.text.words import plain, stem, words
 _MEASURES = ("second minute hour day week month year", "kb mb gb tb", "km mile", "gram kg lb", "euro dollar percent")
 _UNIT_FAMILIES = [frozenset(map(stem, units.split())) for units in _MEASURES]
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?<=://)[\w./-]*\w")
+_SETTING = re.compile(r"(?<![\w?&])([a-z_]\w+)=[\"']?([\w-]+)")
 _YES = re.compile(r"(?i)(?:yes|yeah|yep|correct|true|ja|oui|sí)(?:\s*[,.!:;–—-]|$)|yes\b|是的")
 _NO = re.compile(r"(?i)(?:no|nope|false|nein|non|(?:unfortunately|sadly),? (?:no|not))(?:\s*[,.!:;–—]|\s+-|$)|不是")
 _COMPARATIVE = re.compile(
@@ -32,7 +33,7 @@ def yes_or_no(text: str) -> bool | None:
 
 def conflict(question: str, reference: str, answer: str) -> str | None:
     """What the answer changes, if anything. Each test needs a rival value: leaving something out is no conflict."""
-    tests = (_changed_sign, _changed_number, _changed_address, _changed_name, _reversed)
+    tests = (_changed_sign, _changed_number, _changed_address, _changed_setting, _changed_name, _reversed)
     return next(filter(None, (test(question, unaccented(reference), unaccented(answer)) for test in tests)), None)
 
 
@@ -71,6 +72,16 @@ def _comparable(one: Quantity, other: Quantity) -> bool:
 def _changed_address(question: str, reference: str, answer: str) -> str | None:
     expected, given = (set(_ADDRESS.findall(text.casefold())) for text in (reference, answer))
     return "It gives another address than the reference." if expected and given and not expected & given else None
+
+
+def _changed_setting(question: str, reference: str, answer: str) -> str | None:
+    """Another name or value for a `name=value`, which the models would read as the same words."""
+    expected, given = (set(_SETTING.findall(text.casefold())) for text in (reference, answer))
+    for name, value in sorted(expected - given):
+        for other, its_value in sorted(given - expected):
+            if other == name or (its_value == value and set(other.split("_")) & set(name.split("_"))):
+                return f"It gives {other}={its_value} where the reference has {name}={value}."
+    return None
 
 
 def _changed_name(question: str, reference: str, answer: str) -> str | None:
