@@ -1,5 +1,6 @@
 """The local judge's checks. A small chat model answers one question at a time, and the cheapest come first."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import permutations
@@ -20,8 +21,10 @@ _REVIEW = Prompt("judge/local_review", PlainText)
 _LIKELY, _SURE = 0.5, 0.9
 # The least probability of a yes. These were chosen on 77 model-labelled drafts from the development corpora.
 _BARS = {"realistic": 0.5, "fits_pattern": 0.55, "answerable": 0.3}
+_COMPARES_BAR = 0.75
 _READ_BAR = 0.7
 _MATCHES = 5  # passages by word, and as many by meaning
+_ECHO = 0.6  # share of a reference's terms that its question has too
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
 
@@ -32,6 +35,8 @@ def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: 
     _names_its_subject(worded, pool)
     for candidate in worded:
         _keeps_to_its_plan(candidate, lookup)
+        if candidate.question.origin == "generated":
+            _adds_to_its_question(candidate)
     _review("realistic", [*worded, *unanswered], "nobody would send it as it is worded", pool)
     _review("fits_pattern", worded, "it does not do what the task says", pool)
     _review("answerable", referenced, "the answer does not give what the message asks for", pool)
@@ -58,6 +63,14 @@ def _keeps_to_its_plan(candidate: Candidate, lookup: Lookup) -> None:
     if own := set(terms(candidate.condition)) - set(terms(" ".join(map(lookup.topic, candidate.question.evidence)))):
         reason = f"it does not say that this holds: {candidate.condition}"
         candidate.record("fits_pattern", not own.isdisjoint(terms(message)), reason)
+
+
+def _adds_to_its_question(candidate: Candidate) -> None:
+    """A small model tends to turn its answer into a question. A new name or figure is an answer, however short."""
+    message, reference = candidate.question.input, candidate.question.reference or ""
+    particulars = " ".join(re.findall(r"(?<=[\w,] )[A-Z]\w*|\d\w*|^(?:Yes|No)\b", reference))
+    adds = share_found(reference, message) < _ECHO or bool(set(terms(particulars)) - set(terms(message)))
+    candidate.record("answer_hidden", adds, "its answer mostly repeats it")
 
 
 def lacks_a_word(candidate: Candidate, passages: Sequence[str]) -> None:
@@ -88,7 +101,8 @@ def _review(name: str, candidates: Sequence[Candidate], reason: str, pool: Pool)
         if check := checks["patterns"].get(question.pattern) if name == "fits_pattern" else checks[name]:
             asked.append((candidate, _REVIEW.messages(check=check, fields=fields)))
     for candidate, _, probability in answers(partial(reader.yes_probabilities, calls=pool.calls, step=_STEP), asked):
-        candidate.record(name, probability >= _BARS[name], reason)
+        compares = (name, candidate.question.pattern) == ("fits_pattern", "comparative")
+        candidate.record(name, probability >= (_COMPARES_BAR if compares else _BARS[name]), reason)
 
 
 def _read(asked: Iterable[tuple[Candidate, Sequence[str]]], pool: Pool) -> Iterator[tuple[Candidate, str, float]]:

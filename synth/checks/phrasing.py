@@ -19,6 +19,9 @@ _DANGLING = re.compile(
     r"|^(?:\w+ ){1,3}(?:they|he|she|his|her|their)\b|^(?:\w+ ){1,3}its?\b(?!.* (?:to|that|for|if|when) )"
     r"|\bthe (?:latter|former)\b"
 )
+_POINTS_ON = re.compile(
+    r"(?i)\bthis (?:guide|article|tutorial|walkthrough)\b|\b(?:listed|described|shown) (?:here|below|above)\b|:$"
+)
 _LINE_NUMBER = re.compile(r"(?i)(?<![\w\]])\[\d+\]|\b(?:in|see|to|per) lines? \d")
 _NEAR_COPY = 0.7  # share of the question's runs of words that its evidence has too
 _MOST_WORDS = 90
@@ -54,6 +57,7 @@ def _is_whole_draft(candidate: Candidate, evidence: str) -> None:
     candidate.record("well_formed", reference.count("`") % 2 == 0, "the code in its answer is cut off")
     cites = _LINE_NUMBER.search(reference)
     candidate.record("well_formed", not cites or cites.group() in evidence, "its answer speaks of line numbers")
+    candidate.record("well_formed", not _POINTS_ON.search(reference), "its answer only points to other text")
     if candidate.question.expected != "abstain":
         candidate.record("evidence_found", bool(evidence), "it names no line as its evidence")
 

@@ -137,6 +137,13 @@ def test_a_missing_thing_may_have_its_words_in_separate_passages(replies):
     assert "unanswerable" in candidate.passed
 
 
+@pytest.mark.parametrize(
+    ("reference", "failed"), [("The City plan has a deposit policy.", ["answer_hidden"]), (STATED, [])]
+)
+def test_a_generated_reference_must_add_to_its_question(replies, reference, failed):
+    assert list(verified(STATED, reference=reference, origin="generated").failures) == failed
+
+
 def test_the_reader_gives_its_answer_and_odds(replies):
     [found] = reading.answerable([AnswerableCase(ASKED, (STATED,))], Calls())
     assert (found.answerable, found.answer, found.probability) == (True, "100 euros", 0.95)

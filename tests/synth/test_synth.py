@@ -194,6 +194,7 @@ def test_the_seed_decides_the_plan_and_a_rerun_costs_nothing(server):
     [
         ("Is there a deposit for the City plan?", "Yes.", "well_formed"),
         ("What deposit has the City plan?", "100 euros, see line 1.", "well_formed"),
+        ("What deposit has the City plan?", "This guide explains the deposit.", "well_formed"),
         ("According to the passage, what deposit does a City plan have?", "It is 100 euros.", "self_contained"),
         ("Which City plan deposit is 100 euros?", "The deposit is 100 euros.", "answer_hidden"),
         ("Which colour has the City plan helmet?", "It is green.", "answerable"),
