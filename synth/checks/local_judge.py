@@ -21,7 +21,8 @@ _REVIEW = Prompt("judge/local_review", PlainText)
 _LIKELY, _SURE = 0.5, 0.9
 # The least probability of a yes. These were chosen on 77 model-labelled drafts from the development corpora.
 _BARS = {"realistic": 0.5, "fits_pattern": 0.55, "answerable": 0.3}
-_COMPARES_BAR = 0.75
+# The model doubts any message that describes a thing in place of naming it, as a bridge must.
+_BARS_BY_PATTERN = {("fits_pattern", "comparative"): 0.75, ("realistic", "multi_hop"): 0.1}
 _READ_BAR = 0.7
 _MATCHES = 5  # passages by word, and as many by meaning
 _ECHO = 0.6  # share of a reference's terms that its question has too
@@ -38,7 +39,13 @@ def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: 
         if candidate.question.origin == "generated":
             _adds_to_its_question(candidate)
     _review("realistic", [*worded, *unanswered], "nobody would send it as it is worded", pool)
-    _review("fits_pattern", worded, "it does not do what the task says", pool)
+    # A bridge is one need if it is one question that hides its link, and code has checked that.
+    _review(
+        "fits_pattern",
+        [each for each in worded if "name_hidden" not in each.passed],
+        "it does not do what the task says",
+        pool,
+    )
     _review("answerable", referenced, "the answer does not give what the message asks for", pool)
     asked = [(each, _grounding(each, each.shown(lookup))) for each in referenced]
     for candidate, _, grounding in answers(judge.ground, asked):
@@ -101,8 +108,8 @@ def _review(name: str, candidates: Sequence[Candidate], reason: str, pool: Pool)
         if check := checks["patterns"].get(question.pattern) if name == "fits_pattern" else checks[name]:
             asked.append((candidate, _REVIEW.messages(check=check, fields=fields)))
     for candidate, _, probability in answers(partial(reader.yes_probabilities, calls=pool.calls, step=_STEP), asked):
-        compares = (name, candidate.question.pattern) == ("fits_pattern", "comparative")
-        candidate.record(name, probability >= (_COMPARES_BAR if compares else _BARS[name]), reason)
+        bar = _BARS_BY_PATTERN.get((name, candidate.question.pattern or ""), _BARS[name])
+        candidate.record(name, probability >= bar, reason)
 
 
 def _read(asked: Iterable[tuple[Candidate, Sequence[str]]], pool: Pool) -> Iterator[tuple[Candidate, str, float]]:
