@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import TYPE_CHECKING, BinaryIO, Self
 
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
+
+if TYPE_CHECKING:
+    from chardet import DetectionDict
 
 Opener = Callable[[], BinaryIO]
 
@@ -20,7 +23,9 @@ _ENCODINGS = (
     *("gb18030", "shift_jis", "euc-jp", "koi8-r", "iso-8859-1", "iso-8859-2"),
 )
 _BLOCK_BYTES = 2**16
-_SAMPLE_BYTES = 100_000  # Less than two blocks, so chardet knows that the last character may be cut.
+_PLAIN_LINE = re.compile(rb"(?im)^(?!.*(?:charset|encoding) ?=)[\t\r -~]*+\n")  # ASCII that declares no encoding
+_SURE = 0.12  # chardet gives about 0.2 or more to a sentence in the right code page, and less to a few signs.
+_FEWEST_LETTERS = 3  # Different ones beyond ASCII. One sign, such as ×, is a whole word in some code page.
 _HEAD_LENGTH = 100_000
 
 
@@ -32,10 +37,13 @@ class TextFile:
 
         self._open = opener
         sample = _sample(opener)
-        found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, prefer_superset=True)
-        self.encoding = found["encoding"] or "utf-8"
+        found = chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
+        name = found["encoding"] or "utf-8"
         is_declared = found["mime_type"] != "text/plain"  # As by a web page's <meta charset>.
-        self.is_guess = not (sample.isascii() or is_declared or self.encoding.lower().startswith("utf"))
+        is_code_page = not (sample.isascii() or name.lower().startswith("utf"))
+        self.is_guess = is_code_page and not is_declared
+        is_doubtful = (is_code_page and _is_mostly_utf8(sample)) or (self.is_guess and _is_weak(found, sample))
+        self.encoding = "utf-8" if is_doubtful else name  # Reading it then stops at the first line that is not UTF-8.
 
     @classmethod
     def at(cls, path: Path) -> Self:
@@ -98,15 +106,27 @@ def read_whole(opener: Opener) -> bytes:
 
 
 def _sample(opener: Opener) -> bytes:
-    """Return two blocks of the file for chardet to examine.
+    """Return the first lines that are not plain ASCII, for chardet to examine.
 
-    They start at the first block that is not plain ASCII, because ASCII looks the same in most encodings.
+    ASCII looks the same in most encodings, and a lot of English would make any file look like Windows-1252.
     """
     with opener() as file:
         first = block = file.read(_BLOCK_BYTES)
         while block and block.isascii():
             block = file.read(_BLOCK_BYTES)
-        return block + file.read(_BLOCK_BYTES) or first
+        return _PLAIN_LINE.sub(b"", block + file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES) or first)
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """Whether it is UTF-8 with stray bytes. Any code page would garble its other letters."""
+    text = sample.decode("utf-8", "replace")
+    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd")
+
+
+def _is_weak(guess: "DetectionDict", sample: bytes) -> bool:
+    """Whether a guess rests on little, and differs from Windows-1252, which is by far the most common code page."""
+    is_sure = guess["confidence"] >= _SURE and sum(byte > 127 for byte in set(sample)) >= _FEWEST_LETTERS
+    return not is_sure and sample.decode(guess["encoding"] or "utf-8", "replace") != sample.decode("cp1252", "replace")
 
 
 def _normalized(text: str) -> str:
@@ -121,5 +141,6 @@ def _naming_bad_line(lines_read: Callable[[], int]) -> Iterator[None]:
     except UnicodeDecodeError as error:
         line = lines_read() + error.object[: error.start].count(b"\n") + 1
         raise Unreadable(
-            f"line {line} is damaged, mixes encodings or is not text. Correct it, and save the file as UTF-8."
+            f"line {line} is damaged, mixes encodings or is in one that can't be told. Check its letters, and save the "
+            "file as UTF-8 (in Excel, as CSV UTF-8)."
         ) from error

@@ -80,3 +80,28 @@ def test_a_whole_file_of_objects_or_an_error(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"a": 1}\n[2]\n')
     with pytest.raises(InputError, match="line 2 is not a JSON object"):
         read_jsonl(tmp_path / "a.jsonl")
+
+
+@pytest.mark.parametrize("text", ["Add ½ litre.", "Größe für Müller. " * 20, "Возврат денег.", "返品は無料です。"])
+@pytest.mark.parametrize("opening", ["Notes\n", FILLER * 40, '<html><meta charset="utf-8">\n'])
+def test_utf8_with_a_stray_byte_is_refused_at_that_line(opening, text):
+    with pytest.raises(Unreadable, match=f"line {opening.count(chr(10)) + 2} .*mixes encodings"):
+        read(f"{opening}{text}\n".encode() + b"It\x92s free.\n")
+
+
+@pytest.mark.parametrize("cell", ["50 µg", "3 × 4", "¥500", "§ 12", "±0.5", "naïve", "Tromsø", "£5", "José"])
+@pytest.mark.parametrize("rows", ["{}", "size\n{}\n", ROWS])
+def test_a_few_western_signs_are_read_rightly_or_refused(rows, cell):
+    try:
+        found = read(rows.format(cell).encode("cp1252"))[0]
+    except Unreadable as refusal:
+        found = str(refusal)
+    assert found == rows.format(cell) or "save the file as UTF-8" in found
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [("cp1250", "Zwrot pieniędzy w ciągu 14 dni od złożenia zamówienia."), ("cp932", "返品は14日以内に受け付けます。")],
+)
+def test_much_english_does_not_hide_another_code_page(encoding, line):
+    assert read((FILLER * 40 + line).encode(encoding))[0].endswith(line)
