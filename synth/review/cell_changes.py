@@ -8,34 +8,37 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _PART = rf"(?i:\d{{1,4}}|(?:{'|'.join(_MONTHS)})[a-z]{{0,6}})"
 _DATE = re.compile(rf"{_PART}(?:[-/., ]+{_PART}){{1,2}}")
 _DAY_ZERO = date(1899, 12, 30)  # day 0 of Excel's serial dates
+_NUMBER = re.compile(r"([$€£¥]?) ?([-+]?(?:\d+(?:,\d{3})*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?) ?([%€]?)")
+_TIME = re.compile(r"(\d\d?):(\d\d)(?::00)?(?: ?([AP])M)?", re.IGNORECASE)
+_CSV_ENCODINGS = ("ascii", "mac-roman", *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 936, 949, 950)))
 
 
 def is_respelled(stored: str, given: str) -> bool:
     """Whether `given` is just `stored` as a spreadsheet would rewrite it.
 
     Examples: 5.0 for 5, TRUE for True, 1/2/2024 for 2024-01-02, 09:30:00 for 9:30, and `?` for a character that the
-    file's encoding lacks.
+    file's encoding lacks. A date whose numbers are swapped in the same format is a person's edit.
     """
-    stored, given = " ".join(stored.split()), " ".join(given.split())
+    is_swapped = value_of(stored).startswith("date ") and re.sub(r"\d+", "0", stored) == re.sub(r"\d+", "0", given)
+    return value_of(given) in saved_values(stored) and not is_swapped
+
+
+def saved_values(text: str) -> set[str]:
+    """Each `value_of` that a cell with this text may have after a spreadsheet has saved it."""
+    spellings = {text, *(text.encode(encoding, "replace").decode(encoding) for encoding in _CSV_ENCODINGS)}
     with suppress(ValueError):
-        return float(re.sub(r"(?<=\d),(?=\d{3}\b)", "", stored)) == float(given)
-    if re.fullmatch(r"\d\d?:\d\d", stored):
-        return given.zfill(8) == f"{stored}:00".zfill(8) or given.zfill(5) == stored.zfill(5)
-    if stored.upper() == given in ("TRUE", "FALSE") or _is_same_date(stored, given):
-        return True
-    pairs = zip(stored, given, strict=False)
-    return len(stored) == len(given) and all(one == other or (other == "?" and one > "\x7f") for one, other in pairs)
+        spellings.add(str((date.fromisoformat(text) - _DAY_ZERO).days))
+    return set(map(value_of, spellings))
 
 
-def _is_same_date(stored: str, given: str) -> bool:
-    """Whether both are one date in two formats. Swapped numbers in the same format are a person's edit."""
-    with suppress(ValueError):
-        return (date.fromisoformat(stored) - _DAY_ZERO).days == int(given)
-    if not (_DATE.fullmatch(stored) and _DATE.fullmatch(given)):
-        return False
-    return _parts(stored) == _parts(given) and re.sub(r"\d+", "0", stored) != re.sub(r"\d+", "0", given)
-
-
-def _parts(text: str) -> list[int]:
-    parts = re.findall(_PART, text)
-    return sorted(int(part) % 2000 if part.isdigit() else _MONTHS.index(part[:3].lower()) + 1 for part in parts)
+def value_of(text: str) -> str:
+    """One spelling for all the ways to write a number, a time, a date or a truth value. Other text stays."""
+    if number := _NUMBER.fullmatch(text):
+        return f"{float(number[2].replace(',', ''))} {number[1]}{number[3]}"
+    if time := _TIME.fullmatch(text):
+        hour = int(time[1]) % 12 + 12 * (time[3] in "Pp") if time[3] else int(time[1])
+        return f"{hour}:{time[2]}"
+    if _DATE.fullmatch(text):
+        parts = (_MONTHS.index(it[:3].lower()) + 1 if it.isalpha() else int(it) for it in re.findall(_PART, text))
+        return f"date {sorted(part % 2000 for part in parts)}"
+    return text.upper() if text.upper() in ("TRUE", "FALSE") else text

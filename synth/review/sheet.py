@@ -27,7 +27,7 @@ from ragtrial.testset.schema import own_column_names
 from ragtrial.testset.store import read_doubts, read_set
 
 from ..changes.tokens import token_key
-from .cell_changes import is_respelled
+from .cell_changes import is_respelled, saved_values, value_of
 
 EDITABLE = ("input", "reference", "expected", "evidence", "tags")
 _COLUMNS = (
@@ -74,8 +74,9 @@ class SheetRow:
 
         It could if it would bring back a cell that was `replaced`, or if it does not show the question as edited.
         """
+        edits = self.edits_to(question)
         is_human_made = question.origin in ("edited", "added")
-        is_old = any(_cell_digest(name, text) in replaced for name, text in self.edits_to(question).items())
+        is_old = any(digest([name, value_of(_comparable(name, text))], 8) in replaced for name, text in edits.items())
         return self.is_exported and (is_old or (is_human_made and self.state != (question.origin, question.review)))
 
     def is_untouched(self, question: Question) -> bool:
@@ -172,21 +173,22 @@ def _fingerprint(cells: Mapping[str, str]) -> str:
 
 
 def replaced_cells(before: Question, after: Question) -> list[str]:
-    """Return a digest of each cell that an edit replaced. The text is not kept, as it may have been private."""
+    """Return digests of the cells that an edit replaced, in each spelling. The text may be private, so is not kept."""
     now = cells_of(after)
-    return [_cell_digest(name, text) for name, text in cells_of(before).items() if now.get(name) != text]
-
-
-def _cell_digest(column: str, text: str) -> str:
-    return digest([column, _comparable(column, text)], 8)
+    replaced = {name: _comparable(name, text) for name, text in cells_of(before).items() if now.get(name) != text}
+    return [digest([name, value], 8) for name, text in replaced.items() for value in saved_values(text)]
 
 
 def _comparable(column: str, text: str) -> str:
-    return token_key(text) if column == "evidence" else " ".join(unicodedata.normalize("NFC", text).split())
+    return token_key(text) if column == "evidence" else _spaced(text)
+
+
+def _spaced(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _same(column: str, stored: str, given: str) -> bool:
-    return _comparable(column, stored) == _comparable(column, given) or is_respelled(stored, given)
+    return _comparable(column, stored) == _comparable(column, given) or is_respelled(_spaced(stored), _spaced(given))
 
 
 def read_rows(sheet: Path, faults: Faults) -> Iterator[SheetRow]:

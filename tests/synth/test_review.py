@@ -150,11 +150,14 @@ def test_what_a_spreadsheet_respells_is_no_edit():
         "March 3": ["3-Mar"],
         "3,000": ["3000"],
         "007": ["7"],
-        "9:30": ["09:30:00"],
+        "9:30": ["09:30:00", "9:30:00 AM"],
+        "50%": ["50.00%"],
+        "$1,200": ["$1,200.00"],
         "True": ["TRUE"],
         "5 → 6": ["5 ? 6"],
     }
     other = {"2024-01-02": ["2024-02-01", "3/1/2024", "45294"], "3,000": ["3"], "9:30": ["9:45"], "2-3": ["3-2", ""]}
+    other |= {"50%": ["50", "55%"], "$5": ["€5"], "9:30 PM": ["9:30"], "café": ["cafè"]}
     assert all(is_respelled(stored, given) for stored, forms in same.items() for given in forms)
     assert not any(is_respelled(stored, given) for stored, forms in other.items() for given in forms)
     question = with_a_figure()
@@ -288,6 +291,17 @@ def test_an_export_from_between_two_edits_does_not_undo_the_second():
     new.write_text(new.read_text(encoding="utf-8").replace("Second wording", "Third wording"), encoding="utf-8")
     ragtrial.apply_review(SET, new)
     assert stored()[name].input == "Third wording?"
+
+
+@pytest.mark.parametrize(("first", "saved"), [("2024-01-02", "1/2/2024"), ("50%", "50.00%"), ("5 → 6 €", "5 ? 6 €")])
+def test_an_old_export_that_a_spreadsheet_respelled_undoes_nothing(first, saved):
+    name = with_a_figure().id
+    review({name: {"reference": first}})
+    old = ragtrial.export(SET, "csv", "old.csv").path
+    review({name: {"reference": "Seven."}})
+    old.write_text(old.read_text(encoding="utf-8").replace(first, saved), encoding="utf-8")
+    assert "someone has edited" in ragtrial.apply_review(SET, old).warnings[0]
+    assert stored()[name].reference == "Seven."
 
 
 def test_an_added_follow_up_keeps_its_history_and_is_checked_with_it(server):
