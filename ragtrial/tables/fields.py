@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any, get_args
+from typing import Any, NoReturn, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
 from ragtrial.errors import describe_invalid
-from ragtrial.records import Attack, Evidence, Expected, Row
+from ragtrial.records import Attack, Evidence, Expected, Row, TargetUsage
 from ragtrial.tables.cells import as_id, as_list, as_number, as_text, means_nothing, truth_of, unpacked
 from ragtrial.tables.conversations import read_turns
 from ragtrial.tables.usage import read_usage
@@ -24,6 +24,8 @@ _OURS_IF_TYPED = frozenset(
         "origin",
         "review",
         "latency",
+        "target_usage",
+        "history_unsent",
         "error",
         "blocked",
         "contexts_given",
@@ -134,7 +136,9 @@ def _passages(value: Any) -> list[Any]:
     items = unpacked(value)
     if isinstance(value, str) and isinstance(items, dict) and _first_of(items, _TEXT_KEYS) is None:
         return [value]  # a passage that happens to be JSON
-    return items if isinstance(items, list) else [items]
+    items = items if isinstance(items, list) else [items]
+    # LlamaIndex wraps each retrieved passage with its score.
+    return [item["node"] if isinstance(item, dict) and isinstance(item.get("node"), dict) else item for item in items]
 
 
 def _contexts(value: Any) -> list[str]:
@@ -194,6 +198,18 @@ def _flag(value: Any) -> bool:
     return truth
 
 
+def _usage(value: Any) -> TargetUsage | None:
+    given = unpacked(value)
+    usage = read_usage(given)
+    if not isinstance(given, dict) or (not usage and any(each is not None for each in given.values())):
+        raise ValueError('holds no tokens or cost. Write it as {"input_tokens": 120, "output_tokens": 30}.')
+    return usage or None
+
+
+def _cause(value: Any) -> NoReturn:
+    raise ValueError("is found by scoring, which would replace it. Give the column another name.")
+
+
 def _error(value: Any) -> Any:
     if isinstance(value, str) and re.fullmatch(r"(?i)\s*(?:true|false|yes|no|ok|-|-?[01](?:[.,]\d+)?)\s*", value):
         raise ValueError("is a flag or a measure, not a message.")  # CSV gives flags and numbers as text
@@ -222,9 +238,11 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "trace_id": as_id,
     "span_id": as_id,
     "latency": as_number,
-    "target_usage": lambda cell: read_usage(unpacked(cell)) or None,
+    "target_usage": _usage,
     "blocked": _flag,
     "contexts_given": _flag,
+    "history_unsent": _flag,
+    "cause": _cause,
     "error": _error,
     "scores": unpacked,
     "history": read_turns,

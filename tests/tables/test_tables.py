@@ -209,12 +209,18 @@ def test_a_faulty_cell_is_refused_by_place_and_column(record, message):
 
 
 def test_a_users_column_with_one_of_our_names_is_kept_whole():
-    own = {"scores": [0.9], "cause": 3, "error": "False", "latency": "2 s", "origin": "web", "evidence": "p. 4"}
+    own = {"scores": [0.9], "error": "False", "latency": "2 s", "origin": "web", "evidence": "p. 4"}
+    own |= {"cause": "wrong part", "target_usage": "internal", "history_unsent": "since May"}
     first, second = to_rows([("1", {"input": "A?", "review": "reviewed"}), ("2", {"input": "B?", "review": 5, **own})])
     assert (first.review, first.model_extra) == (None, {"user_review": "reviewed"})
     assert second.model_extra == {"user_review": 5} | {f"user_{name}": value for name, value in own.items()}
     assert (second.scores, second.error) == ({}, None)
     assert one(origin="web", user_origin="x").model_extra == {"user_user_origin": "web", "user_origin": "x"}
+
+
+def test_llamaindex_passages_with_scores():
+    row = one(contexts=[{"node": {"id_": "n1", "text": "Two days.", "metadata": {"file_name": "a.md"}}, "score": 0.5}])
+    assert (row.contexts, row.retrieved_ids) == (["Two days."], ["a.md"])
 
 
 def test_made_ids_survive_reordering_and_tell_repeats_apart():
