@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from ragtrial.io import limits
 _OUR_OUTPUT = (("manifest.json", "data/questions.parquet"), ("summary.json", "rows.jsonl"))
 _OURS = "it is a test set or a run that ragtrial wrote."
 _IGNORED_NAMES = {"__macosx", "__pycache__", "node_modules", "thumbs.db", "desktop.ini"}
-_NOTION_TABLE = re.compile(r" [0-9a-f]{32}\.csv$")
+_NOTION_ID = re.compile(r" [0-9a-f]{32}(?:_all)?$")  # Notion ends each file's name with one.
 
 
 @dataclass(frozen=True)
@@ -79,15 +79,17 @@ class Finder:
 
     def files(self, roots: Sequence[Path]) -> list[File]:
         """List each file once, in sorted order within each root."""
+        given = set(roots)
+        found = {path: root for root in roots for path in self._walk(root, root)}
         return [
-            File(path, max(1, len(path.relative_to(root).parts)), self._is_named(root, path))
-            for root in roots
-            for path in self._walk(root, root)
+            File(path, max(1, len(path.relative_to(root).parts)), path in given or self._is_named(path))
+            for path, root in found.items()
+            if not _is_notion_view(path, found)
         ]
 
-    def _is_named(self, root: Path, path: Path) -> bool:
+    def _is_named(self, path: Path) -> bool:
         by_glob = any(pattern.lower().endswith(path.suffix.lower()) for pattern in self._include.patterns)
-        return path == root or by_glob or bool(_NOTION_TABLE.search(path.name))
+        return by_glob or bool(_NOTION_ID.search(path.stem))
 
     def excludes(self, doc_id: str) -> bool:
         return self._exclude.match(Path(), Path(doc_id.lstrip("/")), doc_id.endswith("/"))
@@ -155,6 +157,15 @@ class Finder:
         except OSError as error:
             self.skipped.append(Skipped(folder, f"it can't be opened ({error.strerror}). Check its permissions."))
         return []
+
+
+def _is_notion_view(path: Path, found: Collection[Path]) -> bool:
+    """Notion exports a database twice: as its current view, and whole in a file whose name ends in _all."""
+    return path.suffix == ".csv" and bool(_NOTION_ID.search(path.stem)) and path.with_stem(f"{path.stem}_all") in found
+
+
+def title_from_name(name: str) -> str:
+    return _NOTION_ID.sub("", Path(name).stem)
 
 
 def _is_ignored(name: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ragtrial.corpus.discovery import File, Finder, Skipped, distinct_names, numbered
+from ragtrial.corpus.discovery import File, Finder, Skipped, distinct_names, numbered, title_from_name
 from ragtrial.corpus.extraction import extract
 from ragtrial.corpus.readers.content import NO_EXPORT, Content, Part, first_few
 from ragtrial.corpus.readers.jsonl import join_chunks
@@ -136,7 +136,7 @@ def _file_documents(contents: dict[File, Content], stored: Sequence[Document], w
         document = Document(
             doc_id=doc_id,
             text=content.text,
-            title=content.title or Path(doc_id).stem,
+            title=content.title or title_from_name(doc_id),
             url=content.url,
             tags=content.tags,
             page_starts=content.page_starts,

@@ -19,7 +19,7 @@ _LOCAL = re.compile(
     r"(?is)file:[/\\].*|[a-z]:[/\\].*|\\\\.*|(?:~\w*|\.\.?)[/\\].*"
     r"|/(?:home|root|tmp|var|mnt|nfs|opt|srv|usr|workspace\w*|volumes|private)/.*"
     r"|/(?:users|media|data|app|work\w*|content)/.*\.\w+(?:[#:].*)?"
-    r"|/.*\.(?:mdx?|markdown|txt|rst|pdf|docx?|jsonl?|csv|xlsx?|pptx?)(?:[#:].*)?"
+    r"|/.*\.(?:mdx?|markdown|txt|rst|pdf|docx?|jsonl?|[ct]sv|xlsx?|pptx?|ipynb)(?:[#:].*)?"
 )
 MODELS = ("model", "judge", "embedding")  # the settings that may name a folder
 _SET = "$SET"  # stands for the set's folder in such a setting

@@ -29,6 +29,12 @@ def test_objects_shaped_like_llamaindex_documents_and_nodes():
     assert [(each.doc_id, len(each.chunks)) for each in documents] == [("guide.md", 0), ("faq", 2), ("own", 0)]
 
 
+def test_llamaindex_nodes_are_joined_in_their_documents_order():
+    parts = {9: "Two.", 0: "One."}
+    nodes = [SimpleNamespace(text=parts[at], id_=f"n{at}", ref_doc_id="faq", start_char_idx=at) for at in parts]
+    assert texts(nodes) == {"faq": "One.\n\nTwo."}
+
+
 def test_dicts_frames_and_paths_go_together():
     import pandas
 

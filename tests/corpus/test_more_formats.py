@@ -2,6 +2,7 @@
 
 import io
 import json
+import unicodedata
 import zipfile
 from datetime import date, time, timedelta
 
@@ -199,11 +200,16 @@ def test_details_above_a_table_do_not_set_its_width():
 def test_data_in_a_folder_is_read_only_when_named(tmp_path):
     files = {
         "faq.csv": FAQ,
-        "orders.csv": "name,total\nAda,4\n",
+        "fees.csv": "Plan,Fee\nBasic,4\n",
+        "orders.csv": "name,total\n" + "Ada,4\n" * 500,
+        "members.csv": "email,plan\n" + "".join(f"member{number}@example.com,Basic\n" for number in range(11)),
+        "log.csv": "question\nWhy?\n",
+        "tests.csv": "input,reference\nWhy?,Because.\n",
         "answers.csv": "question,answer,contexts\nWhy?,Because.,Some text\n",
         "package.json": '{"name": "site", "description": "Our docs", "scripts": {"html": "make"}}',
     }
-    assert ids(put(tmp_path, files)) == ["faq.csv"]
+    assert ids(put(tmp_path, files)) == ["faq.csv", "fees.csv"]
+    assert len(read_corpus([tmp_path, tmp_path / "orders.csv"]).documents) == 3
     assert ids(tmp_path / "orders.csv") == ids(tmp_path, include=["orders.csv"]) == ["orders.csv"]
     assert not any(each.holds_many for each in read_corpus(tmp_path).skipped)
 
@@ -259,6 +265,27 @@ def test_a_zip_is_read_as_a_folder(tmp_path):
     assert ids(tmp_path / "docs", exclude=["hr", "*.csv"]) == ["wiki.zip/up.md"]
     assert "damaged" in read_corpus(tmp_path / "docs").problems[0]
     assert not list(tmp_path.rglob("*.md"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("utf-8", "Größe.md"), ("cp850", "Informações.md"), ("cp866", "Правила возврата.md"), ("cp932", "就業規則.md")],
+)
+def test_a_zip_from_macos_or_windows_keeps_its_names(tmp_path, encoding, name):
+    written = unicodedata.normalize("NFD" if encoding == "utf-8" else "NFC", name).encode(encoding)
+    blank = "x" * len(written)  # zipfile would mark the real name as UTF-8, which these systems don't
+    data = zipped({"hr/": "", f"hr\\{blank}": "Leave.", f"__MACOSX/hr/._{blank}": "\0\5", "hr/Thumbs.db": "\0"})
+    corpus = read_corpus(put(tmp_path, {"a.zip": data.replace(blank.encode(), written)}) / "a.zip")
+    assert ([each.doc_id for each in corpus.documents], corpus.problems) == ([f"hr/{name}"], [])
+
+
+def test_a_notion_export_gives_each_database_once_under_ids_that_outlast_the_export(tmp_path):
+    table = f"Wiki/Plans {'a1' * 16}"
+    part = zipped({f"{table}.csv": "Name,Fee\nBasic,4", f"{table}_all.csv": "Name,Fee\nBasic,4\nPlus,9"})
+    put(tmp_path, {"a.zip": zipped({"Export-0c1d2e3f-4a5b-4c6d-8e7f-9a0b1c2d3e4f-Part-1.zip": part})})
+    corpus = read_corpus(tmp_path / "a.zip")
+    assert [(each.doc_id, each.title) for each in corpus.documents] == [(f"{table}_all.csv", "Plans")]
+    assert ("| Plus | 9 |" in corpus.documents[0].text, corpus.problems) == (True, [])
 
 
 def test_a_zip_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):

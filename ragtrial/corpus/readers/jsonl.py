@@ -130,7 +130,7 @@ def part_of(record: Mapping[str, Any]) -> Part:
     document = Document(
         doc_id=name, text=text, title=_field(record, "title") or title, url=url, tags=_tags(record.get("tags"))
     )
-    index = _field(record, "chunk_index", "start_index") or ""
+    index = _field(record, "chunk_index", "start_index", "start_char_idx") or ""
     position = int(index) if re.fullmatch(r"-?\d{1,18}", index) else None
     chunk_id = _field(record, "chunk_id") or (own_id if doc_id and own_id != doc_id else None)
     return Part(_with_stored_offsets(document, record), chunk_id, position)

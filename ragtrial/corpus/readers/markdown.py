@@ -9,6 +9,7 @@ from ragtrial.corpus.readers.markdown_writer import gap_warnings, one_line
 from ragtrial.corpus.readers.plain_text import read_plain
 from ragtrial.text.blocks import headings
 
+_TITLE_WITHIN = 5  # paragraphs
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
 _SETTING = re.compile(r"""(?m)^["']?([\w.-]+)["']?[ \t]*[:=](.*+(?:\n[ \t-].*+)*+)""")
 
@@ -25,13 +26,9 @@ def read_markdown(data: bytes) -> Content:
 
 
 def title_of(text: str) -> str:
-    """The heading that opens the text, or else its first top-level one."""
-    opening = len(text) - len(text.lstrip())
-    for part in (text[: text.find("\n\n", opening) + 1], text):  # Parsing only the first block is much quicker.
-        for heading in headings(part):
-            if heading.level == 1 or heading.start <= opening:
-                return heading.text
-    return ""
+    """The heading that opens the text, or else a top-level one among its first few paragraphs."""
+    top = "\n\n".join(text.lstrip("\n").split("\n\n", _TITLE_WITHIN)[:_TITLE_WITHIN])
+    return next((each.text for each in headings(top) if each.level == 1 or not top[: each.start].strip()), "")
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:

@@ -39,7 +39,7 @@ def _fields(item: Any) -> dict[str, Any]:
     if not is_document(item):
         raise Unreadable(f"it is {type(item).__name__}. Give a path, a dict with 'text', or a document object.")
     if not isinstance(item, Mapping):
-        names = (*TEXT_FIELDS, "metadata", "id", "id_", "ref_doc_id", "title", "url")
+        names = (*TEXT_FIELDS, "metadata", "id", "id_", "ref_doc_id", "start_char_idx", "title", "url")
         item = {name: value for name in names if not callable(value := getattr(item, name, None))}
     metadata = item.get("metadata") if isinstance(item.get("metadata"), Mapping) else {}
     # `value == value` leaves out pandas' NaN, and the types leave out embeddings and the like.

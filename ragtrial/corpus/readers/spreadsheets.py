@@ -41,8 +41,10 @@ _TEST_COLUMN = re.compile(
 )
 _LABEL_SHEET = {"id", "note", "key"}
 _ASKED = {*_QUESTIONS, "input", "user input", "query"}
+_ANSWER_COLUMNS = {"reference", "expected", "output", "actual output", "response"}
 _PERIOD = r"(?:FY ?|[QH][1-4] )?(?:19|20)\d\d|[QH][1-4]"  # Heads a column, though it has digits.
-_MOST_ROWS = 500  # A longer table in a workbook is taken for data.
+_MOST_ROWS = 500  # A longer table is taken for data.
+_MOST_ADDRESSES = 10  # A table with more email addresses is taken for a list of people.
 _SCRIPTS: dict[str, Kind] = {"superscript": "raised", "subscript": "lowered"}
 
 
@@ -65,8 +67,7 @@ def read_csv(data: bytes) -> Content:
         uneven.append(number)
     grid = [[Cell(text.strip()) for text in row] for row in rows]
     notes = [f"left out row {first_few(uneven)}: it has more cells than the header. Quote its text."] if uneven else []
-    is_data = _faq_header(grid) is None or _is_test_data(grid)
-    return Content(joined(_blocks(grid)), warnings=decoded.warnings + notes, is_data=is_data)
+    return Content(joined(_blocks(grid)), warnings=decoded.warnings + notes, is_data=_is_data(grid))
 
 
 def _too_wide(rows: list[list[str]]) -> Iterator[tuple[int, int]]:
@@ -108,10 +109,7 @@ def read_xlsx(data: bytes) -> Content:
     text = joined(block for name, blocks in sections.items() for block in (f"# {name}", *blocks))
     partly = [sheet.title for sheet in book.worksheets if sheet not in visible or any(_hidden(sheet))]
     notes = [f"hidden sheets, rows or columns are left out: see {first_few(partly)}."] if partly else []
-    is_data = any(
-        _is_test_data(grid) or (len(grid) > _MOST_ROWS and _faq_header(grid) is None) for grid in grids.values()
-    )
-    return Content(text, warnings=notes + gap_warnings(text), is_data=is_data)
+    return Content(text, warnings=notes + gap_warnings(text), is_data=any(map(_is_data, grids.values())))
 
 
 def _hidden(sheet: Any) -> tuple[set[int], set[int]]:
@@ -156,9 +154,16 @@ def _names(row: Sequence[Cell]) -> list[str]:
     return [one_line(re.sub(r"[\W_]", " ", cell.text.lower())) for cell in row]
 
 
-def _is_test_data(grid: Grid) -> bool:
+def _is_data(grid: Grid) -> bool:
+    """Whether the sheet holds test questions or records, such as orders, and so is no part of a knowledge base."""
     headers = [set(names) for names in map(_names, grid[:5]) if _ASKED.intersection(names)]
-    return any(names >= _LABEL_SHEET or any(map(_TEST_COLUMN.fullmatch, names)) for names in headers)
+    if any(names >= _LABEL_SHEET or any(map(_TEST_COLUMN.fullmatch, names)) for names in headers):
+        return True
+    if _faq_header(grid):
+        return False
+    is_questions = any(names & _ANSWER_COLUMNS or names <= {*_ASKED, "id", ""} for names in headers)
+    addresses = {cell.text for row in grid for cell in row if re.fullmatch(r"[^\s@]+@[^\s@]+", cell.text)}
+    return is_questions or len(grid) > _MOST_ROWS or len(addresses) > _MOST_ADDRESSES
 
 
 def _faq_header(grid: Grid) -> tuple[int, int, int] | None:
