@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import accumulate
 
 from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.markdown_cleanup import clean
@@ -27,8 +28,12 @@ def read_markdown(data: bytes) -> Content:
 
 def title_of(text: str) -> str:
     """The heading that opens the text, or else a top-level one among its first few paragraphs."""
-    top = "\n\n".join(text.lstrip("\n").split("\n\n", _TITLE_WITHIN)[:_TITLE_WITHIN])
-    return next((each.text for each in headings(top) if each.level == 1 or not top[: each.start].strip()), "")
+    paragraphs = text.lstrip("\n").split("\n\n", _TITLE_WITHIN)[:_TITLE_WITHIN]
+    for top in accumulate(paragraphs, "{}\n\n{}".format):  # Parsing is slow, so it stops at the title.
+        for heading in headings(top):
+            if heading.level == 1 or not top[: heading.start].strip():
+                return heading.text
+    return ""
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
