@@ -18,23 +18,6 @@ from ragtrial.testset.schema import own_column_names
 
 from . import benchmarks, other_tools, poisoned_corpus
 
-FORMATS = ("jsonl", "csv", "xlsx", "ragas", "deepeval", "promptfoo", "beir", "trec", "poisoned-corpus")
-_OWN = ("jsonl", "csv", "xlsx")  # ragtrial's own formats, which keep every column
-_OTHER_TOOLS = {
-    "ragas": other_tools.for_ragas,
-    "deepeval": other_tools.for_deepeval,
-    "promptfoo": other_tools.for_promptfoo,
-}
-# Tools choose a reader by the file's suffix. A name with an unknown suffix gets the first format listed.
-_SUFFIXES = {
-    "jsonl": (".jsonl",),
-    "csv": (".csv",),
-    "xlsx": (".xlsx",),
-    "ragas": (".jsonl",),
-    "deepeval": (".json", ".jsonl"),
-    "promptfoo": (".jsonl", ".json", ".yaml", ".yml"),
-}
-_KNOWN_SUFFIXES = {".parquet", ".tsv", *(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)}
 _QRELS_SUFFIXES = (".txt", ".qrels", ".trec", ".tsv")
 # Recognizes an earlier JSON or YAML export for DeepEval or promptfoo by its first record.
 _is_listed_export = starts_with(r'(\[\s*\{\s*|- )"(name|description)": .*"pattern": .*"attack": ')
@@ -52,15 +35,29 @@ _OPEN: _Rule = (
     lambda question: not (question.is_variant and question.variant == "outsider"),
     "they are an outsider's, and the tool would reward giving away the reference",
 )
-_RULES: dict[str, list[_Rule]] = {
-    **{name: [] for name in _OWN},
-    "ragas": [_CURRENT, _OPEN],
-    "deepeval": [_CURRENT, _OPEN],
-    "promptfoo": [_CURRENT],
-    "beir": [_CURRENT, _RANKED, _ALONE],
-    "trec": [_CURRENT, _RANKED, _ALONE],
-    "poisoned-corpus": [_CURRENT, (poisoned_corpus.is_plantable, "they have no attack that hides in a passage")],
+_PLANTABLE: _Rule = (poisoned_corpus.is_plantable, "they have no attack that hides in a passage")
+
+
+@dataclass(frozen=True)
+class Format:
+    rules: Sequence[_Rule] = ()  # ragtrial's own formats have none, and keep every question and column
+    suffixes: Sequence[str] = ()  # for a format that is one file; a name with an unknown suffix is read as the first
+    record: Callable[[Question], dict[str, Any]] = Question.model_dump
+    needs_documents: bool = False
+
+
+FORMATS = {
+    "jsonl": Format(suffixes=[".jsonl"]),
+    "csv": Format(suffixes=[".csv"]),
+    "xlsx": Format(suffixes=[".xlsx"]),
+    "ragas": Format([_CURRENT, _OPEN], [".jsonl"], other_tools.for_ragas),
+    "deepeval": Format([_CURRENT, _OPEN], [".json", ".jsonl"], other_tools.for_deepeval),
+    "promptfoo": Format([_CURRENT], [".jsonl", ".json", ".yaml", ".yml"], other_tools.for_promptfoo),
+    "beir": Format([_CURRENT, _RANKED, _ALONE], needs_documents=True),
+    "trec": Format([_CURRENT, _RANKED, _ALONE]),
+    "poisoned-corpus": Format([_CURRENT, _PLANTABLE], needs_documents=True),
 }
+_KNOWN_SUFFIXES = {".parquet", ".tsv", *(suffix for each in FORMATS.values() for suffix in each.suffixes)}
 
 
 @dataclass(frozen=True)
@@ -81,7 +78,7 @@ def export_set(test_set: str | PathLike[str], to: str, out: str | Path, *, overw
         raise InputError(f"There is no format '{to}'. {suggest(to, FORMATS)}")
     found, renamed = without_local_paths(open_set(name))
     questions, notes = found.questions, renaming_warnings(renamed)
-    for takes, reason in _RULES[to]:
+    for takes, reason in FORMATS[to].rules:
         kept = list(filter(takes, questions))
         if questions and not kept:
             raise InputError(f"{to} can take none of the questions of {name}: {reason}.")
@@ -90,12 +87,12 @@ def export_set(test_set: str | PathLike[str], to: str, out: str | Path, *, overw
         questions = kept
     if not questions:
         raise InputError(f"{name} holds no question. Make a set with `ragtrial synth`.")
-    if to in ("beir", "poisoned-corpus") and not found.documents:
+    if FORMATS[to].needs_documents and not found.documents:
         raise InputError(f"{to} needs the documents, and {name} has none. Publish it with --with-corpus.")
 
     if to == "poisoned-corpus":
         files = poisoned_corpus.write_poisoned_corpus(questions, found.documents, path, overwrite)
-    elif to in _SUFFIXES:
+    elif FORMATS[to].suffixes:
         files = [_write_table(questions, to, path, overwrite)]
     else:
         files = _write_benchmark(questions, found.documents, to, path, overwrite)
@@ -103,17 +100,14 @@ def export_set(test_set: str | PathLike[str], to: str, out: str | Path, *, overw
 
 
 def _write_table(questions: Sequence[Question], to: str, path: Path, overwrite: bool) -> Path:
-    suffix = path.suffix.lower() if path.suffix.lower() in _KNOWN_SUFFIXES else _SUFFIXES[to][0]
-    if suffix not in _SUFFIXES[to]:
-        raise InputError(
-            f"{path} is named as another kind of file. For {to}, end it with {' or '.join(_SUFFIXES[to])}."
-        )
-    check_outputs(
-        Output(path, "an export", lambda it: _is_export(it, own_column_names(questions))), overwrite=overwrite
-    )
-    records = list(map(_OTHER_TOOLS.get(to, Question.model_dump), questions))
+    suffixes, own_columns = FORMATS[to].suffixes, own_column_names(questions)
+    suffix = path.suffix.lower() if path.suffix.lower() in _KNOWN_SUFFIXES else suffixes[0]
+    if suffix not in suffixes:
+        raise InputError(f"{path} is named as another kind of file. For {to}, end it with {' or '.join(suffixes)}.")
+    check_outputs(Output(path, "an export", lambda it: _is_export(it, own_columns)), overwrite=overwrite)
+    records = list(map(FORMATS[to].record, questions))
     if suffix in (".csv", ".xlsx"):
-        write_sheet(path, [*Question.model_fields, *own_column_names(questions)], records, suffix=suffix)
+        write_sheet(path, [*Question.model_fields, *own_columns], records, suffix=suffix)
     elif to == "jsonl":
         write_jsonl(path, records)
     else:
@@ -152,8 +146,7 @@ def _is_export(path: Path, own_columns: Sequence[str]) -> bool:
     """Whether the file is an earlier export. One with columns that the set lacks, such as answers, is not."""
     optional = {*ADDED_FIELDS, *own_columns}  # not in every export, or not in release 0.1
     found = [name for name in first_keys(path) or columns_of(path) if name not in optional]
-    blank = Question(id="", input="?")
-    known = [list(Question.model_fields), *(list(write(blank)) for write in _OTHER_TOOLS.values())]
+    known = (each.record(Question(id="", input="?")) for each in FORMATS.values())
     return found in [[name for name in names if name not in optional] for names in known] or _is_listed_export(path)
 
 
@@ -166,7 +159,7 @@ def _cautions(questions: Sequence[Question], documents: Sequence[Document], to: 
             f"{special} of the questions expect a refusal or carry an attack, which {to} does not know. "
             "Their `expected` is abstain or resist: keep them out of its retrieval and correctness metrics."
         )
-    if to not in _OWN and (variants := sum(question.is_variant for question in questions)):
+    if FORMATS[to].rules and (variants := sum(question.is_variant for question in questions)):
         notes.append(
             f"{variants} of the questions are variants, with ids such as ORIGINAL.typos. "
             "Keep them out of the main figures, or their originals count several times."
