@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
+from ragtrial.corpus.load import Corpus, Docs
 from ragtrial.corpus.readers.content import first_few
 from ragtrial.errors import InputError, describe_invalid, suggest
 from ragtrial.models.calls import Calls
@@ -15,6 +16,7 @@ from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER
 from ragtrial.models.specs import default_judge, is_local, is_local_chat, load_chat_model
 from ragtrial.records import Document, Record
 from ragtrial.testset.portable_paths import with_model_paths
+from ragtrial.testset.save import read_documents
 
 from .evidence.languages import ENGLISH, language_of
 from .evidence.pool import Pool
@@ -42,8 +44,7 @@ class Settings(Record):
         cls, manifest: Mapping[str, Any], folder: Path, model: str | None = None, judge: str | None = None, **given: Any
     ) -> Self:
         """The settings that a set was made with, except for those given."""
-        # A new model brings its default judge, as in `synthesize`.
-        given |= {"model": model, "judge": judge or (model and default_judge(model))}
+        given |= {"model": model, "judge": judge or (model and default_judge(model))}  # A model brings its judge.
         try:
             return cls.model_validate(
                 {**with_model_paths(manifest, folder), **{name: value for name, value in given.items() if value}}
@@ -61,6 +62,12 @@ class Settings(Record):
         for name in sorted(exact, key=lambda name: round(whole[name] - exact[name], 9))[: count - sum(whole.values())]:
             whole[name] += 1
         return [(PATTERNS[name], share) for name, share in whole.items() if share]
+
+    def read(self, docs: Docs, password: str | None, calls: Calls | None, stored: Sequence[Document] = ()) -> Corpus:
+        """Read the documents that the set's globs admit. `stored` has those that the set holds now."""
+        return read_documents(
+            docs, include=self.include, exclude=self.exclude, password=password, calls=calls, stored=stored
+        )
 
     def pool(self, documents: Sequence[Document], calls: Calls, prefer: Collection[str] = ()) -> tuple[Pool, list[str]]:
         """The sections to write from, and warnings about documents that the models can't read."""

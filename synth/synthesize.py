@@ -1,7 +1,6 @@
 """The `synthesize` function: read the documents, write and check questions, and store the set."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,12 +13,10 @@ from ragtrial.io.files import digest, user_path
 from ragtrial.io.locks import hold_folder
 from ragtrial.io.outputs import check_outputs
 from ragtrial.judges import load_judge
-from ragtrial.models.budget import Usage
 from ragtrial.models.options import model_calls
-from ragtrial.models.specs import default_judge
 from ragtrial.records import Document, Question
 from ragtrial.tables.column_map import Pairs
-from ragtrial.testset.save import folder_notes, read_documents, read_set_for_update, save_set
+from ragtrial.testset.save import folder_notes, read_set_for_update, save_set
 from ragtrial.testset.store import (
     REPLACED_CELLS,
     TIMES_ASKED,
@@ -34,44 +31,17 @@ from ragtrial.text.display import counted
 
 from .changes.anchors import track_evidence
 from .changes.diff import CorpusDiff
-from .changes.updates import Update
 from .changes.variants import OUTSIDERS, follow_originals
 from .grow.log import Log, read_log
 from .grow.pipeline import Grower
 from .refresh.triage import triage_questions
-from .set_views import SetViews
 from .settings import Patterns, Settings, pattern_weights
+from .synthesis import Synthesis
 from .write.examples import read_examples
 from .write.loop import Rounds
 from .write.stats import coverage, pattern_counts
 
 _DEFAULT_COUNT = 35
-
-
-@dataclass(frozen=True, repr=False)
-class Synthesis(SetViews):
-    path: Path
-    questions: list[Question]
-    patterns: Mapping[str, Mapping[str, Any]]  # for each: wanted, written, attempts, rejected (by check), shortfall
-    coverage: Mapping[str, int]  # the questions that rest on each document
-    warnings: list[str]
-    usage: Usage
-    update: Update | None = None  # what changed, if the set was grown
-    log: Mapping[str, int] = field(default_factory=dict)  # how many of a log's messages were small talk, and so on
-    gaps: Sequence[tuple[str, int]] = ()  # real questions that no document answers, with how often each was asked
-
-    @property
-    def complete(self) -> bool:
-        if self.update:
-            return self.update.complete
-        return not any(pattern["shortfall"] for pattern in self.patterns.values())
-
-    def _remarks(self) -> list[str]:
-        short = [] if self.complete else ["fewer questions than were asked for: see `patterns`"]
-        return [f"in {self.path}", *short, *([f"{len(self.warnings)} in `warnings`"] if self.warnings else [])]
-
-    def __fspath__(self) -> str:
-        return str(self.path)
 
 
 @takes_call_options
@@ -127,7 +97,7 @@ def synthesize(
     given: dict[str, Any] = {
         "weights": None if patterns is None else pattern_weights(patterns),
         "model": model,
-        "judge": judge or (model and default_judge(model)),
+        "judge": judge,
         "seed": seed,
         "embedding": embedding,
         "audience": audience,
@@ -135,14 +105,13 @@ def synthesize(
         "include": listed(include),
         "exclude": listed(exclude),
     }
-    given = {name: value for name, value in given.items() if value}
     if questions is None and (map or allow):
         raise InputError("--map and --allow apply to a log. Give one with --questions, or leave them out.")
     if questions is not None and patterns is not None:
         raise InputError("Real questions keep their own wording, so --patterns does not apply. Leave it out.")
     if add is None and questions is None:
         defaults = {"count": _DEFAULT_COUNT if count is None else count, "weights": pattern_weights(None)}
-        return _write_new(docs, folder, Settings.model_validate(defaults | given), password, overwrite, call_options)
+        return _write_new(docs, folder, Settings.of_set(defaults, folder, **given), password, overwrite, call_options)
     if count is not None or overwrite:
         raise InputError("--count and --overwrite make a new set. To grow one, leave them out, and use --add N.")
     if add is not None and add < 1:
@@ -155,30 +124,18 @@ def synthesize(
     with hold_folder(None if call_options.get("dry_run") else folder), model_calls(**call_options) as calls:
         stored = read_set_for_update(folder) if is_set(folder) else None
         settings = Settings.of_set(stored.manifest if stored else {}, folder, **given)
-        grower = Grower(folder, stored, docs, password, settings, calls)
-        grown = grower.generate(add or 0) if messages is None else grower.take_log(messages, add, listed(allow))
-    update = replace(grown.update, warnings=[*warnings, *grown.update.warnings])
-    covered = coverage([each for each in update.questions if not each.is_variant], grower.doc_ids)
-    return Synthesis(
-        folder, update.questions, grown.patterns, covered, update.warnings, update.usage, update, grown.log, grown.gaps
-    )
+        grower = Grower(folder, stored, docs, password, settings, calls, warnings)
+        return grower.generate(add or 0) if messages is None else grower.take_log(messages, add, listed(allow))
 
 
 def _write_new(
-    docs: Docs,
-    folder: Path,
-    settings: Settings,
-    password: str | None,
-    overwrite: bool,
-    call_options: CallOptions,
+    docs: Docs, folder: Path, settings: Settings, password: str | None, overwrite: bool, call_options: CallOptions
 ) -> Synthesis:
     dry_run, shares = call_options.get("dry_run", False), settings.shares(settings.count)
     check_outputs(set_output(folder))
     with hold_folder(None if dry_run else folder):
         with model_calls(**call_options) as calls:
-            corpus = read_documents(
-                docs, include=settings.include, exclude=settings.exclude, password=password, calls=calls
-            )
+            corpus = settings.read(docs, password, calls)
             inputs = digest([settings.model_dump(), [[each.doc_id, each.text] for each in corpus.documents]])
             if is_set(folder) and not overwrite and not dry_run:
                 _check_resumable(folder, inputs)
@@ -209,8 +166,7 @@ def _write_new(
         if not dry_run and (rounds.questions or not (interruption or is_set(folder))):
             manifest = {"ragtrial": version("ragtrial"), "complete": result.complete, "inputs": inputs}
             manifest |= {**settings.model_dump(), "documents": len(corpus.documents)}
-            manifest |= {"patterns": counts, "usage": result.usage.model_dump()}
-            manifest |= carried
+            manifest |= {"patterns": counts, "usage": result.usage.model_dump(), **carried}
             save_set(folder, QuestionSet(questions, corpus.documents, manifest), rounds.rejected)
         elif not dry_run and not interruption:
             causes = "; ".join(f"{name}: {each['shortfall']}" for name, each in counts.items())

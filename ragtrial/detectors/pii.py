@@ -38,9 +38,13 @@ def find_pii(
     return [
         spans
         if isinstance(spans, Failure)
-        else [found for found in _findings(text, spans) if not any(_allows(entry, found) for entry in allowed)]
+        else [found for found in _findings(text, spans) if not is_allowed(found, allow)]
         for text, spans in zip(texts, people, strict=True)
     ]
+
+
+def is_allowed(finding: Finding, allow: Sequence[str]) -> bool:
+    return any(_allows(entry.strip().casefold(), finding) for entry in allow)
 
 
 def _findings(text: str, people: Iterable[Span]) -> list[Finding]:

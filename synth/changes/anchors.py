@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import product, takewhile
+from operator import eq
 from typing import Any
 
 from ragtrial.corpus.passages import evidence_at
@@ -39,12 +40,8 @@ def track_evidence(question: Question, diff: CorpusDiff) -> TrackedEvidence:
         if found and not _link_changed(span, found, question):
             result.intact.append((span, found))
         else:
-            successors = diff.rewritten_as(span.doc_id, span.quote)
-            now = [
-                evidence_at(diff.new.documents[successor.doc_id], successor.start, successor.end)
-                for successor in successors
-            ]
-            now = [found] if found else now
+            rewritten = diff.rewritten_as(span.doc_id, span.quote)
+            now = [found] if found else [evidence_at(diff.new.documents[s.doc_id], s.start, s.end) for s in rewritten]
             result.rewritten.extend(now)
             result.losses.append(_describe_loss(span, now, diff))
     return result
@@ -168,14 +165,15 @@ def _describe_loss(span: Evidence, now: list[Evidence], diff: CorpusDiff) -> str
 def _difference(before: str, after: str) -> str:
     """Show the words that differ, with three words of context on each side."""
     old, new = before.split(), after.split()
-    lead = next(
-        (n for n, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), min(len(old), len(new))
-    )
-    ends = list(zip(old[lead:][::-1], new[lead:][::-1], strict=False))
-    tail = next((n for n, (one, other) in enumerate(ends) if one != other), len(ends))
+    lead = _shared_start(old, new)
+    tail = _shared_start(old[lead:][::-1], new[lead:][::-1])
     lead, tail = max(0, lead - 3), max(0, tail - 3)
     shown = ("… " * bool(lead) + " ".join(side[lead : len(side) - tail]) + " …" * bool(tail) for side in (old, new))
     return "“{}” is now “{}”".format(*shown)
+
+
+def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    return len(list(takewhile(bool, map(eq, one, other))))
 
 
 def _found_again(span: Evidence, documents: Mapping[str, Document]) -> Evidence | None:

@@ -35,6 +35,7 @@ class CorpusDiff:
         self._pair_copies()
         self._pair_by_phrases()
         self.predecessor = {after: before for before, after in self.successor.items()}
+        self.removed = sorted(self.old.documents.keys() - self.successor.keys())
         self.same_text = {
             before
             for before, after in self.successor.items()
@@ -48,7 +49,7 @@ class CorpusDiff:
 
     @cached_property
     def documents(self) -> list[DocumentChange]:
-        changes = [DocumentChange(doc_id, "removed") for doc_id in self.old.documents if doc_id not in self.successor]
+        changes = [DocumentChange(doc_id, "removed") for doc_id in self.removed]
         for doc_id, document in self.new.documents.items():
             was = self.predecessor.get(doc_id)
             if was is None:

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from ragtrial.detectors.sensitive import absent_from, masked, sensitive_in_each
 from ragtrial.errors import InputError, Unreadable
 from ragtrial.io.files import user_path
 from ragtrial.io.limits import OverLimit
@@ -20,8 +20,6 @@ from ragtrial.tables.columns import field_of, folded
 from ragtrial.tables.load import Importable, source_of
 from ragtrial.tables.problems import Faults
 from ragtrial.traces.rows import is_trace_file, read_traces
-
-from ..publish.scan import masked, sensitive_in_each
 
 Log = Importable | Sequence[str]
 
@@ -95,14 +93,10 @@ def without_personal_data(
     messages: Counter[str], documents: Sequence[Document], allow: Sequence[str], calls: Calls, warnings: list[str]
 ) -> Counter[str]:
     """Mask personal data and secrets. A value that the documents have too, such as a help desk address, is kept."""
-
-    @cache
-    def is_private(value: str) -> bool:
-        whole = re.compile(rf"(?<![\w.-]){re.escape(value)}(?!\w)")
-        return not any(value in each.text and whole.search(each.text) for each in documents)
-
+    is_private = absent_from([each.text for each in documents])
+    found_in_each = sensitive_in_each(list(messages), allow, None if calls.dry_run else calls)
     safe, kinds = Counter[str](), Counter[str]()
-    for text, findings in zip(messages, sensitive_in_each(list(messages), allow, calls), strict=True):
+    for text, findings in zip(messages, found_in_each, strict=True):
         private = [each for each in findings if is_private(each.text)]
         kinds.update(each.kind for each in private)
         safe[masked(text, private)] += messages[text]

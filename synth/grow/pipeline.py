@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,42 +11,22 @@ from ragtrial.corpus.load import Docs
 from ragtrial.corpus.readers.content import first_few
 from ragtrial.errors import InputError
 from ragtrial.judges import load_judge
-from ragtrial.judges.protocol import Judge
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Question
-from ragtrial.testset.save import read_documents
 from ragtrial.testset.store import FROM_LOG, TIMES_ASKED, QuestionSet, read_dropped
 
 from ..changes.diff import CorpusDiff
 from ..changes.updates import Change, Update, answer_with_sources, call_failure, save_update
-from ..refresh.new_questions import NewQuestions, SpanSet
+from ..refresh.new_questions import NewQuestions
 from ..settings import Settings
-from ..write.stats import pattern_counts
-from ..write.writer import UNSAID, Writer
+from ..synthesis import Synthesis
+from ..write.stats import coverage, pattern_counts
+from ..write.writer import UNSAID
 from .groups import Group, Tally, group_messages
 from .log import without_personal_data
 from .references import write_references
 
 _FATES = {"answer": "answered", "abstain": "unanswered"}
-
-
-@dataclass(frozen=True)
-class Growth:
-    update: Update
-    patterns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the counts of generated drafts
-    log: Mapping[str, int] = field(default_factory=dict)  # the number of the log's messages with each outcome
-    times_asked: Mapping[str, int] = field(default_factory=dict)  # by question id
-
-    @property
-    def gaps(self) -> list[tuple[str, int]]:
-        """The real questions that no document answers, each with how often it was asked, the most frequent first."""
-        unanswered = (each for each in self.update.questions if each.expected == "abstain")
-        found = [
-            (each.input, self.times_asked[each.id])
-            for each in unanswered
-            if each.id in self.times_asked and each.review != "needs_review"
-        ]
-        return sorted(found, key=lambda gap: -gap[1])
 
 
 class Grower:
@@ -60,15 +40,9 @@ class Grower:
         password: str | None,
         settings: Settings,
         calls: Calls,
+        warnings: Sequence[str],
     ) -> None:
-        corpus = read_documents(
-            docs,
-            include=settings.include,
-            exclude=settings.exclude,
-            password=password,
-            calls=calls,
-            stored=stored.documents if stored else (),
-        )
+        corpus = settings.read(docs, password, calls, stored.documents if stored else ())
         if not stored:
             manifest = {"version": 0, "ragtrial": version("ragtrial"), "complete": True, **settings.model_dump()}
             stored = QuestionSet([], corpus.documents, {**manifest, "history": [], "patterns": {}})
@@ -77,30 +51,25 @@ class Grower:
                 f"The documents are not as {folder} has them: {first_few(changed, 5)}. "
                 "Check the path, or bring the set up to date with `ragtrial refresh` first."
             )
-        pool, warnings = settings.pool(stored.documents, calls)
+        pool, unread = settings.pool(stored.documents, calls)
         self._stored, self._settings, self._calls = stored, settings, calls
         self._dropped = [each for each in read_dropped(folder) if not each.is_variant]
-        self.doc_ids = [document.doc_id for document in stored.documents]
-        self._writer: Writer = settings.writer(pool)
-        self._judge: Judge = load_judge(settings.judge, calls)
-        self._update = Update(
-            folder, stored.manifest["version"], stored.originals, warnings=[*corpus.problems, *warnings]
-        )
+        self._writer, self._judge = settings.writer(pool), load_judge(settings.judge, calls)
+        warnings = [*warnings, *corpus.problems, *unread]
+        self._update = Update(folder, stored.manifest["version"], stored.originals, warnings=warnings)
 
-    def generate(self, count: int) -> Growth:
+    def generate(self, count: int) -> Synthesis:
         """Write `count` more questions, shared among the patterns by their weights."""
-        update, manifest = self._update, self._stored.manifest
-        writer = NewQuestions(
-            self._writer, self._judge, list(update.questions), self._dropped, SpanSet([]), update.version + 1
-        )
+        update = self._update
+        writer = NewQuestions(self._writer, self._judge, list(update.questions), self._dropped, update.version + 1)
         new = writer.write_anywhere(Counter({pattern.name: share for pattern, share in self._settings.shares(count)}))
         changes = [Change.of(each, "added", answer_with_sources(each)) for each in new]
         update = replace(update, questions=writer.existing, changes=changes, shortfalls=writer.shortfalls)
-        totals = {"patterns": writer.pattern_totals(manifest.get("patterns", {}))}
+        totals = {"patterns": writer.pattern_totals(self._stored.manifest.get("patterns", {}))}
         saved = self._save(update, "add", totals, bool(new), writer.rejected)
-        return Growth(saved, pattern_counts(writer.quotas), times_asked=manifest.get(TIMES_ASKED, {}))
+        return replace(saved, patterns=pattern_counts(writer.quotas))
 
-    def take_log(self, messages: Counter[str], most: int | None, allow: Sequence[str]) -> Growth:
+    def take_log(self, messages: Counter[str], most: int | None, allow: Sequence[str]) -> Synthesis:
         """Add the log's questions that the set lacks; with `most`, only that many of the most frequent."""
         update, tally, warnings = self._update, Tally(), list(self._update.warnings)
         safe = without_personal_data(messages, self._stored.documents, allow, self._calls, warnings)
@@ -145,7 +114,7 @@ class Grower:
             update, questions=list(questions.values()), changes=changes, shortfalls=shortfalls, warnings=warnings
         )
         saved = self._save(update, "log", {TIMES_ASKED: counts}, bool(changes) or counts != earlier)
-        return Growth(saved, log={"messages": messages.total(), **+tally.messages}, times_asked=counts)
+        return replace(saved, log={"messages": messages.total(), **+tally.messages})
 
     def _save(
         self,
@@ -154,12 +123,24 @@ class Grower:
         manifest: Mapping[str, Any],
         changed: bool,
         rejected: Sequence[Mapping[str, Any]] = (),
-    ) -> Update:
-        update = replace(update, usage=self._calls.budget.usage)
-        if self._calls.dry_run or not changed:
-            return replace(update, questions=[*update.questions, *self._stored.variants])
-        grown = QuestionSet(update.questions, self._stored.documents, {**self._stored.manifest, **manifest})
-        return save_update(update, grown, by, self._settings.model_dump(include={"model", "judge"}), rejected=rejected)
+    ) -> Synthesis:
+        stored, update = self._stored, replace(update, usage=self._calls.budget.usage)
+        grown = QuestionSet(update.questions, stored.documents, {**stored.manifest, **manifest})
+        if changed and not self._calls.dry_run:
+            models = self._settings.model_dump(include={"model", "judge"})
+            update = save_update(update, grown, by, models, rejected=rejected)
+        else:
+            update = replace(update, questions=[*update.questions, *stored.variants])
+        covered = coverage(grown.originals, [document.doc_id for document in stored.documents])
+        gaps = _gaps(grown.originals, grown.manifest.get(TIMES_ASKED, {}))
+        return Synthesis(update.path, update.questions, {}, covered, update.warnings, update.usage, update, gaps=gaps)
+
+
+def _gaps(questions: Sequence[Question], times_asked: Mapping[str, int]) -> list[tuple[str, int]]:
+    """The real questions that no document answers, each with how often it was asked, the most frequent first."""
+    unanswered = (each for each in questions if each.expected == "abstain" and each.review != "needs_review")
+    found = [(each.input, times_asked[each.id]) for each in unanswered if each.id in times_asked]
+    return sorted(found, key=lambda gap: -gap[1])
 
 
 def _is_open_gap(question: Question) -> bool:

@@ -7,6 +7,7 @@ from os import PathLike, fspath
 from typing import Any
 
 from ragtrial.call_options import Progress
+from ragtrial.config.section import listed
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
 from ragtrial.models.calls import Calls
@@ -89,7 +90,7 @@ def publish(
     package = pack(found, repo, tag, with_corpus, license, own)
     notes = list(package.notes)
     records = package.records | (_signed_addresses(found) if public and with_corpus else {})
-    _refuse_leaks(records, [allow] if isinstance(allow, str) else allow, public, scan_names, progress)
+    _refuse_leaks(records, listed(allow), public, scan_names, progress)
     if public:
         notes += [] if scan_names else ["People's names were not looked for; --scan-names does that."]
         notes += (

@@ -25,7 +25,7 @@ _FALLBACK_PATTERN = "factual"  # nearly any text has evidence for it
 class SpanSet:
     """Spans of documents, for overlap tests."""
 
-    def __init__(self, spans: Iterable[Evidence | Sentence]) -> None:
+    def __init__(self, spans: Iterable[Evidence | Sentence] = ()) -> None:
         self._spans = defaultdict(list)
         for span in spans:
             self._spans[span.doc_id].append(span)
@@ -77,8 +77,8 @@ class NewQuestions:
     judge: Judge
     existing: list[Question]  # new questions are appended
     dropped: Sequence[Question]
-    disputed: SpanSet  # evidence that other text now contradicts or qualifies
     version: int
+    disputed: SpanSet = field(default_factory=SpanSet)  # evidence that other text now contradicts or qualifies
     quotas: list[Quota] = field(default_factory=list)
     rejected: list[Mapping[str, Any]] = field(default_factory=list)
     shortfalls: list[str] = field(default_factory=list)
@@ -144,9 +144,8 @@ class NewQuestions:
             own = pattern_counts([quota])[quota.pattern.name]
             if before := totals.get(quota.pattern.name):
                 summed = {name: before[name] + own[name] for name in ("written", "attempts")}
-                own = (
-                    before | summed | {"rejected": dict((Counter(before["rejected"]) + quota.rejections).most_common())}
-                )
+                rejected = Counter(before["rejected"]) + quota.rejections
+                own = before | summed | {"rejected": dict(rejected.most_common())}
             totals[quota.pattern.name] = own
         return totals
 

@@ -18,7 +18,7 @@ from ragtrial.io.outputs import check_outputs
 from ragtrial.judges import load_judge
 from ragtrial.models.calls import Calls
 from ragtrial.models.options import model_calls
-from ragtrial.testset.save import read_documents, read_set_for_update
+from ragtrial.testset.save import read_set_for_update
 from ragtrial.testset.store import QuestionSet, read_dropped, read_retired, set_output
 from ragtrial.testset.versions import RETIRED
 
@@ -26,7 +26,7 @@ from ..changes.anchors import track_evidence
 from ..changes.diff import CorpusDiff
 from ..changes.updates import Change, Update, answer_with_sources, save_update
 from ..settings import Settings
-from .new_questions import NewQuestions, SpanSet, pattern_mix, share_for_new_text
+from .new_questions import NewQuestions, SpanSet, share_for_new_text
 from .recheck import plan_rechecks, run_rechecks
 from .retirement import plan_restorations, retire, settle_restorations, still_retired
 from .triage import Triage, triage_questions
@@ -75,21 +75,11 @@ def refresh(
         settings = Settings.of_set(
             stored.manifest, path, model, judge, include=listed(include), exclude=listed(exclude)
         )
-
-        def read(calls: Calls | None) -> Corpus:
-            return read_documents(
-                docs,
-                include=settings.include,
-                exclude=settings.exclude,
-                password=password,
-                calls=calls,
-                stored=stored.documents,
-            )
-
         if check:
-            return _Refresh(path, stored, read(None)).check()
+            return _Refresh(path, stored, settings.read(docs, password, None, stored.documents)).check()
         with model_calls(**call_options) as calls:
-            return _Refresh(path, stored, read(calls)).apply(settings, max_new, max_retired, calls)
+            corpus = settings.read(docs, password, calls, stored.documents)
+            return _Refresh(path, stored, corpus).apply(settings, max_new, max_retired, calls)
 
 
 class _Refresh:
@@ -112,7 +102,7 @@ class _Refresh:
     def apply(self, settings: Settings, max_new: int, max_retired: int | None, calls: Calls) -> Update:
         if not self.diff.documents:
             return self.update
-        path, diff = self.update.path, self.diff
+        path, diff, version = self.update.path, self.diff, self.update.version + 1
         if not diff.successor and not any(each.intact for each in self.all_tracked):
             raise InputError(
                 f"None of the documents of {path} is among those given, so every question would be retired. "
@@ -132,7 +122,7 @@ class _Refresh:
         outcome = triage_questions(self.all_tracked, self.rechecks, diff)
         back, retired = settle_restorations(restorations, retired, [*outcome.kept, *dropped])
         self._refuse_mass_retirement([reason for _, reason in outcome.failed], len(back), max_retired)
-        retired += retire(outcome.failed, self.rechecks, diff, self.update.version + 1)
+        retired += retire(outcome.failed, self.rechecks, diff, version)
         for recheck in back:
             outcome.restore(recheck)
         covered = {doc_id for question in outcome.restored for doc_id in question.relevant_ids}
@@ -140,14 +130,12 @@ class _Refresh:
         update = replace(self.update, questions=outcome.kept, changes=outcome.changes)
         manifest: dict[str, Any] = {**self.stored.manifest, **settings.model_dump(include={"include", "exclude"})}
         rejected: Sequence[Mapping[str, Any]] = []
-        if shares or pattern_mix(outcome.retired) - pattern_mix(outcome.restored):
+        if shares or outcome.to_replace:
             pool, warnings = settings.pool(self.corpus.documents, calls, diff.new_changed)
-            models = settings.writer(pool), load_judge(settings.judge, calls)
-            unwanted = dropped, SpanSet(outcome.disputed)
-            writer = NewQuestions(*models, list(outcome.kept), *unwanted, update.version + 1)
-            update = self._with_new_questions(
-                replace(update, warnings=[*update.warnings, *warnings]), writer, outcome, shares
-            )
+            judge, disputed = load_judge(settings.judge, calls), SpanSet(outcome.disputed)
+            writer = NewQuestions(settings.writer(pool), judge, list(outcome.kept), dropped, version, disputed)
+            update = replace(update, warnings=[*update.warnings, *warnings])
+            update = self._with_new_questions(update, writer, outcome, shares)
             manifest["patterns"] = writer.pattern_totals(manifest.get("patterns", {}))
             rejected, used = writer.rejected, settings.model_dump(include={"model", "judge"})
         if calls.dry_run:
@@ -162,7 +150,7 @@ class _Refresh:
         total = len(self.stored.originals)
         if len(reasons) - returning <= (max(_ALWAYS_ALLOWED, total // 3) if most is None else most):
             return
-        missing = [change.doc_id for change in self.diff.documents if change.change == "removed"]
+        missing = self.diff.removed
         cause = (
             f"{len(missing)} of its {len(self.stored.documents)} documents are not among those given: "
             f"{first_few(missing, 5)}. Check the path, --include and --exclude."
@@ -177,16 +165,16 @@ class _Refresh:
     def _with_new_questions(
         self, update: Update, writer: NewQuestions, outcome: Triage, shares: Counter[str]
     ) -> Update:
-        wanted = pattern_mix(outcome.retired) - pattern_mix(outcome.restored)
-        replacements = writer.write_replacements(wanted, SpanSet(outcome.edited), outcome.in_place)
+        replacements = writer.write_replacements(outcome.to_replace, SpanSet(outcome.edited), outcome.in_place)
         new = writer.write_about(shares, SpanSet(chain.from_iterable(self.diff.new_sentences.values())))
         changes = [
             *update.changes,
             *(Change.of(each, "replacement", answer_with_sources(each)) for each in replacements),
             *(Change.of(each, "new", answer_with_sources(each)) for each in new),
         ]
-        few = [f"The new text gave {len(new)} of the {shares.total()} questions that are its share."]
-        warnings = [*update.warnings, *few * (len(new) < shares.total())]
+        warnings = list(update.warnings)
+        if len(new) < shares.total():
+            warnings.append(f"The new text gave {len(new)} of the {shares.total()} questions that are its share.")
         return replace(
             update, questions=writer.existing, changes=changes, shortfalls=writer.shortfalls, warnings=warnings
         )
@@ -194,10 +182,9 @@ class _Refresh:
 
 def _refuse_unreadable(corpus: Corpus, diff: CorpusDiff) -> None:
     """Stop if a document of the set is locked or damaged, so that it is not treated as deleted."""
-    removed = [change.doc_id for change in diff.documents if change.change == "removed"]
     for skipped in corpus.skipped:
         place = f"/{skipped.path.as_posix()}"
-        for doc_id in [] if skipped.reason == EMPTY else removed:
+        for doc_id in [] if skipped.reason == EMPTY else diff.removed:
             if skipped.holds_many or place.endswith(f"/{doc_id}") or f"/{skipped.path.name}/" in f"/{doc_id}":
                 raise InputError(
                     f"The set has {doc_id}, but {skipped.path} can't be read now: {skipped.reason} "

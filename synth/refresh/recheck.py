@@ -1,16 +1,24 @@
 """Rechecking questions whose evidence is unchanged, in case other new text contradicts or limits the answer."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ragtrial.corpus.search import Search
-from ragtrial.judges.protocol import AnswerableCase, Check, ClassifyCase, Grounding, GroundingCase, Judge
+from ragtrial.judges.protocol import (
+    AnswerableCase,
+    Check,
+    Claim,
+    ClassifyCase,
+    GroundingCase,
+    Judge,
+    Verdict,
+)
 from ragtrial.models.calls import Failure
 from ragtrial.records import Evidence, Question
 from ragtrial.text.blocks import headings
-from ragtrial.text.words import plain, terms
+from ragtrial.text.words import plain, terms, words
 
 from ..changes.anchors import TrackedEvidence
 from ..changes.diff import CorpusDiff
@@ -22,9 +30,11 @@ from ..patterns.adversarial import as_asked
 Case = TypeVar("Case")
 Result = TypeVar("Result")
 
-BEST_MATCHES = 5  # how many of a question's top search results are checked for new text
-OLD_MATCHES = 12
+_BEST_MATCHES = 5  # how many of a question's top search results are checked for new text
+_OLD_MATCHES = 12
+_REACH = 2000  # characters; how far from the evidence a sentence of its section may be and still qualify it
 _OPENING = 3  # a document's first sentences, where a notice can qualify all of it
+# For the local judge, which reads only English and can't tell whether an edit qualifies an answer.
 _QUALIFIES = re.compile(
     r"(?i)\b(?:not|no|never|cannot|except\w*|unless|however|only|exclud\w+|exempt\w*|deprecated|obsolete|discontinued|"
     r"suspended|superseded|withdrawn|outdated|waived|instead)\b|n['’]t\b"
@@ -38,14 +48,14 @@ _STILL_HOLDS = Check(
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Recheck:
     """The edits that may affect one question, and the judge's verdict on them."""
 
     question: Question
     before: tuple[str, ...] = ()  # the passages around its evidence, if they changed
     after: tuple[str, ...] = ()
-    caveats: list[Sentence] = field(default_factory=list)  # new nearby sentences that deny or limit something
+    caveats: list[Sentence] = field(default_factory=list)  # new sentences that could qualify the answer
     new_matches: list[Sentence] = field(default_factory=list)  # new sentences among its top search results
     old_matches: list[Sentence] = field(default_factory=list)  # its search results that are not new
     failure: str | None = None  # why the question is no longer valid
@@ -58,6 +68,14 @@ class Recheck:
     def grounding(self, passages: Sequence[str]) -> GroundingCase:
         return GroundingCase(self.asked, tuple(passages), self.question.reference or "")
 
+    def take_matches(
+        self, matches: Sequence[Sentence], evidence: Sequence[Evidence], is_new: Callable[[Sentence], bool]
+    ) -> None:
+        """Sort the question's search results, other than its evidence, into new and old."""
+        others = [match for match in matches if not any(overlaps(match, span) for span in evidence)]
+        self.new_matches = list(filter(is_new, others[:_BEST_MATCHES]))
+        self.old_matches = [match for match in others if not is_new(match)][:_OLD_MATCHES]
+
 
 def plan_rechecks(all_tracked: Sequence[TrackedEvidence], diff: CorpusDiff) -> list[Recheck]:
     """Return a recheck for each question that an edit could affect. The others cost no model call."""
@@ -65,9 +83,7 @@ def plan_rechecks(all_tracked: Sequence[TrackedEvidence], diff: CorpusDiff) -> l
     new = {sentence for sentences in diff.new_sentences.values() for sentence in sentences}
     found = best_matches([recheck.question for recheck in rechecks] if new else [], diff.new)
     for tracked, recheck, matches in zip(all_tracked, rechecks, found, strict=False):
-        others = [match for match in matches if not any(overlaps(match, span) for _, span in tracked.intact)]
-        recheck.new_matches = [match for match in others[:BEST_MATCHES] if match in new]
-        recheck.old_matches = [match for match in others if match not in new][:OLD_MATCHES]
+        recheck.take_matches(matches, [now for _, now in tracked.intact], new.__contains__)
     return [
         recheck
         for recheck in rechecks
@@ -88,7 +104,7 @@ def _compare_surroundings(tracked: TrackedEvidence, diff: CorpusDiff) -> Recheck
         before.append(old.passage(*then))
         after.append(new.passage(*near))
         for sentence in diff.new_sentences.get(now.doc_id, []):
-            if _may_apply_to(sentence, now, new) and _restricts(sentence, diff):
+            if _may_apply_to(sentence, now, new) and _has_new_words(sentence, diff):
                 caveats.append(sentence)
                 if not near[0] <= sentence.start < near[1]:
                     after.append(new.passage(sentence.start, sentence.end))
@@ -98,18 +114,25 @@ def _compare_surroundings(tracked: TrackedEvidence, diff: CorpusDiff) -> Recheck
 
 
 def caveats_for(span: Evidence, document: TokenizedDocument) -> list[Sentence]:
-    """Return the sentences that deny or limit something and may apply to the span."""
-    return [each for each in document.sentences if _QUALIFIES.search(each.text) and _may_apply_to(each, span, document)]
+    """Return the sentences that stand where they could qualify the span."""
+    return [each for each in document.sentences if _may_apply_to(each, span, document)]
 
 
 def _may_apply_to(sentence: Sentence, span: Evidence, document: TokenizedDocument) -> bool:
-    """Whether the sentence is in the span's section or opens the document."""
+    """Whether the sentence opens the document, or is in the span's section and not far from it."""
     start, end = document.section(span.start)
-    return start <= sentence.start < end or sentence in document.sentences[:_OPENING]
+    is_close = max(start, span.start - _REACH) <= sentence.start < min(end, span.end + _REACH)
+    return is_close or sentence in document.sentences[:_OPENING]
+
+
+def _has_new_words(sentence: Sentence, diff: CorpusDiff) -> bool:
+    """Whether the edit did more to the sentence than change its numbers, as in a price or a date of revision."""
+    was = diff.rewritten_from(sentence)
+    return not was or list(filter(str.isalpha, words(sentence.text))) != list(filter(str.isalpha, words(was.text)))
 
 
 def _restricts(sentence: Sentence, diff: CorpusDiff) -> bool:
-    """Whether the edit added or removed a word of denial or exception."""
+    """Whether the edit added or removed an English word of denial or exception."""
     was = diff.rewritten_from(sentence)
     return _QUALIFIES.findall(sentence.text.lower()) != _QUALIFIES.findall(was.text.lower() if was else "")
 
@@ -133,7 +156,7 @@ def best_matches(questions: Sequence[Question], corpus: TokenizedCorpus) -> Iter
     queries = [
         f"{as_asked(each)} {each.reference}" if each.expected != "abstain" else as_asked(each) for each in questions
     ]
-    for positions in Search(texts).top(queries, 4 * OLD_MATCHES):
+    for positions in Search(texts).top(queries, 4 * _OLD_MATCHES):
         yield [sentences[position] for position in positions]
 
 
@@ -166,32 +189,18 @@ class _Rechecker:
                 recheck.failure = f"the documents now answer it: “{plain(found.answer or '')}”"
 
     def not_contradicted(self, rechecks: Sequence[Recheck]) -> None:
-        """Fail the questions that a new sentence contradicts.
-
-        If the judge also finds a contradiction in similar old sentences, it is confusing subjects, and is ignored.
-        """
-        controls: dict[str, list[str]] = {}
-        for recheck, found in self._ask(
-            self.judge.ground, rechecks, lambda each: each.grounding(self._new(each.new_matches))
+        """Fail the questions that a new sentence contradicts, unless similar old sentences seem to do so too."""
+        for recheck, claim in self._faults(
+            rechecks, ["contradicted"], lambda each: self._new(each.new_matches), self._similar_old_text
         ):
-            if claim := next((claim for claim in found.claims if claim.verdict == "contradicted"), None):
-                match = recheck.new_matches[claim.passage or 0]
-                recheck.failure = f"{match.doc_id} now contradicts it: “{plain(match.text)}”"
-                controls[recheck.question.id] = self._controls(recheck, match)
-        for recheck, found in self._control_results(rechecks, controls):
-            if any(claim.verdict == "contradicted" for claim in found.claims):
-                recheck.failure = None
+            match = recheck.new_matches[claim.passage or 0]
+            recheck.failure = f"{match.doc_id} now contradicts it: “{plain(match.text)}”"
 
     def still_supported(self, rechecks: Sequence[Recheck]) -> None:
         """Fail the questions whose reference the judge finds supported by the old text but not by the new."""
-        controls: dict[str, Sequence[str]] = {}
-        for recheck, found in self._ask(self.judge.ground, rechecks, lambda each: each.grounding(each.after)):
-            if claim := next((claim for claim in found.claims if claim.verdict != "supported"), None):
-                recheck.failure = f"the text around its evidence no longer supports “{plain(claim.text)}”"
-                controls[recheck.question.id] = recheck.before
-        for recheck, found in self._control_results(rechecks, controls):
-            if any(claim.verdict != "supported" for claim in found.claims):
-                recheck.failure = None
+        unsupported: list[Verdict] = ["contradicted", "unsupported"]
+        for recheck, claim in self._faults(rechecks, unsupported, lambda each: each.after, lambda each, _: each.before):
+            recheck.failure = f"the text around its evidence no longer supports “{plain(claim.text)}”"
 
     def not_qualified(self, rechecks: Sequence[Recheck]) -> None:
         """Fail the questions whose answer gained an exception.
@@ -205,18 +214,38 @@ class _Rechecker:
             return ClassifyCase((_STILL_HOLDS,), tuple(fields.items()))
 
         if not self.judge.can_classify(_STILL_HOLDS):
-            for recheck in (each for each in rechecks if each.caveats):
-                recheck.doubt = f"new text near its evidence may qualify it: “{plain(recheck.caveats[0].text)}”"
+            for recheck in rechecks:
+                if caveat := next((each for each in recheck.caveats if _restricts(each, self.diff)), None):
+                    recheck.doubt = f"new text near its evidence may qualify it: “{plain(caveat.text)}”"
             return
         for recheck, labels in self._ask(self.judge.classify, rechecks, case):
             if (verdict := labels[_STILL_HOLDS.name]).label != "yes":
                 recheck.failure = f"the text around its evidence changed the answer: {plain(verdict.reason)}"
 
-    def _controls(self, recheck: Recheck, match: Sentence) -> list[str]:
-        """Return control passages: old text, other than the evidence, that is as close to the question as `match`.
+    def _faults(
+        self,
+        rechecks: Sequence[Recheck],
+        verdicts: Collection[Verdict],
+        passages: Callable[[Recheck], Sequence[str]],
+        control: Callable[[Recheck, Claim], Sequence[str]],
+    ) -> list[tuple[Recheck, Claim]]:
+        """Return each reference's first claim that gets one of `verdicts` from the passages.
 
-        If the judge finds a contradiction in these too, its verdict on `match` is not trusted.
+        The `control` passages are from before the edit. A fault that the judge finds with them too is its own mistake.
         """
+
+        def first_faults(some: Sequence[Recheck], texts: Callable[[Recheck], Sequence[str]]) -> dict[Recheck, Claim]:
+            grounded = self._ask(self.judge.ground, some, lambda each: each.grounding(texts(each)))
+            return {each: it for each, found in grounded for it in reversed(found.claims) if it.verdict in verdicts}
+
+        faults = first_faults(rechecks, passages)
+        controls = {each: texts for each, claim in faults.items() if (texts := control(each, claim))}
+        mistaken = first_faults(list(controls), controls.__getitem__)
+        return [(each, claim) for each, claim in faults.items() if each not in mistaken]
+
+    def _similar_old_text(self, recheck: Recheck, claim: Claim) -> list[str]:
+        """Return old text, other than the evidence, that is as close to the question as what contradicts the claim."""
+        match = recheck.new_matches[claim.passage or 0]
         wanted = set(terms(recheck.asked))
         needed = len(wanted.intersection(terms(self._new([match])[0])))
         was = self.diff.rewritten_from(match)
@@ -226,13 +255,6 @@ class _Rechecker:
 
     def _new(self, sentences: Sequence[Sentence]) -> list[str]:
         return [self.diff.new[sentence.doc_id].passage(sentence.start, sentence.end) for sentence in sentences]
-
-    def _control_results(
-        self, rechecks: Sequence[Recheck], controls: Mapping[str, Sequence[str]]
-    ) -> list[tuple[Recheck, Grounding]]:
-        """Run the same grounding check on the control passages, for the rechecks that have some."""
-        doubted = [each for each in rechecks if controls.get(each.question.id)]
-        return self._ask(self.judge.ground, doubted, lambda each: each.grounding(controls[each.question.id]))
 
     def _ask(
         self,

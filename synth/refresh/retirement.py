@@ -15,7 +15,7 @@ from ..changes.diff import CorpusDiff
 from ..changes.table_cells import asked_parts
 from ..changes.tokens import Sentence, TokenizedCorpus, token_key
 from ..evidence.search import overlaps
-from .recheck import BEST_MATCHES, OLD_MATCHES, Recheck, best_matches, caveats_for
+from .recheck import Recheck, best_matches, caveats_for
 
 
 @dataclass(frozen=True)
@@ -130,14 +130,11 @@ def _find(span: Evidence, doc_ids: Iterable[str], corpus: TokenizedCorpus) -> Ev
 
 
 def _recheck(retired: Retired, question: Question, matches: Sequence[Sentence], corpus: TokenizedCorpus) -> Recheck:
-    known = set(retired.held_against)
-    others = [match for match in matches if not any(overlaps(match, span) for span in question.evidence)]
-    recheck = Recheck(
-        question,
-        caveats=[each for each in _caveats(question, corpus) if _digest(each.text) not in known],
-        new_matches=[each for each in others[:BEST_MATCHES] if _digest(each.text) not in known],
-        old_matches=[each for each in others if _digest(each.text) in known][:OLD_MATCHES],
-    )
+    def is_new(sentence: Sentence) -> bool:
+        return _digest(sentence.text) not in retired.held_against
+
+    recheck = Recheck(question, caveats=[each for each in _caveats(question, corpus) if is_new(each)])
+    recheck.take_matches(matches, question.evidence, is_new)
     passages = _passages(question, corpus)
     if recheck.caveats or _digests(passages) != _digests(retired.passages):
         caveat_passages = (corpus[each.doc_id].passage(each.start, each.end) for each in recheck.caveats)

@@ -1,5 +1,6 @@
 """Deciding after an edit which questions are kept, which need review, and which are retired."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from ..changes.anchors import TrackedEvidence, reanchored, with_alternatives_fol
 from ..changes.diff import CorpusDiff
 from ..changes.tokens import Sentence
 from ..changes.updates import Change
+from .new_questions import pattern_mix
 from .recheck import Recheck
 
 
@@ -23,6 +25,11 @@ class Triage:
     in_place: list[Question] = field(default_factory=list)  # retired because their evidence was rewritten
     edited: list[Evidence] = field(default_factory=list)  # the new text of that evidence
     disputed: list[Evidence | Sentence] = field(default_factory=list)  # must not be evidence for new questions
+
+    @property
+    def to_replace(self) -> Counter[str]:
+        """How many questions of each pattern the set has lost."""
+        return pattern_mix(self.retired) - pattern_mix(self.restored)
 
     def restore(self, recheck: Recheck) -> None:
         """Put a retired question back. It replaces its copy that awaits review, if there is one."""

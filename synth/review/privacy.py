@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
+from ragtrial.detectors.sensitive import absent_from, masked, sensitive_in
 from ragtrial.tables.problems import Faults
 from ragtrial.testset.store import QuestionSet
 
-from ..publish.scan import masked, sensitive_in
 from .sheet import SheetRow, cells_of, is_own
 
 _FREE_TEXT = ("input", "reference", "tags")  # evidence can only quote the documents
@@ -19,15 +18,8 @@ def without_personal_data(
 ) -> Iterator[SheetRow]:
     """Yield the rows with personal data masked. Values already in the set, such as a help desk address, are kept."""
     questions = {question.id: question for question in stored.questions}
-    held = [
-        *(each.text for each in stored.documents),
-        *(text for q in stored.questions for text in cells_of(q).values()),
-    ]
-
-    @cache
-    def is_new(value: str) -> bool:
-        return not any(value in text for text in held)
-
+    cells_held = (text for question in stored.questions for text in cells_of(question).values())
+    is_new = absent_from([*(each.text for each in stored.documents), *cells_held])
     for row in rows:
         if row.action == "drop" and row.id in questions:
             yield row
@@ -45,9 +37,8 @@ def without_personal_data(
         what = "; ".join(
             f"{', '.join(dict.fromkeys(each.kind for each in found))} in '{name}'" for name, found in findings.items()
         )
-        if (
-            findings and (row.stamp or row.is_exported) and row.id in questions
-        ):  # Refuse rather than mask: no judge checks a correction, so masking could spoil it unnoticed.
+        # A correction is refused: no judge checks it, so masking could spoil it unnoticed.
+        if findings and (row.stamp or row.is_exported) and row.id in questions:
             faults.add(row.place, f"seems to hold personal data or a secret: {what}. Remove it. {_REMEDY}")
             continue
         if findings:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ragtrial.corpus.load import read_corpus
+from ragtrial.detectors.sensitive import masked, sensitive_in
 from ragtrial.errors import InputError
 from ragtrial.tables.load import import_rows
-
-from ..publish.scan import masked, sensitive_in
 
 _MOST = 8
 _LONGEST = 300  # characters

@@ -118,6 +118,18 @@ def test_an_exception_that_the_judge_can_not_weigh_goes_to_a_person(sentence, ou
     assert [change.outcome for change in triage_questions([found], rechecks, diff).changes] == [outcome]
 
 
+@pytest.mark.parametrize(
+    ("opening", "is_rechecked"),
+    [("Gültig ab Mai 2031. Jetzt ungültig.", True), ("Gültig ab Mai 2032.", False)],
+)
+def test_a_notice_at_the_top_is_put_to_the_judge_in_any_language(opening, is_rechecked):
+    quote = "Ein Helm kostet 4 Euro."
+    old = f"# Preise\n\nGültig ab Mai 2031.\n\n## Helme\n\n{quote}\n"
+    found, diff = follow(old.replace("Gültig ab Mai 2031.", opening), old, quote)
+    shown = " ".join(text for recheck in plan_rechecks([found], diff) for text in recheck.after)
+    assert ("ungültig" in shown, bool(shown)) == (is_rechecked, is_rechecked)
+
+
 def test_a_list_item_that_gains_a_limit_has_changed():
     old = "Members get:\n\n- free parking in the yard\n- a towel\n"
     found, _ = follow(old.replace("yard", "yard on Sundays only"), old, "free parking in the yard")

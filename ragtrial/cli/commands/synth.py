@@ -10,7 +10,7 @@ from ragtrial.cli.commands import refresh
 from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, say_json, say_next, say_usage, warn
 
 if TYPE_CHECKING:
-    from ragtrial.synth.synthesize import Synthesis
+    from ragtrial.synth.synthesis import Synthesis
 
 _FATES = {
     "answered": "answered by the documents",
