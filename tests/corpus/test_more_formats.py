@@ -192,6 +192,11 @@ def test_a_row_with_too_many_cells_is_a_gap():
     assert ("| Basic | 4 |\n| […] | […] |" in content.text, "row 3" in content.warnings[0]) == (True, True)
 
 
+def test_a_blank_row_makes_no_header_of_a_sentence():
+    rows = ["Light,Remedy", "Red,Wait 10 minutes.", "", "Blue,Move the hub nearer to a window or a door.", "Off,Call."]
+    assert parsed(".csv", "\n".join(rows)).text.count("| --- | --- |") == 1
+
+
 def test_details_above_a_table_do_not_set_its_width():
     content = parsed(".csv", "```csv\nExported,May\n\nPlan,Fee,Seats\nBasic,4,2\n```\n")
     assert content.text.endswith("| Plan | Fee | Seats |\n| --- | --- | --- |\n| Basic | 4 | 2 |\n")

@@ -272,3 +272,16 @@ def test_a_linked_mark_is_a_note_and_a_raised_digit_never_joins_its_number():
     text = parsed(".html", '<p>Take 25<sup>3</sup>, or 750<sup><a href="#n2">2</a></sup>.</p>').text
     assert text == "Take 25³, or 750[2].\n"
     assert words("25³ and 1½") == ["25", "3", "and", "1", "1", "2"]
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        '<ul class="inline-task-list"><li class="checked">Backups<li>SSO</ul>',
+        '<ul><li><div class="checkbox checkbox-on"></div>Backups<li><div class="checkbox checkbox-off"></div>SSO</ul>',
+    ],
+)
+def test_an_exported_wiki_page_keeps_its_ticks_and_loses_its_frame(tasks):
+    frame = '<ol id="breadcrumbs"><li><a href="a">Ops</a></ol><div class="page-metadata">Created by Ann</div>'
+    page = f'{frame}<h1>Plan</h1>{tasks}<p>Kept for <input value="42" readonly> days</p>'
+    assert parsed(".html", page).text == "# Plan\n\n- ☒ Backups\n- ☐ SSO\n\nKept for 42 days\n"

@@ -15,11 +15,12 @@ from ragtrial.io import limits
 
 _MAIN = ("//*[@role='main']", "//main", "//*[@id='main-content' or @id='content' or @id='main']")
 _SITE_TAGS = {"nav", "dialog", "search", "menu"}
+_TAGS_NAMED_BY_ROLE = {"div", "ul", "ol", "td", "a", "aside", "table"}
 _SITE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog", "alertdialog", "menu"}
 _SITE_NAME = re.compile(
     r"(?:\w+[-_]+){0,2}(?:nav|navbar|navigation|navbox|sidenav|menu|sidebar|breadcrumbs?|toc|pagination|pager|"
     r"skip|skiplink|editsection|share|sharing|related)(?:[-_]+(?:bar|links?|list|wrapper|container|articles|buttons))?"
-    r"|(?:\w+[-_]+)?(?:cookie|consent)s?[-_]*(?:banner|bar|notice|consent|popup)\w*|dont-index|noprint"
+    r"|(?:\w+[-_]+)?(?:cookie|consent)s?[-_]*(?:banner|bar|notice|consent|popup)\w*|dont-index|noprint|page-metadata"
     r"|(?:\w+[-_]+){0,2}(?:lang|language|locale)s?[-_]*(?:dropdown|switch|switcher|select|selector|picker|chooser|btn)"
 )
 _FRAME_NAME = re.compile(r"(?:site[-_]?|page[-_]?|global[-_]?)?(?:header|footer|masthead|cookies?)")
@@ -91,7 +92,7 @@ def _site_parts(main: Element, whole_page: bool) -> Iterator[Element]:
 
 def _is_named_as_site(element: Element, outside_article: bool) -> bool:
     # The id of a section or a heading is made from its title, so "main-menu" may be its subject, not its role.
-    has_own_id = element.tag in ("div", "ul", "td", "a", "aside", "table") and "section" not in element.get("class", "")
+    has_own_id = element.tag in _TAGS_NAMED_BY_ROLE and "section" not in element.get("class", "")
     names = f"{element.get('class', '')} {element.get('id', '') if has_own_id else ''}".lower().split()
     if element.tag == "aside" and _CALLOUT_NAME.search(f"{' '.join(names)} {element.get('role', '')}"):
         return False

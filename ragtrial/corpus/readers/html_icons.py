@@ -44,6 +44,10 @@ def write_equations(page: Element) -> None:
 
 def write_icons(page: Element) -> None:
     """Replace each icon that carries meaning with its label or sign. Decoration and large pictures are left out."""
+    for task in page.xpath("//ul[contains(@class, 'inline-task-list')]/li"):  # Confluence draws its boxes with CSS.
+        task.text = f"{'☒' if 'checked' in task.get('class', '').split() else '☐'} {task.text or ''}"
+    for box in page.xpath("//div[@class='checkbox checkbox-on' or @class='checkbox checkbox-off']"):  # So does Notion.
+        replace_with_text(box, "☒ " if box.get("class").endswith("-on") else "☐ ")
     for element in list(page.iter("img", "svg", "i", "span", "input", "select", "time", "ion-icon", "mat-icon")):
         is_in_page = page in element.iterancestors()  # It may have been inside an icon that is replaced by now.
         if is_in_page and (text := _text_for(element)) is not None:
@@ -59,6 +63,8 @@ def _text_for(element: Element) -> str | None:
         return None if element.text_content().strip() else element.get("datetime")
     if element.tag == "select":
         return next(iter(element.xpath(".//option[@selected]/text()")), None) if _surroundings(element)[0] else None
+    if element.tag == "input" and element.get("type", "text") in ("text", "number", "date"):  # a filled-in field
+        return element.get("value")
     if element.tag == "input":
         is_task = element.get("type") == "checkbox" and element.getparent().tag in ("li", "td", "p", "label")
         is_task |= element.get("type") == "radio" and element.getparent().tag in ("td", "p")  # Others switch tabs.

@@ -43,6 +43,7 @@ _LABEL_SHEET = {"id", "note", "key"}
 _ASKED = {*_QUESTIONS, "input", "user input", "query"}
 _ANSWER_COLUMNS = {"reference", "expected", "output", "actual output", "response"}
 _PERIOD = r"(?:FY ?|[QH][1-4] )?(?:19|20)\d\d|[QH][1-4]"  # Heads a column, though it has digits.
+_LONGEST_HEADING = 6  # words
 _MOST_ROWS = 500  # A longer table is taken for data.
 _MOST_ADDRESSES = 10  # A table with more email addresses is taken for a list of people.
 _SCRIPTS: dict[str, Kind] = {"superscript": "raised", "subscript": "lowered"}
@@ -217,10 +218,14 @@ def _goes_on(table: Grid, rows: Grid) -> bool:
     has_sections = any(len(_own(row)) == 1 < len(_own(above)) for above, row in pairwise(table))
     if has_sections and len(_own(rows[0])) == 1 < len(rows):  # the name of the next section
         rows = rows[1:]
-    if _kinds(rows[0]) != _kinds(table[-1]):
-        return False
+    kinds, above = _kinds(rows[0]), _kinds(table[-1])
     is_bold = all(cell.is_header for cell in rows[0] if cell.text)
-    has_figures = "0" in _kinds(rows[0]) and not all(re.fullmatch(_PERIOD, text) for text in _own(rows[0])[1:])
+    has_sentence = any(len(text.split()) > _LONGEST_HEADING for text in _own(rows[0]))
+    if has_sentence and not is_bold and list(map(bool, kinds)) == list(map(bool, above)):
+        return True  # No header has a sentence, and one may hold a figure or not.
+    if kinds != above:
+        return False
+    has_figures = "0" in kinds and not all(re.fullmatch(_PERIOD, text) for text in _own(rows[0])[1:])
     return len(rows) == 1 or (has_figures and not is_bold)
 
 
