@@ -1,5 +1,6 @@
 """Reading conversations, in the forms of OpenAI, Ragas, DeepEval, Giskard, LangChain and OpenTelemetry."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -14,11 +15,15 @@ _ROLES = {
 }
 _ROLE_KEYS = ("role", "speaker", "from", "type")
 _TEXT_KEYS = ("content", "text", "value", "parts", "data")
+_SPEAKER = re.compile(rf"(?im)^[ \t]*({'|'.join(_ROLES)}):")
 _SHAPE = 'Write it as [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}].'
 
 
 def read_turns(value: Any) -> list[Turn]:
     """Return what the user and the assistant said. Raises ValueError if the value is not a list of messages."""
+    if isinstance(value, str) and _SPEAKER.match(value.strip()):  # a transcript, as typed into a spreadsheet
+        _, *parts = map(str.strip, _SPEAKER.split(value))
+        value = [{"role": role, "content": text} for role, text in zip(parts[::2], parts[1::2], strict=True)]
     return [turn for turn, _ in _messages(value)]
 
 

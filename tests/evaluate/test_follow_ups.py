@@ -67,13 +67,13 @@ def test_a_rows_values_are_escaped_for_their_place():
     with Loopback(lambda request: Reply(b"ten")) as bot:
         describe(
             bot.url + "/{{row.up}}/{{row.odd}}?v={{row.odd}}",
-            '{"q": "{{input}}", "odd": "{{row.odd}}", "seats": {{row.seat count}}}',
+            '{"q": "{{input}}", "odd": "{{row.odd}}", "seats": {{row.seat count}}, "desks": {{row.desks|0}}}',
             'headers = { X-Odd = "{{row.odd}}", X-User = "{{row.user}}" }',
         )
         score([PLAIN | {"odd": odd, "up": "..", "seat count": 2, "user": "ann+x@example.com"}])
     [request] = bot.requests
     assert list(map(unquote, re.split(r"/|\?v=", request.path))) == ["", "..", odd, odd]
-    assert (request.body["odd"], request.body["seats"]) == (odd, 2)
+    assert (request.body["odd"], request.body["seats"], request.body["desks"]) == (odd, 2, 0)
     assert (unquote(request.headers["x-odd"]), request.headers["x-user"]) == (odd, "ann+x@example.com")
     assert "x-admin" not in request.headers
 

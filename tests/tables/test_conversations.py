@@ -60,6 +60,11 @@ def test_the_same_question_after_another_history_gets_another_id_in_any_order():
     assert ids == [row.id for row in import_rows(records[::-1]).rows][::-1]
 
 
+def test_a_typed_transcript_is_a_history():
+    [row] = import_rows([{"input": NEXT, "history": "Customer: Hours?\nBot: Nine.\nNote: not Sundays"}]).rows
+    assert list(map(str, row.history)) == ["User: Hours?", "Assistant: Nine.\nNote: not Sundays"]
+
+
 def test_a_history_that_is_no_conversation_is_kept_with_a_note_and_a_faulty_one_is_refused():
     table = import_rows([{"input": NEXT, "history": "edited twice"}])
     assert (table.rows[0].history, table.rows[0].user_history) == ([], "edited twice")

@@ -5,6 +5,7 @@ import os
 import re
 import string
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -74,7 +75,7 @@ class RequestTemplate:
                     f"{self._place} sends {{{{{slot}}}}}, and row {question.id} has no '{column}'. Fill it in, or give "
                     f"a default for such rows, as in {{{{row.{column}|guest}}}}. {hint}".strip()
                 )
-            values[slot] = default if value is None else jsonable(value)
+            values[slot] = _typed(default) if value is None else jsonable(value)
         return values
 
     def fill(self, ask: Ask, session: str) -> HttpRequest:
@@ -130,6 +131,14 @@ class RequestTemplate:
             headers,
             _JSON_TOKEN.sub(as_json, body).encode() if body else None,
         )
+
+
+def _typed(default: str) -> Any:
+    """A default such as 0, true or [] keeps its JSON type, as a row's value does."""
+    with suppress(ValueError):
+        if json.dumps(value := json.loads(default), allow_nan=False) == default:
+            return value
+    return default
 
 
 def _percent_encoded(text: str) -> str:
