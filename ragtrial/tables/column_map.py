@@ -54,9 +54,13 @@ class ColumnMap:
         """Rename the record's columns. A column whose name a mapped one takes is kept as `user_<name>`."""
         if not self.theirs:
             return with_conversation_split(_from_other_tool(record))
-        mapped = {
-            ours: value for ours, theirs in self.theirs.items() if (value := _lookup(record, theirs)) is not _ABSENT
-        }
+        mapped = {}
+        for ours, theirs in self.theirs.items():
+            # A message may have suggested the name that a column has once another tool's layout is read.
+            if (value := _lookup(record, theirs)) is _ABSENT:
+                value = _lookup(_from_other_tool(record), theirs)
+            if value is not _ABSENT:
+                mapped[ours] = value
         self._found |= mapped.keys()
         for column, value in _from_other_tool({c: v for c, v in record.items() if folded(c) not in self._ours}).items():
             while (field_of(column) or column) in self.theirs or column in mapped:
@@ -143,6 +147,12 @@ def _from_promptfoo_result(result: dict[str, Any]) -> dict[str, Any]:
         # The result's own `error` also holds the reason for a failed assertion, which is no failure to answer.
         "error": at("response.error") or (at("error") if at("response.output") is None else None),
         "latency": latency / 1000 if isinstance(latency, int | float) else None,
+        "target_usage": {
+            "input_tokens": at("response.tokenUsage.prompt"),
+            "output_tokens": at("response.tokenUsage.completion"),
+            "total_tokens": at("response.tokenUsage.total"),
+            "cost": at("cost") or None,  # It is 0 where promptfoo knows no price.
+        },
         PROMPTFOO_SYSTEM: f"{at('provider.label') or at('provider.id')} with {at('prompt.label')}",
     }
 

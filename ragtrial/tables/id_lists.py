@@ -10,6 +10,7 @@ _OPPOSITE = {"retrieved_ids": "relevant_ids", "relevant_ids": "retrieved_ids"}
 _SEPARATOR = re.compile(r"[,;|\n]")
 # Text that looks like an id: it has no spaces, and is not a capitalised word, the "000" of 1,000 or a URL.
 _SLUG = re.compile(r"(?![A-Z][a-z]+$|000)(?!.*://)\S+")
+_ADDRESS = re.compile(r"\S*\w\.[A-Za-z]\w{1,7}|\w+://\S+")
 _AS_JSON = 'To be sure, write the cell as JSON: ["one", "two"].'
 
 
@@ -38,6 +39,11 @@ def split_id_cells(record: Mapping[str, Any], fields: dict[str, Any]) -> Iterato
 
 
 def _pieces(cell: str) -> list[str]:
+    """Split at separators, or at spaces between file names, URLs or ids that differ only in their numbers."""
+    spaced = cell.split()
+    are_alike = len({re.sub(r"\d+", "0", piece) for piece in spaced}) == 1
+    if not _SEPARATOR.search(cell) and (are_alike or all(map(_ADDRESS.fullmatch, spaced))):
+        return spaced
     return [piece.strip() for piece in _SEPARATOR.split(cell) if piece.strip()]
 
 

@@ -24,6 +24,7 @@ from ragtrial.tables.sources import Source, no_rows
 Into = Callable[[Iterable[Row]], Sequence[Row]]
 
 _FIELDS = {"id", "input", "lineage", "contexts_given", "matching", "scores", "cause"}  # every release stores these
+_TEXTS = ("input", "output", "reference")
 _RETRIEVED = ("contexts", "retrieved_ids")
 _RETRIEVED_NOTHING = (
     "an empty cell for what was retrieved is read as 'retrieved nothing'. If it was not recorded, write n/a there."
@@ -177,7 +178,9 @@ class RowReader:
             try:
                 self._read(field, column, record[column], columns, fields)
             except ValueError as error:
-                problems.append(f"'{self._map.theirs.get(column, column)}' {error}")
+                name, value = self._map.theirs.get(column, column), record[column]
+                advice = map_advice(field, {name: value}) if field in _TEXTS and isinstance(value, dict) else ""
+                problems.append(f"'{name}' {error} {advice}".rstrip())
         _fill_defaults(fields)
         if mismatch := _label_mismatch(fields):
             problems.append(f"'{columns['retrieval_relevance']}' {mismatch}")

@@ -163,3 +163,19 @@ def test_missing_gold_ids_are_named_with_the_map_that_works(metrics):
 def test_missing_answers_are_named_with_the_likely_column():
     with pytest.raises(InputError, match=r"no row has 'output'.*give --map output=bot_answer\."):
         score([{"input": "Q?", "bot_answer": "Yes.", "channel": "web"}])
+
+
+def test_a_promptfoo_answer_that_is_an_object_gets_a_map_that_works_and_keeps_its_tokens(tmp_path):
+    results = [result(response={"output": {"answer": "5"}, "tokenUsage": {"prompt": 6, "completion": 3}}, cost=0)]
+    with pytest.raises(InputError, match=r"give --map output=output\.answer"):
+        from_json(tmp_path, results)
+    [row] = from_json(tmp_path, results, ["output=output.answer"]).rows
+    assert (row.output, row.target_usage) == ("5", {"input_tokens": 6, "output_tokens": 3})
+
+
+@pytest.mark.parametrize(
+    ("cell", "ids"),
+    [("a.md b.pdf", ["a.md", "b.pdf"]), ("kb-7 kb-12", ["kb-7", "kb-12"]), ("My plan.md", None), ("2031 Q1", None)],
+)
+def test_ids_with_spaces_between_them(cell, ids):
+    assert import_rows([{"input": "Fee?", "retrieved_ids": cell}]).rows[0].retrieved_ids == (ids or [cell])

@@ -64,7 +64,7 @@ def _text_for(element: Element) -> str | None:
     if element.tag == "select":
         return next(iter(element.xpath(".//option[@selected]/text()")), None) if _surroundings(element)[0] else None
     if element.tag == "input" and element.get("type", "text") in ("text", "number", "date"):  # a filled-in field
-        return element.get("value")
+        return str(element.get("value", "")) or None
     if element.tag == "input":
         is_task = element.get("type") == "checkbox" and element.getparent().tag in ("li", "td", "p", "label")
         is_task |= element.get("type") == "radio" and element.getparent().tag in ("td", "p")  # Others switch tabs.
