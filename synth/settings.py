@@ -9,7 +9,6 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from ragtrial.corpus.load import Corpus, Docs
-from ragtrial.corpus.readers.content import first_few
 from ragtrial.errors import InputError, describe_invalid, suggest
 from ragtrial.models.calls import Calls
 from ragtrial.models.local.embeddings import DEFAULT_EMBEDDER
@@ -17,6 +16,7 @@ from ragtrial.models.specs import default_judge, is_local, is_local_chat, load_c
 from ragtrial.records import Document, Record
 from ragtrial.testset.portable_paths import with_model_paths
 from ragtrial.testset.save import read_documents
+from ragtrial.text.display import first_few
 
 from .evidence.languages import ENGLISH, language_of
 from .evidence.pool import Pool

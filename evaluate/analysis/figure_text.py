@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ragtrial.text.display import shortened
+from ragtrial.text.display import first_few, shortened
 
 from ..run.schema import Figure, Measurement
 from ..stats.intervals import Estimate
@@ -37,5 +37,4 @@ def counts(figure: Figure) -> str:
 
 
 def some_of(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - _ROWS_NAMED:,} more" if len(ids) > _ROWS_NAMED else ""
-    return ", ".join(shortened(each, 40) for each in ids[:_ROWS_NAMED]) + more
+    return first_few([shortened(each, 40) for each in ids], _ROWS_NAMED)

@@ -9,7 +9,7 @@ from typing import Literal, Unpack
 
 from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.config.scoring import EvaluationConfig
-from ragtrial.config.section import checked
+from ragtrial.config.section import checked, listed
 from ragtrial.errors import InputError
 from ragtrial.io.files import FORMAT, user_path, write_json
 from ragtrial.io.outputs import Output, check_outputs, starts_with
@@ -93,7 +93,7 @@ def calibrate(
     """
     dry_run = call_options.get("dry_run", False)
     check_outputs(Output(out, "a calibration", _is_calibration), inputs=[labelled])
-    judges = [judge] if isinstance(judge, str) else list(judge or ["local"])
+    judges = listed(judge) or ["local"]
     with model_calls(**call_options) as calls:
         found = resolve_metrics([metric], calls.config, judges, {})
         if len(found) != 1 or not can_pass(chosen := found[0]):

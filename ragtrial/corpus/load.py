@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from ragtrial.corpus.discovery import File, Finder, Skipped, distinct_names, numbered, title_from_name
 from ragtrial.corpus.extraction import extract
-from ragtrial.corpus.readers.content import NO_EXPORT, Content, Part, first_few
+from ragtrial.corpus.readers.content import NO_EXPORT, Content, Part
 from ragtrial.corpus.readers.jsonl import join_chunks
 from ragtrial.corpus.readers.objects import is_document, read_objects
 from ragtrial.corpus.readers.registry import BY_SUFFIX, EXPORTS, NAMES
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
 from ragtrial.records import Document
+from ragtrial.text.display import first_few
 
 if TYPE_CHECKING:
     from ragtrial.models.calls import Calls

@@ -1,11 +1,18 @@
 """Text for messages."""
 
 import re
+from collections.abc import Sequence
 
 
 def counted(count: int, noun: str) -> str:
     """A count with its noun, such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def first_few(items: Sequence[object], shown: int = 10) -> str:
+    """List the first items for a message, and count the rest: "a, b and 3 more"."""
+    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
+    return ", ".join(map(str, items[:shown])) + more
 
 
 def printable(text: str) -> str:

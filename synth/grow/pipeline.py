@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ragtrial.corpus.load import Docs
-from ragtrial.corpus.readers.content import first_few
 from ragtrial.errors import InputError
 from ragtrial.judges import load_judge
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.records import Question
 from ragtrial.testset.store import FROM_LOG, TIMES_ASKED, QuestionSet, read_dropped
+from ragtrial.text.display import first_few
 
 from ..changes.diff import CorpusDiff
 from ..changes.updates import Change, Update, answer_with_sources, call_failure, save_update

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 from ragtrial.call_options import CallOptions, takes_call_options
 from ragtrial.config.section import listed
 from ragtrial.corpus.load import Corpus, Docs
-from ragtrial.corpus.readers.content import EMPTY, first_few
+from ragtrial.corpus.readers.content import EMPTY
 from ragtrial.errors import InputError
 from ragtrial.io.files import user_path
 from ragtrial.io.locks import hold_folder
@@ -21,6 +21,7 @@ from ragtrial.models.options import model_calls
 from ragtrial.testset.save import read_set_for_update
 from ragtrial.testset.store import QuestionSet, read_dropped, read_retired, set_output
 from ragtrial.testset.versions import RETIRED
+from ragtrial.text.display import first_few
 
 from ..changes.anchors import track_evidence
 from ..changes.diff import CorpusDiff

@@ -38,9 +38,3 @@ class Collection:
 
     parts: dict[str, list[Part]]  # By document id.
     warnings: list[str] = field(default_factory=list)
-
-
-def first_few(items: list[str] | list[int], shown: int = 10) -> str:
-    """List the first items for a message, and count the rest: "a, b and 3 more"."""
-    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
-    return ", ".join(map(str, items[:shown])) + more

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ragtrial.corpus.readers.content import NO_EXPORT, Collection, Part, first_few
+from ragtrial.corpus.readers.content import NO_EXPORT, Collection, Part
 from ragtrial.corpus.readers.html_elements import parse_html, text_of
 from ragtrial.corpus.readers.jsonl import TEXT_FIELDS, flat_record, is_html, part_of, whole_json
 from ragtrial.corpus.readers.markdown_writer import gap_warnings, one_line
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 from ragtrial.io.text import TextFile
+from ragtrial.text.display import first_few
 
 _BODY_KEY = re.compile(rf'(?i)"(?:{"|".join(TEXT_FIELDS)}|description_text)"\s*:')
 _CLOSING_TAG = re.compile(r"</(?:p|div|li|b|strong|a|span|td|h\d)>|<br ?/?>")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ragtrial.corpus.readers.content import Content, first_few
+from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.html_elements import parse_html, text_of
 from ragtrial.corpus.readers.html_tree import Element
 from ragtrial.corpus.readers.markdown import title_of
@@ -12,6 +12,7 @@ from ragtrial.corpus.readers.markdown_writer import gap_warnings, one_line
 from ragtrial.corpus.readers.plain_text import read_plain
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
+from ragtrial.text.display import first_few
 
 _MAIN = ("//*[@role='main']", "//main", "//*[@id='main-content' or @id='content' or @id='main']")
 _SITE_TAGS = {"nav", "dialog", "search", "menu"}

@@ -7,13 +7,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ragtrial.corpus.readers.content import EMPTY, Collection, Part, first_few
+from ragtrial.corpus.readers.content import EMPTY, Collection, Part
 from ragtrial.corpus.readers.html import read_html
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 from ragtrial.io.json_lines import BadJson, json_lines, json_values
 from ragtrial.io.text import TextFile, unix_lines
 from ragtrial.records import Document, OwnChunk
+from ragtrial.text.display import first_few
 
 TEXT_FIELDS = ("text", "page_content", "content", "body", "html")
 _HTML = re.compile(

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ragtrial.corpus.readers.content import Collection, Part, first_few
+from ragtrial.corpus.readers.content import Collection, Part
 from ragtrial.corpus.readers.jsonl import TEXT_FIELDS, flat_record, part_of
 from ragtrial.errors import InputError, Unreadable
 from ragtrial.io.files import digest
 from ragtrial.io.limits import OverLimit
+from ragtrial.text.display import first_few
 
 _IDS = ("doc_id", "document_id", "source", "url", "html_url", "id", "_id")
 

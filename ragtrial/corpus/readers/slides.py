@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any
 
-from ragtrial.corpus.readers.content import Content, first_few
+from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.equations import linear
 from ragtrial.corpus.readers.markdown_writer import (
     Cell,
@@ -23,6 +23,7 @@ from ragtrial.corpus.readers.symbols import PRIVATE_USE, in_unicode, telling_bul
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 from ragtrial.text.blocks import GAP
+from ragtrial.text.display import first_few
 
 Element = Any  # An lxml element. The library has no type annotations.
 

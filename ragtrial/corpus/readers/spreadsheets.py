@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import Any
 
-from ragtrial.corpus.readers.content import Content, first_few
+from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.html_elements import parse_html, text_of
 from ragtrial.corpus.readers.jsonl import is_html
 from ragtrial.corpus.readers.markdown_writer import (
@@ -28,6 +28,7 @@ from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 from ragtrial.io.text import unix_lines
 from ragtrial.text.blocks import GAP
+from ragtrial.text.display import first_few
 from ragtrial.text.number_formats import shown
 
 Grid = Sequence[Sequence[Cell]]

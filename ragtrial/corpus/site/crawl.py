@@ -15,12 +15,13 @@ import httpx2
 from lxml import etree
 
 from ragtrial.corpus.extraction import extract
-from ragtrial.corpus.readers.content import Content, first_few
+from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.site.client import Gone, Page, SiteClient, Unavailable
 from ragtrial.errors import InputError
 from ragtrial.io import limits
 from ragtrial.records import Document
 from ragtrial.secrets import mask_urls
+from ragtrial.text.display import first_few
 
 if TYPE_CHECKING:
     from ragtrial.corpus.discovery import Finder

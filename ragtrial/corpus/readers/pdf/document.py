@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 
-from ragtrial.corpus.readers.content import Content, first_few
+from ragtrial.corpus.readers.content import Content
 from ragtrial.corpus.readers.markdown import title_of
 from ragtrial.corpus.readers.markdown_writer import gap_warnings, one_line
 from ragtrial.corpus.readers.pdf.forms import form_entries
@@ -22,6 +22,7 @@ from ragtrial.corpus.readers.pdf.text_runs import Piece, pieces_of, pieces_of_li
 from ragtrial.errors import Unreadable
 from ragtrial.io import limits
 from ragtrial.text.blocks import GAP
+from ragtrial.text.display import first_few
 
 _STAMP_LENGTH = 40  # Characters. Less text beside a picture may be only a scanner's stamp or a page number.
 _OCR = "Add a text layer with an OCR tool such as ocrmypdf."

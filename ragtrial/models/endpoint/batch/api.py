@@ -194,8 +194,8 @@ class BatchApi:
         self._max_requests = min(self._max_requests, (refused + 1) // 2)
         self._one_at_a_time = True
 
-    def _do(self, request: Callable[[Any], Result], repeatable: bool = True) -> Result:
-        return self._checked(self._connection.call(request, repeatable))
+    def _do(self, request: Callable[[Any], Result]) -> Result:
+        return self._checked(self._connection.call(request))
 
     def _checked(self, result: Result | Failure) -> Result:
         if isinstance(result, Unavailable):
