@@ -29,7 +29,7 @@ from ..patterns.adversarial import as_asked
 from ..settings import Settings
 from .decisions import Decisions
 from .privacy import without_personal_data
-from .sheet import read_rows
+from .rows import read_rows
 
 _FOUND = ("tags", "checks", "alternatives")
 _MATCHES = 4  # passages searched for an answer
