@@ -23,7 +23,6 @@ _ENCODINGS = (
     *("gb18030", "shift_jis", "euc-jp", "koi8-r", "iso-8859-1", "iso-8859-2"),
 )
 _BLOCK_BYTES = 2**16
-_PLAIN_LINE = re.compile(rb"(?im)^(?!.*(?:charset|encoding) ?=)[\t\r -~]*+\n")  # ASCII that declares no encoding
 _SURE = 0.12  # chardet gives about 0.2 or more to a sentence in the right code page, and less to a few signs.
 _FEWEST_LETTERS = 3  # Different ones beyond ASCII. One sign, such as ×, is a whole word in some code page.
 _HEAD_LENGTH = 100_000
@@ -106,7 +105,7 @@ def read_whole(opener: Opener) -> bytes:
 
 
 def _sample(opener: Opener) -> bytes:
-    """Return the first lines that are not plain ASCII, for chardet to examine.
+    """Return the first lines that go beyond ASCII or may declare an encoding, for chardet to examine.
 
     ASCII looks the same in most encodings, and a lot of English would make any file look like Windows-1252.
     """
@@ -114,7 +113,11 @@ def _sample(opener: Opener) -> bytes:
         first = block = file.read(_BLOCK_BYTES)
         while block and block.isascii():
             block = file.read(_BLOCK_BYTES)
-        return _PLAIN_LINE.sub(b"", block + file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES) or first)
+        start = block + file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES) or first
+    if b"\0" in start:  # UTF-16 and UTF-32 can't be split into lines as bytes.
+        return start
+    lines = start.splitlines(keepends=True)
+    return b"".join(line for line in lines if not line.isascii() or b"charset" in line.lower() or b"encoding=" in line)
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:

@@ -105,3 +105,9 @@ def test_a_few_western_signs_are_read_rightly_or_refused(rows, cell):
 )
 def test_much_english_does_not_hide_another_code_page(encoding, line):
     assert read((FILLER * 40 + line).encode(encoding))[0].endswith(line)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_letter_that_holds_the_byte_of_a_line_end(encoding):
+    text = "上午上海上班，不上网。\n" * 3
+    assert read(text.encode(encoding))[0] == text

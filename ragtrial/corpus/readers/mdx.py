@@ -61,9 +61,10 @@ def with_labels_joined(text: str) -> str:
 def without_components(text: str, settings: dict[str, str]) -> str:
     """Replace MDX and container syntax with what the page shows. `settings` are the front matter's."""
     text = _LABELLED_LINES.sub(lambda line: label(next(filter(None, line.groups()), "")), text)
-    imported = set(_IMPORT.findall(text))
-    exported = {name: _literal(value.strip().removeprefix("=")) for name, value in _EXPORT.findall(text)}
-    text = _EXPORT.sub("", _IMPORT.sub("", text))
+    imported = set(_IMPORT.findall(text) if "import " in text else ())
+    exports = _EXPORT.findall(text) if "export " in text else []
+    exported = {name: _literal(value.strip().removeprefix("=")) for name, value in exports}
+    text = _EXPORT.sub("", _IMPORT.sub("", text)) if imported or exported else text
     values = exported | {f"frontMatter.{key}": value for key, value in settings.items()}
     if "<" in text:
         text = _Components(text, values).replaced()
