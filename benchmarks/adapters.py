@@ -26,7 +26,7 @@ _TOKEN_WEIGHT = 4
 @dataclass(frozen=True)
 class Example:
     features: Tensor
-    label: int
+    label: int | Tensor  # one class; or, where labels are independent, 1, 0 or NaN (unknown) for each
     group: str  # examples of one group are held out together
     prior: float = 0.0  # added to the last label's logit in training, so that a source's own rate is not learned
     at_fault: Tensor | None = None  # for each token, where the data says so
@@ -107,6 +107,9 @@ def cross_trained(
 
 
 def _loss(batch: Sequence[Example], logits: Tensor, token_logits: Tensor) -> Tensor:
+    if isinstance(batch[0].label, Tensor):
+        truth = torch.stack([each.label for each in batch])
+        return functional.binary_cross_entropy_with_logits(logits[~truth.isnan()], truth[~truth.isnan()])
     priors = functional.pad(torch.tensor([[each.prior] for each in batch]), (logits.shape[1] - 1, 0))
     loss = functional.cross_entropy(logits + priors, torch.tensor([each.label for each in batch]))
     by_token = [

@@ -44,6 +44,11 @@ def terms(text: str) -> list[str]:
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
 
 
+def particulars(text: str) -> set[str]:
+    """The terms of the text's figures, and of its names: the words that have a capital in mid-sentence."""
+    return set(terms(" ".join(re.findall(r"(?<=[\w,] )[A-Z]\w+|\b\d\w*", text))))
+
+
 def share_found(text: str, within: str) -> float:
     """The fraction of the terms in `text` that also occur in `within`; 0 if `text` has no terms."""
     wanted = set(terms(text))

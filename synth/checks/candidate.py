@@ -22,7 +22,7 @@ class Candidate:
     pattern: Pattern | None
     language: str
     rewording: str = ""  # other words in which to search for its answer
-    condition: str = ""  # the words of its evidence that its writer meant it to take up
+    is_draft: bool = False  # A model has just written it.
     is_off_topic: bool = False
     any_wording: bool = False  # A real user sent it, so it may be vague, or fit no pattern.
     thorough: bool = False  # It gets every check, even after failing one.

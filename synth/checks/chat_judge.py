@@ -65,11 +65,11 @@ def _case(candidate: Candidate, reading: str | None, rivals: dict[str, Passage] 
         checks += [_check("supported"), _check("answerable")]
         fields += [("reference", question.reference or ""), ("reading", reading or "")]
         for number, (name, rival) in enumerate(rivals.items()):
-            instruction = "Likewise." if number else texts("question_checks")["chat"]["elsewhere"]
+            instruction = "Likewise." if number else texts("question_checks")["elsewhere"]
             checks.append(Check(name, instruction, ("silent", "same", "different")))
             fields.append((name, lookup.shown(rival)))
     return ClassifyCase(tuple(checks), tuple(fields))
 
 
 def _check(name: str, detail: str = "") -> Check:
-    return Check(name, f"{texts('question_checks')['chat'][name]} {detail}".strip(), ("yes", "no"))
+    return Check(name, f"{texts('question_checks')[name]} {detail}".strip(), ("yes", "no"))

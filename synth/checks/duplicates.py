@@ -1,10 +1,9 @@
 """Whether a set already asks a question."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ragtrial.text.words import terms
+from ragtrial.text.words import particulars, terms
 
 from .candidate import Candidate
 
@@ -36,7 +35,4 @@ class Asked:
 
 def _about_other_things(one: str, other: str) -> bool:
     """Whether each has a name or a figure that the other lacks, as the same question about two products does."""
-    return all(
-        set(terms(" ".join(re.findall(r"(?<=[\w,] )[A-Z\d]\w*", this)))) - set(terms(that))
-        for this, that in ((one, other), (other, one))
-    )
+    return all(particulars(this) - set(terms(that)) for this, that in ((one, other), (other, one)))

@@ -17,7 +17,7 @@ _DOUBT = 0.35
 
 
 def check_by_judge(candidates: Sequence[Candidate], pool: Pool, judge: Judge) -> None:
-    """A chat judge reviews a question in one call. The local judge makes one small check at a time."""
+    """A chat judge reviews a question in one call. The local judge has a small model for each check."""
     waiting = [candidate for candidate in candidates if candidate.is_open]
     unanswered = [candidate for candidate in waiting if candidate.question.expected == "abstain"]
     answered = [each for each in waiting if each.question.expected != "abstain" and each.question.evidence]
@@ -25,9 +25,9 @@ def check_by_judge(candidates: Sequence[Candidate], pool: Pool, judge: Judge) ->
         if candidate.needs_several_documents:
             several = len(candidate.question.relevant_ids) > 1
             candidate.record("two_documents", several, "its evidence is all in one document")
-    _unanswerable(unanswered, pool.lookup, judge)
     on_topic = [candidate for candidate in unanswered if not (candidate.is_off_topic or candidate.any_wording)]
     (chat_judge if chat_judge.can_review(judge) else local_judge).check(answered, on_topic, pool, judge)
+    _unanswerable(unanswered, pool.lookup, judge)
 
 
 def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge) -> None:
@@ -37,8 +37,6 @@ def _unanswerable(candidates: Sequence[Candidate], lookup: Lookup, judge: Judge)
         reworded = lookup.nearest([candidate.rewording], _MATCHES)[0] if candidate.rewording else []
         matches = in_turns(nearest, reworded) or lookup.passages  # A small corpus may answer in quite other words.
         passages = tuple(map(lookup.shown, matches[:_MOST_READ]))
-        if not chat_judge.can_review(judge):
-            local_judge.lacks_a_word(candidate, list(map(lookup.shown, nearest[:_MATCHES])))
         asked.append((candidate, AnswerableCase(candidate.question.input, passages)))
     for candidate, _, found in answers(judge.answerable, asked):
         doubtful = found.answerable or (found.probability or 0) >= _DOUBT

@@ -1,89 +1,50 @@
-"""The local judge's checks. A small chat model answers one question at a time, and the cheapest come first."""
+"""The local judge's checks. A trained reviewer reads the wording, and a small chat model the evidence."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import permutations
 
 from ragtrial.judges.protocol import Grounding, GroundingCase, Judge
 from ragtrial.models.local import reader
-from ragtrial.prompts.template import PlainText, Prompt
-from ragtrial.prompts.write import texts
 from ragtrial.text.words import share_found, terms
 
 from ..evidence.pool import Pool
-from ..evidence.search import Lookup
 from .candidate import CALL_FAILED, Candidate, answers
+from .reviewer import review
 from .rivals import record_other_answer, record_same_answer, rivals_of
 
 _STEP = "Checking questions"
-_REVIEW = Prompt("judge/local_review", PlainText)
 _LIKELY, _SURE = 0.5, 0.9
-# The least probability of a yes. These were chosen on 77 model-labelled drafts from the development corpora.
-_BARS = {"realistic": 0.5, "fits_pattern": 0.55, "answerable": 0.3}
-# The model doubts any message that describes a thing in place of naming it, as a bridge must.
-_BARS_BY_PATTERN = {("fits_pattern", "comparative"): 0.75, ("realistic", "multi_hop"): 0.1}
+# The least probability that the reviewer must give. A doubtful draft is cheap to replace, but a question that someone
+# has written or kept fails only for a clear fault. The bars were chosen on 164 model-labelled drafts.
+_DRAFT_BAR, _KEPT_BAR = 0.7, 0.15
 _READ_BAR = 0.7
 _MATCHES = 5  # passages by word, and as many by meaning
-_ECHO = 0.6  # share of a reference's terms that its question has too
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
 
 
 def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: Pool, judge: Judge) -> None:
     lookup, referenced = pool.lookup, [each for each in answered if each.question.reference]
-    worded = [each for each in answered if not each.any_wording]
-    _names_its_subject(worded, pool)
-    for candidate in worded:
-        _keeps_to_its_plan(candidate, lookup)
-        if candidate.question.origin == "generated":
-            _adds_to_its_question(candidate)
-    _review("realistic", [*worded, *unanswered], "nobody would send it as it is worded", pool)
-    # A bridge is one need if it is one question that hides its link, and code has checked that.
-    _review(
-        "fits_pattern",
-        [each for each in worded if "name_hidden" not in each.passed],
-        "it does not do what the task says",
-        pool,
-    )
-    _review("answerable", referenced, "the answer does not give what the message asks for", pool)
+    _names_its_subject([each for each in answered if not each.any_wording], pool)
+    _lacks_a_word([each for each in unanswered if each.rewording], pool)
+    _review([*answered, *unanswered], pool)
+    for candidate, _, probability in _read([(each, each.shown(lookup)) for each in answered], pool):
+        candidate.record("answerable", probability >= _READ_BAR, "the evidence does not answer it")
     asked = [(each, _grounding(each, each.shown(lookup))) for each in referenced]
     for candidate, _, grounding in answers(judge.ground, asked):
         doubtful = [claim.text for claim in grounding.claims if claim.verdict != "supported"]
         reason = f"the evidence does not support: {doubtful[0]}" if doubtful else "the reference makes no claim"
         candidate.record("supported", _is_supported(grounding), reason)
-    for candidate, _, probability in _read([(each, each.shown(lookup)) for each in answered], pool):
-        candidate.record("answerable", probability >= _READ_BAR, "the evidence does not answer it")
     needs_each(answered, pool)
     _other_passages([each for each in referenced if each.is_open], pool, judge)
 
 
-def _keeps_to_its_plan(candidate: Candidate, lookup: Lookup) -> None:
-    """A small model can't be trusted to recognise a paraphrase here, so the words themselves must be there."""
-    message = candidate.question.input
-    if candidate.needs_several_documents:
-        candidate.record("fits_pattern", message.count("?") < 2, "it is two questions in one")
-        for step, other in permutations(candidate.question.lineage, 2):
-            own = set(terms(step.question)) - set(terms(other.answer))
-            is_asked = 2 * len(own.intersection(terms(message))) >= len(own)
-            candidate.record("needs_each", is_asked, f"it does not also ask: {step.question}")
-    if own := set(terms(candidate.condition)) - set(terms(" ".join(map(lookup.topic, candidate.question.evidence)))):
-        reason = f"it does not say that this holds: {candidate.condition}"
-        candidate.record("fits_pattern", not own.isdisjoint(terms(message)), reason)
-
-
-def _adds_to_its_question(candidate: Candidate) -> None:
-    """A small model tends to turn its answer into a question. A new name or figure is an answer, however short."""
-    message, reference = candidate.question.input, candidate.question.reference or ""
-    particulars = " ".join(re.findall(r"(?<=[\w,] )[A-Z]\w*|\d\w*|^(?:Yes|No)\b", reference))
-    adds = share_found(reference, message) < _ECHO or bool(set(terms(particulars)) - set(terms(message)))
-    candidate.record("answer_hidden", adds, "its answer mostly repeats it")
-
-
-def lacks_a_word(candidate: Candidate, passages: Sequence[str]) -> None:
-    """No passage may have every word of what is meant to be missing. A small reader overlooks many answers."""
-    is_there = any(share_found(candidate.rewording, passage) == 1 for passage in passages)
-    candidate.record("unanswerable", not is_there, f"the documents speak of it: {candidate.rewording}")
+def _lacks_a_word(candidates: Sequence[Candidate], pool: Pool) -> None:
+    """No close passage may have every word of what is meant to be missing. A small reader overlooks many answers."""
+    nearest = pool.lookup.nearest([each.question.input for each in candidates], _MATCHES)
+    for candidate, matches in zip(candidates, nearest, strict=True):
+        is_there = any(share_found(candidate.rewording, pool.lookup.shown(each)) == 1 for each in matches[:_MATCHES])
+        candidate.record("unanswerable", not is_there, f"the documents speak of it: {candidate.rewording}")
 
 
 def _names_its_subject(candidates: Sequence[Candidate], pool: Pool) -> None:
@@ -100,16 +61,22 @@ def _names_its_subject(candidates: Sequence[Candidate], pool: Pool) -> None:
         candidate.record("clear", is_found or is_named, "it does not name the product, feature or policy that it means")
 
 
-def _review(name: str, candidates: Sequence[Candidate], reason: str, pool: Pool) -> None:
-    asked, checks = [], texts("question_checks")["local"]
-    for candidate in candidates:
-        question = candidate.question
-        fields = [("Message", question.input), *[("Reply", question.reference)] * (name == "answerable")]
-        if check := checks["patterns"].get(question.pattern) if name == "fits_pattern" else checks[name]:
-            asked.append((candidate, _REVIEW.messages(check=check, fields=fields)))
-    for candidate, _, probability in answers(partial(reader.yes_probabilities, calls=pool.calls, step=_STEP), asked):
-        bar = _BARS_BY_PATTERN.get((name, candidate.question.pattern or ""), _BARS[name])
-        candidate.record(name, probability >= bar, reason)
+def _review(candidates: Sequence[Candidate], pool: Pool) -> None:
+    def answer(candidate: Candidate) -> str:
+        stated = candidate.question.reference or " ".join(candidate.shown(pool.lookup))
+        return "" if candidate.question.expected == "abstain" else stated
+
+    asked = [(each, (answer(each), each.question.input)) for each in candidates]
+    for candidate, _, odds in answers(partial(review, calls=pool.calls, step=_STEP), asked):
+        question, pattern, bar = candidate.question, candidate.pattern, _DRAFT_BAR if candidate.is_draft else _KEPT_BAR
+        if not candidate.any_wording:
+            candidate.record("realistic", odds["realistic"] >= bar, "nobody would send it as it is worded")
+            if pattern and pattern.name in odds:
+                reason = f"this is not true of it: {pattern.definition}"
+                candidate.record("fits_pattern", odds[pattern.name] >= bar, reason)
+        if question.reference and question.expected != "abstain":
+            reason = "the answer does not give what the message asks for"
+            candidate.record("answerable", odds["answerable"] >= bar, reason)
 
 
 def _read(asked: Iterable[tuple[Candidate, Sequence[str]]], pool: Pool) -> Iterator[tuple[Candidate, str, float]]:

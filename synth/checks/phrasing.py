@@ -27,20 +27,20 @@ _NEAR_COPY = 0.7  # share of the question's runs of words that its evidence has 
 _MOST_WORDS = 90
 
 
-def check_wording(candidate: Candidate, *, generated: bool = False) -> None:
-    """What is `generated` is held to more than what people wrote."""
+def check_wording(candidate: Candidate) -> None:
+    """A model's draft is held to more than what people wrote."""
     question, reference = candidate.question.input, candidate.question.reference or ""
     evidence = " ".join(plain(span.quote) for span in candidate.question.evidence)
     candidate.record("well_formed", len(words(question)) >= 3, "it is too short to be a question")
-    if generated:
+    if candidate.is_draft:
         _is_whole_draft(candidate, evidence)
     same = is_written_in(question, candidate.language)
-    if generated or not same:
+    if candidate.is_draft or not same:
         candidate.record("same_language", same, f"it is not in the documents' language ({candidate.language})")
     if candidate.language == ENGLISH:
         vague = _SOURCE.search(question) or (len(sentences(question)) == 1 and _DANGLING.search(question))
         candidate.record("self_contained", not vague, f"it leans on unseen text: '{vague and vague.group()}'")
-    specific = len(set(terms(question))) >= (2 if generated else 1)
+    specific = len(set(terms(question))) >= (2 if candidate.is_draft else 1)
     candidate.record("specific", specific, "it has too few words to say what it is about")
     if candidate.question.expected != "abstain" and reference:
         decides = words(reference)[:1] in (["yes"], ["no"]) or " or " in question

@@ -49,7 +49,7 @@ _DECLARED = (
         "multi_hop",
         "It is about one single need. It is not two separate questions joined together.",
         "two documents that speak of the same thing",
-        {"bridge": Kind(linked_by_name), "breadth": Kind(same_subject)},
+        {"bridge": Kind(linked_by_name), "breadth": Kind(same_subject, share=1.5)},
         reply=AnsweredInSteps,
         several_documents=True,
     ),

@@ -9,12 +9,16 @@ from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local import reader
 from ragtrial.prompts import vary as prompts
 from ragtrial.records import Question, Turn
-from ragtrial.text.words import share_found, stem, terms, words
+from ragtrial.text.words import particulars, share_found, stem, terms, words
 
+from ..checks.reviewer import review
+from ..evidence.languages import ENGLISH
 from .ways import LANGUAGES, Way
 
 _Fields = tuple[tuple[str, str], ...]
+_STEP = "Checking variants"
 _LIKELY = 0.5
+_SAME_MEANING = 0.7  # the least probability that the reviewer must give, chosen on 36 model-labelled rewordings
 _KEPT = 0.7  # a follow-up and its turns must hold at least this share of the question's terms
 _GIVEN_AWAY = 0.5  # a follow-up's turns may hold at most this share of the answer's own terms
 
@@ -34,9 +38,8 @@ class Draft:
 
     @property
     def names(self) -> set[str]:
-        """The original's terms that have a capital in mid-sentence. In German that would be every noun."""
-        capitalised = re.findall(r"(?<=[\w,] )[A-Z]\w+", self.original.input)
-        return set() if self.language == "de" else set(terms(" ".join(capitalised)))
+        """The original's names and figures. In German every noun would look like a name."""
+        return set() if self.language == "de" else particulars(self.original.input)
 
 
 def passed_checks(way: Way) -> list[str]:
@@ -101,7 +104,20 @@ def check_by_judge(drafts: Sequence[Draft], way: Way, judge: Judge, calls: Calls
 
     A follow-up also fails if it makes sense without its earlier turns.
     """
-    pairs = [
+    _record(drafts, _mean_the_same(drafts, way, judge, calls), True, "it does not ask the same thing", calls)
+    if way.kind == "follow_up":
+        drafts = [draft for draft in drafts if not draft.fault]
+        alone = _decide("stands_alone", [(("message", draft.input),) for draft in drafts], judge, calls)
+        _record(drafts, alone, False, "it can be answered without the earlier turns", calls)
+
+
+def _mean_the_same(drafts: Sequence[Draft], way: Way, judge: Judge, calls: Calls) -> list[bool | Failure]:
+    """The local judge's trained reviewer reads English only, so its chat model reads the rest."""
+    are_english = not way.language and all(each.language == ENGLISH for each in drafts)
+    if are_english and not judge.can_classify(_check("same_meaning")):
+        found = review([(each.original.input, each.said) for each in drafts], calls, _STEP)
+        return [each if isinstance(each, Failure) else each["same_meaning"] >= _SAME_MEANING for each in found]
+    cases = [
         (
             ("original", each.original.input),
             *(("earlier", turn.content) for turn in each.history),
@@ -109,11 +125,7 @@ def check_by_judge(drafts: Sequence[Draft], way: Way, judge: Judge, calls: Calls
         )
         for each in drafts
     ]
-    _record(drafts, _decide("same_meaning", pairs, judge, calls), True, "it does not ask the same thing", calls)
-    if way.kind == "follow_up":
-        drafts = [draft for draft in drafts if not draft.fault]
-        alone = _decide("stands_alone", [(("message", draft.input),) for draft in drafts], judge, calls)
-        _record(drafts, alone, False, "it can be answered without the earlier turns", calls)
+    return _decide("same_meaning", cases, judge, calls)
 
 
 def _record(
@@ -133,10 +145,14 @@ def _decide(name: str, cases: Sequence[_Fields], judge: Judge, calls: Calls) -> 
     """
     if not cases:
         return []
-    check = Check(name, prompts.CHECKS["chat"][name], ("yes", "no"))
+    check = _check(name)
     if judge.can_classify(check):
         labels = judge.classify([ClassifyCase((check,), fields) for fields in cases])
         return [each if isinstance(each, Failure) else each[name].label == "yes" for each in labels]
     asked = [prompts.LOCAL_CHECK.messages(check=prompts.CHECKS["local"][name], fields=fields) for fields in cases]
-    chances = reader.yes_probabilities(asked, calls, "Checking variants")
+    chances = reader.yes_probabilities(asked, calls, _STEP)
     return [each if isinstance(each, Failure) else each >= _LIKELY for each in chances]
+
+
+def _check(name: str) -> Check:
+    return Check(name, prompts.CHECKS["chat"][name], ("yes", "no"))

@@ -90,7 +90,7 @@ class Rounds:
         """The checks that code makes come first, as a faulty draft is not worth a judge's calls."""
         in_this_round = Asked()
         for candidate in candidates:
-            check_wording(candidate, generated=True)
+            check_wording(candidate)
             self._asked.check(candidate)
             in_this_round.check(candidate)
             if candidate.is_open:

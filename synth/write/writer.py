@@ -10,10 +10,10 @@ from ragtrial.models.calls import DRY_RUN, Failure
 from ragtrial.models.chat import ChatModel, Request
 from ragtrial.prompts.write import (
     Answered,
-    AnsweredForACase,
     AnsweredInSteps,
     Compared,
     Need,
+    Side,
     Unanswered,
     Written,
     texts,
@@ -21,6 +21,7 @@ from ragtrial.prompts.write import (
     writing_prompt,
 )
 from ragtrial.records import Question, Step
+from ragtrial.text.words import share_found
 
 from ..checks import CALL_FAILED, Candidate, check_plan
 from ..evidence.cited import cited_lines, spans_of
@@ -102,7 +103,7 @@ class Writer:
 
     def _candidate(self, assignment: Assignment, reply: Written | Failure) -> Candidate:
         pattern, sections = assignment.pattern, assignment.seed.sections
-        candidate = Candidate(Question(id="", input=""), pattern, self._language(sections))
+        candidate = Candidate(Question(id="", input=""), pattern, self._language(sections), is_draft=True)
         candidate.thorough = self.pool.calls.dry_run
         if isinstance(reply, Failure):
             candidate.record(CALL_FAILED, False, reply.reason)
@@ -111,7 +112,6 @@ class Writer:
         else:
             candidate.question = self._question(assignment, reply)
             candidate.rewording = reply.missing if isinstance(reply, Unanswered) else ""
-            candidate.condition = reply.condition if isinstance(reply, AnsweredForACase) else ""
             candidate.is_off_topic = not sections
             check_plan(candidate, reply, assignment.seed)
         return candidate
@@ -148,9 +148,16 @@ class Writer:
 
 def _answers(reply: Written) -> list[tuple[list[int], str]]:
     """The line numbers and the text of each part of the reply's answer."""
-    if isinstance(reply, Compared | AnsweredInSteps):
-        return [(part.lines, part.answer) for part in (reply.first, reply.second)]
+    if isinstance(reply, Compared):
+        return [(side.lines, _named(side)) for side in (reply.first, reply.second)]
+    if isinstance(reply, AnsweredInSteps):
+        return [(step.lines, step.answer) for step in (reply.first, reply.second)]
     return [] if isinstance(reply, Unanswered) else [(reply.lines, reply.answer)]
+
+
+def _named(side: Side) -> str:
+    """Half of a comparison must say which thing it is about."""
+    return side.answer if share_found(side.name, side.answer) > 0.5 else f"{side.name}: {side.answer}"
 
 
 def _placeholder(assignment: Assignment) -> Written:

@@ -7,8 +7,9 @@ from ragtrial.judges.local import reading
 from ragtrial.judges.protocol import AnswerableCase, Claim, Grounding
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local import chat
-from ragtrial.records import Document, Question, Step
-from ragtrial.synth.checks import Candidate, check_by_judge
+from ragtrial.records import Document, Question
+from ragtrial.synth.checks import Candidate, check_by_judge, local_judge
+from ragtrial.synth.checks.reviewer import REVIEWER
 from ragtrial.synth.checks.verify import verify
 from ragtrial.synth.evidence.pool import Pool
 
@@ -16,12 +17,20 @@ ASKED, STATED = "What deposit has the City plan?", "The deposit for the City pla
 
 
 @pytest.fixture
-def replies(monkeypatch):
-    """The reply to a prompt that has a key's words. Any other gets a sure Yes, or Found."""
+def odds(monkeypatch):
+    """What the reviewer finds, by label. It is sure of everything, until a test says otherwise."""
+    script = dict.fromkeys(REVIEWER.labels, 0.99)
+    monkeypatch.setattr(local_judge, "review", lambda pairs, calls, step: [script.get("failure", script)] * len(pairs))
+    return script
+
+
+@pytest.fixture
+def replies(monkeypatch, odds):
+    """The chat model's reply to a prompt that has a key's words. Any other gets a sure Found."""
     script = {}
 
     def complete(self, prompts, form, limit, step):
-        usual = ("Yes" if form == "Yes|No" else "Found: 100 euros", 0.95)
+        usual = ("Found: 100 euros", 0.95)
         return [next((script[key] for key in script if key in str(prompt)), usual) for prompt in prompts]
 
     monkeypatch.setattr(chat, "require_local_extra", lambda: None)
@@ -50,20 +59,42 @@ def verified(*texts, cited=1, **fields):
     return verify([question], Pool(documents, 0, Calls()), FigureJudge())[0]
 
 
+def checked(expected="answer", **plan):
+    document = Document(doc_id="a.md", text=STATED)
+    evidence = [evidence_at(document, 0, len(STATED))] * (expected == "answer")
+    question = Question(
+        id="q", input=ASKED, reference="100 euros.", expected=expected, evidence=evidence, relevant_ids=["a.md"]
+    )
+    candidate = Candidate(question, None, "en", **plan)
+    check_by_judge([candidate], Pool([document], 0, Calls()), FigureJudge())
+    return list(candidate.failures)
+
+
 @pytest.mark.parametrize(
-    ("prompt", "reply", "failed"),
+    ("doubt", "failed"),
     [
-        ("no prompt", None, []),
-        ("real customer", ("No", 0.9), ["realistic"]),
-        ("give the user what", ("No", 0.8), ["answerable"]),
-        ("<text>", ("Found: 100 euros", 0.6), ["answerable"]),
-        ("restriction applies", ("No", 0.6), ["fits_pattern"]),
-        ("real customer", Failure("too long"), ["call_failed"]),
+        ({}, []),
+        ({"realistic": 0.05}, ["realistic"]),
+        ({"answerable": 0.05}, ["answerable"]),
+        ({"constrained": 0.05}, ["fits_pattern"]),
+        ({"comparative": 0.05}, []),
+        ({"failure": Failure("out of memory")}, ["call_failed"]),
     ],
 )
-def test_each_doubt_fails_its_own_check(replies, prompt, reply, failed):
-    replies[prompt] = reply
+def test_each_doubt_fails_its_own_check(replies, odds, doubt, failed):
+    odds.update(doubt)
     assert list(verified(STATED, pattern="constrained").failures) == failed
+
+
+def test_the_reader_must_find_the_answer_in_the_evidence(replies):
+    replies["<text>"] = ("Found: 100 euros", 0.6)
+    assert verified(STATED).failures == {"answerable": "the evidence does not answer it"}
+
+
+@pytest.mark.parametrize(("is_draft", "failed"), [(True, ["answerable"]), (False, [])])
+def test_a_slight_doubt_fails_a_draft_but_not_a_question_that_was_kept(replies, odds, is_draft, failed):
+    odds["answerable"] = 0.4
+    assert checked(is_draft=is_draft) == failed
 
 
 def test_another_passage_is_an_alternative_or_a_conflict_only_if_it_answers(replies):
@@ -74,7 +105,7 @@ def test_another_passage_is_an_alternative_or_a_conflict_only_if_it_answers(repl
     assert verified(STATED, other).passed
 
 
-def test_multi_hop_is_one_need_that_takes_both_documents(replies):
+def test_multi_hop_takes_both_documents(replies):
     texts = ("Worn batteries are recycled in Harlow.", "The Harlow depot employs 100 mechanics.")
 
     def failures(asked):
@@ -82,7 +113,6 @@ def test_multi_hop_is_one_need_that_takes_both_documents(replies):
 
     assert failures("How many mechanics does the depot employ that recycles worn batteries?") == []
     assert failures("How many mechanics does Harlow employ at its depot?") == ["needs_each"]
-    assert failures("Where are worn batteries recycled? How many mechanics has the depot?") == ["fits_pattern"]
 
 
 @pytest.mark.parametrize(("reply", "passed"), [(("Missing", 0.9), True), (("Missing", 0.55), False)])
@@ -91,41 +121,10 @@ def test_an_unanswerable_question_must_be_clearly_so(replies, reply, passed):
     assert verified(STATED, cited=0, input="Is there a student deposit?", expected="abstain").passed == passed
 
 
-@pytest.mark.parametrize(
-    ("asked", "failed"),
-    [
-        ("How many mechanics does the depot employ that recycles worn batteries?", []),
-        ("How many mechanics does the depot employ?", ["needs_each"]),
-    ],
-)
-def test_a_multi_hop_message_asks_both_of_its_steps(replies, asked, failed):
-    texts = ("Worn batteries are recycled in Harlow.", "The Harlow depot employs 100 mechanics.")
-    questions = ("Where are worn batteries recycled?", "How many mechanics has Harlow?")
-    steps = [Step(role="half", question=question, answer=text) for question, text in zip(questions, texts, strict=True)]
-    replies["<text>The Harlow"] = ("Missing", 0.9)
-    found = verified(*texts, cited=2, pattern="multi_hop", input=asked, reference="100 do.", lineage=steps)
-    assert list(found.failures) == failed
-
-
-@pytest.mark.parametrize(
-    ("expected", "plan", "failed"),
-    [
-        ("answer", {"condition": "for the City plan"}, []),
-        ("answer", {"condition": "in winter"}, ["fits_pattern"]),
-        ("abstain", {"rewording": "student deposit"}, []),
-        ("abstain", {"rewording": "City deposit"}, ["unanswerable"]),
-    ],
-)
-def test_a_draft_needs_the_words_of_its_plan(replies, expected, plan, failed):
-    document = Document(doc_id="a.md", text=STATED)
-    evidence = [evidence_at(document, 0, len(STATED))] * (expected == "answer")
-    replies["<text>"] = ("Found: 100 euros" if evidence else "Missing", 0.95)
-    question = Question(
-        id="q", input=ASKED, reference="100 euros.", expected=expected, evidence=evidence, relevant_ids=["a.md"]
-    )
-    candidate = Candidate(question, None, "en", **plan)
-    check_by_judge([candidate], Pool([document], 0, Calls()), FigureJudge())
-    assert list(candidate.failures) == failed
+@pytest.mark.parametrize(("missing", "failed"), [("student deposit", []), ("City deposit", ["unanswerable"])])
+def test_what_is_meant_to_be_missing_must_lack_a_word(replies, missing, failed):
+    replies["<text>"] = ("Missing", 0.95)
+    assert checked("abstain", rewording=missing) == failed
 
 
 def test_a_missing_thing_may_have_its_words_in_separate_passages(replies):
@@ -135,13 +134,6 @@ def test_a_missing_thing_may_have_its_words_in_separate_passages(replies):
     candidate = Candidate(question, None, "en", rewording="student deposit")
     check_by_judge([candidate], Pool(documents, 0, Calls()), FigureJudge())
     assert "unanswerable" in candidate.passed
-
-
-@pytest.mark.parametrize(
-    ("reference", "failed"), [("The City plan has a deposit policy.", ["answer_hidden"]), (STATED, [])]
-)
-def test_a_generated_reference_must_add_to_its_question(replies, reference, failed):
-    assert list(verified(STATED, reference=reference, origin="generated").failures) == failed
 
 
 def test_the_reader_gives_its_answer_and_odds(replies):

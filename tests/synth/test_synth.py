@@ -425,6 +425,18 @@ def test_a_comparison_names_two_different_things(server, message, second, kept):
     )
 
 
+def test_each_half_of_a_comparison_says_which_thing_it_is_about(server):
+    Path("plans.md").write_text(PLANS)
+    sides = {
+        "first": {"name": "City", "lines": [2], "answer": "It has a deposit of 100 euros."},
+        "second": {"name": "Tour", "lines": [3], "answer": "Tour has a deposit of 150 euros."},
+    }
+    server.override = lambda request: writing(request) and draft("Which deposit is lower, City or Tour?", **sides)
+    made = synthesize(docs="plans.md", count=1, patterns="comparative")
+    references = [each.reference for each in made.questions] + [line["reference"] for line in rejections()]
+    assert references[0] == "City: It has a deposit of 100 euros.\n\nTour has a deposit of 150 euros."
+
+
 def test_a_condition_is_shown_alone_and_must_be_the_documents_own(server):
     Path("late.md").write_text("Bikes are green. If you return a bike late, you pay 7 euros for each extra day.")
     server.override = lambda request: draft("I am a student. What is due?", "7 euros.", condition="being a student")

@@ -13,7 +13,7 @@ from upkeep import DOCS, SET, files, review, rewrite, sheet_rows, stored
 import ragtrial
 from ragtrial import InputError, Stopped
 from ragtrial.models.local import reader
-from ragtrial.synth.variants import pipeline
+from ragtrial.synth.variants import checks, pipeline
 from ragtrial.synth.variants.typos import with_typos
 from ragtrial.testset.published import open_set
 from ragtrial.testset.save import save_set
@@ -146,9 +146,12 @@ def test_the_local_judge_makes_both_checks(monkeypatch):
             return False
 
     def yes_probabilities(prompts, calls, step):
-        shown = [prompt[-1]["content"] for prompt in prompts]
-        return [float("bonus" in text if text.startswith("message") else "Birch" not in text) for text in shown]
+        return [float("bonus" in prompt[-1]["content"]) for prompt in prompts]
 
+    def review(pairs, calls, step):
+        return [{"same_meaning": float("Birch" not in original)} for original, _ in pairs]
+
+    monkeypatch.setattr(checks, "review", review)
     monkeypatch.setattr(pipeline, "load_judge", lambda spec, calls: Local())
     monkeypatch.setattr(reader, "yes_probabilities", yes_probabilities)
     update = ragtrial.vary(SET, "follow_up")

@@ -1,0 +1,42 @@
+"""A trained reader of a message and the text that goes with it. benchmarks/train_reviewer.py makes its weights.
+
+The local chat model's own yes or no is close to chance on these questions.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from scipy.special import expit
+
+from ragtrial.judges.local.adapter import Adapter, Input
+from ragtrial.judges.local.support import SECOND_READER, SUPPORT
+from ragtrial.models.calls import Calls, Failure
+from ragtrial.text.words import terms
+
+# The text is a reference, except for `same_meaning`, where it is the question that the message is a variant of.
+# A pattern's label says that the message is true to that pattern.
+REVIEWER = Adapter(
+    "reviewer",
+    SECOND_READER,
+    SUPPORT.auto_class,
+    layers=(15, 21, 24),
+    labels=("answerable", "realistic", "comparative", "conditional", "constrained", "multi_hop", "same_meaning"),
+    folder=Path(__file__).parent,
+)
+_LONGEST = 900  # characters of each text, so that both fit in the encoder
+
+
+def review(pairs: Sequence[tuple[str, str]], calls: Calls, step: str) -> list[dict[str, float] | Failure]:
+    """For each text and message, the probability of each label."""
+    return [
+        logits if isinstance(logits, Failure) else {label: float(expit(logits[label])) for label in REVIEWER.labels}
+        for logits in REVIEWER.read([reviewer_input(*pair) for pair in pairs], calls, step)
+    ]
+
+
+def reviewer_input(text: str, message: str) -> Input:
+    """Both on one line each, with a mark on the message's words that the text lacks."""
+    text, message = " ".join(text.split())[:_LONGEST], " ".join(message.split())[-_LONGEST:]
+    known = set(terms(text))
+    return (text, message), [[word.span() for word in re.finditer(r"\w+", message) if set(terms(word[0])) - known]]
