@@ -103,22 +103,29 @@ def writing_messages(
     kind: str, sections: Sections, notes: Mapping[str, Any], audience: str | None = None, manner: Sequence[str] = ()
 ) -> list[Message]:
     """The instructions, each worked example as an exchange, and then the sections to write from."""
-    task = texts("tasks")[kind]
+    system, request = _turns(kind, sections, notes, audience, manner)
+    return [system, *_worked_examples(kind), request]
 
-    def turns(sections: Sections, notes: Mapping[str, Any]) -> list[Message]:
-        known = texts("notes")
-        shown = [
-            note[notes[name]] if isinstance(note, dict) else note.format(notes[name])
-            for name, note in known.items()
-            if name in notes
-        ]
-        return writing_prompt(Answered).messages(
-            kind=kind, task=task["task"], audience=audience, manner=manner, sections=numbered(sections), notes=shown
-        )
 
-    system, request = turns(sections, notes)
-    examples = []
-    for example in task["examples"]:
-        _, asked = turns(example.get("sections", {}).items(), example)
-        examples += [asked, {"role": "assistant", "content": json.dumps(example["reply"], ensure_ascii=False)}]
-    return [system, *examples, request]
+@cache
+def _worked_examples(kind: str) -> tuple[Message, ...]:
+    exchanges: list[Message] = []
+    for example in texts("tasks")[kind]["examples"]:
+        _, asked = _turns(kind, example.get("sections", {}).items(), example)
+        exchanges += [asked, {"role": "assistant", "content": json.dumps(example["reply"], ensure_ascii=False)}]
+    return tuple(exchanges)
+
+
+def _turns(
+    kind: str, sections: Sections, notes: Mapping[str, Any], audience: str | None = None, manner: Sequence[str] = ()
+) -> list[Message]:
+    """The system turn and the user's."""
+    shown = [
+        note[notes[name]] if isinstance(note, dict) else note.format(notes[name])
+        for name, note in texts("notes").items()
+        if name in notes
+    ]
+    task = texts("tasks")[kind]["task"]
+    return writing_prompt(Answered).messages(
+        kind=kind, task=task, audience=audience, manner=manner, sections=numbered(sections), notes=shown
+    )

@@ -17,7 +17,7 @@ _LIKELY, _SURE = 0.5, 0.9
 # The least probability that the reviewer must give. A doubtful draft is cheap to replace, but a question that someone
 # has written or kept fails only for a clear fault. The bars were chosen on 164 model-labelled drafts.
 _DRAFT_BAR, _KEPT_BAR = 0.7, 0.15
-_READ_BAR = 0.7
+_READ_BAR = _ENOUGH_ALONE = 0.7
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
@@ -89,17 +89,17 @@ def _read(asked: Iterable[tuple[Candidate, Sequence[str]]], pool: Pool) -> Itera
 def needs_each(candidates: Sequence[Candidate], pool: Pool) -> None:
     """No document may be left out.
 
-    A small reader guesses an answer from half of a question. So it is not asked where the document left out is the
-    only one that has several of the question's words.
+    A small model takes a description for the thing that it describes. So it is not asked where the document left out is
+    the only one that has several of the question's words.
     """
     asked = []
     for candidate in candidates:
         wanted = set(terms(candidate.question.input)) & set(terms(" ".join(candidate.shown(pool.lookup))))
         for rest in candidate.with_each_left_out(pool.lookup):
             if len(wanted - set(terms(" ".join(rest)))) < _OWN_TERMS:
-                asked.append((candidate, rest))
-    for candidate, _, probability in _read(asked, pool):
-        candidate.record("needs_each", probability < _LIKELY, "one of its documents alone answers it")
+                asked.append((candidate, (" ".join(rest), candidate.question.input)))
+    for candidate, _, odds in answers(partial(review, calls=pool.calls, step=_STEP), asked):
+        candidate.record("needs_each", odds["answerable"] < _ENOUGH_ALONE, "one of its documents alone answers it")
     _passed("needs_each", (each for each in candidates if each.with_each_left_out(pool.lookup)))
 
 

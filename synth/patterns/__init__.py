@@ -15,7 +15,7 @@ _CONDITION = r"^\W*(?:if|unless|whenever) (?!you (?:want|need|would|wish)|th[eo]
 _LIMIT = (
     r"\b(?:available|supported|allowed|appl\w+) only\b|\bonly (?:for|on|in|available|supports?|appl\w+)\b|\beligible\b"
     r"|\w+s who \w+ .*\b(?:can|may|must|will|are)\b"
-    r"|^(?:for|on) (?!example|instance|more|the|every|each|all|any)[^,]{4,30}, "
+    r"|^(?:for|on) (?:(?:an?|the) )?(?-i:[A-Z])[^,]{1,30}, "
 )
 _OPTIONS = r"\b(?:can|may) (?:\w+ ){0,4}either\b.* or |\b(?:two|three|four|several) (?:options|ways|methods)\b.*:$"
 
@@ -49,7 +49,7 @@ _DECLARED = (
         "multi_hop",
         "It is about one single need. It is not two separate questions joined together.",
         "two documents that speak of the same thing",
-        {"bridge": Kind(linked_by_name), "breadth": Kind(same_subject, share=1.5)},
+        {"bridge": Kind(linked_by_name), "breadth": Kind(same_subject)},
         reply=AnsweredInSteps,
         several_documents=True,
     ),
