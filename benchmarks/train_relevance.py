@@ -9,6 +9,7 @@ figures printed are cross-validated by question.
 import random
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,6 +61,10 @@ def written(calls: Calls) -> Iterator[Labelled]:
             yield Labelled(each, others[np.argmax(known.similarities(each, others))], False, "swapped", group)
     for question, *passages in lines["parts"]:
         yield from (Labelled(question, each, n < 2, "written", question) for n, each in enumerate(passages))
+    for line in lines["neighbours"]:
+        for questions, own in (line[:2], line[2:]):
+            for question, page in product(questions.split(" ~ "), line[1::2]):
+                yield Labelled(question, page, page == own, "written", line[0])
 
 
 def main(data: Path) -> None:

@@ -32,9 +32,18 @@ PLANS = """| Plan | Kilns | Monthly | Yearly | Alerts |
 SIDEWAYS = "| | Mini | Maxi |\n|--|--|--|\n| Weight | 31 kg | 74 kg |\n| Depth | 45 cm | 62 cm |"
 COLD = "Glaze is stored at -4 °C for 4 weeks. Sales changed by -7%. The shed stays at 15 °C. Fire for 5-10 hours."
 
+OPTIONS = """- `max_shelves`, how many shelves fit. (Default 6)
+- `max_half_shelves`, how many half shelves fit. (Default 14)
+
+The fan runs with `fan=True`, the default. To stop the fan during a firing:
+
+```python
+kiln.Oven(fan=False)
+```"""
+
 
 def faults(answer, question="How does it work?"):
-    case = GroundingCase(question, (MANUAL, PLANS, SIDEWAYS, COLD), answer)
+    case = GroundingCase(question, (MANUAL, PLANS, SIDEWAYS, COLD, OPTIONS), answer)
     parts = read_answer(answer, case.passages)
     check = ExactCheck(case, parts)
     return [found.words for part in parts if (found := check.mismatch(part))]
@@ -69,6 +78,9 @@ def faults(answer, question="How does it work?"):
         ("Hobby includes alerts.", ""),
         ("| Plan | Monthly | Yearly |\n|--|--|--|\n| Studio | $400 | $40 |", "$400"),
         ("With Hobby you get:\n- 8 kilns", "8"),
+        ("- **Max shelves:** 14", "14"),
+        ("| Option | Default |\n|--|--|\n| `max_half_shelves` | 6 |", "6"),
+        ("Stop the fan:\n```python\nkiln.Oven(fan=True)\n```", "fan=True"),
     ],
 )
 def test_an_exact_thing_that_the_passages_lack_is_found(answer, wrong):
@@ -90,6 +102,8 @@ def test_an_exact_thing_that_the_passages_lack_is_found(answer, wrong):
         "Keep glaze at minus 4 degrees. It lasts 4 weeks. Sales fell 7%. Fire for 5 - 10 hours.",
         "Studio costs $40 monthly, or $400 a year, for 8 kilns.",
         "Studio Plus covers 30 kilns, while Hobby covers 2.",
+        "- Max shelves: 6\n- Max half-shelves: 14\n- Max shelves in my studio: 14",
+        "Stop the fan:\n```python\nkiln.Oven(fan=False)\n```\nStart the fan:\n```python\nkiln.Oven(fan=True)\n```",
         "Hobby has no alerts. Studio includes alerts.",
         "The Maxi weighs 74 kg and is 62 cm deep.",
         "| Plan | Monthly | Alerts |\n|--|--|--|\n| Hobby | $12 | No |\n| Studio | $40 | Yes |",

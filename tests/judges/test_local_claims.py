@@ -163,6 +163,11 @@ def test_a_sentence_is_read_under_its_heading():
     assert "Team plan" in [each.text for each in chosen]
 
 
+def test_a_sentence_in_brackets_stays_with_the_one_before():
+    excerpts = Evidence(["- `width`, in pixels. (Default 64)\n- `height`, in pixels. (Default 64)"]).excerpts
+    assert [each.text for each in excerpts] == ["width, in pixels. (Default 64)", "height, in pixels. (Default 64)"]
+
+
 def test_the_bar_rises_with_the_number_of_claims_but_not_without_end():
     one, four, eight, hundred = (cascade().bar(count, False) for count in (1, 4, 8, 100))
     assert one < four < eight == hundred

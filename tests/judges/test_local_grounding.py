@@ -130,11 +130,12 @@ def test_without_a_reference_a_passage_must_help_however_the_question_is_worded(
     helps = "Broken scooters are collected free of charge. Book a collection in the app, under Repairs."
     on_topic = "Our scooters come in three colours, and are the most popular in the city."
     questions = [
+        "scooter collection fee",
         "What does it cost to have my scooter collected?",
         "Mine stopped working and I can't carry it. Can someone come and fetch it?",
     ]
     found = judge.assess_retrieval([RetrievalCase(each, (helps, on_topic, WATER, "")) for each in questions])
-    assert [[passage.relevant for passage in each.passages] for each in found] == [[True, False, False, False]] * 2
+    assert [[passage.relevant for passage in each.passages] for each in found] == [[True, False, False, False]] * 3
 
 
 def test_a_faithful_description_of_a_record_passes(judge):

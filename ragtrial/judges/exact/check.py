@@ -8,6 +8,7 @@ from ragtrial.judges.citations import LINK
 from ragtrial.judges.exact.addresses import unknown_addresses
 from ragtrial.judges.exact.mismatch import Mismatch
 from ragtrial.judges.exact.names import Vocabulary
+from ragtrial.judges.exact.settings import flipped_example, wrong_item
 from ragtrial.judges.exact.signs import wrong_sign
 from ragtrial.judges.exact.tables import tables_in, wrong_cell
 from ragtrial.judges.protocol import GroundingCase
@@ -41,6 +42,7 @@ class ExactCheck:
         if part.kind == "code":
             language = re.match(r"[`~]*[ \t]*(\w*)", part.written)
             yield from self._vocabulary.in_block(part.markdown, language[1].lower() if language else "")
+            yield flipped_example(part.markdown, part.introduction or self._case.question, self._case.passages)
             return
         prose = LINK.sub(r"\1", part.markdown)
         for span in INLINE_CODE.finditer(prose):
@@ -48,6 +50,7 @@ class ExactCheck:
             yield from self._vocabulary.in_span(span[2], self._in_code, is_example=is_example)
         yield from self._vocabulary.in_prose(INLINE_CODE.sub(" ", prose))
         yield wrong_sign(part.text, self._case.passages, self._case.question)
+        yield wrong_item(part, self._case.passages)
         statements = [f"{part.cells[0][1]} {header} {cell}" for header, cell in part.cells[1:]]
         for statement in statements or _CLAUSE_END.split(part.text):
             for table in self._tables:

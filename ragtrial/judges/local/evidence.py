@@ -12,7 +12,7 @@ from ragtrial.judges.local.clauses import windows
 from ragtrial.judges.local.structured import Field, json_fields, table_rows
 from ragtrial.judges.local.wording import Wording, wording
 from ragtrial.text.sentences import sentence_spans
-from ragtrial.text.words import plain, stem, words
+from ragtrial.text.words import Span, plain, stem, words
 
 _LONGEST_EXCERPT = 320
 _OVERLAP = 80
@@ -20,6 +20,7 @@ _PREMISE_CHARACTERS = 720
 _USUAL_PREMISE_CHARACTERS = 600
 _MOST_EXCERPTS = 8
 _MOST_WIDENED = 8
+_ASIDE = re.compile(r"\s+\([^()]*\)\.?")
 LEANS_BACK = re.compile(r"\W*(?:it|its|they|their|he|she|his|her|this|these|that|those|such)\b", re.IGNORECASE)
 
 # A sentence, row or field: as it is written, and as it is read.
@@ -153,11 +154,21 @@ def _record_pieces(passage: str, fields: Sequence[Field]) -> Iterator[_Piece]:
 
 def _text_pieces(passage: str) -> Iterator[_Piece]:
     rows = table_rows(passage)
-    for start, end in sentence_spans(passage):
+    for start, end in _with_asides(passage):
         # A word that the margin broke in two is joined again.
         text = rows[start] if start in rows else plain(re.sub(r"(?<=[a-z])-\r?\n(?=[a-z])", "", passage[start:end]))
         if text:
             yield passage[start:end], text, None
+
+
+def _with_asides(passage: str) -> list[Span]:
+    """Where each sentence lies, with any that follows it in brackets: "(Default 5)" says nothing alone."""
+    spans: list[Span] = []
+    for start, end in sentence_spans(passage):
+        if spans and _ASIDE.fullmatch(passage, spans[-1][1], end):
+            start = spans.pop()[0]
+        spans.append((start, end))
+    return spans
 
 
 def readable_sentences(passage: str) -> list[str]:

@@ -15,7 +15,7 @@ from ragtrial.models.calls import Calls, Failure
 from ragtrial.text.words import plain
 
 RELEVANCE = Adapter("relevance", SUPPORT.encoder, SUPPORT.auto_class, SUPPORT.layers, labels=("useless", "useful"))
-THRESHOLD = -0.3  # in log-odds; a retriever is sooner credited with a doubtful passage than blamed for it
+THRESHOLD = 0.2  # in log-odds; the best on the fitting data
 _LONGEST_QUESTION = 400
 
 
