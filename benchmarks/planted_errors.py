@@ -23,11 +23,12 @@ def written_claims() -> Iterator[WrittenClaim]:
             document, answer = entry.split("\nQ: ")
             question, *lines = answer.strip().split("\n> ")
             for place, line in enumerate(lines):
-                for text, error in _wordings(line):
+                for text, error in wordings(line):
                     yield WrittenClaim(question, tuple(document.split("\n---\n")), text, error, place)
 
 
-def _wordings(line: str) -> Iterator[tuple[str, str | None]]:
+def wordings(line: str) -> Iterator[tuple[str, str | None]]:
+    """Each text that a line stands for, with its words at fault."""
     if line.startswith("! "):
         yield line[2:], line[2:]
         return

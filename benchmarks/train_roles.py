@@ -1,4 +1,4 @@
-"""Train the local judge's role model, and fit the weights that give an answer's stance and its drift.
+"""Train the local judge's role model, and fit the weights that give an answer's stance.
 
     python benchmarks/train_roles.py DATA
 
@@ -11,7 +11,6 @@ import re
 import sys
 import tomllib
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -21,18 +20,14 @@ from planted_errors import written_claims
 
 from ragtrial.judges.answer import read_answer
 from ragtrial.judges.local.claims import clause_texts
-from ragtrial.judges.local.meaning import meanings
-from ragtrial.judges.local.relevancy import drift_features
 from ragtrial.judges.local.roles import ROLES, Role
 from ragtrial.judges.local.stance import Clause, features, is_mixed, stance
-from ragtrial.models.calls import Calls
 from ragtrial.text.sentences import sentences
 from ragtrial.text.words import plain
 
 COMPONENTS = 128
 EPOCHS = 5
 REAL_CLAIMS = 2500
-DRIFT_WEIGHT = 0.6  # real answers drift less often than the made ones
 WRITTEN_WEIGHT = 4  # they are few, but they are what a documentation bot sounds like
 _ROLE_MARK = re.compile(r"\{(\w)\} ")
 _MARKED_ROLES = dict(zip("ckrghodl", ROLES.labels, strict=True))
@@ -162,40 +157,11 @@ def fit_stance(answers: list[Answer], roles: dict[str, Role]) -> None:
         print(f"{source}: {describe(truth[sources == source], said[sources == source])}")
 
 
-def fit_drift(real: list[Answer], roles: dict[str, Role]) -> None:
-    """Drift is made by construction: a claim from another answer is slipped in, or the question is swapped."""
-    chance = random.Random(0)
-    sources: dict[str, list[tuple[str, list[str]]]] = {"written": []}
-    for question, lines in groupby(written_claims(), key=lambda each: each.question):
-        sources["written"].append(
-            (question, [each.text for each in lines if each.error is None][: chance.randint(1, 4)])
-        )
-    for answer in [each for each in real if each.source != "FinanceBench"][::2]:
-        if texts := [text for text, _ in answer.clauses if roles[text].claim >= 0.5 and len(text.split()) > 5][:5]:
-            sources.setdefault(answer.source, []).append((answer.question, texts))
-    cases = []
-    for own in sources.values():
-        for question, texts in own:
-            other = chance.choice([each for asked, each in own if asked != question])
-            cases.append((question, [*texts, chance.choice(other)], [False] * len(texts) + [True]))
-            cases.append((question, texts, [False] * len(texts)))
-            if chance.random() < 0.5:
-                swapped = other[: chance.randint(1, 2)]
-                cases.append((question, swapped, [True] * len(swapped)))
-    known = meanings([text for question, texts, _ in cases for text in (question, *texts)], Calls(), ROLES.encoder)
-    table = [row for question, texts, _ in cases for row in drift_features(question, texts, known)]
-    truth = np.array([each for _, _, labels in cases for each in labels])
-    questions = [question for question, texts, _ in cases for _ in texts]
-    held_out = fit_logistic("drift", table, truth, questions, np.where(truth, DRIFT_WEIGHT, 1))
-    print(f"drift: {describe(truth, held_out >= 0.5)}")
-
-
 def main(data: Path) -> None:
     real, written = real_answers(data), written_answers()
     roles = train_roles(real, written)
     # RAGTruth's labels don't say which answers decline.
     fit_stance([each for each in real if each.source != "RAGTruth"] + written, roles)
-    fit_drift(real, roles)
 
 
 if __name__ == "__main__":

@@ -69,13 +69,14 @@ def test_alternatives() -> None:
         ("incorrect", "When is it due?", "It is due before the trip.", "It is due after the trip."),
         ("incorrect", "How do I skip the cache?", "Pass cache=False.", "Pass `use_cache=False` to skip it."),
         ("incorrect", "How do I skip the cache?", "Pass cache=False.", "Do this:\n\n```\nload(cache=None)\n```"),
+        ("incorrect", "How do I skip the cache?", "Pass cache=False.", "Call `load(fresh=False)`."),
         ("incorrect", "Is it free?", "No, it costs 5 euros.", "Yes, it costs 5 euros."),
         ("incomplete", "Is it free?", "No, it costs 5 euros.", "No."),
         ("incorrect", "Which is faster, rail or road?", "Rail is faster than road.", "Road is faster than rail."),
         ("complete", "Which is faster, rail or road?", "Rail is faster than road.", "Road is slower than rail."),
     ],
 )
-def test_rules_grade_clear_cases(expected: str, question: str, reference: str, answer: str, calls: Calls) -> None:
+def test_clear_cases(expected: str, question: str, reference: str, answer: str, calls: Calls) -> None:
     assert labels([(question, reference, answer)], calls) == [expected]
 
 
@@ -87,7 +88,7 @@ def test_a_failed_call_is_no_verdict(no_models: Calls) -> None:
 
 
 @pytest.mark.slow
-def test_models_grade_the_rest_and_padding_never_helps(calls: Calls) -> None:
+def test_a_short_answer_must_give_what_was_asked_and_padding_never_helps(calls: Calls) -> None:
     question = "Who collects broken scooters?"
     reference = "Broken scooters are collected by the night crew every Tuesday."
     expected = {

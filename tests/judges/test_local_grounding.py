@@ -90,10 +90,11 @@ def test_roles(judge):
             "padding",
         ],
         (HOW_LONG, "Bananas are yellow."): ["drift"],
+        ("Can I rename a board?", "Renaming is in the board's menu. You must be its owner."): ["answer", "answer"],
     }
     groundings = judge.ground([GroundingCase(question, (), answer) for question, answer in expected])
     assert [[part.role for part in each.sentences] for each in groundings] == list(expected.values())
-    assert [each.addresses_question for each in groundings] == [True, True, True, True, False]
+    assert [each.addresses_question for each in groundings] == [True, True, True, True, False, True]
 
 
 def test_a_chat_answer_is_judged_by_its_claims_alone(judge):

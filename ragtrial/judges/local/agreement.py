@@ -1,113 +1,92 @@
-"""What the models make of an answer and a reference that the rules can't compare."""
+"""Whether an answer agrees with its reference, as a trained adapter reads the two."""
 
-import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from ragtrial.judges.local.questions import as_statement, asked_part, is_yes_or_no
-from ragtrial.judges.local.references import Overlap, found_in, new_keys
-from ragtrial.judges.local.support import ENTAILMENT_MODEL, softmax
-from ragtrial.judges.local.wording import wording
-from ragtrial.judges.protocol import GradingCase
+from ragtrial.judges.local.adapter import Adapter, Input
+from ragtrial.judges.local.evidence import Evidence, premise
+from ragtrial.judges.local.questions import asked_part
+from ragtrial.judges.local.references import has_key, keys
+from ragtrial.judges.local.support import SUPPORT, softmax
+from ragtrial.judges.local.wording import spoken, wording
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.models.local.encoders import answer_spans, label_logits
-from ragtrial.text.words import share_found, words
+from ragtrial.text.words import Span, plain
 
-SPAN_READER = "distilbert/distilbert-base-cased-distilled-squad"
-_STEP = "Grading answers"
-_PHRASE_WORDS = 6
-_ASKS_AMOUNT = re.compile(r"(?i)\bhow (?:many|much|long|old|far|soon|quickly)\b|\b(?:price|cost|fee|size|discount)\b")
+CORRECTNESS = Adapter("correctness", SUPPORT.encoder, SUPPORT.auto_class, SUPPORT.layers, labels=("wrong", "right"))
+THRESHOLD = 0.5  # in log-odds; 0.25 to 0.5 is best on the fitting data
+LONGEST_WHOLE = 600  # characters; of a longer text, the model reads the sentences that bear on the other
+_TOKEN = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
 class Pairing:
-    """A case, narrowed to the reference's closest alternative and the answer's sentences that bear on it."""
+    """A question, its reference and an answer, short enough for the model to read together."""
 
-    case: GradingCase
-    overlap: Overlap
+    question: str
     expected: str
     given: str
 
-    @property
-    def model_name(self) -> str:
-        """A phrase is all answer, while a sentence also has words that a right answer can leave out."""
-        return "grading_phrase" if is_phrase(self.case.question, self.expected) else "grading_sentence"
+    @classmethod
+    def of(cls, question: str, reference: str, answer: str) -> "Pairing":
+        asked = asked_part(question)
+        asked += "" if asked.endswith(("?", ".")) else "?"
+        return cls(asked, _narrowed(plain(reference), f"{asked} {answer}"), _narrowed(answer, f"{asked} {reference}"))
+
+    def input(self, *, answer_first: bool) -> Input:
+        """Both texts as one, with the encoder's own separator, so that the adapter sees the tokens of both."""
+        first, second = (self.given, self.expected) if answer_first else (self.expected, self.given)
+        text = f"{self.question} {first} [SEP] {self.question} {second}"
+        starts = (len(self.question) + 1, len(text) - len(second))
+        given_at, expected_at = starts if answer_first else starts[::-1]
+        return [text], [
+            *self._marks(self.expected, self.given, expected_at),
+            *self._marks(self.given, self.expected, given_at),
+        ]
+
+    def _marks(self, text: str, other: str, start: int) -> list[list[Span]]:
+        """Where the text lies, and which of its words the other text has or lacks, leaving out the question's."""
+        found, new_words, new_numbers = list[Span](), list[Span](), list[Span]()
+        for key, span in _placed_keys(text):
+            if key not in keys(self.question):
+                (found if has_key(other, key) else new_words if key.isalpha() else new_numbers).append(span)
+        its_pairs, tokens = set(pairwise(_TOKEN.findall(other.lower()))), _TOKEN.finditer(text)
+        in_order = [(a.start(), b.end()) for a, b in pairwise(tokens) if (a[0].lower(), b[0].lower()) in its_pairs]
+        marks = ([(0, len(text))], found, new_words, new_numbers, in_order)
+        return [[(start + left, start + right) for left, right in spans] for spans in marks]
 
 
-def is_phrase(question: str, text: str) -> bool:
-    return len(words(text)) <= _PHRASE_WORDS and (share_found(question, text) < 0.5 or len(words(text)) < 4)
+@dataclass(frozen=True)
+class Agreement:
+    odds: float  # the log-odds that the answer is right
+    entails: bool  # the answer says all that the reference does
 
 
-def implies_yes(asked: Sequence[tuple[str, str]], calls: Calls) -> list[bool | Failure]:
-    """For each question and text, whether the text amounts to a yes."""
-    pairs = [(text, as_statement(question, "")) for question, text in asked]
-    found = label_logits(pairs, calls, _STEP, ENTAILMENT_MODEL)
-    return [each if isinstance(each, Failure) else each["entailment"] > each["contradiction"] for each in found]
-
-
-def features(pairings: Sequence[Pairing], calls: Calls) -> list[dict[str, float] | Failure]:
-    """Entailment runs both ways, since a right answer may say more than the reference, or less."""
-    pairs = []
-    for each in pairings:
-        given, expected = (_statement(each.case.question, text) for text in (each.given, each.expected))
-        pairs += [(given, expected), (expected, given)]
-    logits = label_logits(pairs, calls, _STEP, ENTAILMENT_MODEL)
-    results: list[dict[str, float] | Failure] = []
-    for each, forward, back, gist in zip(pairings, logits[::2], logits[1::2], _gists(pairings, calls), strict=True):
-        if isinstance(forward, Failure):
-            results.append(forward)
+def agreements(pairings: Sequence[Pairing], calls: Calls) -> Iterator[Agreement | Failure]:
+    """Each pairing is read in both orders, since a right answer may say more than the reference, or less."""
+    inputs = [each.input(answer_first=first) for each in pairings for first in (True, False)]
+    logits = CORRECTNESS.read(inputs, calls, "Grading answers")
+    for ahead, back in zip(logits[::2], logits[1::2], strict=True):
+        if isinstance(ahead, Failure):
+            yield ahead
         elif isinstance(back, Failure):
-            results.append(back)
-        elif isinstance(gist, Failure):
-            results.append(gist)
+            yield back
         else:
-            results.append(_word_features(each, gist) | _entailment_features(forward, back))
-    return results
+            shares = softmax({label: ahead[label] for label in ("entailment", "neutral", "contradiction")})
+            yield Agreement(
+                sum(each["right"] - each["wrong"] for each in (ahead, back)) / 2, shares["entailment"] > 0.5
+            )
 
 
-def _statement(question: str, text: str) -> str:
-    return as_statement(question, text) if is_phrase(question, text) else text
+def _narrowed(text: str, to: str) -> str:
+    if len(text) > LONGEST_WHOLE and (evidence := Evidence([text])).excerpts:
+        return spoken(premise(evidence.bearing_on(to, [0.0] * len(evidence.excerpts))))
+    return spoken(" ".join(text[:LONGEST_WHOLE].split()))
 
 
-def _gists(pairings: Sequence[Pairing], calls: Calls) -> list[str | Failure]:
-    """The words of each reference that answer the question. A reader picks them where an answer has only some."""
-    asked = {
-        index: (asked_part(each.case.question), each.expected)
-        for index, each in enumerate(pairings)
-        if each.model_name == "grading_sentence"
-        and 0 < each.overlap.recall < 1
-        and not is_yes_or_no(each.case.question)
-    }
-    picked = dict(zip(asked, answer_spans(list(asked.values()), calls, _STEP, SPAN_READER), strict=True))
-    return [picked.get(index, each.expected) for index, each in enumerate(pairings)]
-
-
-def _word_features(pairing: Pairing, gist: str) -> dict[str, float]:
-    question = pairing.case.question
-    said = new_keys(pairing.given, question)
-    wanted = new_keys(gist, question)
-    gist_recall = len(found_in(wanted, pairing.given)) / len(wanted) if wanted else pairing.overlap.recall
-    precision = len(found_in(said, pairing.expected)) / max(len(said), 1)
-    numbers = {each.value for each in wording(pairing.expected).quantities} - wording(question).values
-    lacks_number = bool(numbers) and not numbers & wording(pairing.given).values
-    return {
-        "gist_recall": gist_recall,
-        "any_found": pairing.overlap.loose_recall > 0,
-        "precision": precision,
-        "quotes_another_part": precision * (gist_recall == 0),
-        "lacks_number": lacks_number,
-        "lacks_amount": lacks_number and bool(_ASKS_AMOUNT.search(question)),
-    }
-
-
-def _entailment_features(forward: dict[str, float], back: dict[str, float]) -> dict[str, float]:
-    ahead, behind = softmax(forward), softmax(back)
-    return {
-        "entails": ahead["entailment"],
-        "entailed": behind["entailment"],
-        "contradicted": behind["contradiction"],
-        "log_entails": math.log(ahead["entailment"] + 1e-5),
-        "log_contradicts": math.log(ahead["contradiction"] + 1e-5),
-        "log_contradicted": math.log(behind["contradiction"] + 1e-5),
-    }
+def _placed_keys(text: str) -> Iterator[tuple[str, Span]]:
+    for word in re.finditer(r"[^\W\d_]+", text):
+        yield from ((key, word.span()) for key in keys(word[0]) if wording(word[0]).stems)
+    for number in wording(text).quantities:
+        yield from ((number.value, at.span()) for at in re.finditer(re.escape(number.written), text, re.IGNORECASE))

@@ -1,29 +1,54 @@
 """Whether each sentence of an answer is to the point, drifts, or only pads."""
 
-import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
+from ragtrial.judges.local.adapter import Adapter, Input
 from ragtrial.judges.local.claims import Answer, Sentence
-from ragtrial.judges.local.evidence import LEANS_BACK
-from ragtrial.judges.local.logistic import fitted
-from ragtrial.judges.local.meaning import Meanings, meanings
+from ragtrial.judges.local.meaning import meanings
+from ragtrial.judges.local.ranking import RERANKER
 from ragtrial.judges.local.roles import MULTILINGUAL
+from ragtrial.judges.local.verdicts import all_or_failure
 from ragtrial.judges.local.wording import Said, wording
 from ragtrial.judges.protocol import AnswerSentence, Role
 from ragtrial.models.calls import Calls, Failure
-from ragtrial.text.words import share_found
+from ragtrial.text.words import Span, stem, terms
 
-_NEIGHBOURS = 12  # sentences on each side that one may carry on from
+DRIFT = Adapter("drift", RERANKER, "AutoModelForSequenceClassification", layers=(2, 4, 6), labels=("related", "drift"))
+THRESHOLD = 0.5  # in log-odds; real answers drift less often than the training examples
+_SIMILARITIES = (0.1, 0.2, 0.3, 0.45)  # the adapter is told which of these a sentence reaches with the question
+_LONGEST_QUESTION = 400
 
 
 def sentence_roles(answers: Sequence[Answer], calls: Calls) -> list[tuple[AnswerSentence, ...]] | Failure:
     """Headings and introductions get no role: they neither answer nor waste the reader's time."""
     telling = [_telling(answer.sentences) for answer in answers]
-    texts = [answer.question for answer in answers] + [each.part.text for own in telling for each in own]
-    known = meanings(texts, calls, MULTILINGUAL)
+    texts = [(answer.question, [each.part.text for each in own]) for answer, own in zip(answers, telling, strict=True)]
+    read = inputs(texts, calls)
+    logits = read if isinstance(read, Failure) else all_or_failure(DRIFT.read(read, calls, "Looking for drift"))
+    if isinstance(logits, Failure):
+        return logits
+    drifts = (each["drift"] - each["related"] >= THRESHOLD for each in logits)
+    return [_assigned(answer, own, drifts) for answer, own in zip(answers, telling, strict=True)]
+
+
+def inputs(answers: Sequence[tuple[str, Sequence[str]]], calls: Calls) -> list[Input] | Failure:
+    """Each sentence, after its question, its answer's first sentence and the sentence before it."""
+    known = meanings((text for question, texts in answers for text in (question, *texts)), calls, MULTILINGUAL)
     if isinstance(known, Failure):
         return known
-    return [_assigned(answer, own, known) for answer, own in zip(answers, telling, strict=True)]
+    found: list[Input] = []
+    for question, texts in answers:
+        for n, (text, similarity) in enumerate(zip(texts, known.similarities(question, texts), strict=True)):
+            before = " ".join([question[-_LONGEST_QUESTION:], *(texts[m] for m in sorted({0, n - 1}) if n)])
+            close = ([(0, len(text))] if similarity >= each else [] for each in _SIMILARITIES)
+            found.append(((before, text), [_shared(text, question), _shared(text, before), *close]))
+    return found
+
+
+def _shared(text: str, other: str) -> list[Span]:
+    known = set(terms(other))
+    return [word.span() for word in re.finditer(r"\w+", text) if stem(word[0].lower()) in known]
 
 
 def _telling(sentences: Sequence[Sentence]) -> list[Sentence]:
@@ -37,15 +62,13 @@ def _telling(sentences: Sequence[Sentence]) -> list[Sentence]:
     return telling
 
 
-def _assigned(answer: Answer, telling: Sequence[Sentence], known: Meanings) -> tuple[AnswerSentence, ...]:
-    model = fitted("drift")
-    table = drift_features(answer.question, [each.part.text for each in telling], known)
+def _assigned(answer: Answer, telling: Sequence[Sentence], drifts: Iterator[bool]) -> tuple[AnswerSentence, ...]:
     on_topic: dict[int, bool] = {}
-    for sentence, features in zip(telling, table, strict=True):
+    for sentence in telling:
         # A bare reply, an introduction and a list's item lean on what is around them, so their own words say little.
         leans = sentence.assertions[0].bare or sentence.part.kind == "introduction"
         leans = leans or (sentence.part.listed and any(on_topic.values()))
-        on_topic[id(sentence)] = leans or not answer.question.strip() or model.probability(features) < model.threshold
+        on_topic[id(sentence)] = not next(drifts) or leans or not answer.question.strip()
 
     def role(sentence: Sentence) -> Role:
         if id(sentence) in on_topic:
@@ -56,26 +79,3 @@ def _assigned(answer: Answer, telling: Sequence[Sentence], known: Meanings) -> t
 
     shown = (each for each in answer.sentences if each.assertions or each.part.kind not in ("heading", "introduction"))
     return tuple(AnswerSentence(each.part.written, role(each)) for each in shown)
-
-
-def drift_features(question: str, texts: Sequence[str], known: Meanings) -> list[dict[str, float]]:
-    """How close each text is to the question, directly and by way of the other texts."""
-    direct = known.similarities(question, texts)
-    table = []
-    for index, text in enumerate(texts):
-        others = [n for n in range(max(index - _NEIGHBOURS, 0), min(index + _NEIGHBOURS + 1, len(texts))) if n != index]
-        between = known.similarities(text, [texts[n] for n in others])
-        table.append(
-            {
-                "meaning": direct[index],
-                "words": math.sqrt(share_found(question, text)),
-                "meaning_via_another": max(
-                    (min(direct[n], each) for n, each in zip(others, between, strict=True)), default=0
-                ),
-                "words_via_another": max(
-                    (direct[n] * math.sqrt(share_found(text, texts[n])) for n in others), default=0
-                ),
-                "carries_on": direct[index - 1] if index and LEANS_BACK.match(text) else 0,
-            }
-        )
-    return table

@@ -32,27 +32,6 @@ def label_logits(
     return run_batched(calls, "AutoModelForSequenceClassification", model, "logits", requests, forward, step)
 
 
-def answer_spans(pairs: Sequence[tuple[str, str]], calls: Calls, step: str, model: str) -> list[str | Failure]:
-    """For each question and text, the words of the text that an extractive model takes for the answer."""
-
-    def forward(tokenizer: Any, network: Any, batch: list[list[str]]) -> list[str]:
-        columns = [list(column) for column in zip(*batch, strict=True)]
-        encoded = tokenizer(*columns, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
-        output = network(encoded["input_ids"].to(network.device), encoded["attention_mask"].to(network.device))
-        spans = []
-        for text, encoding, starts, ends in zip(
-            columns[1], encoded.encodings, output.start_logits.tolist(), output.end_logits.tolist(), strict=True
-        ):
-            own = [index for index, sequence in enumerate(encoding.sequence_ids) if sequence == 1]
-            ranked = ((starts[first] + ends[last], first, last) for first in own for last in own if first <= last)
-            _, first, last = max(ranked, default=(0, 0, 0))
-            spans.append(text[encoding.offsets[first][0] : encoding.offsets[last][1]])
-        return spans
-
-    requests = [list(pair) for pair in pairs]
-    return run_batched(calls, "AutoModelForQuestionAnswering", model, "span", requests, forward, step)
-
-
 @dataclass(frozen=True)
 class Window:
     owner: int  # the position of its text
