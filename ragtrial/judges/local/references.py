@@ -36,8 +36,9 @@ def keys(text: str) -> frozenset[str]:
 def has_key(text: str, key: str) -> bool:
     """Whether a text has a number in any of its forms, or a word, forgiving spelling and lost spaces."""
     own = keys(text) | wording(text).values
-    is_long_word = key.isalpha() and len(key) > 3
-    return key in own or (is_long_word and any(key in each or get_close_matches(key, [each], 1, 0.8) for each in own))
+    if key in own or not key.isalpha() or len(key) <= 3:
+        return key in own
+    return any(key in each for each in own) or bool(get_close_matches(key, own, 1, 0.8))
 
 
 def coverage(question: str, reference: str, answer: str) -> float:
