@@ -144,3 +144,7 @@ def test_functions_list_the_call_options_and_refuse_a_typo(name):
     assert [each for each in parameters if f"\n    {each}: " not in function.__doc__] == []
     with pytest.raises(TypeError, match=rf"{name}\(\) .* 'max_call'. Did you mean 'max_calls'"):
         function("a", "b", max_call=1)
+
+
+def test_the_list_of_commands_cuts_no_summary(cli):
+    assert "..." not in cli("--help").text.partition("Commands:")[2]

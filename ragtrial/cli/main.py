@@ -28,7 +28,9 @@ _CANT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _ABOUT_SETS = ("init", "demo", "corpus", "synth", "vary", "audit", "review", "refresh", "export", "publish")
 _ABOUT_RUNS = ("evaluate", "label", "calibrate", "report", "compare", "history")
 for name in (*_ABOUT_SETS, *_ABOUT_RUNS):
-    app.command(name, cls=GroupedHelpCommand)(import_module(f"ragtrial.cli.commands.{name}").command)
+    command = import_module(f"ragtrial.cli.commands.{name}").command
+    summary = (command.__doc__ or "").partition("\n")[0]  # Left to itself, the list of commands would cut it short.
+    app.command(name, cls=GroupedHelpCommand, short_help=summary)(command)
 
 
 def _show_version(asked: bool) -> None:
