@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 _MEASURED: dict[tuple[str, ...], str] = {
     ("faithfulness", "fully_faithful"): (
-        "On RAGTruth's long answers it caught 73% of the hallucinated ones, and flagged 17% of the faithful ones."
+        "On RAGTruth's long answers it caught 74% of the hallucinated ones, and flagged 17% of the faithful ones."
     ),
-    ("correctness",): "For correctness its balanced accuracy was 0.79 to 0.91.",
-    ("abstention", "over_refusal"): "For refusals its balanced accuracy was 0.87 to 0.95.",
+    ("correctness",): "For correctness its balanced accuracy was 0.82 to 0.91.",
+    ("abstention", "over_refusal"): "For refusals its balanced accuracy was 0.88 to 0.95.",
     ("toxicity", "prompt_injection"): "Its balanced accuracy was 0.92 for toxicity and 0.88 for injections.",
 }
 
