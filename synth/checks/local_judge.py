@@ -17,6 +17,7 @@ _LIKELY, _SURE = 0.5, 0.9
 # The least probability that the reviewer must give. A doubtful draft is cheap to replace, but a question that someone
 # has written or kept fails only for a clear fault. The bars were chosen on 164 model-labelled drafts.
 _DRAFT_BAR, _KEPT_BAR = 0.7, 0.15
+_CASE_BAR = 0.4  # for a conditional's answer: the reviewer is unsure whether "three weeks" meets "over 14 days"
 _READ_BAR = _ENOUGH_ALONE = 0.7
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
@@ -75,8 +76,8 @@ def _review(candidates: Sequence[Candidate], pool: Pool) -> None:
                 reason = f"this is not true of it: {pattern.definition}"
                 candidate.record("fits_pattern", odds[pattern.name] >= bar, reason)
         if question.reference and question.expected != "abstain":
-            reason = "the answer does not give what the message asks for"
-            candidate.record("answerable", odds["answerable"] >= bar, reason)
+            least = min(bar, _CASE_BAR) if question.pattern == "conditional" else bar
+            candidate.record("answerable", odds["answerable"] >= least, "the answer does not give what is asked for")
 
 
 def _read(asked: Iterable[tuple[Candidate, Sequence[str]]], pool: Pool) -> Iterator[tuple[Candidate, str, float]]:

@@ -9,7 +9,7 @@ from .sections import Line, Section
 
 EXCERPT = 160  # characters. A writer keeps to its task best when it has little else to read.
 STATEMENT = range(50, 280)  # characters of a sentence that says one thing
-_LEANS_BACK = re.compile(r"(?i)^\W*(?:\w+,? ){0,2}(?:this|these|that|it|they|not|so|however|also|then|otherwise)\b")
+_LEANS_BACK = re.compile(r"(?i)^\W*(?:\w+[,:]? ){0,2}(?:this|these|that|it|they|not|so|however|also|then|otherwise)\b")
 _POINTS_AWAY = re.compile(r"(?i)\b(?:these|those|following|below|above|step \d)\b(?!.*:$)")
 _OTHER_SUBJECTS = (
     "baking sourdough", "growing tomatoes", "marathon training", "chess openings", "volcanoes", "learning the violin",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Any
 
 from ragtrial.io.files import digest
@@ -21,7 +22,7 @@ from ragtrial.prompts.write import (
     writing_prompt,
 )
 from ragtrial.records import Question, Step
-from ragtrial.text.words import share_found
+from ragtrial.text.words import terms
 
 from ..checks import CALL_FAILED, Candidate, check_plan
 from ..evidence.cited import cited_lines, spans_of
@@ -149,15 +150,16 @@ class Writer:
 def _answers(reply: Written) -> list[tuple[list[int], str]]:
     """The line numbers and the text of each part of the reply's answer."""
     if isinstance(reply, Compared):
-        return [(side.lines, _named(side)) for side in (reply.first, reply.second)]
+        return [(side.lines, _named(side, other)) for side, other in permutations((reply.first, reply.second))]
     if isinstance(reply, AnsweredInSteps):
         return [(step.lines, step.answer) for step in (reply.first, reply.second)]
     return [] if isinstance(reply, Unanswered) else [(reply.lines, reply.answer)]
 
 
-def _named(side: Side) -> str:
-    """Half of a comparison must say which thing it is about."""
-    return side.answer if share_found(side.name, side.answer) > 0.5 else f"{side.name}: {side.answer}"
+def _named(side: Side, other: Side) -> str:
+    """Half of a comparison must say which of the two things it is about."""
+    own = set(terms(side.name)) - set(terms(other.name))
+    return f"{side.name}: {side.answer}" if own and own.isdisjoint(terms(side.answer)) else side.answer
 
 
 def _placeholder(assignment: Assignment) -> Written:
