@@ -112,10 +112,10 @@ def check_by_judge(drafts: Sequence[Draft], way: Way, judge: Judge, calls: Calls
 
 
 def _mean_the_same(drafts: Sequence[Draft], way: Way, judge: Judge, calls: Calls) -> list[bool | Failure]:
-    """The local judge's trained reviewer reads English only, so its chat model reads the rest."""
-    are_english = not way.language and all(each.language == ENGLISH for each in drafts)
-    if are_english and not judge.can_classify(_check("same_meaning")):
-        found = review([(each.original.input, each.said) for each in drafts], calls, _STEP)
+    """The local chat model passes nearly any rewording, so the trained reviewer reads those. It knows English only."""
+    is_rewording = way.kind == "reworded" and all(each.language == ENGLISH for each in drafts)
+    if is_rewording and not judge.can_classify(_check("same_meaning")):
+        found = review([(each.original.input, each.input) for each in drafts], calls, _STEP)
         return [each if isinstance(each, Failure) else each["same_meaning"] >= _SAME_MEANING for each in found]
     cases = [
         (

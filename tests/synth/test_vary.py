@@ -140,22 +140,32 @@ def test_a_rejected_variant_is_tried_again(monkeypatch):
     assert ragtrial.vary(SET, "keywords").counts == {"varied": 10}
 
 
-def test_the_local_judge_makes_both_checks(monkeypatch):
+@pytest.fixture
+def local_judge(monkeypatch):
     class Local:
         def can_classify(self, check):
             return False
 
-    def yes_probabilities(prompts, calls, step):
-        return [float("bonus" in prompt[-1]["content"]) for prompt in prompts]
-
-    def review(pairs, calls, step):
-        return [{"same_meaning": float("Birch" not in original)} for original, _ in pairs]
-
-    monkeypatch.setattr(checks, "review", review)
     monkeypatch.setattr(pipeline, "load_judge", lambda spec, calls: Local())
+
+
+def test_the_local_judge_makes_both_checks(monkeypatch, local_judge):
+    def yes_probabilities(prompts, calls, step):
+        shown = [prompt[-1]["content"] for prompt in prompts]
+        return [float("bonus" in text if text.startswith("message") else "Birch" not in text) for text in shown]
+
     monkeypatch.setattr(reader, "yes_probabilities", yes_probabilities)
     update = ragtrial.vary(SET, "follow_up")
     assert [change.id[:2] for change in update.changes] == ["q0", "q2", "q3", "q4", "q5", "q6", "q7"]
+
+
+def test_the_local_judge_has_its_reviewer_read_a_rewording(monkeypatch, local_judge):
+    def review(pairs, calls, step):
+        return [{"same_meaning": 0.6 if "Birch" in original else 0.9} for original, _ in pairs]
+
+    monkeypatch.setattr(checks, "review", review)
+    varied = [change.id[:2] for change in ragtrial.vary(SET, "reworded").changes]
+    assert varied[:2] == ["q0", "q2"]
 
 
 def test_failed_calls_leave_the_set_alone(monkeypatch):
