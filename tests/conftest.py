@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from model_server import ModelServer
 import ragtrial
 from ragtrial.cli.main import main
 from ragtrial.corpora import sample_folder
+from ragtrial.detectors import pii
 from ragtrial.models.local import runtime
 
 
@@ -48,6 +50,14 @@ def no_real_model(request, monkeypatch):
         pytest.fail(f"This test loads {name}. Mark it as slow.")
 
     monkeypatch.setattr(runtime, "_load", load_or_skip if request.node.get_closest_marker("slow") else refuse)
+
+
+@pytest.fixture
+def name_model(monkeypatch):
+    """Replaces the model that finds people's names with one that knows only Orla Venn."""
+    monkeypatch.setattr(
+        pii, "name_spans", lambda texts, _: [[m.span() for m in re.finditer("Orla Venn", text)] for text in texts]
+    )
 
 
 @pytest.fixture

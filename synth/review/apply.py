@@ -55,15 +55,15 @@ def apply_review(
         test_set: The set's folder.
         sheet: A sheet from `write_review`, a file from `export`, or any table with a column of questions.
         judge: The model that checks new rows. The default is the set's judge.
-        allow: Values, glob patterns or kinds of personal data to leave unmasked.
+        allow: Values, glob patterns or kinds of personal data to leave unmasked. With "name", no local model is needed.
     """
     path, faults = user_path(test_set), Faults()
     dry_run = call_options.get("dry_run", False)
-    with hold_folder(None if dry_run else path):
+    with hold_folder(None if dry_run else path), model_calls(**call_options) as calls:
         stored = read_set_for_update(path)
         decisions = Decisions(stored, read_dropped(path), {each.question.id for each in read_retired(path)}, faults)
         rows = list(read_rows(user_path(sheet), faults))
-        for row in without_personal_data(rows, stored, listed(allow), faults, decisions.warnings):
+        for row in without_personal_data(rows, decisions, listed(allow), calls):
             decisions.take(row)
         faults.raise_any()
         check_outputs(set_output(path))
@@ -71,10 +71,9 @@ def apply_review(
         used = {}
         if decisions.to_check:
             settings = Settings.of_set(stored.manifest, path, judge=judge).model_copy(update={"model": ""})  # no writer
-            with model_calls(**call_options) as calls:
-                pool, _ = settings.pool(stored.documents, calls)
-                for question, doubt in _checked(decisions.to_check, pool, load_judge(settings.judge, calls)):
-                    decisions.settle(question, doubt)
+            pool, _ = settings.pool(stored.documents, calls)
+            for question, doubt in _checked(decisions.to_check, pool, load_judge(settings.judge, calls)):
+                decisions.settle(question, doubt)
             update, used = replace(update, usage=calls.budget.usage), {"judge": settings.judge}
         update = replace(update, changes=decisions.changes)
         if dry_run or not update.changes:

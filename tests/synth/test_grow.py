@@ -10,7 +10,6 @@ from model_rules import first, share
 from upkeep import DOCS, SET, copy_sample, files, review, stored, with_a_figure
 
 import ragtrial
-from ragtrial.detectors import pii
 from ragtrial.errors import InputError, Stopped
 from ragtrial.testset.store import read_doubts, read_manifest, read_set
 
@@ -37,13 +36,10 @@ def log_reply(request):
 
 
 @pytest.fixture(autouse=True)
-def prompts(isolated, server, monkeypatch):
-    """The prompts that the server was sent. The name model is replaced by one that knows a single name."""
+def prompts(isolated, server, name_model):
+    """The prompts that the server was sent."""
     sent = []
     server.override = lambda request: sent.append(json.dumps(request.body)) or log_reply(request)
-    monkeypatch.setattr(
-        pii, "name_spans", lambda texts, _: [[m.span() for m in re.finditer("Orla Venn", text)] for text in texts]
-    )
     DOCS.mkdir()
     (DOCS / "billing.md").write_text(
         f"# Billing\n\nInvoices go out on the first day of each month. {QUOTE}\n\n"

@@ -29,7 +29,7 @@ TICKET = {"input": "what does payment by credit card cost per invoice", "referen
 
 
 @pytest.fixture(autouse=True)
-def own_set(isolated, sample_set, server):
+def own_set(isolated, sample_set, server, name_model):
     copy_sample(sample_set)
 
 

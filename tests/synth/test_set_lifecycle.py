@@ -15,7 +15,7 @@ from ragtrial.corpora import sample_folder
 TICKET = "what does payment by credit card cost per invoice"
 
 
-def test_synth_review_edit_refresh_publish_load_evaluate(cli, server, hub):
+def test_synth_review_edit_refresh_publish_load_evaluate(cli, server, hub, name_model):
     def run(*arguments, status=0):
         outcome = cli(*arguments)
         assert outcome.status == status, outcome.text
@@ -62,7 +62,7 @@ def test_synth_review_edit_refresh_publish_load_evaluate(cli, server, hub):
     assert json.loads(Path("run/summary.json").read_text())["setup"]["dataset_version"] == 3
 
 
-def test_the_manuals_example(sample_set, server, capsys):
+def test_the_manuals_example(sample_set, server, capsys, name_model):
     copy_sample(sample_set)
     question = with_a_figure()
     change_the_figure(question)

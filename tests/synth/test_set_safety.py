@@ -12,6 +12,7 @@ from upkeep import DOCS, SET, change_the_figure, copy_sample, files, review, sto
 
 import ragtrial
 from ragtrial.errors import InputError
+from ragtrial.models.local import runtime
 from ragtrial.records import Attack, Document, Evidence, Question
 from ragtrial.synth.settings import Settings
 from ragtrial.testset.save import folder_notes, save_set
@@ -122,7 +123,7 @@ def test_making_a_set_anew_keeps_the_teams_own_rows(own_set):
 KEY = "ghp_" + "z9Y8x7" * 6
 
 
-def test_tickets_are_masked_before_the_judge_or_the_set_sees_them(own_set, server, cli):
+def test_tickets_are_masked_before_the_judge_or_the_set_sees_them(own_set, server, cli, name_model):
     ticket = f"I am kim@corp.example, +1 415 555 0132, and my key is {KEY} so when does the Ghent depot open?"
     Path("tickets.csv").write_text(f'id,question\n1,"{ticket}"\n')
     outcome = cli("review", SET, "--apply", "tickets.csv", "--allow", "phone")
@@ -134,7 +135,28 @@ def test_tickets_are_masked_before_the_judge_or_the_set_sees_them(own_set, serve
     assert not ragtrial.apply_review(SET, "tickets.csv").written
 
 
-def test_an_address_is_not_taken_as_a_tickets_id(own_set):
+def test_names_are_masked_in_a_ticket_and_its_history_even_if_its_id_is_taken(own_set, server, jsonl, name_model):
+    history = [{"role": "user", "content": "I am Orla Venn, kim@corp.example"}, {"role": "assistant", "content": "Hi."}]
+    for city in ("Ghent", "Leeds"):
+        ticket = {"id": "1", "question": f"Orla Venn here. When does the {city} depot open?", "history": history}
+        added = ragtrial.apply_review(SET, jsonl("tickets.jsonl", [ticket])).questions[-1]
+        assert added.input == f"[name] here. When does the {city} depot open?"
+        assert added.history[0].content == "I am [name], [email]"
+        assert not ragtrial.apply_review(SET, "tickets.jsonl").written
+    everything = f"{[request.body for request in server.requests]} {files()} {stored()}"
+    assert ("Orla" in everything, "kim@" in everything) == (False, False)
+
+
+def test_without_the_extra_only_new_rows_need_allow_name(own_set, monkeypatch):
+    monkeypatch.setattr(runtime, "has_local_extra", lambda: False)
+    assert review({with_a_figure().id: {"input": "In our own words?"}}).written
+    added = [{"input": "Orla Venn here. When does the Ghent depot open?"}]
+    with pytest.raises(InputError, match="give --allow name"):
+        review(added=added)
+    assert review(added=added, allow="name").questions[-1].input == added[0]["input"]
+
+
+def test_an_address_is_not_taken_as_a_tickets_id(own_set, name_model):
     Path("tickets.csv").write_text("id,question\nkim@corp.example,When does the Ghent depot open?\n")
     assert ragtrial.apply_review(SET, "tickets.csv").questions[-1].id.startswith("added-")
 
