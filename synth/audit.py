@@ -57,7 +57,7 @@ def audit(
 
     Args:
         data: The test set: a table file, a set, hf:org/name, or the rows.
-        docs: Files and folders, or documents in memory, as for `synthesize`.
+        docs: Files, folders, sites or documents in memory, as for `synthesize`.
         out: A JSONL file for the results.
         judge: The judge that checks.
         embedding: A local model that finds passages by meaning as well as by words.

@@ -73,7 +73,7 @@ def synthesize(
     are written before `Stopped` is raised, and the same call goes on from there.
 
     Args:
-        docs: Files and folders, or documents in memory: dicts, or LangChain's or LlamaIndex's documents.
+        docs: Files, folders, sites or documents in memory: dicts, or LangChain's or LlamaIndex's documents.
         out: The folder for the test set.
         count: How many questions a new set gets; 35 by default.
         add: Add this many questions to the set in `out`. Its own settings are the defaults.

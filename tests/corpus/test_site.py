@@ -56,6 +56,14 @@ def test_it_stays_under_the_address_and_honours_robots(site, monkeypatch):
     assert set(site.pauses[1:]) == {2}
 
 
+def test_the_audit_command_reads_a_site(site, server, cli, jsonl):
+    site.pages = {"/docs/": page("Payment by credit card costs 2 euros per invoice.")}
+    rows = jsonl("rows.jsonl", [{"input": "What does payment by credit card cost?", "reference": "2 euros."}])
+    outcome = cli("audit", rows, "--docs", f"{site.url}/docs/", "--out", "audit.jsonl", "--judge", "openai:rules")
+    assert outcome.status == 0, outcome.text
+    assert f"{site.url}/docs/" in Path("audit.jsonl").read_text()
+
+
 def test_a_sitemap_lists_the_pages_up_to_the_limit(site, monkeypatch):
     def listing(*names):
         entries = "".join(f"<url><loc>{site.url}{name}</loc></url>" for name in names)

@@ -12,9 +12,9 @@ from ragtrial.cli.output import INCOMPLETE, judge_flags, progress, quoted, say, 
 @options.with_call_flags()
 def command(
     data: Annotated[str, Argument(metavar="DATA", help="A test set: a table file, a SET or hf:org/name.")],
-    docs: Annotated[list[Path], Option(metavar="DOCS...", help="The documents that it is about.")],
+    docs: Annotated[list[str], Option(metavar="DOCS...", help="The documents that it is about.")],
     out: Annotated[Path, Option(metavar="FILE.jsonl", help="Gets a line for each row: id, passed, reasons.")],
-    more_docs: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,  # further paths after --docs
+    more_docs: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,  # further paths after --docs
     judge: Annotated[str, Option(metavar="SPEC", help="The judge that checks.")] = "local",
     embedding: options.Embedding = None,
     map: options.Map = None,
