@@ -9,7 +9,7 @@ from ragtrial.text.words import terms, words
 
 from .likeness import COPY, RELATED, likeness, neighbours
 from .pool import Pool
-from .seeds import EXCERPT, STATEMENT, Seed, sentences_with
+from .seeds import OPENING, STATEMENT, Seed, sentences_with
 
 _NAMED_ITEM = re.compile(r"[-*+•] (?:[^\s:.]+ ){0,3}[^\s:.]+(?::| [-–—]) .{20}")
 _CONTRAST = r", (?:while|whereas) |^unlike\b|\bdifference between\b|\btwo (?:types|kinds|options|ways)\b"
@@ -32,7 +32,7 @@ def _parallel_entries(pool: Pool) -> Iterator[Seed]:
                 alike, *two = max(pairs, key=lambda pair: pair[0])
                 are_named = entries is rows or all(_NAMED_ITEM.match(line.text) for line in two)
                 if are_named or all(len(line.text) in STATEMENT for line in two):
-                    yield Seed((section.excerpt(two),), are_named * 0.7 + alike + pool.merit(section, "weigh") / 2)
+                    yield Seed((section,), are_named * 0.7 + alike + pool.merit(section, "weigh") / 2)
 
 
 def _parallel_sections(pool: Pool) -> Iterator[Seed]:
@@ -40,7 +40,7 @@ def _parallel_sections(pool: Pool) -> Iterator[Seed]:
     siblings = [(a, b) for a, b in pairwise(headed) if a.doc_id == b.doc_id and a.topic[:-1] == b.topic[:-1]]
     for one, other in {frozenset(pair): pair for pair in [*siblings, *neighbours(pool)]}.values():
         names = [" ".join(each.topic[-1:]) for each in (one, other)]
-        one, other = one.opening(EXCERPT), other.opening(EXCERPT)
+        one, other = one.opening(OPENING), other.opening(OPENING)
         is_related = likeness(one.text, other.text) > RELATED and one.text != other.text
         if is_related and one.topic != other.topic and not any(map(_NUMBERED.match, names)):
             are_prose = not any(each.continues or each.count("code") for each in (one, other))

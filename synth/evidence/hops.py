@@ -10,7 +10,7 @@ from ragtrial.text.words import contains_words, terms, words
 from .likeness import COPY, likeness, neighbours
 from .pool import Pool
 from .sections import Line, Section
-from .seeds import EXCERPT, STATEMENT, Seed, stands_alone
+from .seeds import OPENING, STATEMENT, Seed, stands_alone
 
 _COMMON = 0.1  # share of the sections. A word that more of them have names no one subject.
 _MOST_MENTIONS = 12  # sections. A name that more of them use links nothing in particular.
@@ -38,7 +38,7 @@ def linked_by_name(pool: Pool) -> Iterator[Seed]:
                     # A heading such as "Quotas" may well stand for another product's.
                     is_unique = headed[name.casefold()] == 1 and contains_words(about.text, name)
                     merit = is_proper / 4 + is_unique / 2 + pool.merit(about, mention.text) / 2
-                    yield Seed((section.excerpt([mention]), about.opening(EXCERPT)), merit, {"link": name})
+                    yield Seed((section, about.opening(OPENING)), merit, {"link": name})
 
 
 def same_subject(pool: Pool) -> Iterator[Seed]:
@@ -54,12 +54,11 @@ def same_subject(pool: Pool) -> Iterator[Seed]:
     for one, other in neighbours(pool):
         titled = {term for term in terms(f"{one.title} {other.title}") if holders[term] < _COMMON * len(pool.sections)}
         lines = product(_statements(one), _statements(other))
-        pairs = [(closeness(a, b, titled), (a, b)) for a, b in lines if likeness(a.text, b.text) < COPY]
+        pairs = [closeness(a, b, titled) for a, b in lines if likeness(a.text, b.text) < COPY]
         if pairs and one.doc_id != other.doc_id:
-            close, two = max(pairs, key=lambda pair: pair[0])
             are_versions = one.topic[-1:] == other.topic[-1:] or likeness(one.text, other.text) > COPY / 2
-            merit = close / 2 + (not are_versions) / 2 + pool.merit(one, "subject") / 3
-            yield Seed((one.excerpt(two), other.excerpt(two)), merit)
+            merit = max(pairs) / 2 + (not are_versions) / 2 + pool.merit(one, "subject") / 3
+            yield Seed((one, other), merit)
 
 
 def _statements(section: Section) -> list[Line]:

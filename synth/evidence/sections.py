@@ -1,7 +1,7 @@
 """Cutting a document into the sections that a writer reads, each a list of sentences, table rows and code blocks."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -40,7 +40,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Section:
-    """Text under one heading, short enough for a prompt. An excerpt of it compares equal to the whole."""
+    """Text under one heading, short enough for a prompt. Its opening compares equal to the whole."""
 
     doc_id: str
     end: int
@@ -62,12 +62,6 @@ class Section:
 
     def count(self, kind: BlockKind) -> int:
         return sum(line.kind == kind for line in self.lines)
-
-    def excerpt(self, lines: Collection[Line]) -> "Section":
-        """These lines, with their lead-ins and what they lead in to."""
-        lead_ins = {line.lead_in for line in lines}
-        kept = (line for line in self.lines if line in lines or line in lead_ins or line.lead_in in lines)
-        return replace(self, lines=tuple(kept))
 
     def opening(self, size: int) -> "Section":
         """The first lines, up to about `size` characters."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .pool import Pool
 from .sections import Line, Section
 
-EXCERPT = 160  # characters. A writer keeps to its task best when it has little else to read.
+OPENING = 350  # characters, which are enough to show what a section is about
 STATEMENT = range(50, 280)  # characters of a sentence that says one thing
 _LEANS_BACK = re.compile(r"(?i)^\W*(?:\w+[,:]? ){0,2}(?:this|these|that|it|they|not|so|however|also|then|otherwise)\b")
 _POINTS_AWAY = re.compile(r"(?i)\b(?:these|those|following|below|above|step \d)\b(?!.*:$)")
@@ -40,22 +40,18 @@ def whole_sections(purpose: str, *, prose_only: bool = False) -> Finder:
 
 def openings(purpose: str) -> Finder:
     """Enough of each section to show its subject. Given all of it, a small model asks what it does answer."""
-    return lambda pool: (Seed((each.opening(EXCERPT),), pool.merit(each, purpose)) for each in pool.sections)
+    return lambda pool: (Seed((each.opening(OPENING),), pool.merit(each, purpose)) for each in pool.sections)
 
 
 def sentences_with(cue: str, *, required: bool = False) -> Finder:
-    """First the sentences that match a cue, each with the next. The cue only sets the order: the writer decides."""
+    """First the sections with a sentence that matches a cue. The cue only sets the order: the writer decides."""
     pattern = re.compile(cue, re.IGNORECASE)
 
     def find(pool: Pool) -> Iterator[Seed]:
         for section in pool.sections:
-            merit = pool.merit(section, cue)
-            if cued := [n for n, line in enumerate(section.lines) if pattern.search(line.text) and stands_alone(line)]:
-                following = section.lines[cued[0] + 1 : cued[0] + 2]
-                lines = [section.lines[cued[0]], *(line for line in following if _LEANS_BACK.match(line.text))]
-                yield Seed((section.excerpt(lines),), 1 + merit)
-            elif not required:
-                yield Seed((section,), merit)
+            is_cued = any(pattern.search(line.text) and stands_alone(line) for line in section.lines)
+            if is_cued or not required:
+                yield Seed((section,), is_cued + pool.merit(section, cue))
 
     return find
 
