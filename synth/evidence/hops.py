@@ -7,7 +7,7 @@ from itertools import product
 
 from ragtrial.text.words import contains_words, terms, words
 
-from .likeness import COPY, likeness, neighbours
+from .likeness import COPY, RELATED, likeness, neighbours
 from .pool import Pool
 from .sections import Line, Section
 from .seeds import OPENING, STATEMENT, Seed, stands_alone
@@ -37,7 +37,8 @@ def linked_by_name(pool: Pool) -> Iterator[Seed]:
                 if is_proper or len(terms(name)) > 1:
                     # A heading such as "Quotas" may well stand for another product's.
                     is_unique = headed[name.casefold()] == 1 and contains_words(about.text, name)
-                    merit = is_proper / 4 + is_unique / 2 + pool.merit(about, mention.text) / 2
+                    is_related = likeness(f"{section.title} {section.text}", f"{about.title} {about.text}") > RELATED
+                    merit = is_proper / 4 + (is_unique + is_related + pool.merit(about, mention.text)) / 2
                     yield Seed((section, about.opening(OPENING)), merit, {"link": name})
 
 

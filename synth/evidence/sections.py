@@ -50,7 +50,7 @@ class Section:
 
     @property
     def title(self) -> str:
-        return _unescaped(" > ".join(self.topic))
+        return " > ".join(self.topic)
 
     @cached_property
     def text(self) -> str:
@@ -73,7 +73,7 @@ def sections_of(document: Document) -> Iterator[Section]:
     """Without links, pointers to other pages, contact lines, dates of last update, or lines that have a gap."""
     found = headings(document.text)
     for lines in _under_each_heading(document):
-        topic = topic_at(document, found, lines[0].start)
+        topic = tuple(map(_unescaped, topic_at(document, found, lines[0].start)))
         for number, part in enumerate(_parts(lines)):
             yield Section(document.doc_id, part[-1].end, topic, tuple(part), continues=number > 0)
 

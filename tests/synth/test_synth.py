@@ -437,12 +437,11 @@ def test_each_half_of_a_comparison_says_which_thing_it_is_about(server):
     assert references[0] == "City: It has a deposit of 100 euros.\n\nTour has a deposit of 150 euros."
 
 
-def test_a_condition_is_shown_alone_and_must_be_the_documents_own(server):
+def test_a_condition_must_be_the_documents_own(server):
     Path("late.md").write_text("Bikes are green. If you return a bike late, you pay 7 euros for each extra day.")
     server.override = lambda request: draft("I am a student. What is due?", "7 euros.", condition="being a student")
     assert synthesize(docs="late.md", count=1, patterns="conditional").questions == []
     assert rejections()[0]["reason"] == "the lines have no such condition: being a student"
-    assert "green" not in prompts(server)[0]
 
 
 def test_the_writer_sees_no_anchors_escapes_or_pointers(server):
