@@ -93,17 +93,20 @@ def priors(truth: np.ndarray, sources: np.ndarray) -> list[float]:
 def cross_trained(
     adapter: Adapter, reduced: Network, examples: Sequence[Example], epochs: int, seeds: int
 ) -> np.ndarray:
-    """Writes the weights, and returns each example's log-odds by the heads that did not learn from its group."""
-    heads, odds = [], np.zeros(len(examples))
+    """Writes the weights, and returns each example's log-odds by the heads that did not learn from its group.
+
+    Where labels are independent there is a column for each. Otherwise they are the odds of the second of two classes.
+    """
+    heads, logits = [], torch.zeros(len(examples), len(adapter.labels))
     components = len(reduced.components) * reduced.components.shape[2]
     for fold in range(FOLDS):
         held = [n for n, each in enumerate(examples) if each.fold == fold]
         rest = [each for each in examples if each.fold != fold]
-        own = [trained(rest, 2, components, epochs, seed) for seed in range(seeds)]
-        odds[held] = logits_of(own, [examples[n].features for n in held]).diff()[:, 0].numpy()
+        own = [trained(rest, len(adapter.labels), components, epochs, seed) for seed in range(seeds)]
+        logits[held] = logits_of(own, [examples[n].features for n in held])
         heads += own
     save(adapter, reduced, heads)
-    return odds
+    return (logits if isinstance(examples[0].label, Tensor) else logits.diff()[:, 0]).numpy()
 
 
 def _loss(batch: Sequence[Example], logits: Tensor, token_logits: Tensor) -> Tensor:

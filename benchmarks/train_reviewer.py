@@ -3,7 +3,8 @@
     python benchmarks/train_reviewer.py
 
 It learns from the model-written lines in written/drafts_*.txt and written/variants.txt, which imitate a small model's
-drafts. The figures printed are cross-validated on those lines, and are far better than on real drafts.
+drafts, and from written/passages.txt and the writer's examples.
+The figures printed are cross-validated on those lines, and are far better than on real drafts.
 """
 
 from collections.abc import Iterator
@@ -11,10 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from adapters import FOLDS, Example, encoded, logits_of, save, trained, untrained
+from adapters import Example, cross_trained, encoded, untrained
 from sklearn.metrics import roc_auc_score
+from train_writer import Example as WritersExample
+from train_writer import examples as writers_examples
 
-from ragtrial.synth.checks.reviewer import REVIEWER, reviewer_input
+from ragtrial.judges.local.reviewer import REVIEWER, reviewer_input
+from ragtrial.prompts.write import Answered, AnsweredForACase, AnsweredInSteps
 
 WRITTEN = Path(__file__).parent / "written"
 COMPONENTS = 128
@@ -46,8 +50,33 @@ def labelled() -> Iterator[Labelled]:
         yield Labelled(original, variant, {"same_meaning": verdict == "same"}, group)
 
 
+def with_passages() -> Iterator[Labelled]:
+    for group, (passage, answered, unanswered) in lines_of(WRITTEN / "passages.txt"):
+        yield from (Labelled(passage, each, {"enough": each == answered}, group) for each in (answered, unanswered))
+    for number, example in enumerate(writers_examples()):
+        for text, message, is_enough in _with_parts_left_out(example, number):
+            yield Labelled(text, message, {"enough": is_enough}, f"example {number}")
+
+
+def _with_parts_left_out(example: WritersExample, number: int) -> Iterator[tuple[str, str, bool]]:
+    """Texts, a question, and whether the text is enough for it."""
+    reply, sections = example.reply, example.fields["sections"]
+    lines = dict(enumerate((line for own in sections.values() for line in own), 1))
+    if not reply.message or "language" in example.fields:
+        return
+    if isinstance(reply, AnsweredInSteps):
+        cited = [[lines[n] for n in step.lines] for step in (reply.first, reply.second)]
+        shown = cited if number % 2 else sections.values()
+        one, other = (" ".join([title, *own]) for title, own in zip(sections, shown, strict=True))
+        yield from ((one, reply.message, False), (other, reply.message, False))
+        yield from ((f"{one} {other}", reply.message, True), (other, reply.second.question, True))
+    elif isinstance(reply, Answered | AnsweredForACase) and number % 3 == 0:
+        yield " ".join([*sections, *lines.values()]), reply.message, True
+        yield " ".join([*sections, *(lines[n] for n in lines if n not in reply.lines)]), reply.message, False
+
+
 def main() -> None:
-    rows = list(labelled())
+    rows = [*labelled(), *with_passages()]
     inputs = [reviewer_input(each.text, each.message) for each in rows]
     tokens = encoded(REVIEWER, [texts for texts, _ in inputs])
     reduced = untrained(tokens, COMPONENTS)
@@ -56,14 +85,7 @@ def main() -> None:
         Example(reduced.features(own, marks), labels, row.group)
         for row, own, (_, marks), labels in zip(rows, tokens, inputs, truth, strict=True)
     ]
-    heads, logits = [], torch.zeros_like(truth)
-    for fold in range(FOLDS):
-        held = [n for n, each in enumerate(examples) if each.fold == fold]
-        rest = [each for each in examples if each.fold != fold]
-        own = [trained(rest, truth.shape[1], len(REVIEWER.layers) * COMPONENTS, EPOCHS, seed) for seed in range(SEEDS)]
-        logits[held] = logits_of(own, [examples[n].features for n in held])
-        heads += own
-    save(REVIEWER, reduced, heads)
+    logits = torch.tensor(cross_trained(REVIEWER, reduced, examples, EPOCHS, SEEDS))
     for label, known, found in zip(REVIEWER.labels, truth.T, logits.T, strict=True):
         print(f"{label}: AUC {roc_auc_score(known[~known.isnan()], found[~known.isnan()]):.3f}")
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+from ragtrial.judges.local.reviewer import review
 from ragtrial.judges.protocol import Grounding, GroundingCase, Judge
 from ragtrial.models.local import reader
 from ragtrial.text.words import share_found, terms
 
 from ..evidence.pool import Pool
 from .candidate import CALL_FAILED, Candidate, answers
-from .reviewer import review
 from .rivals import record_other_answer, record_same_answer, rivals_of
 
 _STEP = "Checking questions"
@@ -18,7 +18,7 @@ _LIKELY, _SURE = 0.5, 0.9
 # has written or kept fails only for a clear fault. The bars were chosen on 164 model-labelled drafts.
 _DRAFT_BAR, _KEPT_BAR = 0.7, 0.15
 _CASE_BAR = 0.4  # for a conditional's answer: the reviewer is unsure whether "three weeks" meets "over 14 days"
-_READ_BAR = _ENOUGH_ALONE = 0.7
+_READ_BAR = 0.7
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
@@ -100,7 +100,7 @@ def needs_each(candidates: Sequence[Candidate], pool: Pool) -> None:
             if len(wanted - set(terms(" ".join(rest)))) < _OWN_TERMS:
                 asked.append((candidate, (" ".join(rest), candidate.question.input)))
     for candidate, _, odds in answers(partial(review, calls=pool.calls, step=_STEP), asked):
-        candidate.record("needs_each", odds["answerable"] < _ENOUGH_ALONE, "one of its documents alone answers it")
+        candidate.record("needs_each", odds["enough"] < _LIKELY, "one of its documents alone answers it")
     _passed("needs_each", (each for each in candidates if each.with_each_left_out(pool.lookup)))
 
 

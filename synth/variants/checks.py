@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ragtrial.judges.local.reviewer import review
 from ragtrial.judges.protocol import Check, ClassifyCase, Judge
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local import reader
@@ -11,7 +12,6 @@ from ragtrial.prompts import vary as prompts
 from ragtrial.records import Question, Turn
 from ragtrial.text.words import particulars, share_found, stem, terms, words
 
-from ..checks.reviewer import review
 from ..evidence.languages import ENGLISH
 from .ways import LANGUAGES, Way
 

@@ -4,12 +4,12 @@ import pytest
 
 from ragtrial.corpus.passages import evidence_at
 from ragtrial.judges.local import reading
+from ragtrial.judges.local.reviewer import REVIEWER
 from ragtrial.judges.protocol import AnswerableCase, Claim, Grounding
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local import chat
 from ragtrial.records import Document, Question
 from ragtrial.synth.checks import Candidate, check_by_judge, local_judge
-from ragtrial.synth.checks.reviewer import REVIEWER
 from ragtrial.synth.checks.verify import verify
 from ragtrial.synth.evidence.pool import Pool
 
@@ -20,7 +20,8 @@ ASKED, STATED = "What deposit has the City plan?", "The deposit for the City pla
 def odds(monkeypatch):
     """What the reviewer finds, by label. It is sure of everything, until a test says otherwise."""
     script = dict.fromkeys(REVIEWER.labels, 0.99)
-    monkeypatch.setattr(local_judge, "review", lambda pairs, calls, step: [script.get("failure", script)] * len(pairs))
+    for module in (local_judge, reading):
+        monkeypatch.setattr(module, "review", lambda pairs, calls, step: [script.get("failure", script)] * len(pairs))
     return script
 
 
@@ -134,6 +135,12 @@ def test_a_missing_thing_may_have_its_words_in_separate_passages(replies):
     candidate = Candidate(question, None, "en", rewording="student deposit")
     check_by_judge([candidate], Pool(documents, 0, Calls()), FigureJudge())
     assert "unanswerable" in candidate.passed
+
+
+def test_a_text_that_only_has_the_right_subject_gives_no_answer(replies, odds):
+    odds["enough"] = 0.1
+    [found] = reading.answerable([AnswerableCase(ASKED, (STATED,))], Calls())
+    assert (found.answerable, found.answer, found.probability) == (False, None, 0.1)
 
 
 def test_the_reader_gives_its_answer_and_odds(replies):

@@ -24,11 +24,10 @@ class Adapter:
     auto_class: str  # of transformers
     layers: tuple[int, ...]
     labels: tuple[str, ...]
-    folder: Path = WEIGHTS
 
     @property
     def path(self) -> Path:
-        return self.folder / f"{self.name}.safetensors"
+        return WEIGHTS / f"{self.name}.safetensors"
 
     def read(self, inputs: Sequence[Input], calls: Calls, step: str) -> list[dict[str, float] | Failure]:
         """For each input, a logit for each of the adapter's labels and of the encoder's own."""

@@ -1,19 +1,24 @@
-"""Whether passages answer a question, and with what. A reranker picks the likeliest text, and a chat model reads it."""
+"""Whether passages answer a question, and with what.
+
+A reranker picks the likeliest text. A chat model reads it, unless the reviewer finds that it is not enough.
+"""
 
 from collections.abc import Sequence
 from itertools import chain
 
 from ragtrial.corpus.passages import split
 from ragtrial.judges.local.ranking import relevances
+from ragtrial.judges.local.reviewer import LONGEST_TEXT, review
 from ragtrial.judges.protocol import Answerability, AnswerableCase
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.models.local.reader import Answer, read
 from ragtrial.records import Document
 
 _STEP = "Reading passages"
-_WINDOW = 1600  # characters read at once
+_WINDOW = LONGEST_TEXT  # characters read at once
 _QUESTION = 600
 _WINDOWS_READ = 3
+_WORTH_READING = 0.2  # the reviewer's probability
 # As the reranker's logits.
 _LEAST_RELEVANCE = -8.0
 _RELEVANCE_GAP = 3.0
@@ -28,12 +33,23 @@ def answerable(cases: Sequence[AnswerableCase], calls: Calls) -> list[Answerabil
             for number, (pairs, so_far) in enumerate(zip(candidates, best, strict=True))
             if isinstance(pairs, list) and pairs[turn:] and isinstance(so_far, Answer) and not so_far.text
         }
-        for number, answer in zip(waiting, read(list(waiting.values()), calls, _STEP), strict=True):
+        for number, answer in zip(waiting, _read(list(waiting.values()), calls), strict=True):
             best[number] = max(best[number], answer, key=_precedence)
     return [
         each if isinstance(each, Failure) else Answerability(bool(each.text), each.text or None, each.probability)
         for each in best
     ]
+
+
+def _read(pairs: Sequence[tuple[str, str]], calls: Calls) -> list[Answer | Failure]:
+    """Left to itself, the chat model finds an answer in almost any text on the question's subject."""
+    found: dict[tuple[str, str], Answer | Failure] = {}
+    for pair, odds in zip(pairs, review([(text, question) for question, text in pairs], calls, _STEP), strict=True):
+        if isinstance(odds, Failure) or odds["enough"] < _WORTH_READING:
+            found[pair] = odds if isinstance(odds, Failure) else Answer("", odds["enough"])
+    left = [pair for pair in pairs if pair not in found]
+    found |= zip(left, read(left, calls, _STEP), strict=True)
+    return [found[pair] for pair in pairs]
 
 
 def _precedence(answer: Answer | Failure) -> tuple[bool, float]:

@@ -2,8 +2,8 @@
 
 import pytest
 
+from ragtrial.judges.local.reviewer import review
 from ragtrial.models.calls import Calls
-from ragtrial.synth.checks.reviewer import review
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +29,18 @@ TWO = "Wetsuits are hired from the Boathouse. The Boathouse closes at 5 pm."
 def test_each_label_tells_a_sound_message_from_a_faulty_one(label, text, sound, faulty):
     good, bad = review([(text, sound), (text, faulty)], Calls(), "Reviewing")
     assert good[label] > 0.5 > bad[label]
+
+
+def test_two_questions_in_one_message_are_not_one_need():
+    joined = "How do I book a kayak? And how many rods may I use?"
+    [odds] = review([(f"{KAYAK} {PERMITS}", joined)], Calls(), "Reviewing")
+    assert odds["multi_hop"] < 0.5
+
+
+def test_the_last_step_of_a_chain_is_not_enough():
+    chained, last = "When does the place that hires out wetsuits close?", "The Boathouse closes at 5 pm."
+    pairs = [(TWO, chained), (last, "When does the Boathouse close?"), (last, chained)]
+    assert [odds["enough"] > 0.5 for odds in review(pairs, Calls(), "Reviewing")] == [True, True, False]
 
 
 def test_a_long_reference_leaves_room_for_the_message():

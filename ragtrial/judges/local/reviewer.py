@@ -5,7 +5,6 @@ The local chat model's own yes or no is close to chance on these questions.
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from scipy.special import expit
 
@@ -14,17 +13,17 @@ from ragtrial.judges.local.support import SECOND_READER, SUPPORT
 from ragtrial.models.calls import Calls, Failure
 from ragtrial.text.words import terms
 
-# The text is a reference, except for `same_meaning`, where it is the question that the message is a variant of.
-# A pattern's label says that the message is true to that pattern.
+# A pattern's label says that the message is true to that pattern. The text is the message's reference, with two
+# exceptions. For `enough` it is evidence, and for `same_meaning` it is the question that the message is a variant of.
+_PATTERNS = ("comparative", "conditional", "constrained", "multi_hop")
 REVIEWER = Adapter(
     "reviewer",
     SECOND_READER,
     SUPPORT.auto_class,
     layers=(15, 21, 24),
-    labels=("answerable", "realistic", "comparative", "conditional", "constrained", "multi_hop", "same_meaning"),
-    folder=Path(__file__).parent,
+    labels=("answerable", "realistic", *_PATTERNS, "enough", "same_meaning"),
 )
-_LONGEST = 900  # characters of each text, so that both fit in the encoder
+LONGEST_TEXT, _LONGEST_MESSAGE = 1400, 500  # characters, so that both fit in the encoder
 
 
 def review(pairs: Sequence[tuple[str, str]], calls: Calls, step: str) -> list[dict[str, float] | Failure]:
@@ -37,6 +36,6 @@ def review(pairs: Sequence[tuple[str, str]], calls: Calls, step: str) -> list[di
 
 def reviewer_input(text: str, message: str) -> Input:
     """Both on one line each, with a mark on the message's words that the text lacks."""
-    text, message = " ".join(text.split())[:_LONGEST], " ".join(message.split())[-_LONGEST:]
+    text, message = " ".join(text.split())[:LONGEST_TEXT], " ".join(message.split())[-_LONGEST_MESSAGE:]
     known = set(terms(text))
     return (text, message), [[word.span() for word in re.finditer(r"\w+", message) if set(terms(word[0])) - known]]
