@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import jinja2
@@ -26,6 +27,10 @@ class PlainText(BaseModel):
     """The reply to a prompt that asks for prose, not JSON."""
 
     text: str
+
+
+def adapter_file(prompt: str) -> Path:
+    return Path(__file__).parent / f"{prompt}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,12 @@ class Prompt(Generic[Reply]):
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.source.encode()).hexdigest()[:16]
+
+    @cached_property
+    def adapter_digest(self) -> str | None:
+        """None unless the default local model was trained for this prompt."""
+        file = adapter_file(self.path)
+        return hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.exists() else None
 
     def messages(self, **fields: Any) -> list[Message]:
         return [{"role": role, "content": template.render(fields).strip()} for role, template in self._turns]

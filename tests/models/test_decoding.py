@@ -2,22 +2,26 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from tiny_models import CHAT, byte_tokenizer, saved, tiny
 
 from ragtrial.errors import InputError
 from ragtrial.judges import load_judge
 from ragtrial.judges.protocol import Check
 from ragtrial.models.chat import Request, TooLong
+from ragtrial.models.local import chat, lora
 from ragtrial.models.local.decoder import Decoder, Job
 from ragtrial.models.local.embeddings import embed
 from ragtrial.models.local.quantization import can_quantize, quantized
 from ragtrial.models.local.weights import find_weights
 from ragtrial.models.options import model_calls
 from ragtrial.models.specs import load_chat_model
+from ragtrial.prompts import template
 from ragtrial.prompts.template import PlainText, Prompt
 
 pytestmark = pytest.mark.slow
@@ -83,6 +87,41 @@ def test_another_attempt_writes_something_else_whatever_shares_its_batch():
     together = written(decoder, attempts)
     assert len(set(together.values())) == 3
     assert written(decoder, [attempts[2], *JOBS])[0] == together[2]
+
+
+@pytest.fixture
+def adapter(tmp_path, monkeypatch):
+    """Gives the prompt SHORT an adapter with random weights, and returns its file."""
+    path, layer = tmp_path / "answer.safetensors", "model.layers.1.mlp.down_proj"
+    torch.manual_seed(0)
+    save_file({f"{layer}.down": torch.randn(64, 2), f"{layer}.up": torch.randn(2, 32)}, path)
+    for module in (template, lora):
+        monkeypatch.setattr(module, "adapter_file", lambda prompt: tmp_path / f"{prompt}.safetensors")
+    yield path
+    lora.load_lora.cache_clear()
+
+
+def test_an_adapter_changes_its_own_replies_and_no_others(adapter):
+    decoder = Decoder(byte_tokenizer(), tiny("AutoModelForCausalLM", "llama"))
+    plain, adapted = written(decoder, JOBS), replace(JOBS[2], adapter=["answer", "digest"])
+    mixed = written(decoder, [*JOBS, adapted])
+    assert plain[2] != mixed.pop(len(JOBS)) == written(decoder, [adapted])[0]
+    assert mixed == plain == written(decoder, JOBS)
+
+
+def test_only_the_default_model_gets_a_prompts_adapter_and_a_new_one_is_not_served_from_the_cache(adapter, monkeypatch):
+    def reply():
+        lora.load_lora.cache_clear()
+        with model_calls() as calls:
+            request = Request(replace(SHORT), JOBS[2].messages)
+            return load_chat_model(f"local:{folder}", calls).ask([request], "Writing")[0].text
+
+    folder = saved("model", tiny("AutoModelForCausalLM", "llama"))
+    plain = reply()
+    monkeypatch.setattr(chat, "DEFAULT_CHAT_MODEL", folder)
+    assert reply() != plain
+    save_file({name: 0 * matrix for name, matrix in load_file(adapter).items()}, adapter)
+    assert reply() == plain
 
 
 def test_a_template_with_no_system_turn_gets_it_in_the_first_question():

@@ -66,7 +66,7 @@ def test_a_full_gpu_stops_the_job_with_advice(monkeypatch, step, error, raised, 
 
 def test_a_template_writes_the_same_date_every_day():
     tokenizer = byte_tokenizer("Today: {{ strftime_now('%d %B %Y') }}" + CHAT)
-    prompt = Decoder(tokenizer, tiny("AutoModelForCausalLM", "llama"))._encode(
+    prompt = Decoder(tokenizer, tiny("AutoModelForCausalLM", "llama")).encode(
         [{"role": "user", "content": "Hi"}], to_answer=True
     )
     assert tokenizer.decode(prompt).startswith("Today: 01 January 2026")

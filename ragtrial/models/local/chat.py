@@ -32,7 +32,7 @@ class LocalChatModel:
 
     def ask(self, requests: Sequence[Request[Reply]], step: str) -> list[Reply | Failure]:
         # Unusable text is cached too: the same model would write it again.
-        results = self._calls.run(self.identity, list(map(_job, requests)), self._generate, step)
+        results = self._calls.run(self.identity, list(map(self._job, requests)), self._generate, step)
         return [
             request.read(result if isinstance(result, Failure) else result[0])
             for request, result in zip(requests, results, strict=True)
@@ -46,17 +46,19 @@ class LocalChatModel:
         results = self._calls.run(self.identity, jobs, self._generate, step)
         return [result if isinstance(result, Failure) else (result[0], result[1]) for result in results]
 
+    def _job(self, request: Request[Any]) -> dict[str, Any]:
+        prompt = request.prompt
+        job = {"messages": request.messages, "limit": prompt.local_tokens, "attempt": request.attempt}
+        if prompt.reply is not PlainText:
+            job["form"] = prompt.reply.model_json_schema()
+            job["limit"] = max(prompt.local_tokens, _ROOM * request.likely_tokens)
+        if prompt.adapter_digest and self._weights == DEFAULT_CHAT_MODEL:
+            job["adapter"] = [prompt.path, prompt.adapter_digest]
+        return job
+
     def _generate(self, jobs: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[int, list[Any] | Failure]]:
         write = partial(_write, find_weights("AutoModelForCausalLM", self._weights))
         return in_batches(self._calls, write, jobs, _even_batches(jobs))
-
-
-def _job(request: Request[Any]) -> dict[str, Any]:
-    reply, limit = request.prompt.reply, request.prompt.local_tokens
-    job = {"messages": request.messages, "limit": limit, "attempt": request.attempt}
-    if reply is PlainText:
-        return job
-    return job | {"form": reply.model_json_schema(), "limit": max(limit, _ROOM * request.likely_tokens)}
 
 
 def _even_batches(jobs: Sequence[Mapping[str, Any]]) -> list[list[int]]:

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
@@ -21,6 +22,7 @@ from transformers import DynamicCache
 from ragtrial.io.files import digest
 from ragtrial.models.local.attention_cache import attends_only, first_tokens, share_key_heads, stacked
 from ragtrial.models.local.grammar import Constraint, Form, Grammars
+from ragtrial.models.local.lora import Lora, applied, load_lora
 from ragtrial.models.local.runtime import LOCK
 
 _BATCH_BYTES = 2.2e9  # of attention cache
@@ -38,6 +40,7 @@ class Job:
     limit: int  # tokens
     form: Form | None = None  # what the reply must match
     attempt: int = 0  # The first is greedy. Later ones sample, repeatably.
+    adapter: Sequence[str] = ()  # the prompt that it was trained for, and its digest, which is part of the cache key
 
 
 class Completion(NamedTuple):
@@ -72,7 +75,7 @@ class Decoder:
         """Each job's position and completion as it finishes; None where the prompt does not fit."""
         rows = []
         for position, job in enumerate(jobs):
-            prompt = self._encode(job.messages, to_answer=True)
+            prompt = self.encode(job.messages)
             if len(prompt) + job.limit > getattr(self._model.config, "max_position_embeddings", 1 << 20):
                 yield position, None
             else:
@@ -86,9 +89,10 @@ class Decoder:
         while rows:
             longest = max(len(row.prompt) + row.job.limit // 2 for row in rows)
             batches = math.ceil(len(rows) / max(1, int(_BATCH_BYTES / (self._token_bytes * longest))))
-            size = math.ceil(len(rows) / batches)
-            yield from self._decode(rows[:size])
-            rows = rows[size:]
+            adapter, alike = next(groupby(rows[: math.ceil(len(rows) / batches)], key=lambda row: row.job.adapter))
+            batch = list(alike)
+            yield from self._decode(batch, load_lora(adapter[0], str(self._model.device)) if adapter else {})
+            rows = rows[len(batch) :]
 
     @cached_property
     def _grammars(self) -> Grammars:
@@ -106,7 +110,7 @@ class Decoder:
         """The model's chat template with a fixed date in place of today's, so that results don't change by the day."""
         return _ASKS_THE_DATE.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), self._tokenizer.get_chat_template())
 
-    def _encode(self, messages: list[dict[str, str]], *, to_answer: bool) -> Tokens:
+    def encode(self, messages: list[dict[str, str]], *, to_answer: bool = True) -> Tokens:
         # A thinking model would spend its few tokens on thoughts.
         options = {"tokenize": False, "add_generation_prompt": to_answer, "enable_thinking": False}
         with LOCK:
@@ -128,14 +132,14 @@ class Decoder:
     def _read(self, row: _Row) -> tuple[Any, Any]:
         """The cache and the next logits after one prompt. It starts from the kept cache that has most of it."""
         kept = {**self._prefixes, **self._last}
-        closest = max(kept, key=lambda tokens: _in_common(tokens, row.prompt), default=())
-        known = _in_common(closest, row.prompt[:-1])
+        closest = max(kept, key=lambda tokens: in_common(tokens, row.prompt), default=())
+        known = in_common(closest, row.prompt[:-1])
         cache = first_tokens(kept[closest], known) if known else DynamicCache()
         logits = self._forward([row.prompt[known:]], cache)
         self._last = {row.prompt: first_tokens(cache, len(row.prompt))}
         # With an empty last turn, not without one: templates write earlier turns by what follows them.
-        fixed = self._encode([*row.job.messages[:-1], {"role": "user", "content": ""}], to_answer=False)
-        prefix = row.prompt[: _in_common(fixed, row.prompt)]
+        fixed = self.encode([*row.job.messages[:-1], {"role": "user", "content": ""}], to_answer=False)
+        prefix = row.prompt[: in_common(fixed, row.prompt)]
         if prefix not in self._prefixes:
             self._prefixes[prefix] = first_tokens(cache, len(prefix))
         self._prefixes.move_to_end(prefix)
@@ -143,7 +147,7 @@ class Decoder:
             self._prefixes.popitem(last=False)
         return cache, logits
 
-    def _decode(self, waiting: list[_Row]) -> Iterator[tuple[int, Completion]]:
+    def _decode(self, waiting: list[_Row], lora: Lora) -> Iterator[tuple[int, Completion]]:
         rows, caches = [], []
         for row in waiting:
             with LOCK:
@@ -160,12 +164,13 @@ class Decoder:
         padding = torch.tensor([width - len(row.prompt) for row in rows], device=self._model.device)
         while rows:
             width += 1
-            logits = self._forward(
-                [row.written[-1:] for row in rows],
-                cache,
-                attention_mask=(torch.arange(width, device=padding.device) >= padding[:, None]).long(),
-                position_ids=(width - 1 - padding)[:, None],
-            )
+            with LOCK, applied(lora, self._model):
+                logits = self._forward(
+                    [row.written[-1:] for row in rows],
+                    cache,
+                    attention_mask=(torch.arange(width, device=padding.device) >= padding[:, None]).long(),
+                    position_ids=(width - 1 - padding)[:, None],
+                )
             going = []
             for index, row in enumerate(rows):
                 if self._write_token(row, logits[index]):
@@ -220,6 +225,6 @@ class Decoder:
         return Completion(str(text), row.confidence)
 
 
-def _in_common(one: Tokens, other: Tokens) -> int:
+def in_common(one: Tokens, other: Tokens) -> int:
     """How many tokens both begin with."""
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -17,17 +17,17 @@ _AS_FLOATS: tuple[Any, ...] = (None, 1.0, 0, torch.float32, "none", [], "")  # n
 _WEIGHTS_AT_ONCE = 1 << 17  # so that they stay in the processor's cache
 
 
-class _Int8Linear(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, linear: Any, dtype: Any) -> None:
+class Int8Linear(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, weight: Any, bias: Any, dtype: Any) -> None:
         super().__init__()
-        weight = linear.weight.detach()
+        weight = weight.detach()
         integers, self._scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight))
-        step = max(1, _WEIGHTS_AT_ONCE // linear.in_features)
+        step = max(1, _WEIGHTS_AT_ONCE // weight.shape[1])
         for rows in (slice(start, start + step) for start in range(0, len(weight), step)):
             integers[rows], self._scales[rows, None] = _rounded(weight[rows].to(dtype), _WEIGHT_STEPS)
         self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
-        self._zeros = torch.zeros(linear.out_features, dtype=torch.long)
-        self.bias = linear.bias
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        self.bias = bias
         self.weight = torch.empty(0)  # Models ask a layer's weight for its type and device.
 
     def forward(self, states: Any) -> Any:
@@ -70,5 +70,6 @@ def quantized(model: Any, precision: str) -> Any:
         if name not in replaced:
             parameter.data = parameter.data.to(dtype, copy=True)
     for name in names:
-        model.set_submodule(name, _Int8Linear(model.get_submodule(name), dtype))
+        linear = model.get_submodule(name)
+        model.set_submodule(name, Int8Linear(linear.weight, linear.bias, dtype))
     return model
