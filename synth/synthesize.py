@@ -80,7 +80,7 @@ def synthesize(
         questions: Add real users' questions from this log: a table, a trace file, or a list of messages. With `add`,
             only that many of the most frequent.
         map: The log's names for the columns, as {"input": "text", "times_asked": "count"}.
-        allow: Values, glob patterns or kinds of personal data in the log to leave unmasked.
+        allow: Values, glob patterns or kinds of personal data in the log or the examples to leave unmasked.
         patterns: The kinds of question and their weights, as "factual=3,multi_hop". All alike by default.
         model: The model that writes, such as "openai:<model>"; "local" by default.
         judge: The judge that checks; as `model` by default.
@@ -101,11 +101,11 @@ def synthesize(
         "seed": seed,
         "embedding": embedding,
         "audience": audience,
-        "examples": read_examples(examples),
+        "examples": read_examples(examples, listed(allow), call_options.get("dry_run", False)),
         "include": listed(include),
         "exclude": listed(exclude),
     }
-    if questions is None and (map or allow):
+    if questions is None and (map or (allow and examples is None)):
         raise InputError("--map and --allow apply to a log. Give one with --questions, or leave them out.")
     if questions is not None and patterns is not None:
         raise InputError("Real questions keep their own wording, so --patterns does not apply. Leave it out.")

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ragtrial.corpus.load import read_corpus
-from ragtrial.detectors.sensitive import masked, sensitive_in
+from ragtrial.detectors.sensitive import masked, sensitive_in_each
 from ragtrial.errors import InputError
+from ragtrial.models.calls import Calls
 from ragtrial.tables.load import import_rows
 
 _MOST = 8
 _LONGEST = 300  # characters
 
 
-def read_examples(examples: str | Path | Sequence[str] | None) -> list[str]:
+def read_examples(examples: str | Path | Sequence[str] | None, allow: Sequence[str], dry_run: bool) -> list[str]:
     """From a list, a text file with one on each line, or a table. They go into every prompt, so few are kept.
 
     They are often real tickets, so personal data and secrets are masked.
@@ -28,4 +29,5 @@ def read_examples(examples: str | Path | Sequence[str] | None) -> list[str]:
     usable = list(dict.fromkeys(" ".join(line.split()) for line in lines if 0 < len(line.strip()) <= _LONGEST))
     if lines and not usable:
         raise InputError(f"--examples has no question of at most {_LONGEST} characters. Give one on each line.")
-    return [masked(line, sensitive_in(line)) for line in usable[:: max(1, len(usable) // _MOST)][:_MOST]]
+    chosen = usable[:: max(1, len(usable) // _MOST)][:_MOST]
+    return list(map(masked, chosen, sensitive_in_each(chosen, allow, None if dry_run else Calls(cache=None))))

@@ -169,9 +169,11 @@ def test_a_correction_with_personal_data_is_refused_unless_allowed(own_set):
     assert not review().warnings
 
 
-def test_example_questions_are_masked(own_set, server):
-    ragtrial.synthesize(DOCS, "new", model="openai:rules", count=1, examples=["Why was kim@corp.example billed?"])
-    assert read_manifest(Path("new"))["examples"] == ["Why was [email] billed?"]
+@pytest.mark.parametrize(("allow", "name"), [((), "[name]"), ("name", "Orla Venn")])
+def test_example_questions_are_masked(own_set, server, name_model, allow, name):
+    examples = ["Why was Orla Venn billed at kim@corp.example?"]
+    ragtrial.synthesize(DOCS, "new", model="openai:rules", count=1, examples=examples, allow=allow)
+    assert read_manifest(Path("new"))["examples"] == [f"Why was {name} billed at [email]?"]
 
 
 SIGNATURE = "4f9a1c77e02b5d68a3c1"

@@ -95,7 +95,7 @@ def test_weights_share_out_the_count(server):
     assert Counter(question.pattern for question in made.questions) == {"factual": 7, "multi_hop": 2}
 
 
-def test_the_audience_and_examples_reach_the_writer(server, cli):
+def test_the_audience_and_examples_reach_the_writer(server, cli, name_model):
     Path("asked.txt").write_text("yo how much is a bike\n\ncan u fix my flat\n")
     options = ("--audience", "teenagers", "--examples", "asked.txt", "--count", 1, "--model", MODEL)
     assert cli("synth", sample_folder(), "--out", "set", *options).status == 0

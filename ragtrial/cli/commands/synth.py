@@ -37,7 +37,7 @@ def command(
     ] = None,
     mapping: options.Map = None,
     allow: Annotated[
-        list[str] | None, Option(metavar="VALUE", help="Personal data in the log to keep: a value, pattern or kind.")
+        list[str] | None, Option(metavar="VALUE", help="Personal data to leave unmasked: a value, pattern or kind.")
     ] = None,
     patterns: Annotated[
         str | None, Option(metavar="LIST", help="As factual=3,multi_hop; all alike by default.")
