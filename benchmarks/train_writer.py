@@ -1,4 +1,4 @@
-"""Train the adapter with which the default local model writes questions. It takes about 40 minutes on two cores.
+"""Train the adapter with which the default local model writes questions. It takes an hour on two cores, and 20 GB.
 
     python benchmarks/train_writer.py
 
@@ -11,6 +11,7 @@ import random
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,11 +70,13 @@ class _Through(torch.autograd.Function):
 
 def trainable(model: Any) -> Any:
     """The model in 8 bits, as it runs on a CPU, which is also twice as fast to train."""
-    backward = {
+    backward: dict[str, Any] = {
         name: Int8Linear(layer.weight.T.contiguous(), None, torch.bfloat16)
-        for name, layer in model.named_modules()
-        if name == "lm_head" or (type(layer) is torch.nn.Linear and int(name.split(".")[2]) in LAYERS)
+        for name, layer in model.model.layers.named_modules(prefix="model.layers")
+        if type(layer) is torch.nn.Linear and int(name.split(".")[2]) in LAYERS
     }
+    # In 8 bits, the gradient of every unlikely token would be rounded to zero.
+    backward["lm_head"] = partial(torch.matmul, other=model.lm_head.weight.detach().clone())
     model = quantized(model.requires_grad_(False), "bfloat16")
     for name, back in backward.items():
         layer = model.get_submodule(name)
