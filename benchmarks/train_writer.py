@@ -148,8 +148,8 @@ def main() -> None:
         torch.nn.utils.clip_grad_norm_(lora.values(), 1)
         optimizer.step()
         schedule.step()
-        save_file({name: each.detach().half() for name, each in scaled(lora).items()}, adapter_file("write/question"))
         print(f"step {step} of {len(batches)}: loss {loss.item():.3f}", flush=True)
+    save_file({name: each.detach().half() for name, each in scaled(lora).items()}, adapter_file("write/question"))
 
 
 if __name__ == "__main__":

@@ -45,10 +45,9 @@ class Settings(Record):
     ) -> Self:
         """The settings that a set was made with, except for those given."""
         given |= {"model": model, "judge": judge or (model and default_judge(model))}  # A model brings its judge.
+        chosen = {name: value for name, value in given.items() if value or value == 0}
         try:
-            return cls.model_validate(
-                {**with_model_paths(manifest, folder), **{name: value for name, value in given.items() if value}}
-            )
+            return cls.model_validate({**with_model_paths(manifest, folder), **chosen})
         except ValidationError as error:
             raise InputError(f"The set's manifest.json: {describe_invalid(error)}. Correct it.") from error
 

@@ -60,7 +60,7 @@ def synthesize(
     embedding: str | None = None,
     audience: str | None = None,
     examples: str | Path | Sequence[str] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     include: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     password: str | None = None,
@@ -87,12 +87,16 @@ def synthesize(
         embedding: A local model that finds passages by meaning as well as by words.
         audience: Who asks, such as "new employees".
         examples: Questions to imitate, or a file of them.
-        seed: The same documents and seed give the same plan.
+        seed: The same documents and seed give the same plan; 0 by default.
         include: Read only the files that match these globs.
         exclude: Leave out the files that match these globs.
         password: Opens locked PDFs; also RAGTRIAL_PASSWORD.
         overwrite: Replace a finished set in `out`.
     """
+    if questions is None and (map or (allow and examples is None)):
+        raise InputError("--map applies to a log, and --allow to a log or --examples. Give one, or leave them out.")
+    if questions is not None and patterns is not None:
+        raise InputError("Real questions keep their own wording, so --patterns does not apply. Leave it out.")
     folder = user_path(out)
     given: dict[str, Any] = {
         "weights": None if patterns is None else pattern_weights(patterns),
@@ -105,10 +109,6 @@ def synthesize(
         "include": listed(include),
         "exclude": listed(exclude),
     }
-    if questions is None and (map or (allow and examples is None)):
-        raise InputError("--map and --allow apply to a log. Give one with --questions, or leave them out.")
-    if questions is not None and patterns is not None:
-        raise InputError("Real questions keep their own wording, so --patterns does not apply. Leave it out.")
     if add is None and questions is None:
         defaults = {"count": _DEFAULT_COUNT if count is None else count, "weights": pattern_weights(None)}
         return _write_new(docs, folder, Settings.of_set(defaults, folder, **given), password, overwrite, call_options)

@@ -49,7 +49,7 @@ def _lacks_a_word(candidates: Sequence[Candidate], pool: Pool) -> None:
 
 
 def _names_its_subject(candidates: Sequence[Candidate], pool: Pool) -> None:
-    """A question that is clear enough leads a search to its document, or at least shares a word with its title."""
+    """A question that is clear enough leads a search to its document, or has half the words of its title."""
     lookup = pool.lookup
     for candidate, matches in zip(
         candidates, lookup.nearest([each.question.input for each in candidates], _MATCHES), strict=True

@@ -8,10 +8,12 @@ from ragtrial.text.words import plain, terms, words
 from ..evidence.languages import ENGLISH, is_written_in
 from .candidate import Candidate
 
+# "The text" or "the section" may be a part of the product, so they count only where they are treated as a source.
+_TEXT = r"(?:the|this|that) (?:text|fact|context|sentence|statement|topic|paragraph|section|evidence)\b(?! of\b)"
 _SOURCE = re.compile(
-    r"(?i)\b(?:the|this|that) (?:given |above |provided )?(?:passage|text|fact|context|excerpt|sentence|statement|"
-    r"topic|paragraph|section|evidence)\b(?! (?:of|that|message|editor|field|box))"
-    r"|\b(?:mentioned|described above|aforementioned)\b"
+    r"(?i)\b(?:the|this|that) (?:passage|excerpt)\b(?! of\b)|\bthe (?:given|above) \w+|\baforementioned\b"
+    rf"|\b(?:according to|based on|(?:mention|describ|discuss|stat|list)ed in) (?:the provided \w+|{_TEXT})"
+    rf"|\b{_TEXT} (?:says?|states?|mentions?|describes?|suggests?)\b|\b(?:mentioned|described) (?:above|earlier)\b"
 )
 # Words that point at nothing, where the message has no other sentence for them to point at.
 _DANGLING = re.compile(

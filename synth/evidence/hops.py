@@ -1,4 +1,4 @@
-"""Finding lines of two documents that one question might need together."""
+"""Finding sections of two documents that one question might need together."""
 
 import re
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ _LONGEST_NAME = 4  # words
 
 
 def linked_by_name(pool: Pool) -> Iterator[Seed]:
-    """A sentence that mentions something by name, and the section of another document that is about that thing."""
+    """A section that mentions something by name, and the section of another document that is about that thing."""
     using = defaultdict(set)
     for section in pool.sections:
         for term in section.terms:
@@ -43,7 +43,7 @@ def linked_by_name(pool: Pool) -> Iterator[Seed]:
 
 
 def same_subject(pool: Pool) -> Iterator[Seed]:
-    """Sentences of two documents that share a subject, without being two versions of one statement."""
+    """Sections of two documents that share a subject, without being two versions of one statement."""
     holders = Counter(term for section in pool.sections for term in section.terms)
 
     def closeness(one: Line, other: Line, titled: set[str]) -> float:

@@ -19,7 +19,8 @@ _FEWEST_SAMPLED = 300  # documents
 _MOST_SECTIONS = 200  # of one document, unless more questions than that are wanted
 _BOILERPLATE = 3  # documents that share a sentence
 _FURTHER_READING = re.compile(
-    r"(?i)see also|(?:related|further|additional|more) \w+|(?:\w+ )?links|(?:table of )?contents"
+    r"(?i)see also|(?:table of )?contents|(?:(?:related|further|additional|more|useful|helpful|quick|external) )?"
+    r"(?:links|reading|resources|articles|topics|pages|content|documents)|(?:more|further) info(?:rmation)?"
 )
 _FEWEST_WORDS = 6  # of a section
 _ENOUGH = 200  # characters, from which on a section has plenty to ask about

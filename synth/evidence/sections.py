@@ -17,11 +17,13 @@ from .search import topic_at
 _USUAL, _LONGEST = 450, 900
 _LINK = re.compile(r"https?://\S+")
 _CONTACT = re.compile(r"\w@[\w-]+\.\w|\+\d[\d ().-]{8,}|\b\d{3}[ ).-]+\d{3}[ .-]\d{4}\b")
-_LAST_UPDATE = re.compile(r"(?i)(?:\b(?:updated|modified|revised|reviewed|effective date)\b|©).*\b(?:19|20)\d\d\b")
+_LAST_UPDATE = re.compile(
+    r"(?i)(?:(?:^\W*|\b(?:last|date) )(?:updated|modified|revised|reviewed)\b|\beffective date\b|©).*\b(?:19|20)\d\d\b"
+)
 _ESCAPE = re.compile(r"(`+).*?\1|\\([!-/:-@\[-`{-~])")  # Within code, a backslash is no escape.
 _POINTER = re.compile(
     r"(?i)\b(?:for (?:more|further) (?:info|detail)|(?:learn|read) more\b|click here)"
-    r"|(?:^|, )(?:see|refer to|check out) "
+    r"|(?:^|, )(?:see (?!that |if |whether )|refer to |check out (?:our|the) )"
 )
 _SHORT = 14  # words. A longer sentence says more than its address or date.
 
@@ -36,6 +38,10 @@ class Line:
     kind: BlockKind
     text: str  # as the writer sees it
     lead_in: "Line | None" = None  # a row's header, or the sentence that introduces a list or code
+
+    @property
+    def is_step(self) -> bool:
+        return self.kind == "item" and self.text[:1].isdigit()
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ class Section:
 def sections_of(document: Document) -> Iterator[Section]:
     """Without links, pointers to other pages, contact lines, dates of last update, or lines that have a gap."""
     found = headings(document.text)
-    for lines in _under_each_heading(document):
+    for lines in filter(None, map(_without_gaps, _under_each_heading(document))):
         topic = tuple(map(_unescaped, topic_at(document, found, lines[0].start)))
         for number, part in enumerate(_parts(lines)):
             yield Section(document.doc_id, part[-1].end, topic, tuple(part), continues=number > 0)
@@ -83,7 +89,7 @@ def _under_each_heading(document: Document) -> Iterator[list[Line]]:
     lead_in = None
     for block in blocks(document.text):
         if block.kind == "heading":
-            yield from filter(None, [lines])
+            yield lines
             lines, lead_in = [], None
             continue
         own = [line for line in _lines(document, block) if _says_something(line)]
@@ -93,8 +99,15 @@ def _under_each_heading(document: Document) -> Iterator[list[Line]]:
             lead_in = own[-1] if own and own[-1].text.endswith((":", "：")) else None
         else:
             own = [replace(line, lead_in=lead_in) for line in own]
-        lines += (line for line in own if not any(GAP in each.text for each in (line, line.lead_in) if each))
-    yield from filter(None, [lines])
+        lines += own
+    yield lines
+
+
+def _without_gaps(lines: Sequence[Line]) -> list[Line]:
+    """A gap in one step spoils the other steps too, as they would pass for the whole procedure."""
+    whole = [line for line in lines if not any(GAP in each.text for each in (line, line.lead_in) if each)]
+    lacks_a_step = any(line.is_step and GAP in line.text for line in lines)
+    return [line for line in whole if not (lacks_a_step and line.kind == "item")]
 
 
 def _lines(document: Document, block: Block) -> Iterator[Line]:
@@ -116,10 +129,10 @@ def _unescaped(markdown: str) -> str:
 
 
 def _says_something(line: Line) -> bool:
-    is_short_prose = line.kind in ("paragraph", "item") and len(words(line.text)) <= _SHORT
-    is_filler = is_short_prose and bool(_CONTACT.search(line.text) or _LAST_UPDATE.search(line.text))
-    only_points = line.kind in ("paragraph", "item") and _POINTER.search(line.text) and not line.text.endswith(":")
-    return not is_filler and not only_points and len(line.text) <= _LONGEST
+    is_filler = len(words(line.text)) <= _SHORT and (_CONTACT.search(line.text) or _LAST_UPDATE.search(line.text))
+    only_points = _POINTER.search(line.text) and not line.text.endswith(":")
+    may_go = line.kind in ("paragraph", "item") and not line.is_step
+    return len(line.text) <= _LONGEST and not (may_go and (is_filler or only_points))
 
 
 def _parts(lines: Sequence[Line]) -> Iterator[list[Line]]:

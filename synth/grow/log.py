@@ -24,7 +24,8 @@ from ragtrial.traces.rows import is_trace_file, read_traces
 Log = Importable | Sequence[str]
 
 _COUNT = "times_asked"
-_BOT_ROLES = ("assistant", "ai", "model", "bot", "system", "developer", "tool")  # as chat APIs label their turns
+# As chat APIs and help desks label the turns that are not the user's.
+_BOT_ROLES = ("assistant", "ai", "model", "bot", "chatbot", "agent", "operator", "system", "developer", "tool")
 
 
 def read_log(log: Log, mapping: Pairs, warnings: list[str]) -> Counter[str]:

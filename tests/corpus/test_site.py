@@ -12,6 +12,7 @@ from ragtrial.corpus.load import read_corpus
 from ragtrial.corpus.site import client
 from ragtrial.errors import InputError
 from ragtrial.evaluate.matching.documents import Copies, Names
+from ragtrial.models.calls import Calls
 from ragtrial.testset.store import read_set
 
 
@@ -34,6 +35,12 @@ def site(monkeypatch):
 
 def paths(site, start, **options):
     return [each.doc_id.removeprefix(site.url) for each in read_corpus(site.url + start, **options).documents]
+
+
+def test_progress_counts_the_pages(site):
+    site.pages, seen = {"/": page("Home.", "a"), "/a": page("A.")}, []
+    read_corpus(site.url, calls=Calls(progress=lambda *report: seen.append(report)))
+    assert ("Fetching pages", 2, 2) in seen
 
 
 def test_it_stays_under_the_address_and_honours_robots(site, monkeypatch):

@@ -137,6 +137,7 @@ def test_no_model_or_file_sees_personal_data_or_a_logged_answer(prompts, jsonl):
 
 def test_a_chat_export_with_its_own_columns_and_counts(cli):
     lines = ["id;role;Text;n", f"1;user;{ZEPPELIN};7", "1;assistant;Shall I open a ticket?;1", "1;user;;1"]
+    lines.append("1;Agent;Which colour has your zeppelin?;1")
     Path("log.csv").write_text("\n".join([*lines, f"2;user;{CARD};"]), encoding="utf-16")
     flags = ["--model", "openai:rules", "--map", "input=Text", "--map", "times_asked=n"]
     result = cli("synth", DOCS, "--out", SET, "--questions", "log.csv", *flags)

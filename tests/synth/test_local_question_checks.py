@@ -87,6 +87,18 @@ def test_each_doubt_fails_its_own_check(replies, odds, doubt, failed):
     assert list(verified(STATED, pattern="constrained").failures) == failed
 
 
+@pytest.mark.parametrize(
+    "asked", ["How do I change the text color of the deposit?", "Is the deposit due when I'm mentioned in a booking?"]
+)
+def test_a_part_of_the_product_is_not_taken_for_unseen_text(replies, asked):
+    assert verified(STATED, input=asked).passed
+
+
+def test_a_question_that_leads_a_search_only_to_other_documents_is_unclear(replies):
+    others = [f"Form {number} says what amount is due first." for number in range(6)]
+    assert "clear" in verified(STATED, *others, input="What amount is due first?").failures
+
+
 def test_the_reader_must_find_the_answer_in_the_evidence(replies):
     replies["<text>"] = ("Found: 100 euros", 0.6)
     assert verified(STATED).failures == {"answerable": "the evidence does not answer it"}

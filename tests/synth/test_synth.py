@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from ragtrial.corpus.load import read_corpus
 from ragtrial.prompts.write import texts
 from ragtrial.records import PATTERN_NAMES
 from ragtrial.synth.patterns import PATTERNS
+from ragtrial.synth.settings import Settings
+from ragtrial.testset.store import read_manifest
 
 MODEL = "openai:rules"
 
@@ -196,6 +199,7 @@ def test_the_seed_decides_the_plan_and_a_rerun_costs_nothing(server):
         ("What deposit has the City plan?", "100 euros, see line 1.", "well_formed"),
         ("What deposit has the City plan?", "This guide explains the deposit.", "well_formed"),
         ("According to the passage, what deposit does a City plan have?", "It is 100 euros.", "self_contained"),
+        ("What does the text say of the City plan's deposit?", "It is 100 euros.", "self_contained"),
         ("Which City plan deposit is 100 euros?", "The deposit is 100 euros.", "answer_hidden"),
         ("Which colour has the City plan helmet?", "It is green.", "answerable"),
         ("What is the deposit for the City plan?", "It is 900 euros.", "supported"),
@@ -211,6 +215,42 @@ def test_bad_drafts_are_rejected_with_their_cause_within_bounded_attempts(server
     assert [(line["check"], line["attempt"]) for line in rejections()] == [(check, 1), (check, 2), (check, 3)]
     assert (outcome.status, f"rejected: 3 {check}" in outcome.text) == (3, True)
     assert f"because {rejections()[0]['reason']}. Write a different one. It was: {question}" in prompts(server)[1]
+
+
+@pytest.mark.parametrize("check", ["clear", "realistic"])
+def test_a_chat_judge_rejects_a_vague_or_unlikely_message(server, check):
+    def objects(request):
+        names = re.findall(r'<check name="(\w+)"', request.body["messages"][0]["content"])
+        results = [{"check": name, "reason": "", "label": "no" if name == check else "yes"} for name in names]
+        return check in names and json.dumps({"results": results})
+
+    Path("plans.md").write_text("The deposit for the City plan is 100 euros.")
+    server.override = objects
+    assert synthesize(docs="plans.md", count=1, patterns="factual").questions == []
+    assert {line["check"] for line in rejections()} == {check}
+
+
+@pytest.mark.parametrize(
+    ("text", "need"),
+    [
+        ("Start the kiln from a shell:\n\n```sh\nkiln start --slow\n```", "code"),
+        ("The kiln shows error 12 when its door is open.", "troubleshooting"),
+        ("To reset the kiln, hold the green dial for 5 seconds.", "how_to"),
+        ("The kiln has two shelves of 40 centimetres.", "information"),
+    ],
+)
+def test_a_section_is_mostly_asked_for_the_need_that_it_meets(server, text, need):
+    Path("kiln.md").write_text(text)
+    server.override = lambda request: draft(None)
+    for seed in range(7):
+        synthesize(f"set-{seed}", "kiln.md", count=1, patterns="factual", seed=seed, cache=f"cache-{seed}")
+    assert sum(texts("notes")["need"][need] in prompt for prompt in prompts(server)) >= 4
+
+
+def test_adding_follows_the_sets_seed_unless_another_is_given(server):
+    synthesize(count=1, patterns="factual", seed=3)
+    for seed, used in ((None, 3), (0, 0)):
+        assert Settings.of_set(read_manifest(Path("set")), Path("set"), seed=seed).seed == used
 
 
 def test_a_rejected_draft_is_replaced(server):

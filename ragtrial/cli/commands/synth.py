@@ -49,7 +49,7 @@ def command(
     embedding: options.Embedding = None,
     audience: Annotated[str | None, Option(metavar="TEXT", help='Who asks, such as "new employees".')] = None,
     examples: Annotated[Path | None, Option(metavar="FILE", help="Questions to imitate: lines, or a table.")] = None,
-    seed: Annotated[int, Option(help="The same documents and seed give the same plan.")] = 0,
+    seed: Annotated[int | None, Option(help="The same documents and seed give the same plan; 0 by default.")] = None,
     include: options.Include = None,
     exclude: options.Exclude = None,
     password: options.Password = None,
