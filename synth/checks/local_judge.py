@@ -1,10 +1,10 @@
 """The local judge's checks. A trained reviewer reads the wording, and a small chat model the evidence."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ragtrial.judges.local.reviewer import review
-from ragtrial.judges.protocol import Grounding, GroundingCase, Judge
+from ragtrial.judges.protocol import AnswerableCase, Grounding, GroundingCase, Judge
 from ragtrial.models.local import reader
 from ragtrial.text.words import share_found, terms
 
@@ -15,10 +15,8 @@ from .rivals import record_other_answer, record_same_answer, rivals_of
 _STEP = "Checking questions"
 _LIKELY, _SURE = 0.5, 0.9
 # The least probability that the reviewer must give. A doubtful draft is cheap to replace, but a question that someone
-# has written or kept fails only for a clear fault. The bars were chosen on 164 model-labelled drafts.
-_DRAFT_BAR, _KEPT_BAR = 0.7, 0.15
-_CASE_BAR = 0.4  # for a conditional's answer: the reviewer is unsure whether "three weeks" meets "over 14 days"
-_READ_BAR = 0.7
+# has written or kept fails only for a clear fault. The bars were chosen on model-labelled drafts.
+_DRAFT_BAR, _CLEAR_FAULT = 0.6, 0.15
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
@@ -29,8 +27,9 @@ def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: 
     _names_its_subject([each for each in answered if not each.any_wording], pool)
     _lacks_a_word([each for each in unanswered if each.rewording], pool)
     _review([*answered, *unanswered], pool)
-    for candidate, _, probability in _read([(each, each.shown(lookup)) for each in answered], pool):
-        candidate.record("answerable", probability >= _READ_BAR, "the evidence does not answer it")
+    read = [(each, AnswerableCase(each.question.input, each.shown(lookup))) for each in answered]
+    for candidate, _, found in answers(judge.answerable, read):
+        candidate.record("answerable", found.answerable, "the evidence does not answer it")
     asked = [(each, _grounding(each, each.shown(lookup))) for each in referenced]
     for candidate, _, grounding in answers(judge.ground, asked):
         doubtful = [claim.text for claim in grounding.claims if claim.verdict != "supported"]
@@ -69,22 +68,16 @@ def _review(candidates: Sequence[Candidate], pool: Pool) -> None:
 
     asked = [(each, (answer(each), each.question.input)) for each in candidates]
     for candidate, _, odds in answers(partial(review, calls=pool.calls, step=_STEP), asked):
-        question, pattern, bar = candidate.question, candidate.pattern, _DRAFT_BAR if candidate.is_draft else _KEPT_BAR
+        question, pattern = candidate.question, candidate.pattern
+        bar = _DRAFT_BAR if candidate.is_draft else _CLEAR_FAULT
         if not candidate.any_wording:
             candidate.record("realistic", odds["realistic"] >= bar, "nobody would send it as it is worded")
             if pattern and pattern.name in odds:
                 reason = f"this is not true of it: {pattern.definition}"
                 candidate.record("fits_pattern", odds[pattern.name] >= bar, reason)
         if question.reference and question.expected != "abstain":
-            least = min(bar, _CASE_BAR) if question.pattern == "conditional" else bar
-            candidate.record("answerable", odds["answerable"] >= least, "the answer does not give what is asked for")
-
-
-def _read(asked: Iterable[tuple[Candidate, Sequence[str]]], pool: Pool) -> Iterator[tuple[Candidate, str, float]]:
-    """For each candidate and passages: their text, and the probability that it answers the question."""
-    pairs = [(each, (each.question.input, "\n\n".join(passages))) for each, passages in asked]
-    for each, (_, text), answer in answers(partial(reader.read, calls=pool.calls, step=_STEP, in_words=False), pairs):
-        yield each, text, answer.probability
+            gives_it = odds["answerable"] >= _CLEAR_FAULT  # The reviewer doubts many sound references.
+            candidate.record("answerable", gives_it, "the answer does not give what is asked for")
 
 
 def needs_each(candidates: Sequence[Candidate], pool: Pool) -> None:
@@ -117,8 +110,11 @@ def _other_passages(candidates: Sequence[Candidate], pool: Pool, judge: Judge) -
             text = lookup.shown(rival)
             if share_found(question, text) >= own or share_found(reference, text) >= _MOST_OF_THE_ANSWER:
                 rivals[candidate, text] = rival
-    readings = _read([(candidate, [text]) for candidate, text in rivals], pool)
-    sure = {(each, text): probability >= _SURE for each, text, probability in readings if probability >= _LIKELY}
+    pairs = [(candidate, (candidate.question.input, text)) for candidate, text in rivals]
+    readings = answers(partial(reader.read, calls=pool.calls, step=_STEP, in_words=False), pairs)
+    sure = {
+        (each, text): said.probability >= _SURE for each, (_, text), said in readings if said.probability >= _LIKELY
+    }
     for candidate, case, grounding in answers(judge.ground, [(each, _grounding(each, [text])) for each, text in sure]):
         key = candidate, case.passages[0]
         if _is_supported(grounding):

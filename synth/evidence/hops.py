@@ -1,8 +1,9 @@
-"""Finding sections of two documents that one question might need together."""
+"""Finding parts of two documents that one question might need together."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 from ragtrial.text.words import contains_words, terms, words
@@ -18,7 +19,10 @@ _LONGEST_NAME = 4  # words
 
 
 def linked_by_name(pool: Pool) -> Iterator[Seed]:
-    """A section that mentions something by name, and the section of another document that is about that thing."""
+    """A sentence that mentions something by name, and the section of another document that is about that thing.
+
+    Given the sentence's whole section, a small model takes both of its hops from there.
+    """
     using = defaultdict(set)
     for section in pool.sections:
         for term in section.terms:
@@ -39,7 +43,7 @@ def linked_by_name(pool: Pool) -> Iterator[Seed]:
                     is_unique = headed[name.casefold()] == 1 and contains_words(about.text, name)
                     is_related = likeness(f"{section.title} {section.text}", f"{about.title} {about.text}") > RELATED
                     merit = is_proper / 4 + (is_unique + is_related + pool.merit(about, mention.text)) / 2
-                    yield Seed((section, about.opening(OPENING)), merit, {"link": name})
+                    yield Seed((replace(section, lines=(mention,)), about.opening(OPENING)), merit, {"link": name})
 
 
 def same_subject(pool: Pool) -> Iterator[Seed]:

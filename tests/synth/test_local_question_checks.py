@@ -77,6 +77,7 @@ def checked(expected="answer", **plan):
         ({}, []),
         ({"realistic": 0.05}, ["realistic"]),
         ({"answerable": 0.05}, ["answerable"]),
+        ({"enough": 0.05}, ["answerable"]),
         ({"constrained": 0.05}, ["fits_pattern"]),
         ({"comparative": 0.05}, []),
         ({"failure": Failure("out of memory")}, ["call_failed"]),
@@ -100,13 +101,13 @@ def test_a_question_that_leads_a_search_only_to_other_documents_is_unclear(repli
 
 
 def test_the_reader_must_find_the_answer_in_the_evidence(replies):
-    replies["<text>"] = ("Found: 100 euros", 0.6)
+    replies["<text>"] = ("Missing", 0.6)
     assert verified(STATED).failures == {"answerable": "the evidence does not answer it"}
 
 
-@pytest.mark.parametrize(("is_draft", "failed"), [(True, ["answerable"]), (False, [])])
+@pytest.mark.parametrize(("is_draft", "failed"), [(True, ["realistic"]), (False, [])])
 def test_a_slight_doubt_fails_a_draft_but_not_a_question_that_was_kept(replies, odds, is_draft, failed):
-    odds["answerable"] = 0.4
+    odds["realistic"] = 0.4
     assert checked(is_draft=is_draft) == failed
 
 
