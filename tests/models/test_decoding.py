@@ -143,6 +143,13 @@ def test_a_layer_at_8_bits_is_close_to_32_bits_even_with_a_huge_input():
     assert 0 < (rounded - exact).norm() / exact.norm() < 0.2
 
 
+def test_an_embedding_table_stays_in_16_bits_and_gives_rows_in_32():
+    model = torch.nn.Sequential(torch.nn.Embedding(5, 4, dtype=torch.bfloat16))
+    expected = model[0].weight[[3]].float()
+    found = quantized(model, "float32")(torch.tensor([3]))
+    assert (model[0].weight.dtype, found.dtype, found.tolist()) == (torch.bfloat16, torch.float32, expected.tolist())
+
+
 def test_even_a_model_of_random_weights_keeps_to_a_nested_schema():
     step = {"type": "object", "properties": {"word": {"enum": ['a"}', "b"]}}, "required": ["word"]}
     step["additionalProperties"] = False

@@ -67,7 +67,11 @@ def quantized(model: Any, precision: str) -> Any:
     dtype, replaced = getattr(torch, precision), {f"{name}.weight" for name in names}
     # The other weights are copied first, so that each of the model's files is unmapped once its layers are converted.
     for name, parameter in model.named_parameters():
-        if name not in replaced:
+        owner = model.get_submodule(name.rpartition(".")[0])
+        if type(owner) is torch.nn.Embedding:  # The table is large, so only the rows that are looked up are converted.
+            owner.register_forward_hook(lambda _layer, _tokens, rows: rows.to(dtype))
+            parameter.data = parameter.data.clone()
+        elif name not in replaced:
             parameter.data = parameter.data.to(dtype, copy=True)
     for name in names:
         linear = model.get_submodule(name)
