@@ -16,7 +16,7 @@ _STEP = "Checking questions"
 _LIKELY, _SURE = 0.5, 0.9
 # The least probability that the reviewer must give. A doubtful draft is cheap to replace, but a question that someone
 # has written or kept fails only for a clear fault. The bars were chosen on model-labelled drafts.
-_DRAFT_BAR, _CLEAR_FAULT = 0.6, 0.15
+_DRAFT_BAR, _CLEAR_FAULT = 0.8, 0.15
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms

@@ -22,10 +22,20 @@ def check_plan(candidate: Candidate, reply: Written, seed: Seed) -> None:
         stated = " ".join(f"{section.title} {section.text}" for section in seed.sections)
         is_stated = share_found(reply.condition, stated) >= _COPIED
         candidate.record("fits_pattern", is_stated, f"the lines have no such condition: {reply.condition}")
-    if isinstance(reply, Compared | AnsweredInSteps):
+    if isinstance(reply, AnsweredInSteps):
         differ = set(terms(reply.first.answer)) != set(terms(reply.second.answer))
         candidate.record("fits_pattern", differ, "the two parts of its answer say the same")
     if isinstance(reply, Compared):
-        one, other, asked = (set(terms(text)) for text in (reply.first.name, reply.second.name, message))
-        are_named = one != other and all(not own or own & asked for own in (one - other, other - one))
-        candidate.record("fits_pattern", are_named, "it does not name two different things to compare")
+        _check_comparison(candidate, reply)
+
+
+def _check_comparison(candidate: Candidate, reply: Compared) -> None:
+    """It names two things. Apart from those names, what it says of them has something in common, and differs."""
+    sides = reply.first, reply.second
+    one, other = (set(terms(side.name)) for side in sides)
+    asked = set(terms(candidate.question.input))
+    are_named = one != other and all(not own or own & asked for own in (one - other, other - one))
+    candidate.record("fits_pattern", are_named, "it does not name two different things to compare")
+    this, that = (set(terms(side.answer)) - set(terms(side.name)) for side in sides)
+    candidate.record("fits_pattern", this != that, "the two parts of its answer say the same")
+    candidate.record("fits_pattern", bool(this & that), "its answer does not compare the two in one respect")

@@ -13,9 +13,9 @@ _ANY_TEXT = "sections that state something"
 # Sentences like these are offered first. They decide nothing: the writer may decline them, and is then offered others.
 _CONDITION = r"^\W*(?:if|unless|whenever) (?!you (?:want|need|would|wish)|th[eo]se ).*, .{25}"
 _LIMIT = (
-    r"\b(?:available|supported|allowed|appl\w+) only\b|\bonly (?:for|on|in|available|supports?|appl\w+)\b|\beligible\b"
-    r"|\w+s who \w+ .*\b(?:can|may|must|will|are)\b"
-    r"|^(?:for|on) (?:(?:an?|the) )?(?-i:[A-Z])[^,]{1,30}, "
+    r"\b(?:only|not) (?:\w+ )?(?:available|supported|eligible|appl(?:y|ies)|works?) (?:for|on|in|to|with)\b"
+    r"|\b(?:available|supported|allowed|appl(?:y|ies)|works?) only (?:for|on|in|to|with)\b"
+    r"|^only (?:[\w-]+ ){1,4}(?:can|may|are|have)\b|^(?:for|on) (?:(?:an?|the) )?(?-i:[A-Z])[^,]{1,30}, "
 )
 _OPTIONS = r"\b(?:can|may) (?:\w+ ){0,4}either\b.* or |\b(?:two|three|four|several) (?:options|ways|methods)\b.*:$"
 

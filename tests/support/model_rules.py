@@ -219,6 +219,10 @@ def chosen_lines(kind, user):
             yield int(number), text.strip()
 
 
+def own_word(text, other):
+    return next((word for word in reversed(text.rstrip("?").split()) if content(word) - content(other)), "")
+
+
 def write(system, user):
     kind = re.search(r'<task kind="(\w+)"', system)[1]
     lines = list(chosen_lines(kind, user))
@@ -230,7 +234,10 @@ def write(system, user):
     steps = [about(text, "".join(re.findall(r"must not name: ([^<]*)", user))) for _, text in lines]
     asked = ", and ".join(step["question"].rstrip("?") for step in steps).replace(", and What", ", and what")
     opening = {"scenario": "If so, w", "limit": "Within limits, w", "comparison": "To compare, w"}.get(kind, "W")
-    parts = [step | {"lines": [n], "name": step["question"]} for step, (n, _) in zip(steps, lines, strict=True)]
+    parts = [
+        step | {"lines": [n], "name": own_word(step["question"], other["question"])}
+        for step, other, (n, _) in zip(steps, reversed(steps), lines, strict=True)
+    ]
     return {
         "first": parts[0],
         "second": parts[-1],

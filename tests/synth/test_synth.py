@@ -465,6 +465,21 @@ def test_a_comparison_names_two_different_things(server, message, second, kept):
     )
 
 
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [("Tour has a deposit of 100 euros.", "say the same"), ("Tour suits long trips.", "in one respect")],
+)
+def test_a_comparison_tells_two_things_apart_in_one_respect(server, answer, reason):
+    Path("plans.md").write_text(PLANS)
+    sides = {
+        "first": {"name": "City", "lines": [2], "answer": "City has a deposit of 100 euros."},
+        "second": {"name": "Tour", "lines": [3], "answer": answer},
+    }
+    server.override = lambda request: writing(request) and draft("How do City and Tour differ?", **sides)
+    assert synthesize(docs="plans.md", count=1, patterns="comparative").questions == []
+    assert rejections()[0]["reason"].endswith(reason)
+
+
 def test_each_half_of_a_comparison_says_which_thing_it_is_about(server):
     Path("plans.md").write_text(PLANS)
     sides = {
