@@ -1,12 +1,13 @@
 """The local judge's checks. A trained reviewer reads the wording, and a small chat model the evidence."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ragtrial.judges.local.reviewer import review
 from ragtrial.judges.protocol import AnswerableCase, Grounding, GroundingCase, Judge
 from ragtrial.models.local import reader
-from ragtrial.text.words import share_found, terms
+from ragtrial.text.words import share_found, terms, words
 
 from ..evidence.pool import Pool
 from .candidate import CALL_FAILED, Candidate, answers
@@ -17,6 +18,7 @@ _LIKELY, _SURE = 0.5, 0.9
 # The least probability that the reviewer must give. A doubtful draft is cheap to replace, but a question that someone
 # has written or kept fails only for a clear fault. The bars were chosen on model-labelled drafts.
 _DRAFT_BAR, _CLEAR_FAULT = 0.8, 0.15
+_YES_OR_NO = re.compile(r"(?:Yes|No)[.,!]")
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
@@ -30,6 +32,10 @@ def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: 
     read = [(each, AnswerableCase(each.question.input, each.shown(lookup))) for each in answered]
     for candidate, _, found in answers(judge.answerable, read):
         candidate.record("answerable", found.answerable, "the evidence does not answer it")
+        # A small writer may say yes or no to another question than the one that it then asks.
+        if candidate.is_draft and (verdict := _YES_OR_NO.match(candidate.question.reference or "")):
+            agrees = words(found.answer or "")[:1] == words(verdict[0])
+            candidate.record("answerable", agrees, f"a reader of the evidence answers otherwise: {found.answer}")
     asked = [(each, _grounding(each, each.shown(lookup))) for each in referenced]
     for candidate, _, grounding in answers(judge.ground, asked):
         doubtful = [claim.text for claim in grounding.claims if claim.verdict != "supported"]

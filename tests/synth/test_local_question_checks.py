@@ -60,11 +60,11 @@ def verified(*texts, cited=1, **fields):
     return verify([question], Pool(documents, 0, Calls()), FigureJudge())[0]
 
 
-def checked(expected="answer", **plan):
+def checked(expected="answer", reference="100 euros.", **plan):
     document = Document(doc_id="a.md", text=STATED)
     evidence = [evidence_at(document, 0, len(STATED))] * (expected == "answer")
     question = Question(
-        id="q", input=ASKED, reference="100 euros.", expected=expected, evidence=evidence, relevant_ids=["a.md"]
+        id="q", input=ASKED, reference=reference, expected=expected, evidence=evidence, relevant_ids=["a.md"]
     )
     candidate = Candidate(question, None, "en", **plan)
     check_by_judge([candidate], Pool([document], 0, Calls()), FigureJudge())
@@ -109,6 +109,20 @@ def test_the_reader_must_find_the_answer_in_the_evidence(replies):
 def test_a_slight_doubt_fails_a_draft_but_not_a_question_that_was_kept(replies, odds, is_draft, failed):
     odds["realistic"] = 0.4
     assert checked(is_draft=is_draft) == failed
+
+
+@pytest.mark.parametrize(
+    ("reference", "reading", "failed"),
+    [
+        ("No. It is 100 euros.", "No, it is 100 euros.", []),
+        ("No. It is 100 euros.", "Yes, it is 100 euros.", ["answerable"]),
+        ("Yes. It is 100 euros.", "It is 100 euros.", ["answerable"]),
+        ("No more than 100 euros.", "It is 100 euros.", []),
+    ],
+)
+def test_a_drafts_yes_or_no_must_be_the_readers_too(replies, reference, reading, failed):
+    replies["<text>"] = (f"Found: {reading}", 0.9)
+    assert checked(reference=reference, is_draft=True) == failed
 
 
 def test_another_passage_is_an_alternative_or_a_conflict_only_if_it_answers(replies):
