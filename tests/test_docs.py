@@ -91,8 +91,8 @@ def test_the_tutorial_shows_what_its_commands_print(cli, monkeypatch):
     for step in "".join(blocks("tutorial.md", "console")).replace("\\\n", "").split("$ ragtrial ")[1:]:
         command, _, shown = step.partition("\n")
         if command.startswith("refresh"):
-            page = Path("docs/help/billing.md")
-            page.write_text(page.read_text().replace("8 percent", "10 percent"))
+            page = Path("docs/operations/support-teams.md")
+            page.write_text(page.read_text().replace("within 21 days", "within 30 days"))
         result = cli(*shlex.split(command))
         sys.modules.pop("bot", None)  # a new process would read the index again
         statuses.append(result.status)
