@@ -94,7 +94,7 @@ def synthesize(
         overwrite: Replace a finished set in `out`.
     """
     if questions is None and (map or (allow and examples is None)):
-        raise InputError("--map applies to a log, and --allow to a log or --examples. Give one, or leave them out.")
+        raise InputError("--map applies to --questions, and --allow to that or --examples. Leave them out.")
     if questions is not None and patterns is not None:
         raise InputError("Real questions keep their own wording, so --patterns does not apply. Leave it out.")
     folder = user_path(out)

@@ -60,8 +60,12 @@ def main() -> None:
     except SystemExit as exit:
         if exit.code != 130:  # typer's exit status for Ctrl-C
             raise
+        owns_process = sys.stderr is sys.__stderr__  # A program that embeds the command must go on.
+        if owns_process:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # Another Ctrl-C would end in a traceback.
         warn("Interrupted. Finished work is kept: run the same command, without --overwrite, to go on.")
-        _force_exit_soon(INCOMPLETE)
+        if owns_process:
+            _force_exit_soon(INCOMPLETE)
         sys.exit(INCOMPLETE)
     except Exception as error:
         from ragtrial.errors import InputError, Stopped
@@ -79,10 +83,7 @@ def main() -> None:
 
 def _force_exit_soon(status: int) -> None:
     """Exit by force after a short delay. Python joins thread pools at exit, and a hung target would block that."""
-    if sys.stderr is not sys.__stderr__:  # the command is embedded in another program, which must go on
-        return
     sys.stdout.flush()
-    signal.signal(signal.SIGINT, lambda *_: os._exit(status))
     deadline = threading.Timer(_CLEANUP_SECONDS, os._exit, [status])
     deadline.daemon = True
     deadline.start()
