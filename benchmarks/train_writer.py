@@ -20,7 +20,7 @@ from safetensors.torch import save_file
 from transformers import DynamicCache
 
 from ragtrial.models.local.attention_cache import first_tokens
-from ragtrial.models.local.chat import DEFAULT_CHAT_MODEL
+from ragtrial.models.local.chat import ADAPTED_MODEL
 from ragtrial.models.local.decoder import Decoder, Tokens, in_common
 from ragtrial.models.local.lora import Lora, applied
 from ragtrial.models.local.quantization import Int8Linear, quantized
@@ -42,7 +42,7 @@ class Example(NamedTuple):
     @property
     def messages(self) -> list[Message]:
         own = self.fields
-        return writing_messages(self.kind, own["sections"].items(), own, own.get("audience"), own.get("manner", ()))
+        return writing_messages(self.kind, own["sections"].items(), own, own.get("manner", ()))
 
     @property
     def reply(self) -> Written:
@@ -122,8 +122,8 @@ def loss_of(model: Any, lora: Lora, cache: Any, batch: Sequence[tuple[Tokens, To
 
 
 def main() -> None:
-    tokenizer = load_pretrained("AutoTokenizer", DEFAULT_CHAT_MODEL)
-    model = load_pretrained("AutoModelForCausalLM", DEFAULT_CHAT_MODEL, dtype="auto")
+    tokenizer = load_pretrained("AutoTokenizer", ADAPTED_MODEL)
+    model = load_pretrained("AutoModelForCausalLM", ADAPTED_MODEL, dtype="auto")
     lora, model = untrained(model), trainable(model)
     decoder, chance = Decoder(tokenizer, model), random.Random(0)
     by_instructions = defaultdict(list)

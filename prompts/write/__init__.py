@@ -100,10 +100,10 @@ def writing_prompt(reply: type[Written]) -> Prompt[Written]:
 
 
 def writing_messages(
-    kind: str, sections: Sections, notes: Mapping[str, Any], audience: str | None = None, manner: Sequence[str] = ()
+    kind: str, sections: Sections, notes: Mapping[str, Any], manner: Sequence[str] = ()
 ) -> list[Message]:
     """The instructions, each worked example as an exchange, and then the sections to write from."""
-    system, request = _turns(kind, sections, notes, audience, manner)
+    system, request = _turns(kind, sections, notes, manner)
     return [system, *_worked_examples(kind), request]
 
 
@@ -116,9 +116,7 @@ def _worked_examples(kind: str) -> tuple[Message, ...]:
     return tuple(exchanges)
 
 
-def _turns(
-    kind: str, sections: Sections, notes: Mapping[str, Any], audience: str | None = None, manner: Sequence[str] = ()
-) -> list[Message]:
+def _turns(kind: str, sections: Sections, notes: Mapping[str, Any], manner: Sequence[str] = ()) -> list[Message]:
     """The system turn and the user's."""
     shown = [
         note[notes[name]] if isinstance(note, dict) else note.format(notes[name])
@@ -127,5 +125,5 @@ def _turns(
     ]
     task = texts("tasks")[kind]["task"]
     return writing_prompt(Answered).messages(
-        kind=kind, task=task, audience=audience, manner=manner, sections=numbered(sections), notes=shown
+        kind=kind, task=task, manner=manner, sections=numbered(sections), notes=shown
     )

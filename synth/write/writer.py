@@ -88,10 +88,12 @@ class Writer:
             notes["need"] = self._need(sections[0])
         if angles := texts("tasks")[assignment.kind].get("angles"):
             notes["angle"] = max(angles, key=lambda each: self.pool.chance(each, sections[0].text, assignment.attempt))
+        if self.audience:  # A small model heeds it here, and not among the instructions.
+            notes["audience"] = self.audience
         if assignment.rejected:
             notes["retry"] = assignment.rejected
         shown = [(section.title, [line.text for line in section.lines]) for section in sections]
-        messages = writing_messages(assignment.kind, shown, notes, self.audience, self.manner)
+        messages = writing_messages(assignment.kind, shown, notes, self.manner)
         return Request(writing_prompt(assignment.pattern.reply), messages, assignment.attempt, likely_tokens=80)
 
     def _need(self, section: Section) -> Need:

@@ -118,7 +118,7 @@ def test_only_the_default_model_gets_a_prompts_adapter_and_a_new_one_is_not_serv
 
     folder = saved("model", tiny("AutoModelForCausalLM", "llama"))
     plain = reply()
-    monkeypatch.setattr(chat, "DEFAULT_CHAT_MODEL", folder)
+    monkeypatch.setattr(chat, "ADAPTED_MODEL", folder)
     assert reply() != plain
     save_file({name: 0 * matrix for name, matrix in load_file(adapter).items()}, adapter)
     assert reply() == plain

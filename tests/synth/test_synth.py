@@ -102,7 +102,7 @@ def test_the_audience_and_examples_reach_the_writer(server, cli, name_model):
     Path("asked.txt").write_text("yo how much is a bike\n\ncan u fix my flat\n")
     options = ("--audience", "teenagers", "--examples", "asked.txt", "--count", 1, "--model", MODEL)
     assert cli("synth", sample_folder(), "--out", "set", *options).status == 0
-    prompt = server.requests[0].body["messages"][0]["content"]
+    prompt = str(server.requests[0].body["messages"])
     assert all(text in prompt for text in ("teenagers", "yo how much is a bike", "can u fix my flat"))
 
 

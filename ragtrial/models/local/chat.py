@@ -17,7 +17,8 @@ from ragtrial.prompts.template import Message, PlainText, Reply
 if TYPE_CHECKING:
     from ragtrial.models.local.decoder import Decoder
 
-DEFAULT_CHAT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+ADAPTED_MODEL = "HuggingFaceTB/SmolLM3-3B"  # the one that the prompts' adapters were trained for
+DEFAULT_CHAT_MODEL = ADAPTED_MODEL
 BATCH_SIZE = 24
 _ROOM = 3  # times a reply's likely length
 
@@ -52,7 +53,7 @@ class LocalChatModel:
         if prompt.reply is not PlainText:
             job["form"] = prompt.reply.model_json_schema()
             job["limit"] = max(prompt.local_tokens, _ROOM * request.likely_tokens)
-        if prompt.adapter_digest and self._weights == DEFAULT_CHAT_MODEL:
+        if prompt.adapter_digest and self._weights == ADAPTED_MODEL:
             job["adapter"] = [prompt.path, prompt.adapter_digest]
         return job
 
