@@ -17,7 +17,7 @@ from ragtrial.models.chat import Request, TooLong
 from ragtrial.models.local import chat, lora
 from ragtrial.models.local.decoder import Decoder, Job
 from ragtrial.models.local.embeddings import embed
-from ragtrial.models.local.quantization import can_quantize, quantized
+from ragtrial.models.local.quantization import can_quantize, fbgemm_product, onednn_product, quantized
 from ragtrial.models.local.weights import find_weights
 from ragtrial.models.options import model_calls
 from ragtrial.models.specs import load_chat_model
@@ -141,6 +141,16 @@ def test_a_layer_at_8_bits_is_close_to_32_bits_even_with_a_huge_input():
         exact, rounded = model(states), quantized(model, "float32")(states)
     assert not isinstance(model[0], torch.nn.Linear)
     assert 0 < (rounded - exact).norm() / exact.norm() < 0.2
+
+
+@pytest.mark.skipif(not can_quantize(), reason="this processor has no 8-bit kernels")
+@pytest.mark.parametrize("product", [fbgemm_product, onednn_product])
+def test_an_8_bit_product_is_exact_even_at_the_largest_values(product):
+    torch.manual_seed(0)
+    weights, rows = torch.randint(-63, 64, (40, 128)), torch.randint(-127, 128, (3, 128)).float()
+    weights[0], weights[1], rows[0] = 63, -63, 127
+    found = product(weights.to(torch.int8), torch.full((40,), 0.5))(rows)
+    assert torch.equal(found, rows @ weights.T.float() / 2)
 
 
 def test_an_embedding_table_stays_in_16_bits_and_gives_rows_in_32():

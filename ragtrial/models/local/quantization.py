@@ -5,6 +5,8 @@ are first multiplied by the same Hadamard matrix. That leaves their product as i
 """
 
 import platform
+import warnings
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -21,22 +23,42 @@ class Int8Linear(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, weight: Any, bias: Any, dtype: Any) -> None:
         super().__init__()
         weight = weight.detach()
-        integers, self._scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight))
+        integers, scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight))
         step = max(1, _WEIGHTS_AT_ONCE // weight.shape[1])
         for rows in (slice(start, start + step) for start in range(0, len(weight), step)):
-            integers[rows], self._scales[rows, None] = _rounded(weight[rows].to(dtype), _WEIGHT_STEPS)
-        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+            integers[rows], scales[rows, None] = _rounded(weight[rows].to(dtype), _WEIGHT_STEPS)
+        self._multiply = (fbgemm_product if _prefers_fbgemm() else onednn_product)(integers, scales)
         self.bias = bias
         self.weight = torch.empty(0)  # Models ask a layer's weight for its type and device.
 
     def forward(self, states: Any) -> Any:
         values, scales = _rounded(states.flatten(end_dim=-2), _INPUT_STEPS)
-        inputs = values.add_(_INPUT_ZERO).to(torch.uint8)
-        weights = self._packed, self._scales, self._zeros
-        sums = torch.ops.onednn.qlinear_pointwise(inputs, 1.0, _INPUT_ZERO, *weights, *_AS_FLOATS)
-        outputs = sums.mul_(scales).to(states.dtype).view(*states.shape[:-1], -1)
+        outputs = self._multiply(values).mul_(scales).to(states.dtype).view(*states.shape[:-1], -1)
         return outputs if self.bias is None else outputs + self.bias
+
+
+def onednn_product(integers: Any, scales: Any) -> Callable[[Any], Any]:
+    """A function that multiplies rows of whole numbers by these weights."""
+    weights = torch.ops.onednn.qlinear_prepack(integers, None), scales, torch.zeros(len(scales), dtype=torch.long)
+    multiply = torch.ops.onednn.qlinear_pointwise
+    return lambda rows: multiply((rows + _INPUT_ZERO).to(torch.uint8), 1.0, _INPUT_ZERO, *weights, *_AS_FLOATS)
+
+
+def fbgemm_product(integers: Any, scales: Any) -> Callable[[Any], Any]:
+    """The same function, with the same results."""
+    zeros = torch.zeros(len(scales), dtype=torch.long)
+    with warnings.catch_warnings(action="ignore"):  # torch has deprecated the quantized tensors that FBGEMM takes.
+        weights = torch.ops.quantized.linear_prepack(
+            torch._make_per_channel_quantized_tensor(integers, scales, zeros, 0)
+        )
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+    return lambda rows: multiply(rows, 1.0, _INPUT_ZERO, weights)
+
+
+def _prefers_fbgemm() -> bool:
+    """Without AVX-512, oneDNN rearranges the weights for every product, which takes longer than a few rows do."""
+    is_there = torch.backends.quantized.engine == "x86" and hasattr(torch, "_make_per_channel_quantized_tensor")
+    return is_there and bool(torch.backends.cpu.get_cpu_capability() == "AVX2")
 
 
 def _rounded(rows: Any, steps: int) -> tuple[Any, Any]:
