@@ -101,6 +101,10 @@ def test_a_raised_figure_does_not_join_its_neighbour():
 UP, DOWN = '<w:vertAlign w:val="superscript"/>', '<w:vertAlign w:val="subscript"/>'
 
 
+TAB = "<w:r><w:tab/></w:r>"
+UNFILLED = f"<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:sdtContent>{run('Click here')}</w:sdtContent></w:sdt>"
+
+
 def line_of(*runs, **parts):
     return text_of(f"<w:p>{''.join(runs)}</w:p>", **parts).strip()
 
@@ -163,6 +167,9 @@ def test_equations(equation, written):
         ([run("10"), run("5", '<w:position w:val="6"/>')], "10^5"),
         ([run("Wait "), run("3", "<w:strike/>"), run("7 days")], "Wait 7 days"),
         ([run("Wait "), run("3", "<w:dstrike/>"), run(" 7"), run(" days", '<w:strike w:val="0"/>')], "Wait 7 days"),
+        ([run("Wait"), run(" only ", "<w:strike/>"), run("7"), run(" or 8", "<w:strike/>"), run(".")], "Wait 7."),
+        ([run("Gold"), TAB, run("4"), TAB, TAB, run("500")], "Gold 4; 500"),
+        ([run("Give "), UNFILLED, run(" days.")], "Give […] days."),
         ([run("8 "), run("W", '<w:rFonts w:ascii="Symbol"/>'), run(" or W")], "8 Ω or W"),
         ([run("\uf0a3", '<w:rFonts w:ascii="Symbol"/>'), run("4")], "≤4"),
         (['<w:r><w:sym w:font="Wingdings" w:char="F0FE"/></w:r>', run(" Paid")], "☑ Paid"),
@@ -187,6 +194,8 @@ def test_formatting_comes_from_styles_too():
         <w:style w:styleId="Power"><w:rPr>{UP}</w:rPr></w:style>"""
     old, power = '<w:rStyle w:val="Older"/>', '<w:rStyle w:val="Power"/>'
     assert line_of(run("4", old), run("6 m"), run("3", power), styles=styles) == "6 m^3"
+    lifted = '<w:style w:styleId="Power"><w:rPr><w:position w:val="8"/></w:rPr></w:style>'
+    assert line_of(run("10"), run("6", power), styles=lifted) == "10^6"
     kept = run("Kept.", '<w:strike w:val="0"/>')
     assert line_of('<w:pPr><w:pStyle w:val="Old"/></w:pPr>', run("Gone. "), kept, styles=styles) == "Kept."
 
@@ -203,3 +212,19 @@ def test_a_floating_chart_leaves_a_gap_after_its_paragraph():
     content = parsed(".docx", word(f"<w:p>{run('Sales ')}{chart}{run('rose.')}</w:p>"))
     assert content.text == "Sales rose.\n\n[…]\n"
     assert "1 place" in content.warnings[0]
+
+
+def test_a_deleted_paragraph_break_joins_its_sentence():
+    joins = "<w:rPr><w:del/></w:rPr>"
+    body = paragraph("Fees are ", joins) + paragraph("not ", joins) + paragraph("refundable.") + paragraph("Ask.")
+    assert text_of(body) == "Fees are not refundable.\n\nAsk.\n"
+
+
+def test_a_line_break_in_a_list_item_keeps_numbers_apart():
+    lines = f"{run('Level 4')}<w:r><w:br/></w:r>{run('500 seats')}"
+    assert line_of('<w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr>', lines) == "- Level 4; 500 seats"
+
+
+def test_a_blank_in_an_inner_table_keeps_its_place():
+    inner = table(cell("Size") + cell("S") + cell("M"), cell("Fee") + cell("") + cell("4"))
+    assert "Size, S, M; Fee, , 4;" in text_of(table(cell("Keys") + cell("", more=inner)))

@@ -33,8 +33,15 @@ def one_line(text: str) -> str:
 
 
 def cell_text(lines: Iterable[str]) -> str:
-    """Join a cell's lines. A semicolon keeps the numbers of two lines apart, as "4 500" would read as one."""
-    return one_line(re.sub(r"(?<=\d)\s*\n\s*(?=\d)", "; ", "\n".join(lines)))
+    """Join a cell's lines, keeping the numbers of two lines apart."""
+    return one_line(spaced("\n".join(lines), "\n"))
+
+
+def spaced(text: str, separator: str) -> str:
+    """Replace a line break or a tab with a space. Between numbers it gets a semicolon, as "4 500" would read as one."""
+    return re.sub(r"(?<=\d)\s++(?=\d)", lambda gap: "; " if separator in gap[0] else gap[0], text).replace(
+        separator, " "
+    )
 
 
 def not_a_heading(text: str) -> str:
@@ -97,8 +104,9 @@ def gap_warnings(text: str, source: str = "") -> list[str]:
 
 def table_lines(grid: Sequence[Sequence[Cell]]) -> list[str]:
     """Write a table that lies inside a cell as words: "Size, Fee;" and "Small, 4;"."""
-    rows = ([cell.text for cell in row if cell.text and not cell.continues] for row in grid)
-    return [", ".join(row) + ";" for row in rows if row]
+    used = {at for row in grid for at, cell in enumerate(row) if cell.text}  # A blank keeps its place among these.
+    rows = ([cell.text for at, cell in enumerate(row) if at in used and not cell.continues] for row in grid)
+    return [", ".join(row).rstrip(", ") + ";" for row in rows if any(row)]
 
 
 def table_blocks(grid: Sequence[Sequence[Cell]]) -> list[str]:

@@ -83,13 +83,19 @@ def _is_signed_power(before: str, mark: str) -> bool:
 def _merged(spans: Iterable[Span]) -> list[Span]:
     """Drop struck-out spans with one of the spaces around them, and join neighbours of the same kind."""
     kept: list[Span] = []
-    follows_struck = False
+    struck = ""  # Since the last span that is kept.
     for text, kind in spans:
-        if follows_struck and kind != "struck" and kept and kept[-1].text.endswith(" "):
+        if kind == "struck":
+            struck += text
+            continue
+        last = kept[-1].text[-1] if kept else ""
+        if struck and last == " ":
             text = text.lstrip(" ")
-        if text and kind != "struck":
+        elif " " in struck and last.isalnum() and text[:1].isalnum():  # The spaces were struck out with the word.
+            text = f" {text}"
+        if text:
             kept.append(Span(text, kind))
-        follows_struck = kind == "struck" or (follows_struck and not text)
+            struck = ""
     merged: list[Span] = []
     for kind, group in groupby(kept, lambda span: span.kind):
         texts = [span.text for span in group]

@@ -39,6 +39,7 @@ def read_docx(data: bytes) -> Content:
         raise Unreadable("it needs a password, or is an old .doc file. Save a copy as .docx without a password.")
     try:
         document = open_document(data)
+        _join_paragraphs(document.element.body)
         writer = _Writer(document)
         blocks = list(writer.blocks(document.element.body))
         blocks += writer.notes([*related(document, "footnotes"), *related(document, "endnotes")])
@@ -53,6 +54,15 @@ def read_docx(data: bytes) -> Content:
     tags = list(dict.fromkeys(filter(None, map(one_line, re.split("[,;]", keywords)))))
     typed = "".join(element.text or "" for element in document.element.iter(W + "t")) if GAP in text else ""
     return Content(text, title, tags=tags, warnings=gap_warnings(text, typed))
+
+
+def _join_paragraphs(body: Element) -> None:
+    """Accept each deleted paragraph break. The two halves of a sentence could each say the opposite of the whole."""
+    for paragraph in body.xpath(".//w:p[w:pPr/w:rPr[w:del or w:moveFrom]]"):
+        following = next(paragraph.itersiblings(W + "p", W + "tbl", W + "sdt"), None)
+        if following is not None and following.tag == W + "p":
+            following[:0] = [child for child in paragraph if child.tag != W + "pPr" and not is_left_out(child)]
+            paragraph.getparent().remove(paragraph)
 
 
 class _Writer:
@@ -87,7 +97,7 @@ class _Writer:
             heading = _heading_mark(chain) if marked else ""
             if heading or not marked:
                 mark = heading + mark.lstrip().removeprefix("- ")
-            yield mark + one_line(text) if mark else not_a_heading(text) if marked else text
+            yield mark + cell_text([text]) if mark else not_a_heading(text) if marked else text
         yield from (GAP for drawing in _find(paragraph, "drawing") if is_floating(drawing) and is_object(drawing))
         for box in _find(paragraph, "txbxContent"):
             yield from self.blocks(box, marked=marked)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ragtrial.corpus.readers.equations import linear
-from ragtrial.corpus.readers.markdown_writer import LONGEST_ALT, is_mid_sentence, one_line, visible
+from ragtrial.corpus.readers.markdown_writer import LONGEST_ALT, is_mid_sentence, one_line, spaced, visible
 from ragtrial.corpus.readers.notation import Kind, Span, running_text
 from ragtrial.corpus.readers.symbols import in_unicode
 from ragtrial.corpus.readers.word.package import Element, W, is_on, value
@@ -19,7 +19,7 @@ _MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # A second copy, for old readers.
 _EMOJI = "{http://schemas.microsoft.com/office/word/2015/wordml/symex}"
 _LEFT_OUT = {_FALLBACK, *(W + name for name in ("del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"))}
-_SIGNS = {W + "tab": " ", W + "ptab": " ", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
+_SIGNS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _FONT_SETTINGS = ("hidden", "strike", "double_strike", "superscript", "subscript", "name")
 _LEAST_SHIFT = 4  # In half points. Text that is raised by less is only being aligned.
 _TALLEST_ICON = 600_000  # In EMU, which makes 17 mm. A taller picture is an illustration, not a word.
@@ -46,7 +46,7 @@ class Runs:
     def text(self, paragraph: Element, *, in_cell: bool) -> str:
         self._fields = []
         spans = list(self._spans(paragraph, self._style_font(value(paragraph, "pPr/pStyle"))))
-        return visible(running_text(_with_pictures_read(spans, in_cell))).strip()
+        return spaced(visible(running_text(_with_pictures_read(spans, in_cell))), "\t").strip()
 
     def style_chain(self, name: str | None) -> list[Element]:
         """Return a style and the styles that it is based on, nearest first."""
@@ -70,6 +70,8 @@ class Runs:
                 yield Span(linear(child), "apart")
             elif child.tag == W + "fldSimple" and not len(child):
                 yield Span(_drawn_by_field(child.get(W + "instr", "")), "apart")
+            elif child.tag == W + "sdt" and is_left_out(child):  # A blank in a sentence counts as a picture does.
+                yield Span(_PICTURE, "apart")
             elif child.tag != W + "txbxContent" and not is_left_out(child):
                 yield from self._spans(child, font)
 
@@ -137,6 +139,8 @@ def _font(element: Element) -> dict[str, object]:
         return {}
     font = Font(element)
     settings = {key: setting for key in _FONT_SETTINGS if (setting := getattr(font, key)) is not None}
+    if (position := value(properties, "position")) is not None:
+        settings["position"] = position
     names = properties.find(W + "rFonts")
     return settings | {"name": ""} if names is not None and names.get(W + "asciiTheme") else settings
 
@@ -144,7 +148,7 @@ def _font(element: Element) -> dict[str, object]:
 def _kind(run: Element, font: dict[str, object]) -> Kind:
     if font.get("strike") or font.get("double_strike"):
         return "struck"
-    position = value(run, "rPr/position") or ""
+    position = str(font.get("position", ""))
     shift = int(position) if re.fullmatch(r"-?\d{1,4}", position) and len(run.findtext(W + "t", "")) < 5 else 0
     if font.get("superscript") or shift >= _LEAST_SHIFT:
         return "raised"
