@@ -57,6 +57,29 @@ def read(page, suffix=".html"):
             "<p>Open.<aside class=warning>Not on Sundays.</aside><p>All the other days of the year.",
             "Open.\n\nNot on Sundays.\n\nAll the other days of the year.",
         ),
+        ("Wait<s> only </s>7 or <b class=wysiwyg-strikethrough>8</b>9<del> or 3</del>.", "Wait 7 or 9."),
+        ("<kbd>Ctrl</kbd><kbd>C</kbd> <kbd>Alt</kbd>+<kbd>4</kbd> 4<b class=sd-badge>500</b>", "Ctrl C Alt+4 4 500"),
+        ("<code>10<sup>3</sup></code>", "`10^3`"),
+        (
+            "<style>b:before{content:'$'} b:after{content:' a Year'} .no::before{content:'\\2717'} i:after{content:'»'}"
+            "</style><p>Pay <b>5</b><i>.</i><p class=no>Phone",
+            "Pay $5 a Year.\n\n✗ Phone",
+        ),
+        (
+            "<ol style='list-style-type: upper-roman'><li>One</ol><p>Or<ol class=loweralpha><li>Two",
+            "I. One\n\nOr\n\na. Two",
+        ),
+        ("<ol start=3><li>Pay</li><ol type=a><li>Cash</li></ol><li>Go</li></ol>", "3. Pay\n  a. Cash\n4. Go"),
+        ("<ul><li><span class=twemoji><svg></svg></span> Phone</ul>", "- […] Phone"),
+        (
+            "<p>Keys are cut at the depot.<p>Open <span class=menu>File</span>.",
+            "Keys are cut at the depot.\n\nOpen File.",
+        ),
+        (
+            "<main><p>Keys are cut at the depot.</p><aside class=sidebar>Not in May.</aside>"
+            "<div class=related>See <a href=a>other keys</a></div><blockquote>No.<footer>Ann</footer></blockquote>",
+            "Keys are cut at the depot.\n\nNot in May.\n\nNo.\n\nAnn",
+        ),
         ("<p>Was <s>8<p>Now 6<sup>1<p>Open <span hidden>x<p>daily", "Was\n\nNow 6^1\n\nOpen\n\ndaily"),
     ],
 )
@@ -76,6 +99,8 @@ def test_html_says_what_a_browser_shows(page, text):
         ("<i class='fas fa-times' aria-hidden=true></i>", "✗"),
         ("<span class=material-icons>check_circle</span>", "✓"),
         ("<span class=yes></span>", "✓"),
+        ("<span class=material-icons>check_box_outline_blank</span>", "✗"),
+        ("<button>$49</button>", "$49"),
         ("<span class=icon-check><svg></svg></span>", "✓"),
         ("<span aria-label=Soon><svg></svg></span>", "Soon"),
         ("<img src=a.png>", "[…]"),
@@ -176,6 +201,7 @@ def test_a_tab_that_only_a_script_fills_is_a_gap():
         "<style>.c{display:none} .c.open{display:block}</style><p>Pets<p class=c>Dogs only.",
         "<dl><dt>Pets<dd hidden>Dogs only.</dl>",
         "<details><summary>Pets</summary>Dogs only.</details>",
+        "<details><summary>Pets</summary><div style='display:none;height:0px'>Dogs only.</div></details>",
         "<div onclick=flip()>Pets</div><div class=hidden>Dogs only.</div>",
         "<button>Pets</button><div hidden>Dogs only.</div>",
     ],
@@ -220,6 +246,24 @@ def test_no_question_can_rest_on_a_gap():
     sections = sections_of(Document(doc_id="keys", text=read(page)))
     lines = [line.text for section in sections for line in section.lines]
     assert lines == ["Keys are cut daily.", "| Key | Spare |", "| Back | 2 |"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "<table><tr class=header><th>Plan<th>Share<th>Fee<tr><td>Solo<td class=share><td>5</table>",
+        "<table><tr><th>Plan<th>Share<th>Fee<tr><td>Solo<td style='visibility:hidden'>9<td>5</table>",
+        "<table role=presentation><tr><td><p>Plan<td><p>Share<td><p>Fee<tr><td><p>Solo<td><p><td><p>5</table>",
+    ],
+)
+def test_a_table_keeps_its_header_and_its_columns(table):
+    page = f"<p>Every plan is billed by the month, and can end on any day.</p>{table}"
+    assert read(page).endswith("| Plan | Share | Fee |\n| --- | --- | --- |\n| Solo |  | 5 |")
+
+
+def test_a_confluence_macro_without_a_body_is_a_gap_unless_it_is_navigation():
+    macro = '<ac:structured-macro ac:name="{}"><ac:parameter ac:name="body">1/2</ac:parameter></ac:structured-macro>'
+    assert read(f"{macro.format('toc')}<p>Add {macro.format('mathinline')} litre.</p>") == "Add […] litre."
 
 
 def test_confluence_macros():

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ragtrial.corpus.readers.content import Content
-from ragtrial.corpus.readers.html_elements import parse_html, text_of
-from ragtrial.corpus.readers.html_tree import Element
+from ragtrial.corpus.readers.html_elements import is_layout, parse_html, text_of
+from ragtrial.corpus.readers.html_tree import BLOCK_TAGS, Element
 from ragtrial.corpus.readers.markdown import title_of
 from ragtrial.corpus.readers.markdown_writer import gap_warnings, one_line
 from ragtrial.corpus.readers.plain_text import read_plain
@@ -24,6 +24,7 @@ _SITE_NAME = re.compile(
     r"|(?:\w+[-_]+)?(?:cookie|consent)s?[-_]*(?:banner|bar|notice|consent|popup)\w*|dont-index|noprint|page-metadata"
     r"|(?:\w+[-_]+){0,2}(?:lang|language|locale)s?[-_]*(?:dropdown|switch|switcher|select|selector|picker|chooser|btn)"
 )
+_COMMON_WORDS = ("menu", "nav", "sidebar", "share", "sharing", "related")  # Content is named so too: "lunch-menu".
 _FRAME_NAME = re.compile(r"(?:site[-_]?|page[-_]?|global[-_]?)?(?:header|footer|masthead|cookies?)")
 _CALLOUT_NAME = re.compile(r"note|warning|tip|caution|danger|important|callout|admonition|alert|info|notice")
 _LANGUAGE_ADDRESS = re.compile(r"(?:^|/|lang=|locale=|hl=)([a-z]{2}(?:[-_][A-Za-z]{2,4})?)(?:[/&]|$|\.\w+\.)")
@@ -47,11 +48,11 @@ def read_html(data: bytes) -> Content:
     if has_scripts and not text.strip():
         raise Unreadable("it holds no text, but scripts that may draw some. Save the page from a browser.")
     url = str(addresses[0]).strip() if addresses else None
-    warnings = [*decoded.warnings, *gap_warnings(text, decoded.text), *_hidden_text_warnings(main)]
+    warnings = [*decoded.warnings, *gap_warnings(text, decoded.text), *hidden_text_warnings(main)]
     return Content(text, title_of(text) or stated_title, url or None, warnings=warnings)
 
 
-def _hidden_text_warnings(main: Element) -> list[str]:
+def hidden_text_warnings(main: Element) -> list[str]:
     """Warn of hidden sentences that no tab or accordion is seen to open, as a script may still show them."""
     hidden = main.xpath(".//*[@hidden][not(ancestor::*[@hidden] or ancestor::form)]")
     texts = [
@@ -87,6 +88,8 @@ def _site_parts(main: Element, whole_page: bool) -> Iterator[Element]:
             or (named and element.find(".//h1") is None and _prose_length(element) <= most)
         ):
             yield element
+        elif element.tag == "table" and len(element.findall(".//tr")) > 1 and not is_layout(element):
+            waiting += [(child, False) for child in element.xpath("(tr | */tr)/*/*")]  # Every row and cell stays.
         else:
             waiting += [(child, outside_article and element.tag not in ("article", "section")) for child in element]
 
@@ -98,8 +101,15 @@ def _is_named_as_site(element: Element, outside_article: bool) -> bool:
     if element.tag == "aside" and _CALLOUT_NAME.search(f"{' '.join(names)} {element.get('role', '')}"):
         return False
     if element.tag == "footer" or (outside_article and element.tag in ("header", "aside")):
-        return True
-    return any(_SITE_NAME.fullmatch(name) or (outside_article and _FRAME_NAME.fullmatch(name)) for name in names)
+        return element.getparent().tag != "blockquote"
+    found = [name for name in names if _SITE_NAME.fullmatch(name) or (outside_article and _FRAME_NAME.fullmatch(name))]
+    if (
+        found
+        and all(name.endswith(_COMMON_WORDS) for name in found)
+        and not (outside_article and element.tag in BLOCK_TAGS)
+    ):
+        return _prose_length(element) <= _length(element) / 2
+    return bool(found)
 
 
 def _is_row_of_links(element: Element) -> bool:

@@ -25,8 +25,9 @@ from ragtrial.corpus.readers.symbols import in_unicode
 from ragtrial.io import limits
 
 _UNSEEN = """title xml script style template noscript svg canvas iframe object video audio select textarea input img
-del s strike rt rp"""
-_UNSEEN_TAGS = frozenset(_UNSEEN.split())
+rt rp"""
+_STRUCK_TAGS = ("del", "s", "strike")
+_UNSEEN_TAGS = frozenset([*_UNSEEN.split(), *_STRUCK_TAGS])
 _UNSEEN_CLASSES = {"headerlink", "hash-link", "linenos", *FOR_SCREEN_READERS}
 _SCRIPTS: dict[str, Kind] = {"sup": "raised", "sub": "lowered"}
 _NUMBER_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
@@ -69,7 +70,9 @@ def _pieces(parent: Element) -> Iterator[Span | Element]:
     yield _span(parent.text)
     are_boxes = _holds_only_boxes(parent)
     for child in parent:
-        if _is_unseen(child):
+        if child.tag in _STRUCK_TAGS:
+            yield Span(_span(child.text_content()).text, "struck")
+        elif _is_unseen(child):
             pass
         elif child.tag in BLOCK_TAGS or child.get(LABEL) is not None:
             yield child
@@ -83,7 +86,7 @@ def _pieces(parent: Element) -> Iterator[Span | Element]:
             yield Span(re.sub(r"\S(?:.*\S)?", r"`\g<0>`", re.sub(r"\s+", " ", _code_text(child))))
         else:
             pieces = list(_pieces(child))
-            is_box = are_boxes or child.get(APART) is not None or child.tag in ("button", "label")
+            is_box = are_boxes or child.get(APART) is not None or child.tag in ("button", "label", "kbd")
             if is_box and all(isinstance(piece, Span) for piece in pieces):
                 pieces = [Span(running_text(pieces), "apart")]
             yield from pieces
@@ -135,8 +138,8 @@ def _is_worded_button(button: Element) -> bool:
     parent = button.getparent()
     if is_toggle(button) or button.text_content().strip().endswith("?"):
         return True
-    is_whole_heading = re.fullmatch(r"h\d|dt|th", parent.tag) and len(parent) == 1 and not (parent.text or "").strip()
-    return bool(is_whole_heading or ((parent.text or "").strip() and (button.tail or "").strip()))
+    is_whole_part = re.fullmatch(r"h\d|dt|th|td", parent.tag) and len(parent) == 1 and not (parent.text or "").strip()
+    return bool(is_whole_part or ((parent.text or "").strip() and (button.tail or "").strip()))
 
 
 def _paragraphs(line: list[Span]) -> Iterator[str]:
@@ -154,7 +157,7 @@ def _block(element: Element, in_cell: bool) -> Iterator[str]:
         yield from _item(element, "- ", in_cell)
     elif element.tag == "ol":
         yield from _numbered(element, in_cell)
-    elif element.tag == "table" and not _is_layout(element):
+    elif element.tag == "table" and not is_layout(element):
         yield from filter(None, map(_flat, element.findall("caption")))
         grid = _grid(element)
         if in_cell and any(len(row) > 1 for row in grid):
@@ -184,6 +187,7 @@ def _code_text(element: Element) -> str:
     parts = [element.text or ""]
     for child in element:
         text = "" if _is_unseen(child) else _code_text(child)
+        text = f"^{text}" if child.tag == "sup" and text[:1].isdigit() else text
         ends_line = child.tag == "br" or (child.tag == "div" and not (child.tail or "").startswith("\n"))
         parts += [text, "\n" if ends_line and not text.endswith("\n") else "", child.tail or ""]
     return "".join(parts)
@@ -201,30 +205,34 @@ def _item(element: Element, marker: str, in_cell: bool) -> Iterator[str]:
 
 def _numbered(element: Element, in_cell: bool) -> Iterator[str]:
     """Number the items as a browser does, since the text may refer to "step 3" or "clause b"."""
-    if any(child.tag != "li" for child in element) or (element.text or "").strip():
+    if (
+        any(child.tag not in BLOCK_TAGS or (child.tail or "").strip() for child in element)
+        or (element.text or "").strip()
+    ):
         yield from _blocks(element, in_cell=in_cell)
         return
     items = [child for child in element if not _is_unseen(child)]
     step = 1 if element.get("reversed") is None else -1
     number = _number(element, "start", 1 if step > 0 else len(items), least=0)
     for item in items:
+        if item.tag != "li":  # Editors put a sublist beside its item, not in it.
+            yield from (f"  {block}" if item.tag in ("ol", "ul") else block for block in _block(item, in_cell))
+            continue
         number = _number(item, "value", number, least=0)
         yield from _item(item, f"{list_number(number, _NUMBER_FORMS.get(element.get('type'), ''))}. ", in_cell)
         number += step
 
 
-def _is_layout(table: Element) -> bool:
+def is_layout(table: Element) -> bool:
     """True for a table that only places the parts of a page, or the line numbers of code."""
-    if table.get("role") == "presentation":
-        return True
     if table.xpath("tr/th | */tr/th"):
         return False
     if next(table.iterdescendants("h1", "h2", "h3", "pre"), None) is not None:
         return True
-    if table.find(".//table") is None:
-        return False
     rows = [row.findall("td") for row in table.xpath("tr | */tr")]
     is_regular = len(rows) > 1 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1
+    if table.find(".//table") is None:  # Intercom gives this role to its tables of data too.
+        return table.get("role") == "presentation" and not is_regular
     return not is_regular or any(
         len(one_line(cell.text_content())) > _LONGEST_DATA_CELL for row in rows for cell in row
     )

@@ -15,6 +15,7 @@ _ICON_NAME = re.compile(r"icon|emoji|material-symbols|\b(?:fa[srlb]?|bi|mdi|luci
 _SIGNS = {
     "✗": re.compile(
         r"(?<![a-z])(?:times|xmark|x-mark|cross|close|cancel|ban|unchecked|no|not-included)\b|(?:^|[- ])x\b"
+        r"|box-(?:outline-)?blank"
     ),
     "✓": re.compile(r"(?<![a-z])(?:check|checked|checkmark|tick|done|yes|included)(?![a-z])"),
     "–": re.compile(r"-(?:minus|dash)\b"),
@@ -100,16 +101,16 @@ def _picture_text(element: Element) -> str | None:
         label, sign = label or wrapper.get("aria-label") or wrapper.get("title", ""), sign or _sign(wrapper)
     label = label if len(label) <= LONGEST_ALT and not re.search(r"\.(?:png|gif|jpe?g|svg)$", label) else ""
     is_decoration = element.get("alt") == "" or element.get("aria-hidden") == "true" or element.tag != "img"
+    is_typed = "twemoji" in names(wrapper).split()  # MkDocs gives no name to an icon that the author put in the text.
     if block.tag in ("td", "dd") and not before + after:
         if any(FOR_SCREEN_READERS.intersection(names(each).split()) for each in block.iter("span")):
             return None
         return sign if element.xpath("ancestor::a") else label or sign or (None if element.get("alt") == "" else GAP)
     if is_mid_sentence(before, after) and not element.xpath("ancestor::a"):
-        return label or sign or (None if is_decoration else GAP)
+        return label or sign or (None if is_decoration and not is_typed else GAP)
     if after and not before and not element.xpath("ancestor::a"):  # It opens an item, as a tick or a cross does.
-        return (
-            label if label and len(label.split()) <= 3 and (sign or is_yes_or_no or block.tag in ("li", "td")) else sign
-        )
+        is_named = label and len(label.split()) <= 3 and (sign or is_yes_or_no or block.tag in ("li", "td"))
+        return label if is_named else sign or (GAP if is_typed else None)
     return None
 
 

@@ -163,6 +163,8 @@ def _opens(element: Element) -> bool:
     """True if a click shows this hidden element, to judge by its role, its names and what comes before it."""
     if element.get(LABEL) is not None or element.get("role") in ("tabpanel", "region") or element.tag == "dd":
         return True
+    if element.xpath("parent::details"):
+        return True
     if element.get("hidden") == "until-found" or element.tag in ("html", "body") or element.get("x-show"):
         return True
     own = f"{names(element)} {element.get('id', '').lower()}"

@@ -17,17 +17,22 @@ Style = dict[str, str]
 
 APART = "data-apart"  # Set on an inline element that is laid out as a box of its own.
 _PROPERTIES = {"display", "visibility", "text-decoration", "vertical-align", "font-family", "position", "top"}
-_MATTERS = re.compile(r"(?i)display|visibility|line-through|vertical-align|symbol|dings|position")
+_PROPERTIES |= {"content", "list-style"}
+_LIST_TYPES = {"lower-alpha": "a", "lower-latin": "a", "lower-roman": "i"}
+_LIST_TYPES |= {name.replace("lower", "upper"): letter.upper() for name, letter in _LIST_TYPES.items()}
+_TELLING = re.compile(r"[\w$€£¥₹%✓✔✅✗✘✕✖❌]")  # Other text that CSS adds is decoration, such as an arrow.
+_MATTERS = re.compile(r"(?i)display|visibility|line-through|vertical-align|symbol|dings|position|content|list-style")
 _CLASS_STYLES = {
     r"d-none|hidden|hide|is-hidden|w3-hide|uk-hidden": {"display": "none"},
-    r"(?:text-|text-decoration-|is-|has-text-|[a-z]+-text-)?(?:line-?through|strike(?:-?through|-?out|d)?|struck(?:-out)?)"
+    r"(?:text-|text-decoration-|is-|has-text-|[a-z]+-text-|wysiwyg-)?(?:line-?through|strike(?:-?through|-?out|d)?|struck(?:-out)?)"
     r"|crossed-out|(?:[\w-]+-)?(?:(?:old|was|compare|compare-at)-price|price-+(?:old|was|compare|compare-at))": {
         "text-decoration": "line-through"
     },
     r"sup|superscript|align-super|(?:[\w-]+-)?cents": {"vertical-align": "super"},
     r"subscript|align-sub": {"vertical-align": "sub"},
     r"(?:d-|inline-|d-inline-|is-)?(?:flex|grid)": {"display": "flex"},
-    r"(?:d-|is-)?block|badge|tag|pill|chip": {"display": "block"},
+    r"(?:d-|is-)?block|(?:\w+-)?badge|tag|pill|chip|classifier": {"display": "block"},
+    **{name.replace("-", ""): {"list-style": name} for name in _LIST_TYPES},  # as docutils and Sphinx name them
 }
 # What a click changes. An element that is shown in such a state counts as shown.
 _OPEN_STATE = re.compile(
@@ -42,8 +47,14 @@ def apply_styles(page: Element) -> None:
     boxes = set()
     for element, style in list(_styles(page)):
         parent, display = element.getparent(), style.get("display", "")
-        if (display == "none" and "opens" not in style) or style.get("visibility") in ("hidden", "collapse"):
+        is_invisible = style.get("visibility") in ("hidden", "collapse")
+        if (display == "none" and "opens" not in style) or (is_invisible and element.tag not in ("td", "th")):
             element.set("hidden", "")
+        elif is_invisible:
+            _strike(element)
+        _add_content(element, style)
+        if element.tag == "ol" and (form := _LIST_TYPES.keys() & style.get("list-style", "").split()):
+            element.set("type", _LIST_TYPES[form.pop()])
         if display.endswith(("flex", "grid")):
             boxes.add(element)
         if parent in boxes or display in ("block", "flex", "grid", "table-cell", "list-item"):
@@ -68,7 +79,10 @@ def _styles(page: Element) -> Iterator[tuple[Element, Style]]:
     wrappers = cssselect2.ElementWrapper.from_html_root(page).iter_subtree() if matcher else None
     for element in page.iter():
         style = dict(_class_style(names(element))) if element.get("class") else {}
-        rules = [match[3] for match in matcher.match(next(wrappers)) if not match[2]] if matcher and wrappers else []
+        rules = [
+            [(important, f"{part} {name}" if part else name, setting) for important, name, setting in declarations]
+            for _, _, part, declarations in (matcher.match(next(wrappers)) if matcher and wrappers else ())
+        ]
         rules += [_declarations(inline)] if (inline := element.get("style")) else []
         for _, name, setting in sorted((each for rule in rules for each in rule), key=lambda each: each[0]):
             style[name] = setting
@@ -123,10 +137,39 @@ def _declarations(css: str) -> list[tuple[bool, str, str]]:
     import tinycss2
 
     return [
-        (each.important, name, tinycss2.serialize(each.value).strip().lower())
+        (
+            each.important,
+            name,
+            _string(each.value) if name == "content" else tinycss2.serialize(each.value).strip().lower(),
+        )
         for each in tinycss2.parse_declaration_list(css, skip_comments=True)
-        if each.type == "declaration" and (name := each.lower_name.removesuffix("-line")) in _PROPERTIES
+        if each.type == "declaration" and (name := re.sub("-(?:line|type)$", "", each.lower_name)) in _PROPERTIES
     ]
+
+
+def _string(tokens: list[Any]) -> str:
+    """Return the text of a value that is one string. Counters and attributes give ""."""
+    values = [token for token in tokens if token.type != "whitespace"]
+    return str(values[0].value) if [token.type for token in values] == ["string"] else ""
+
+
+def _add_content(element: Element, style: Style) -> None:
+    """Write what `::before` and `::after` add, such as the currency of a price or the cross before a feature."""
+    for part in ("before", "after"):
+        text = style.get(f"{part} content", "")
+        if (
+            not _TELLING.search(text)
+            or style.get(f"{part} display") == "none"
+            or element.xpath("ancestor-or-self::pre")
+        ):
+            continue
+        if len(text) == 1 and text.isalnum():  # An icon font draws a picture for it.
+            continue
+        added = element.makeelement("span", {APART: ""})
+        added.text = "".join(filter(str.isprintable, text))
+        if part == "before":
+            added.tail, element.text = element.text, None
+        element.insert(0 if part == "before" else len(element), added)
 
 
 def _strike(element: Element) -> None:
@@ -135,7 +178,7 @@ def _strike(element: Element) -> None:
         if part.tag in ("td", "th", "li"):
             part.text, part[:] = None, []
         elif part.tag not in ("html", "body"):
-            replace_with_text(part, "", "s")
+            replace_with_text(part, re.sub(r"\S", "", part.text_content()), "s")
 
 
 def _script_tag(element: Element, style: Style) -> str | None:

@@ -33,7 +33,7 @@ _CONFLUENCE_TAGS = {
     "ac:image": "img",
 }
 _CONFLUENCE_UNSEEN = ("ac:parameter", "ac:placeholder", "ac:task-id", "ac:task-uuid", "ac:adf-attribute")
-_INCLUDING_MACROS = {"include", "excerpt-include", "multiexcerpt-include", "view-file", "viewxls", "viewdoc", "viewpdf"}
+_NAVIGATION_MACROS = {"toc", "anchor", "children", "pagetree", "livesearch", "recently-updated", "contentbylabel"}
 
 
 def parse_tree(source: str) -> Element:
@@ -97,8 +97,10 @@ def _expand_confluence(page: Element) -> None:
         name, macro = element.get("ac:name"), element.getparent()
         if element.tag == "ac:parameter" and (name == "title" or (name == "key" and macro.get("ac:name") == "jira")):
             element.tag = "p" if macro.get("ac:name") not in ("status", "jira") else "label"
-        elif element.tag == "ac:structured-macro" and name in _INCLUDING_MACROS:
-            replace_with_text(element, GAP, "p")
+        elif element.tag == "ac:structured-macro" and all(child.tag == "template" for child in element):
+            # With no body and no title, it shows what Confluence would put in, such as another page or an equation.
+            is_inline = macro.tag in ("p", "span", "td", "th", "li")
+            replace_with_text(element, "" if name in _NAVIGATION_MACROS else GAP, "span" if is_inline else "p")
         elif element.tag == "ac:link" and not element.text_content().strip():
             titles = (each.get("ri:content-title") or each.get("ri:filename") for each in element)
             replace_with_text(element, next(filter(None, titles), element.get("ac:anchor", GAP)))
