@@ -150,7 +150,7 @@ def unpacked(value: Any) -> Any:
     # NumPy prints an array with no commas; read as Python, its strings would be joined into one.
     if _SPACED_STRINGS.fullmatch(text):
         text = f"[{', '.join(re.findall(_QUOTED, text, re.DOTALL))}]"
-    elif re.fullmatch(r"\[\s*(?:(?:[-\d.]++|True|False)\s*)+\]", text):
+    elif re.fullmatch(r"\[\s*(?:(?:[-\d.]++(?:e[-+]\d++)?+|True|False)\s*)+\]", text):
         text = f"[{', '.join(text[1:-1].split())}]"
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         if isinstance(

@@ -44,6 +44,11 @@ SOURCE_KEYS = ("source", "url", "file_path", "file_name", "path", "doc_id")  # w
 _ID_KEYS = ("doc_id", "id")
 # These fields' readers return the right type, so pydantic need not check it.
 _PLAIN = frozenset(["id", "input", "output", "reference", "contexts", "retrieved_ids", "relevant_ids", "tags"])
+_BARE_ITEMS = re.compile(
+    r"""np\.\w+\(.*\)|"[^"]*"(?:, *"[^"]*")+|'[^']*'(?:, *'[^']*')+"""
+)  # a list without its brackets
+# Items with no quotes: typed as [a.md, b.md], a tuple of numbers, or an array as PostgreSQL exports it.
+_IN_BRACKETS = re.compile(r"\[[^\]]*\]|\([^(),]*,[^()]*\)|\{[^{},]*,[^{}]*\}|\{[^{}]*\.\w+\}|(?:set)?\(\)")
 _ID_SHAPES = (r".*\w\.[A-Za-z]\w{1,7}(?:#\S*)?", r"\w+://\S+", r"(?!000)[\w#:.-]*\d[\w#:.-]*")
 
 
@@ -155,9 +160,9 @@ def _contexts(value: Any) -> list[str]:
 def _names(value: Any) -> list[str]:
     if isinstance(value, list):
         return list(map(as_id, value))
-    items = as_list(value)
-    if items == [value] and isinstance(value, str) and re.fullmatch(r"\s*\[[^\]]*\]\s*", value):
-        items = value.strip()[1:-1].split(",")  # typed with no quotes: [a.md, b.md]
+    items = as_list(f"[{value}]" if isinstance(value, str) and _BARE_ITEMS.fullmatch(value.strip()) else value)
+    if items == [value] and isinstance(value, str) and (listed := _IN_BRACKETS.fullmatch(value.strip())):
+        items = [item.strip(' "') for item in listed[0].removeprefix("set")[1:-1].split(",") if item.strip()]
     elif items == [value] and isinstance(value, str):
         pieces = [piece.strip() for piece in re.split(r"[,;|\n]", value) if piece.strip()]
         # One id may hold a comma too, so the pieces must all be file names, all addresses or all numbered.

@@ -179,3 +179,23 @@ def test_a_promptfoo_answer_that_is_an_object_gets_a_map_that_works_and_keeps_it
 )
 def test_ids_with_spaces_between_them(cell, ids):
     assert import_rows([{"input": "Fee?", "retrieved_ids": cell}]).rows[0].retrieved_ids == (ids or [cell])
+
+
+@pytest.mark.parametrize(
+    ("cell", "ids"),
+    [
+        ("(4, 9)", ["4", "9"]),
+        ("(4,)", ["4"]),
+        ("()", []),
+        ("set()", []),
+        ('{a.md,"b c.md"}', ["a.md", "b c.md"]),
+        ("{a.md}", ["a.md"]),
+        ("'a', 'b, c'", ["a", "b, c"]),
+        ("np.str_('a')", ["a"]),
+        ("[1.e+05 2.e+00]", ["100000", "2"]),
+        ("(b)", ["(b)"]),
+        ("{3F25-04E0}", ["{3F25-04E0}"]),
+    ],
+)
+def test_ids_lose_the_brackets_and_quotes_that_a_program_printed(tmp_path, cell, ids):
+    assert from_csv(tmp_path, ["input", "retrieved_ids"], ["Q?", cell]).rows[0].retrieved_ids == ids
