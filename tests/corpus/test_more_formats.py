@@ -11,6 +11,8 @@ import pytest
 from document_files import parsed, put
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
+from openpyxl.formatting.rule import FormulaRule
+from openpyxl.styles import Font
 from pptx import Presentation
 from pptx.util import Inches
 
@@ -192,6 +194,26 @@ def test_a_row_with_too_many_cells_is_a_gap():
     assert ("| Basic | 4 |\n| […] | […] |" in content.text, "row 3" in content.warnings[0]) == (True, True)
 
 
+def test_a_stray_quote_is_named_with_its_row():
+    outcome = parsed(".tsv", 'Plan\tSeats\nBasic\t1\n"Plus" plan\t5\nTeam\t9\n')
+    assert "row 3 starts with a quote" in str(outcome)
+
+
+def test_a_category_row_of_a_faq_list_heads_the_questions_below_it():
+    text = parsed(".csv", "Topic,Question,Answer\n,Cash?,No.\nDelivery,,\n,Free?,Yes.\n").text
+    assert text == "## Cash?\n\nNo.\n\n# Delivery\n\n## Free?\n\nYes.\n"
+
+
+def test_a_merged_value_outlasts_a_hidden_column_and_a_rule_that_strikes_gets_a_warning():
+    book = workbook(["Plan", "Old", "Fee"], ["Basic", 5])
+    book.active.merge_cells("B2:C2")
+    book.active.column_dimensions["B"].hidden = True
+    book.active.conditional_formatting.add("A2", FormulaRule(formula=["B2>9"], font=Font(strike=True)))
+    content = parsed(".xlsx", saved(book))
+    assert content.text.endswith("| Basic | 5 |\n")
+    assert "conditional formatting" in content.warnings[1]
+
+
 def test_a_blank_row_makes_no_header_of_a_sentence():
     rows = ["Light,Remedy", "Red,Wait 10 minutes.", "", "Blue,Move the hub nearer to a window or a door.", "Off,Call."]
     assert parsed(".csv", "\n".join(rows)).text.count("| --- | --- |") == 1
@@ -228,15 +250,33 @@ def test_a_notebook_gives_its_text_and_code():
     assert (content.title, content.text) == ("Tour", "# Tour\nIt retries 3 times.\n\n```\n# retry\nrun(3)\n```\n")
 
 
+def test_a_code_block_ends_with_its_notebook_cell():
+    cells = [{"cell_type": "markdown", "source": "```\nrun"}, {"cell_type": "code", "source": "a[0](1)"}]
+    assert parsed(".ipynb", json.dumps({"cells": cells})).text == "```\nrun\n```\n\n```\na[0](1)\n```\n"
+
+
 def test_rst_loses_its_markup_and_includes_no_file(tmp_path):
     put(tmp_path, {"other.txt": "Private words."})
     content = parsed(".rst", f"{RST}\n.. include:: {tmp_path / 'other.txt'}\n")
     assert content.text == (
         "# Loans\n\nA loan lasts 21 days; see the fees, renew and our site.\n\n"
-        "Changed in version 2.0: It was 14 days.\n\n```\nrenew --all\n```\n\nThis is version […] of H2O.\n\n"
-        "| Plan | Loans |\n| --- | --- |\n| Basic | 3 |\n\n[…]\n"
+        "Changed in version 2.0: It was 14 days.\n\nRenewing\n\n```\nrenew --all\n```\n\n"
+        "This is version […] of H2O.\n\n| Plan | Loans |\n| --- | --- |\n| Basic | 3 |\n\n[…]\n"
     )
     assert "2 places" in content.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (".. class:: Loan(days=21)\n\n   It renews.", "Class Loan(days=21): It renews."),
+        (".. versionchanged:: 2.0 The limit\n   is 5.", "Changed in version 2.0 The limit is 5."),
+        ("days : int\n   How long.", "days int\n\nHow long."),
+        ("(a) Pay.\n(b) Go.", "a. Pay.\nb. Go."),
+    ],
+)
+def test_rst_says_what_sphinx_shows(source, text):
+    assert parsed(".rst", source).text.strip() == text
 
 
 def test_a_set_that_holds_rst_with_its_markup_keeps_it_after_an_edit(tmp_path):
@@ -260,6 +300,25 @@ def test_a_help_centre_export_gives_its_published_articles(tmp_path):
         "4": "No title.",
     }
     assert "Soon" in corpus.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "text", "warning"),
+    [
+        ({"body": "Pay <s>8</s>6 per 10<sup>3</sup>."}, "Pay 6 per 10^3.", None),
+        ({"body": "Run `<a>` <del>8</del>6 times."}, "Run `<a>` 6 times.", None),
+        ({"body": {"export_view": {"value": "<p>Pay 6.</p>"}}}, "Pay 6.", None),
+        ({"type": "article", "description": "Plus only.", "body": "<p>Pay 6.</p>"}, "Plus only.\n\nPay 6.", None),
+        ({"body": "<p>Pay 6.</p><p hidden>The old fee was 8.</p>"}, "Pay 6.", "'Fees': hidden text"),
+        ({"body": {"atlas_doc_format": {"value": "{}"}}}, None, "left out 'Fees'"),
+        ({"description": "<p>Pay 9.</p>", "description_text": "Pay 9.", "status": 1}, None, "drafts"),
+    ],
+)
+def test_an_article_is_read_as_shown_or_named_in_a_warning(tmp_path, fields, text, warning):
+    articles = [{"id": 1, "title": "Loans", "body": "Free."}, {"id": 2, "title": "Fees", **fields}]
+    corpus = read_corpus(put(tmp_path, {"export.json": json.dumps(articles)}))
+    assert [each.text.strip() for each in corpus.documents[1:]] == [f"# Fees\n\n{text}"] * bool(text)
+    assert [warning in each for each in corpus.warnings] == [True] * bool(warning)
 
 
 def test_a_zip_is_read_as_a_folder(tmp_path):

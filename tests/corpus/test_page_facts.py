@@ -185,6 +185,19 @@ def test_a_tab_labels_its_headings():
     assert read(page) == read(source, ".mdx") == "## Solo: Size\n\nTen seats.\n\n## Team: Size\n\nFifty seats."
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        '<Tab title="Solo">\n<Tab title="EU">Ten.</Tab>\n\n## Size\n\nSmall.\n</Tab>',
+        '=== "Solo"\n\n    === "EU"\n\n        Ten.\n\n    ## Size\n\n    Small.',
+        '{% tab title="Solo" %}\n{% tab title="EU" %}Ten.{% endtab %}\n## Size\n\nSmall.\n{% endtab %}',
+    ],
+)
+def test_a_tab_labels_its_headings_past_an_inner_tab(source):
+    lines = [line.strip() for line in read(f"{source}\n\n## Tax", ".mdx").split("\n\n")]
+    assert lines == ["Solo: EU: Ten.", "## Solo: Size", "Small.", "## Tax"]
+
+
 def test_a_tab_that_only_a_script_fills_is_a_gap():
     tabs = "<div role=tablist><a role=tab>Solo</a><a role=tab aria-selected=true>Team</a></div>"
     content = parsed(".html", f"{tabs}<div role=tabpanel>{TWO}</div>")
@@ -296,6 +309,14 @@ def test_confluence_macros():
             "ids (List<int>, required): The keys.",
         ),
         ('<Accordion title="Pets?" defaultOpen={false}>Dogs.</Accordion>', "Pets?\n\nDogs."),
+        (
+            "10<sup><b>3</b></sup>, 10<sup>*6*</sup>, 5<sup><a href=#n>1</a></sup>, 9<sup>*</sup>",
+            "10^3, 10^6, 5[1], 9*",
+        ),
+        ("A | B\n-|-\n| 4<br/>500 | a<br>b", "| A | B |\n| --- | --- |\n| 4; 500 | a b |"),
+        ("Wait {--20--}{++25++} days, pay {~~8~>6~~}.{>>Or 7?<<}", "Wait 25 days, pay 6."),
+        ('--8<-- "fees.md"', "[…]"),
+        ('<Plan name="Team" price="$99">Ten seats.</Plan>', "Team ($99): Ten seats."),
         ("Pay <Fee />(monthly).", "Pay […](monthly)."),
         ('<Card title="Solo">\n- Ten seats\n</Card>', "Solo:\n\n- Ten seats"),
         ('A <Tooltip title="More">fee</Tooltip> of List<String>.', "A fee of List<String>."),

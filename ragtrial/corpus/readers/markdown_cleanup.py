@@ -9,7 +9,7 @@ from ragtrial.corpus.readers.html_elements import parse_html, text_of
 from ragtrial.corpus.readers.html_tree import BLOCK_TAGS
 from ragtrial.corpus.readers.markdown_writer import LONGEST_ALT, is_mid_sentence, one_line, pipe_table, visible
 from ragtrial.corpus.readers.mdx import with_labels_joined, without_components
-from ragtrial.corpus.readers.notation import Span, running_text
+from ragtrial.corpus.readers.notation import Kind, Span, running_text
 from ragtrial.corpus.readers.site_templates import without_templates
 from ragtrial.io import limits
 from ragtrial.text.blocks import GAP, Block, blocks, unquoted, whole_lines
@@ -25,7 +25,7 @@ _REFERENCE = re.compile(rf"{_LABEL}(?:\[([^\[\]\n]{{0,200}})\])?")
 _DEFINITION = re.compile(r"""(?m)^ {0,3}\[([^\]\n^]{1,200})\]: *+\S++(?: +["'(].*)? *$""")
 _ADDRESS = re.compile(r"<((?:https?://|[\w.+-]{1,64}@)[^\s<>]++)>")
 _TAG = re.compile(r"</?([A-Za-z][\w.:-]*+)((?:\s[^<>]*+)?/?)>")
-_SCRIPT = re.compile(r"(?i)<(sup|sub)(?:\s[^<>]*+)?>([^<>]{1,40})</\1>")
+_SCRIPT = re.compile(r"(?i)<(sup|sub)(?:\s[^<>]*+)?>((?:[^<>]|</?(?!su[bp])\w[^<>]{0,200}+>){1,40}+)</\1>")
 _ENCLOSING = re.compile(
     r"(?i)<(/?)(table|ul|ol|dl|pre|h[1-6]|script|style|svg|nav|iframe|del|s|strike|math|span|font|div|p|i)(\s[^<>]*+)?>"
 )
@@ -35,6 +35,7 @@ _STYLED = re.compile(
     r"(?i)line-?through|strike|vertical-align|symbol|dings|\b(?:fa|bi|icon)-|^<span.*(?:\shidden|: ?none)"
 )
 _SITE_LINE = re.compile(r"[ \t]*+(?::{3,}.*|/{3,}|\[\[?_?(?i:toc)_?\]\]?)[ \t]*+$|^\[![A-Za-z]+\][+-]? ?")
+_CRITIC = re.compile(r"\{(?:--[^{}]+?--|>>[^{}]+?<<|\+\+([^{}]+?)\+\+|~~[^{}~]*+~>([^{}~]*+)~~)\}")  # tracked changes
 _ATTRIBUTES = re.compile(r"(?m)\{(?::[ .#a-z][^{}\n]*+\}| ?#[\w-]++ ?\}$)")
 
 
@@ -57,7 +58,7 @@ def clean(text: str, settings: Mapping[str, str]) -> str:
     protected = _Protected()
     text = _with_code_protected(text, protected)
     text = _CODE_SPAN.sub(lambda span: protected.add(span[0]), text) if "`" in text else text
-    text = without_templates(_without_comments(text), settings, protected.add)
+    text = without_templates(_without_comments(_CRITIC.sub(r"\1\2", text)), settings, protected.add)
     text = without_components(text, dict(settings))
     text = "\n".join(line[mark.end() :] if (mark := _SITE_LINE.match(line)) else line for line in text.split("\n"))
     text = _without_links(_ATTRIBUTES.sub("", text))
@@ -166,7 +167,10 @@ def _without_tags(text: str) -> str:
     pieces = _SCRIPT.split(text)
     spans = [Span(pieces[0])]
     for name, inside, following in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-        spans += [Span(html.unescape(inside), "raised" if name.lower() == "sup" else "lowered"), Span(following)]
+        mark = re.sub(r"^([*_]+)([^*_]+)\1$", r"\2", html.unescape(_TAG.sub("", inside)))
+        is_note = mark.isdecimal() and "href=" in inside
+        kind: Kind = "raised" if name.lower() == "sup" else "lowered"
+        spans += [Span(f"[{mark}]") if is_note else Span(mark, kind), Span(following)]
     marked = running_text(spans)
     closed = set(re.findall(r"</([\w.:-]++)>", marked))
 
@@ -179,7 +183,8 @@ def _without_tags(text: str) -> str:
         if name != "br" and name not in BLOCK_TAGS:
             return "`" if name == "code" else ""
         if _in_table_row(marked, tag.start()):
-            return " "
+            before, after = marked[max(0, tag.start() - 9) : tag.start()], marked[tag.end() : tag.end() + 9]
+            return "; " if before.rstrip()[-1:].isdigit() and after.lstrip()[:1].isdigit() else " "
         return "\n\n" if name != "br" else "" if marked.startswith("\n", tag.end()) else "\n"
 
     return _TAG.sub(replacement, marked)

@@ -6,7 +6,9 @@ from ragtrial.corpus.readers.markdown_writer import lead_in, one_line
 from ragtrial.text.blocks import GAP
 
 _END_OF_LABEL = "\ufdd0"  # A noncharacter. It holds the place of a label's separator until the text after it is final.
-_END_OF_TAB = "\ufdd1"
+_START_OF_TAB, _END_OF_TAB = "\ufdd1", "\ufdd2"
+END_OF_TAB = f"\n{_END_OF_TAB}\n"
+_DEEPEST_TAB = 4
 
 # Every repetition is bounded or possessive, so no input causes catastrophic backtracking.
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,2000}+\}){0,2000}+\}){0,4000}+\}"
@@ -18,11 +20,16 @@ _EXPORT = re.compile(r"(?m)^export (?:const|let|function|default) ?(\w*+)(.*+(?:
 _LITERAL = re.compile(r"""\s*+(?:"([^"\n]*+)"|'([^'\n]*+)'|(-?\d[\d._]*+|true|false))\s*+;?\s*+""")
 _EXPRESSION = re.compile(r"(?<![{$\\=])\{([^{}\n%#]{1,100}+)\}(?!\})")
 _LABELS = ("label", "title", "question", "summary", "header", "heading", "tab", "text")
+_DETAILS = ("subtitle", "price")
 _FIELDS = re.compile(r"Param|Field|Propert|Arg|Attribute")
 _DECORATION = re.compile(
     r"Image|Img|Picture|Figure|Video|You[Tt]ube|Icon|Logo|Toc|Contents|CardList|Divider|Spacer|Br$"
 )
 _ICON_SIGNS = {"check": "✓", "yes": "✓", "tick": "✓", "xmark": "✗", "cross": "✗", "times": "✗", "x": "✗", "no": "✗"}
+_INNERMOST_TAB = re.compile(
+    rf"{_START_OF_TAB}([^\n{_END_OF_LABEL}]*+){_END_OF_LABEL}([^{_START_OF_TAB}{_END_OF_TAB}]*+){_END_OF_TAB}"
+)
+_MKDOCS_TAB = re.compile(r'(?m)^([ \t]*+)===[!+]{0,2} "(.*)"[ \t]*+$((?:\n++(?:\1[ \t]|\x00).*+)*+)')
 _LABELLED_LINES = re.compile(
     r"""(?mx)^[ \t]*+(?:
         ===[!+]{0,2}\ "(.*)"                                  # MkDocs tabs
@@ -40,18 +47,25 @@ def label(text: str) -> str:
     return f"\n\n{one_line(text)}{_END_OF_LABEL}" if text.strip() else ""
 
 
+def tab_label(text: str) -> str:
+    """Mark text as the label of everything up to the matching `END_OF_TAB`."""
+    return f"\n\n{_START_OF_TAB}{one_line(text)}{_END_OF_LABEL}"
+
+
 def with_labels_joined(text: str) -> str:
     """Join each label to its text. A tab's label also opens its headings, as each starts a section of its own."""
 
     def with_headings_labelled(tab: re.Match[str]) -> str:
+        if not tab[1]:
+            return tab[2]
         inside = re.sub(r"(?m)^ *#{1,6} ", lambda mark: f"{mark[0]}{tab[1]}: ", tab[2])
         return inside if inside.lstrip().startswith("#") else f"{tab[1]}{_END_OF_LABEL}{inside}"
 
     if _END_OF_LABEL not in text:
         return text.replace(_END_OF_TAB, "")
-    marks = _END_OF_LABEL + _END_OF_TAB
-    text = re.sub(rf"(?m)^([^\n{marks}]*+){_END_OF_LABEL}([^{marks}]*+){_END_OF_TAB}", with_headings_labelled, text)
-    text = text.replace(_END_OF_TAB, "")
+    for _ in range(_DEEPEST_TAB):
+        text = _INNERMOST_TAB.sub(with_headings_labelled, text)
+    text = re.sub(f"{_START_OF_TAB}{_END_OF_LABEL}?|{_END_OF_TAB}", "", text)
     labels = rf"(?m)^([^\n{_END_OF_LABEL}]*+){_END_OF_LABEL}\s*+"
     return re.sub(labels, lambda found: lead_in(found[1], text[found.end() : found.end() + 8]), text).replace(
         _END_OF_LABEL, ": "
@@ -60,6 +74,8 @@ def with_labels_joined(text: str) -> str:
 
 def without_components(text: str, settings: dict[str, str]) -> str:
     """Replace MDX and container syntax with what the page shows. `settings` are the front matter's."""
+    text = _MKDOCS_TAB.sub(lambda tab: f"{tab_label(tab[2])}{tab[3]}\n{_END_OF_TAB}", text)
+    text = re.sub(r"(?m)^[ \t]*+-++8<-++ .*", GAP, text)  # MkDocs puts in another file
     text = _LABELLED_LINES.sub(lambda line: label(next(filter(None, line.groups()), "")), text)
     imported = set(_IMPORT.findall(text) if "import " in text else ())
     exports = _EXPORT.findall(text) if "export " in text else []
@@ -102,11 +118,12 @@ class _Components:
             return tag[0]
         line = self._text[max(0, tag.start() - 200) : tag.start()].rpartition("\n")[2]
         is_inline = bool(re.sub(r"<[^<>]*>", "", line).strip())
+        is_tab = re.search(r"Tab(?:Item|Pane|Panel)?$", name)
         if closes:
             if name == "Tabs" and self._tab_labels:
                 self._tab_labels.pop()
-            if re.search(r"Tab(?:Item|Pane|Panel)?$", name):
-                return f"\n{_END_OF_TAB}\n"
+            if is_tab:
+                return END_OF_TAB
             is_followed = re.match(r"<[A-Z]", self._text[tag.end() : tag.end() + 2])
             return "\n\n" if is_followed or re.search(r"Tab|Accordion|Step|Card", name) or _FIELDS.search(name) else ""
         properties = {key: self._value(value) for key, value in _PROPERTY.findall(written)}
@@ -118,6 +135,8 @@ class _Components:
             return " ".join(
                 filter(None, [words, properties.get("description") or properties.get("answer")])
             ) or _unread(name, properties, is_inline)
+        if is_tab:
+            return tab_label(words)
         is_panel = re.search(r"Tab|Accordion|Step", name)
         return label(words) if is_panel or not (is_inline or re.search(r"Tooltip|Link$|Abbr", name)) else ""
 
@@ -133,6 +152,8 @@ class _Components:
             return f"{named} ({', '.join(filter(None, facts))})" if any(facts) else named
         stated = next(filter(None, map(properties.get, _LABELS)), "")
         if "Tab" not in name or "Table" in name:
+            details = ", ".join(filter(None, map(properties.get, _DETAILS)))
+            stated = f"{stated or named} ({details})" if details and (stated or named) else stated or details
             return "" if _DECORATION.search(name) else stated
         listed = self._tab_labels[-1] if self._tab_labels else {}
         key = properties.get("value") or next(iter(listed), "")

@@ -15,8 +15,16 @@ def read_notebook(data: bytes) -> Content:
         cells = [(cell["cell_type"], "".join(cell["source"]).strip("\n")) for cell in values[0]["cells"]]
     except (LookupError, TypeError) as error:
         raise Unreadable("it is damaged, or no notebook of format 4. Open it in Jupyter, and save it again.") from error
-    blocks = [_fenced(text) if kind == "code" else text for kind, text in cells if kind != "raw" and text.strip()]
+    blocks = [
+        _fenced(text) if kind == "code" else _closed(text) for kind, text in cells if kind != "raw" and text.strip()
+    ]
     return read_markdown(storable("\n\n".join(blocks) + "\n").encode("utf-8-sig"))
+
+
+def _closed(markdown: str) -> str:
+    """A cell's end also ends its code block. Left open, it would turn the later code into prose and prose into code."""
+    fences = re.findall(r"(?m)^ *(`{3,})[^`\n]*$", markdown)
+    return f"{markdown}\n{fences[-1]}" if len(fences) % 2 and len(set(fences)) == 1 else markdown
 
 
 def _fenced(code: str) -> str:

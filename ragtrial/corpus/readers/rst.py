@@ -88,14 +88,17 @@ def _register_stand_ins(source: str) -> None:
                 return [nodes.paragraph(text=GAP)]
             argument = self.block_text.partition("\n")[0].partition("::")[2].strip()
             body = self.content[1:] if argument else self.content
-            while body and re.match(r":[\w-]+:(?: |$)", body[0]):  # options
+            captions = []
+            while body and (option := re.match(r":([\w-]+):(?: |$)(.*)", body[0])):
+                captions += [nodes.paragraph(text=option[2])] if option[1] == "caption" else []
                 body = body[1:]
             if name in _CODE:
-                return [nodes.literal_block(text="\n".join(body).strip("\n"))]
+                return [*captions, nodes.literal_block(text="\n".join(body).strip("\n"))]
             kind = "" if name in _UNLABELLED else _LABELS.get(name, name.rpartition(":")[2].capitalize())
             label, box = f"{kind} {argument}".strip(), nodes.container()
             self.state.nested_parse(body, self.content_offset, box)
-            words = self.state.inline_text(label + ":" * bool(label and len(box)) + " ", self.lineno)[0]
+            goes_on = name in _LABELS and " " in argument  # The text began on the directive's own line.
+            words = self.state.inline_text(label + ":" * bool(label and len(box) and not goes_on) + " ", self.lineno)[0]
             if not (len(box) and isinstance(box[0], nodes.paragraph)):
                 box.insert(0, nodes.paragraph())
             box[0][:0] = words
@@ -107,7 +110,7 @@ def _register_stand_ins(source: str) -> None:
 
     english = languages.get_language("en")
     for name in set(re.findall(r"\.\. +([\w:+.-]+?) ?::", source.lower())):
-        if name in _CODE | _UNSEEN or name not in english.directives:
+        if name in _CODE | _UNSEEN | {"class"} or name not in english.directives:
             directives.register_directive(name, StandIn)
     for name in set(re.findall(r"(?<!\w):([\w:+.-]{1,40}):`", source.lower())) - set(english.roles):
         roles.register_local_role(name, role)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-from ragtrial.corpus.readers.mdx import label
+from ragtrial.corpus.readers.mdx import END_OF_TAB, label, tab_label
 from ragtrial.text.blocks import GAP
 
 _TAG = re.compile(r"\{%((?:[^{%]|%(?!\})|\{(?!%)){0,1000}+)%\}|(?<!style=)\{\{([^{}]{1,1000}+)\}\}")
@@ -31,7 +31,9 @@ def without_templates(text: str, settings: Mapping[str, str], keep: Callable[[st
                 parts.append(keep(inside if name == "raw" else f"```\n{inside}\n```"))
             index = closing
         elif closing is not None and _LABELLED.fullmatch(name):
-            parts.append(label(_title(tag[1] or tag[2], name)))
+            parts.append((tab_label if name.endswith("tab") else label)(_title(tag[1] or tag[2], name)))
+        elif name.startswith("end") and name.endswith("tab"):
+            parts.append(END_OF_TAB)
         elif closing is None and not name.startswith("end") and name not in _SILENT | _CONDITIONS | _ELSE:
             parts.append(_value(tag, settings))
         done = tags[index].end()

@@ -57,11 +57,15 @@ def read_csv(data: bytes) -> Content:
     if fenced := re.fullmatch(r"(?s)```\w*\n(.*\n)```\s*", source):  # as copied from a chat
         source = fenced[1]
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
+    rows: list[list[str]] = []
     try:
         delimiter = declared[1] if declared else max("\t;,|", key=lambda each: _fit(source, each))
-        rows = list(csv.reader(io.StringIO(source), delimiter=delimiter, skipinitialspace=True, strict=True))
+        rows += csv.reader(io.StringIO(source), delimiter=delimiter, skipinitialspace=True, strict=True)
     except csv.Error as error:
-        raise Unreadable('a quoted cell does not end. Close the quote, and write a quote in a cell as "".') from error
+        raise Unreadable(
+            f"a cell in row {len(rows) + 1} starts with a quote but does not end with one. "
+            'Quote the whole cell, and write a quote in it as "".'
+        ) from error
     limits.check_cells(sum(map(len, rows)))
     uneven = []
     for number, width in list(_too_wide(rows)):  # Nothing says which column its cells belong to.
@@ -111,7 +115,14 @@ def read_xlsx(data: bytes) -> Content:
     text = joined(block for name, blocks in sections.items() for block in (f"# {name}", *blocks))
     partly = [sheet.title for sheet in book.worksheets if sheet not in visible or any(_hidden(sheet))]
     notes = [f"hidden sheets, rows or columns are left out: see {first_few(partly)}."] if partly else []
+    if ruled := [sheet.title for sheet in visible if _strikes_by_rule(sheet)]:
+        notes.append(f"cells that conditional formatting strikes out are read: see {first_few(ruled)}. Delete them.")
     return Content(text, warnings=notes + gap_warnings(text), is_data=any(map(_is_data, grids.values())))
+
+
+def _strikes_by_rule(sheet: Any) -> bool:
+    rules = (rule for area in sheet.conditional_formatting for rule in area.rules)
+    return any(rule.dxf and rule.dxf.font and rule.dxf.font.strike for rule in rules)
 
 
 def _hidden(sheet: Any) -> tuple[set[int], set[int]]:
@@ -125,11 +136,12 @@ def _grid(sheet: Any, formulas: Any) -> Grid:
     cells = [
         [Cell(_text(cell, formulas[cell.coordinate]), bool(cell.font.b)) for cell in row] for row in sheet.iter_rows()
     ]
+    rows, columns = _hidden(sheet)
     for area in sheet.merged_cells.ranges:
         first = cells[area.min_row - 1][area.min_col - 1]
+        left = min(set(range(area.min_col, area.max_col + 1)) - columns, default=0)
         for row, column in area.cells:
-            cells[row - 1][column - 1] = replace(first, continues=column > area.min_col)
-    rows, columns = _hidden(sheet)
+            cells[row - 1][column - 1] = replace(first, continues=column > left)
     return [
         [cell for column, cell in enumerate(row, 1) if column not in columns]
         for number, row in enumerate(cells, 1)
@@ -185,6 +197,8 @@ def _blocks(grid: Grid) -> Iterator[str]:
     yield from _tables(grid[:top])
     for row in grid[top + 1 :]:
         texts = {at: cell.text for at, cell in enumerate(row) if cell.text and not cell.continues}
+        if len(texts) == 1 and min(texts) < min(question, answer):  # It names the questions below, not the one above.
+            yield f"# {one_line(texts.popitem()[1])}"
         if question in texts:
             yield f"## {one_line(texts.pop(question))}"
         if text := texts.pop(answer, ""):
