@@ -45,9 +45,13 @@ def _members(data: bytes, folder: Path, is_inner: bool) -> Iterator[tuple[Path, 
             path = folder.joinpath(*parts)
             if member.is_dir() or not parts or "__MACOSX" in parts:
                 continue
-            if path.suffix.lower() == ".zip" and not is_inner:
-                inside = path.parent if _NOTION_PART.fullmatch(path.name) else path
-                yield from _members(archive.read(member), inside, is_inner=True)
+            if _NOTION_PART.fullmatch(path.name) and not is_inner:
+                yield from _members(archive.read(member), path.parent, is_inner=True)
+            elif path.suffix.lower() == ".zip" and not is_inner:
+                try:
+                    yield from _members(archive.read(member), path, is_inner=True)
+                except zipfile.BadZipFile:  # A locked or damaged attachment is skipped alone.
+                    yield path, b""
             else:
                 yield path, archive.read(member) if path.suffix.lower() in BY_SUFFIX else b""
 

@@ -343,6 +343,12 @@ def test_a_zip_from_macos_or_windows_keeps_its_names(tmp_path, encoding, name):
     assert ([each.doc_id for each in corpus.documents], corpus.problems) == ([f"hr/{name}"], [])
 
 
+def test_a_damaged_zip_inside_a_zip_is_skipped_alone(tmp_path):
+    corpus = read_corpus(put(tmp_path, {"wiki.zip": zipped({"leave.md": "Leave.", "logs.zip": "PK no"})}))
+    assert [each.doc_id for each in corpus.documents] == ["wiki.zip/leave.md"]
+    assert [each.path.name for each in corpus.skipped] == ["logs.zip"]
+
+
 def test_a_notion_export_gives_each_database_once_under_ids_that_outlast_the_export(tmp_path):
     table = f"Wiki/Plans {'a1' * 16}"
     part = zipped({f"{table}.csv": "Name,Fee\nBasic,4", f"{table}_all.csv": "Name,Fee\nBasic,4\nPlus,9"})

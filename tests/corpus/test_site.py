@@ -63,6 +63,12 @@ def test_it_stays_under_the_address_and_honours_robots(site, monkeypatch):
     assert set(site.pauses[1:]) == {2}
 
 
+def test_a_linked_file_that_is_not_read_gets_a_warning(site):
+    site.pages = {"/": page("Home.", "fees.csv"), "/fees.csv": Reply(b"a,b", headers={"content-type": "text/csv"})}
+    (warning,) = read_corpus(site.url).warnings
+    assert warning.startswith(f"Skipped {site.url}/fees.csv: only HTML")
+
+
 def test_the_audit_command_reads_a_site(site, server, cli, jsonl):
     site.pages = {"/docs/": page("Payment by credit card costs 2 euros per invoice.")}
     rows = jsonl("rows.jsonl", [{"input": "What does payment by credit card cost?", "reference": "2 euros."}])

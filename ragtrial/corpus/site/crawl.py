@@ -141,6 +141,8 @@ class _Crawl:
             return
         if page.suffix and self.wants(page.url):
             self.pages[str(page.url)] = page
+        elif self.wants(page.url):
+            self.problems["only HTML, Markdown, PDF, Word and PowerPoint are read from a site"].append(str(page.url))
         if page.suffix == ".html" and not self._has_sitemap:
             for url in _links(page):
                 if self._site.covers(url) and not _ASSET.search(url.path) and not self._finder.excludes(url.path):
