@@ -101,7 +101,7 @@ def _is_named_as_site(element: Element, outside_article: bool) -> bool:
     if element.tag == "aside" and _CALLOUT_NAME.search(f"{' '.join(names)} {element.get('role', '')}"):
         return False
     if element.tag == "footer" or (outside_article and element.tag in ("header", "aside")):
-        return element.getparent().tag != "blockquote"
+        return not element.xpath("parent::blockquote")
     found = [name for name in names if _SITE_NAME.fullmatch(name) or (outside_article and _FRAME_NAME.fullmatch(name))]
     if (
         found

@@ -59,6 +59,7 @@ _CONVERSIONS = {
     "Save them as .xlsx.": (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"),
     "Save them as HTML or PDF.": (".eml", ".msg", ".mht", ".mhtml", ".epub"),
     "Give the HTML that is built from them.": (".adoc", ".asciidoc", ".tex", ".dita"),
+    "A zip in a zip is opened unless it is locked, damaged or two levels deep. Unpack it.": (".zip",),
     "For an API's description, give the HTML that is built from it.": (".yaml", ".yml"),
 }
 
