@@ -9,8 +9,10 @@ from fractions import Fraction
 from ragtrial.text.blocks import GAP
 
 _TOKEN = re.compile(
-    r'"[^"]*"|[\\_*].|\[[^\]]*\]|(?i:general)|@|\.?[0#?][0#?,.]*(?:[Ee][+-]0+|(?:\\? [0#?]+)?/[0-9#?]+)?|.'
+    r'"[^"]*"|[\\_*].|\[[^\]]*\]|(?i:general)|@|\.?[0#?][0#?,.]*(?:[Ee][+-]0+|(?:\\? [0#?]+)?/[0-9#?]+)?'
+    r"|(?i:am/pm|y+|m+|d+|h+|s+)|."
 )
+_TIME_CODE = re.compile(r"(?i)am/pm|[a-z]+|\.?0+|\[[hms]+\]")
 _DIGITS = re.compile(r"\.?[0#?]|@|(?i:general)")
 _CONDITION = re.compile(r"\[(<>|[<>]?=|[<>])(-?\d+(?:\.\d+)?)\]")
 _COMPARISONS = {
@@ -135,8 +137,10 @@ def _fraction(number: Fraction, pattern: str) -> str:
 
 def _moment(value: date | time | timedelta, tokens: Section) -> str:
     """Write the parts of a date, a time or a duration that the format shows, with the words before and after them."""
-    coded = [at for at, token in enumerate(tokens) if re.fullmatch(r"(?i)[a-z0]|\[[hms]+\]", token)] or [0]
-    codes = "".join(tokens[at] for at in coded).lower().replace("ampm", "") if tokens else ""
+    coded = [at for at, token in enumerate(tokens) if _TIME_CODE.fullmatch(token)] or [0]
+    codes = re.sub("am/pm|general", "", "".join(tokens[at] for at in coded).lower()) if tokens else ""
+    if re.search(r"\w", _words([each for each in tokens if not _TIME_CODE.fullmatch(each)])) and "d" not in codes:
+        return _in_place(value, tokens)
     if isinstance(value, timedelta):
         text = _duration(round(value.total_seconds()), [unit for unit in _SECONDS if unit in codes] or [*_SECONDS])
     else:
@@ -147,6 +151,25 @@ def _moment(value: date | time | timedelta, tokens: Section) -> str:
         text = f"{day} {value.strftime('%H:%M:%S' if 's' in codes else '%H:%M') * has_time}".strip()
     before, after = _words(tokens[: coded[0]]), _words(tokens[coded[-1] + 1 :])
     return (before * before.endswith(" ") + text + after * after.startswith(" ")).strip()
+
+
+def _in_place(value: date | time | timedelta, tokens: Section) -> str:
+    """Write each part where the format has it, as the words around it say what it is: 1 h 30 min, or FY31."""
+    codes = [token.lower().strip("[]") if _TIME_CODE.fullmatch(token) else "" for token in tokens]
+    units = [unit for unit in _SECONDS if any(code.startswith(unit) for code in codes)]
+    if isinstance(value, timedelta):
+        counts = dict(zip(units, _duration(round(value.total_seconds()), units).split(":"), strict=False))
+    else:
+        has_time = isinstance(value, time) or units != ["m"]
+        hour = "%I" if "am/pm" in codes else "%H"
+        parts = {"h": hour, "m": "%M" if has_time else "%m", "s": "%S", "am/pm": "%p", "yy": "%y", "yyyy": "%Y"}
+        counts = {code: value.strftime(form) for code, form in (parts | {"mmm": "%b", "mmmm": "%B"}).items()}
+
+    def part(code: str) -> str:
+        count = counts.get(code) or counts.get(code[0], GAP)
+        return str(int(count)).zfill(len(code)) if code[0] in _SECONDS and count.isdecimal() else count
+
+    return "".join(part(code) if code else _literal(token) for code, token in zip(codes, tokens, strict=True)).strip()
 
 
 def _duration(seconds: int, units: list[str]) -> str:

@@ -9,6 +9,7 @@ from datetime import date, time, timedelta
 import openpyxl
 import pytest
 from document_files import parsed, put
+from lxml import etree
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.formatting.rule import FormulaRule
@@ -123,7 +124,15 @@ def test_slides_have_numbers_tables_and_notes_but_nothing_hidden_or_struck():
         (1234567.5, "#\\ ###\\ ##0.00", "1 234 567.50"),
         ("Plus", '@" plan"', "Plus plan"),
         (date(2031, 3, 1), "dddd", "Saturday"),
-        (time(9), 'h:mm AM/PM" UTC"', "09:00 UTC"),
+        (time(9), 'h:mm AM/PM" UTC"', "9:00 AM UTC"),
+        (time(21), "h:mm AM/PM", "21:00"),
+        (timedelta(minutes=90), '[h]" h "mm" min"', "1 h 30 min"),
+        (timedelta(minutes=45), '[m]" minutes"', "45 minutes"),
+        (time(0, 45), 'm" minutes"', "45 minutes"),
+        (time(0, 4, 5), 'm:ss" min"', "4:05 min"),
+        (date(2031, 3, 1), '"FY"yy', "FY31"),
+        (date(2031, 3, 1), '"from "mmmm yyyy', "from March 2031"),
+        (date(2031, 3, 1), '"Due "d" de "mmmm" de "yyyy', "Due 2031-03-01"),
         (timedelta(hours=30), '[h]" hours"', "30 hours"),
         ("4\n500 a year", "General", "4; 500 a year"),
         (date(2031, 3, 1), "mmm yyyy", "March 2031"),
@@ -369,3 +378,15 @@ def test_a_zip_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize("suffix", [".pptx", ".xlsx", ".ipynb"])
 def test_a_damaged_file_gets_a_reason(suffix):
     assert "damaged" in parsed(suffix, b"PK broken")
+
+
+def test_a_text_box_whose_own_style_strikes_out_keeps_only_the_runs_that_undo_it():
+    deck = Presentation()
+    frame = deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_textbox(0, 0, Inches(4), Inches(1)).text_frame
+    frame.text = "20"
+    frame.paragraphs[0].add_run().text = "25 days"
+    frame.paragraphs[0].runs[1].font._element.set("strike", "noStrike")
+    namespace = "http://schemas.openxmlformats.org/drawingml/2006/main"
+    style = f'<lvl1pPr xmlns="{namespace}"><defRPr strike="sngStrike"/></lvl1pPr>'
+    frame._element.find("{*}lstStyle").append(etree.fromstring(style))
+    assert parsed(".pptx", saved(deck)).text == "# Slide 1\n\n25 days\n"

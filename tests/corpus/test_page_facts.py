@@ -81,6 +81,14 @@ def read(page, suffix=".html"):
             "Keys are cut at the depot.\n\nNot in May.\n\nNo.\n\nAnn",
         ),
         ("<p>Was <s>8<p>Now 6<sup>1<p>Open <span hidden>x<p>daily", "Was\n\nNow 6^1\n\nOpen\n\ndaily"),
+        ("<style>.n::before{content:'−'}</style><p>Store at <span class=n>18</span> °C", "Store at −18 °C"),
+        ("<style>li::before{content:'-'}</style><ul><li>18 seats</ul>", "- 18 seats"),
+        ("<p>Level 4<span style='display:inline-block;margin:9px'>500</span> seats", "Level 4 500 seats"),
+        ("<p>From 1<span style='display:inline-block'>8</span> seats", "From 18 seats"),
+        (
+            "<table><tr><th>Plan<th>Size<th>Fee<tr><td rowspan=0>Solo<td>S<td>4<tr><td>M<td>6</table>",
+            "| Plan | Size | Fee |\n| --- | --- | --- |\n| Solo | S | 4 |\n| Solo | M | 6 |",
+        ),
     ],
 )
 def test_html_says_what_a_browser_shows(page, text):
@@ -319,6 +327,8 @@ def test_confluence_macros():
         ('<Plan name="Team" price="$99">Ten seats.</Plan>', "Team ($99): Ten seats."),
         ("Pay <Fee />(monthly).", "Pay […](monthly)."),
         ('<Card title="Solo">\n- Ten seats\n</Card>', "Solo:\n\n- Ten seats"),
+        ("Press <kbd>Ctrl</kbd><kbd>C</kbd>.", "Press Ctrl C."),
+        ('Level <span>4</span><span class="size">500</span> seats', "Level 4 500 seats"),
         ('A <Tooltip title="More">fee</Tooltip> of List<String>.', "A fee of List<String>."),
         ('??? question "Pets?"\n\n    Dogs.\n\n:::warning[Solo only]\nNo.\n:::', "Pets?\n\nDogs.\n\nSolo only: No."),
         ("Pay <s>8</s> <span style={{textDecoration: 'line-through'}}>7</span> ~~6\n5~~ 4.", "Pay 4."),

@@ -228,3 +228,13 @@ def test_a_line_break_in_a_list_item_keeps_numbers_apart():
 def test_a_blank_in_an_inner_table_keeps_its_place():
     inner = table(cell("Size") + cell("S") + cell("M"), cell("Fee") + cell("") + cell("4"))
     assert "Size, S, M; Fee, , 4;" in text_of(table(cell("Keys") + cell("", more=inner)))
+
+
+def test_a_font_raises_a_number_inside_an_equation_too():
+    power = f"<m:r><m:t>10</m:t></m:r><m:r><w:rPr>{UP}</w:rPr><m:t>3</m:t></m:r>"
+    assert line_of(run("Use "), f"<m:oMath>{power}</m:oMath>", run(" parts.")) == "Use 10^3 parts."
+
+
+def test_word_art_is_a_paragraph_of_its_own():
+    art = '<w:r><w:pict><shape xmlns="urn:vml"><textpath string="Members only"/></shape></w:pict></w:r>'
+    assert line_of(run("Entry is "), art, run("free.")) == "Entry is free.\n\nMembers only"

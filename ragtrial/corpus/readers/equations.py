@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ragtrial.corpus.readers.notation import Span, running_text
+from ragtrial.corpus.readers.notation import Kind, Span, running_text
 from ragtrial.text.blocks import GAP
 
 Element = Any  # An lxml element. The library has no type annotations.
@@ -31,6 +31,7 @@ _ROWS |= {"e", "num", "den", "sup", "sub", "deg", "lim", "fname"}
 _STACKS = {"omathpara", "eqarr", "mtable"}  # Several equations, one above the other.
 _UNSEEN = {"annotation", "annotation-xml", "mphantom", "phant", "del", "movefrom", "bookmarkstart", "bookmarkend"}
 _UNSEEN |= {"prooferr", "lastrenderedpagebreak", "commentrangestart", "commentrangeend", "commentreference"}
+_SCRIPTS: dict[str, Kind] = {"superscript": "raised", "subscript": "lowered"}  # set by a font, as in running text
 _ATOM = re.compile(r"[-−]?(?:\d+(?:[.,]\d+)*|[^\W\d]+)|\S|\([^()]*\)")
 
 
@@ -95,7 +96,8 @@ def _row(children: list[Element]) -> str:
         is_plain = name in _TOKENS - {"mn"} or name in ("r", "ins", "d", "mfenced")
         if name in ("f", "mfrac") and spans and spans[-1].text.endswith(("/", "÷")):
             text = f"({text})"
-        spans.append(Span(text, "plain" if is_plain or (name == "mn" and not _ends_in_digit(spans)) else "apart"))
+        kind: Kind = "plain" if is_plain or (name == "mn" and not _ends_in_digit(spans)) else "apart"
+        spans.append(Span(text, _SCRIPTS.get(_setting(child, "vertalign", ""), kind)))
     return running_text(spans)
 
 

@@ -250,12 +250,14 @@ def _grid(table: Element) -> list[list[Cell]]:
             text = _flat(element)
             bold = "".join(element.xpath(".//b//text() | .//strong//text()"))
             is_header = element.tag == "th" or row.getparent().tag == "thead" or one_line(bold) == text
-            has_own = has_own or (bool(text) and (_number(element, "rowspan") == 1 or len(row) > 1))
+            # A span of 0 reaches to the end of its group of rows.
+            down = _number(element, "rowspan", least=0) or 1 + int(row.xpath("count(following-sibling::tr)"))
+            has_own = has_own or (bool(text) and (down == 1 or len(row) > 1))
             for across in range(min(_number(element, "colspan"), _WIDEST_SPAN)):
                 while column in cells:
                     column += 1
                 cells[column] = Cell(text, is_header, continues=across > 0)
-                if (down := _number(element, "rowspan")) > 1:
+                if down > 1:
                     hanging[column] = cells[column], index + down - 1
         count += len(hanging) + column + sum(len(cell.text) for cell in cells.values()) // 16
         limits.check_cells(count)

@@ -21,6 +21,7 @@ _PROPERTIES |= {"content", "list-style"}
 _LIST_TYPES = {"lower-alpha": "a", "lower-latin": "a", "lower-roman": "i"}
 _LIST_TYPES |= {name.replace("lower", "upper"): letter.upper() for name, letter in _LIST_TYPES.items()}
 _TELLING = re.compile(r"[\w$€£¥₹%✓✔✅✗✘✕✖❌]")  # Other text that CSS adds is decoration, such as an arrow.
+_SIGNS, _FIGURE = ("-", "−", "–", "+", "<", ">", "≤", "≥", "~"), re.compile(r"[$€£¥₹]?\d")
 _MATTERS = re.compile(r"(?i)display|visibility|line-through|vertical-align|symbol|dings|position|content|list-style")
 _CLASS_STYLES = {
     r"d-none|hidden|hide|is-hidden|w3-hide|uk-hidden": {"display": "none"},
@@ -57,7 +58,9 @@ def apply_styles(page: Element) -> None:
             element.set("type", _LIST_TYPES[form.pop()])
         if display.endswith(("flex", "grid")):
             boxes.add(element)
-        if parent in boxes or display in ("block", "flex", "grid", "table-cell", "list-item"):
+        # An animation gives each letter of a word a box of its own.
+        is_box = display == "inline-block" and len(element.text or "") > 1 and element.tag not in ("sup", "sub")
+        if is_box or parent in boxes or display in ("block", "flex", "grid", "table-cell", "list-item"):
             element.set(APART, "")
         if "line-through" in style.get("text-decoration", ""):
             _strike(element)
@@ -157,8 +160,9 @@ def _add_content(element: Element, style: Style) -> None:
     """Write what `::before` and `::after` add, such as the currency of a price or the cross before a feature."""
     for part in ("before", "after"):
         text = style.get(f"{part} content", "")
+        is_sign = part == "before" and text in _SIGNS and element.tag != "li" and _FIGURE.match(element.text or "")
         if (
-            not _TELLING.search(text)
+            not (is_sign or _TELLING.search(text))
             or style.get(f"{part} display") == "none"
             or element.xpath("ancestor-or-self::pre")
         ):

@@ -26,6 +26,8 @@ _DEFINITION = re.compile(r"""(?m)^ {0,3}\[([^\]\n^]{1,200})\]: *+\S++(?: +["'(].
 _ADDRESS = re.compile(r"<((?:https?://|[\w.+-]{1,64}@)[^\s<>]++)>")
 _TAG = re.compile(r"</?([A-Za-z][\w.:-]*+)((?:\s[^<>]*+)?/?)>")
 _SCRIPT = re.compile(r"(?i)<(sup|sub)(?:\s[^<>]*+)?>((?:[^<>]|</?(?!su[bp])\w[^<>]{0,200}+>){1,40}+)</\1>")
+# Two keys, or two figures in spans that only a style sheet keeps apart. An editor's spans have a style of their own.
+_NEXT_BOX = re.compile(r"</kbd>(?=<kbd)|(?<=\d)</span>(?=<span(?:\s(?!style)[^<>]*+)?>\d)")
 _ENCLOSING = re.compile(
     r"(?i)<(/?)(table|ul|ol|dl|pre|h[1-6]|script|style|svg|nav|iframe|del|s|strike|math|span|font|div|p|i)(\s[^<>]*+)?>"
 )
@@ -164,7 +166,7 @@ def _enclosed(text: str) -> Iterator[tuple[int, int]]:
 
 def _without_tags(text: str) -> str:
     """Remove HTML tags. A word in angle brackets that is never closed, such as <your-name>, is kept."""
-    pieces = _SCRIPT.split(text)
+    pieces = _SCRIPT.split(_NEXT_BOX.sub(r"\g<0> ", text))
     spans = [Span(pieces[0])]
     for name, inside, following in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         mark = re.sub(r"^([*_]+)([^*_]+)\1$", r"\2", html.unescape(_TAG.sub("", inside)))

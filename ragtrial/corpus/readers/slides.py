@@ -120,10 +120,11 @@ def _in_one_line(shape: Element) -> str:
 def _paragraphs(shape: Element) -> Iterator[str]:
     numbers: dict[int, int] = {}  # The last automatic number at each level.
     for paragraph in shape.iterfind("{*}txBody/{*}p"):
-        if not (text := visible(running_text(map(_span, paragraph))).strip()):
-            continue
         settings, numbering = paragraph.find("{*}pPr"), paragraph.find("{*}pPr/{*}buAutoNum")
         level = 0 if settings is None else int(settings.get("lvl", 0))
+        usual = shape.find(f"{{*}}txBody/{{*}}lstStyle/{{*}}lvl{level + 1}pPr/{{*}}defRPr")
+        if not (text := visible(running_text(_span(run, usual) for run in paragraph)).strip()):
+            continue
         numbers = {at: last for at, last in numbers.items() if at < level + (numbering is not None)}
         if numbering is not None:
             numbers[level] = numbers.get(level, int(numbering.get("startAt", 1)) - 1) + 1
@@ -141,20 +142,18 @@ def _bullet(paragraph: Element) -> str:
     return f"{telling} " if telling else ""
 
 
-def _span(run: Element) -> Span:
+def _span(run: Element, usual: Element | None) -> Span:
+    """`usual` is the text box's own style, which holds wherever the run sets nothing else."""
     if run.tag.endswith("}br"):
         return Span("\n")
     if run.tag.endswith("}m"):
         return Span(" ".join(map(linear, run)), "apart")
-    text, style = run.findtext("{*}t") or "", run.find("{*}rPr")
-    if style is None:
-        return Span(in_unicode(text, None))
-    fonts = {each.tag.rpartition("}")[2]: each.get("typeface") for each in style.iterchildren("{*}latin", "{*}sym")}
-    text = (
-        PRIVATE_USE.sub(lambda sign: in_unicode(sign[0], fonts.get("sym") or fonts.get("latin")), text)
-        if fonts.get("sym")
-        else text
-    )
+    text, styles = run.findtext("{*}t") or "", [each for each in (usual, run.find("{*}rPr")) if each is not None]
+    style = {name: setting for each in styles for name, setting in each.items()}
+    faces = (face for each in styles for face in each.iterchildren("{*}latin", "{*}sym"))
+    fonts = {face.tag.rpartition("}")[2]: face.get("typeface") for face in faces}
+    if fonts.get("sym"):
+        text = PRIVATE_USE.sub(lambda sign: in_unicode(sign[0], fonts["sym"]), text)
     height = float(style.get("baseline", "0").rstrip("%"))
     kind: Kind = "raised" if height > 0 else "lowered" if height < 0 else "plain"
     return Span(

@@ -99,6 +99,8 @@ class _Writer:
                 mark = heading + mark.lstrip().removeprefix("- ")
             yield mark + cell_text([text]) if mark else not_a_heading(text) if marked else text
         yield from (GAP for drawing in _find(paragraph, "drawing") if is_floating(drawing) and is_object(drawing))
+        word_art = (each for picture in _find(paragraph, "pict") for each in picture.iter("{*}textpath"))
+        yield from (not_a_heading(words) for each in word_art if (words := one_line(each.get("string", ""))))
         for box in _find(paragraph, "txbxContent"):
             yield from self.blocks(box, marked=marked)
 
