@@ -9,8 +9,10 @@ from typing import Any
 from ragtrial.io.files import digest
 from ragtrial.models.calls import DRY_RUN, Failure
 from ragtrial.models.chat import ChatModel, Request
+from ragtrial.models.specs import is_local
 from ragtrial.prompts.write import (
     Answered,
+    AnsweredForACase,
     AnsweredInSteps,
     Compared,
     Need,
@@ -76,6 +78,11 @@ class Writer:
             self._candidate(assignment, _placeholder(assignment) if reply == DRY_RUN else reply)
             for assignment, reply in zip(assignments, replies, strict=True)
         ]
+
+    def should_quote(self, assignment: Assignment) -> bool:
+        """Whether a small model's answer retells one section. An exclusion's must leave out a part of what it says."""
+        retells = assignment.pattern.reply in (Answered, AnsweredForACase) and assignment.kind != "exclusion"
+        return retells and is_local(self.model.name)
 
     def _request(self, assignment: Assignment) -> Request[Written]:
         sections, notes = assignment.seed.sections, dict[str, Any](assignment.seed.notes)
