@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ragtrial.judges.local.reviewer import review
+from ragtrial.judges.local.wording import NEGATION
 from ragtrial.judges.protocol import AnswerableCase, Grounding, GroundingCase, Judge
 from ragtrial.models.local import reader
 from ragtrial.text.words import share_found, terms, words
@@ -19,6 +20,9 @@ _LIKELY, _SURE = 0.5, 0.9
 # has written or kept fails only for a clear fault. The bars were chosen on model-labelled drafts.
 _DRAFT_BAR, _CLEAR_FAULT = 0.8, 0.15
 _YES_OR_NO = re.compile(r"(?:Yes|No)[.,!]")
+_RESTRICTS = re.compile(
+    r"(?i)\b(?:only|except|unless|limited|restricted|must|required?|within|up to|at (?:least|most))\b"
+)
 _MATCHES = 5  # passages by word, and as many by meaning
 _OWN_TERMS = 2  # of a question, that only the document left out has
 _MOST_OF_THE_ANSWER = 0.7  # share of a reference's terms
@@ -28,6 +32,7 @@ def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: 
     lookup, referenced = pool.lookup, [each for each in answered if each.question.reference]
     _names_its_subject([each for each in answered if not each.any_wording], pool)
     _lacks_a_word([each for each in unanswered if each.rewording], pool)
+    _rules_something_out([each for each in answered if each.is_draft])
     _review([*answered, *unanswered], pool)
     read = [(each, AnswerableCase(each.question.input, each.shown(lookup))) for each in answered]
     for candidate, _, found in answers(judge.answerable, read):
@@ -51,6 +56,17 @@ def _lacks_a_word(candidates: Sequence[Candidate], pool: Pool) -> None:
     for candidate, matches in zip(candidates, nearest, strict=True):
         is_there = any(share_found(candidate.rewording, pool.lookup.shown(each)) == 1 for each in matches[:_MATCHES])
         candidate.record("unanswerable", not is_there, f"the documents speak of it: {candidate.rewording}")
+
+
+def _rules_something_out(drafts: Sequence[Candidate]) -> None:
+    """A limit or a "No" needs evidence that excludes something. The small models take mere silence for that."""
+    for draft in drafts:
+        stated = " ".join(span.quote for span in draft.question.evidence)
+        excludes = bool(NEGATION.search(stated) or _RESTRICTS.search(stated))
+        if "limit" in draft.question.tags:
+            draft.record("fits_pattern", excludes, "its answer would be the same without the limit")
+        if re.match("No[.,!]", draft.question.reference or "") and not excludes:
+            draft.record("supported", False, "its answer is no, but the evidence rules nothing out")
 
 
 def _names_its_subject(candidates: Sequence[Candidate], pool: Pool) -> None:

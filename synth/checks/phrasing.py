@@ -23,6 +23,7 @@ _DANGLING = re.compile(
 )
 _POINTS_ON = re.compile(
     r"(?i)\bthis (?:guide|article|tutorial|walkthrough)\b|\b(?:listed|described|shown) (?:here|below|above)\b|:$"
+    r"|^for (?:more|further) (?:info|detail)"
 )
 _LINE_NUMBER = re.compile(r"(?i)(?<![\w\]])\[\d+\]|\b(?:in|see|to|per) lines? \d")
 _NEAR_COPY = 0.7  # share of the question's runs of words that its evidence has too

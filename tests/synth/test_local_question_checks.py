@@ -60,11 +60,11 @@ def verified(*texts, cited=1, **fields):
     return verify([question], Pool(documents, 0, Calls()), FigureJudge())[0]
 
 
-def checked(expected="answer", reference="100 euros.", **plan):
-    document = Document(doc_id="a.md", text=STATED)
-    evidence = [evidence_at(document, 0, len(STATED))] * (expected == "answer")
+def checked(expected="answer", reference="100 euros.", stated=STATED, tags=(), **plan):
+    document = Document(doc_id="a.md", text=stated)
+    evidence = [evidence_at(document, 0, len(stated))] * (expected == "answer")
     question = Question(
-        id="q", input=ASKED, reference=reference, expected=expected, evidence=evidence, relevant_ids=["a.md"]
+        id="q", input=ASKED, reference=reference, expected=expected, evidence=evidence, relevant_ids=["a.md"], tags=tags
     )
     candidate = Candidate(question, None, "en", **plan)
     check_by_judge([candidate], Pool([document], 0, Calls()), FigureJudge())
@@ -122,7 +122,7 @@ def test_a_slight_doubt_fails_a_draft_but_not_a_question_that_was_kept(replies, 
 )
 def test_a_drafts_yes_or_no_must_be_the_readers_too(replies, reference, reading, failed):
     replies["<text>"] = (f"Found: {reading}", 0.9)
-    assert checked(reference=reference, is_draft=True) == failed
+    assert checked(reference=reference, stated=f"{STATED} It is not repaid.", is_draft=True) == failed
 
 
 def test_another_passage_is_an_alternative_or_a_conflict_only_if_it_answers(replies):
@@ -173,3 +173,10 @@ def test_a_text_that_only_has_the_right_subject_gives_no_answer(replies, odds):
 def test_the_reader_gives_its_answer_and_odds(replies):
     [found] = reading.answerable([AnswerableCase(ASKED, (STATED,))], Calls())
     assert (found.answerable, found.answer, found.probability) == (True, "100 euros", 0.95)
+
+
+def test_a_limit_or_a_no_needs_evidence_that_rules_something_out(replies):
+    replies[ASKED], only = ("Found: No, it is 100 euros.", 0.95), f"{STATED} It is taken only in cash."
+    assert checked(tags=["limit"], is_draft=True) == ["fits_pattern"]
+    assert checked(reference="No. It is 100 euros.", is_draft=True) == ["supported"]
+    assert checked(reference="No. It is 100 euros.", stated=only, tags=["limit"], is_draft=True) == []
