@@ -9,7 +9,6 @@ from typing import Any
 from ragtrial.io.files import digest
 from ragtrial.models.calls import DRY_RUN, Failure
 from ragtrial.models.chat import ChatModel, Request
-from ragtrial.models.specs import is_local
 from ragtrial.prompts.write import (
     Answered,
     AnsweredForACase,
@@ -80,9 +79,9 @@ class Writer:
         ]
 
     def should_quote(self, assignment: Assignment) -> bool:
-        """Whether a small model's answer retells one section. An exclusion's must leave out a part of what it says."""
+        """Whether it is the default model's retelling of one section. An exclusion must leave a part of that out."""
         retells = assignment.pattern.reply in (Answered, AnsweredForACase) and assignment.kind != "exclusion"
-        return retells and is_local(self.model.name)
+        return retells and self.model.name == "local"
 
     def _request(self, assignment: Assignment) -> Request[Written]:
         sections, notes = assignment.seed.sections, dict[str, Any](assignment.seed.notes)
