@@ -25,8 +25,8 @@ from ragtrial.models.local.grammar import Constraint, Form, Grammars
 from ragtrial.models.local.lora import Lora, applied, load_lora
 from ragtrial.models.local.runtime import LOCK
 
-_BATCH_BYTES = 2.2e9  # of attention cache
-_PREFIX_BYTES = 0.9e9
+_BATCH_BYTES = 1.4e9  # of attention cache
+_PREFIX_BYTES = 1.2e9  # Enough for all of the writer's prompts in 32 bits. With less, every round reads them again.
 _ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _FIXED_DATE = datetime(2026, 1, 1)
 _RETRY_TEMPERATURE = 0.7
