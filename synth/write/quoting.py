@@ -102,7 +102,8 @@ def _written(lines: Sequence[Line]) -> str:
     is_a_list = sum(bool(line.marker or line.text.endswith(":")) for line in lines) > 1
     is_counted = all(line.number in (None, 1) for line in lines)
     for before, line in pairwise([lines[0], *lines]):
-        text = line.text.removeprefix(line.marker).lstrip()
+        # Bold type that spans several sentences leaves one of its marks on the first, and one on the last.
+        text = line.text.removeprefix(line.marker).lstrip().removeprefix("**").removesuffix("**")
         if line.marker and is_a_list:
             marker = f"{next(numbers)}." if line.number and line.level == 1 and is_counted else line.marker
             parts.append(f"\n{'  ' * (line.level - 1)}{marker} {text}")

@@ -45,6 +45,7 @@ def quoted(text, answer, *cited, need="information"):
             "Book a shelf first. This costs 4 euros.",
         ),
         ("No, glass is banned.", "No. Glass is banned.", ["No, glass is banned."], "No, glass is banned."),
+        ("**Pay first. Clay is 4 euros.**", "It is 4 euros.", ["Clay is 4 euros.**"], "Clay is 4 euros."),
         ("- Clay is free.\n- Glaze is sold.", "Free clay.", ["Clay is free."], "Clay is free."),
         (
             "Bring these:\n\n- an old apron\n- thick gloves\n- a mask\n\nWe close at six.",
