@@ -1,6 +1,8 @@
 """Whether a draft does what its writer set out to do. The writer states its plan, so code can hold it to that."""
 
-from ragtrial.prompts.write import AnsweredForACase, AnsweredInSteps, Compared, Written
+from itertools import groupby
+
+from ragtrial.prompts.write import Answered, AnsweredForACase, AnsweredInSteps, Compared, Written
 from ragtrial.text.words import contains_words, share_found, terms
 
 from ..evidence.search import overlaps
@@ -18,6 +20,8 @@ def check_plan(candidate: Candidate, reply: Written, seed: Seed) -> None:
     if link := seed.notes.get("link"):
         reason = f"it names '{link}', which links its documents"
         candidate.record("name_hidden", not contains_words(message, link), reason)
+    if isinstance(reply, Answered) and reply.type == "how_to":
+        _check_steps(candidate, reply, seed)
     if isinstance(reply, AnsweredForACase):
         stated = " ".join(f"{section.title} {section.text}" for section in seed.sections)
         is_stated = share_found(reply.condition, stated) >= _COPIED
@@ -27,6 +31,16 @@ def check_plan(candidate: Candidate, reply: Written, seed: Seed) -> None:
         candidate.record("fits_pattern", differ, "the two parts of its answer say the same")
     if isinstance(reply, Compared):
         _check_comparison(candidate, reply)
+
+
+def _check_steps(candidate: Candidate, reply: Answered, seed: Seed) -> None:
+    """An answer that rests on a numbered list rests on all of it, and has a word of every step."""
+    said, evidence = set(terms(reply.answer)), candidate.question.evidence
+    for _, lines in groupby(seed.sections[0].lines, lambda line: line.kind in ("item", "code")):
+        steps = {line: any(overlaps(line, span) for span in evidence) for line in lines if line.is_step}
+        left_out = [line for line, is_cited in steps.items() if not is_cited or said.isdisjoint(terms(line.text))]
+        if left_out and any(steps.values()):
+            candidate.record("well_formed", False, f"its answer leaves out a step: {left_out[0].text}")
 
 
 def _check_comparison(candidate: Candidate, reply: Compared) -> None:

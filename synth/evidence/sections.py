@@ -39,13 +39,10 @@ class Line:
     kind: BlockKind
     text: str  # as the writer sees it
     lead_in: "Line | None" = None  # a row's header, or the sentence that introduces a list or code
-    level: int = 0  # the number of lists around it
-    marker: str = ""  # the bullet or number with which it opens an item
 
     @property
-    def number(self) -> int | None:
-        """A numbered step's number."""
-        return int(digits[0]) if (digits := re.match(r"\d{1,9}", self.marker)) else None
+    def is_step(self) -> bool:
+        return self.kind == "item" and self.text[:1].isdigit()
 
 
 @dataclass(frozen=True)
@@ -82,19 +79,18 @@ class Section:
 def sections_of(document: Document) -> Iterator[Section]:
     """Without links, pointers to other pages, contact lines, dates of last update, or lines that have a gap."""
     found = headings(document.text)
-    for lines in filter(None, under_each_heading(document)):
+    for lines in filter(None, map(_without_gaps, _under_each_heading(document))):
         topic = tuple(map(_unescaped, topic_at(document, found, lines[0].start)))
         for number, part in enumerate(_parts(lines)):
             yield Section(document.doc_id, part[-1].end, topic, tuple(part), continues=number > 0)
 
 
-def under_each_heading(document: Document) -> Iterator[list[Line]]:
-    """The lines from one heading to the next, before they are cut into sections."""
+def _under_each_heading(document: Document) -> Iterator[list[Line]]:
     lines: list[Line] = []
     lead_in = None
     for block in blocks(document.text):
         if block.kind == "heading":
-            yield _without_gaps(lines)
+            yield lines
             lines, lead_in = [], None
             continue
         own = [line for line in _lines(document, block) if _says_something(line)]
@@ -105,27 +101,27 @@ def under_each_heading(document: Document) -> Iterator[list[Line]]:
         else:
             own = [replace(line, lead_in=lead_in) for line in own]
         lines += own
-    yield _without_gaps(lines)
+    yield lines
 
 
 def _without_gaps(lines: Sequence[Line]) -> list[Line]:
     """A gap in one step spoils the other steps too, as they would pass for the whole procedure."""
     whole = [line for line in lines if not any(GAP in each.text for each in (line, line.lead_in) if each)]
-    lacks_a_step = any(line.number is not None and GAP in line.text for line in lines)
+    lacks_a_step = any(line.is_step and GAP in line.text for line in lines)
     return [line for line in whole if not (lacks_a_step and line.kind == "item")]
 
 
 def _lines(document: Document, block: Block) -> Iterator[Line]:
     text = document.text
     if block.kind == "code":
-        yield Line(document.doc_id, block.start, block.end, "code", text[block.start : block.end], level=block.level)
+        yield Line(document.doc_id, block.start, block.end, "code", text[block.start : block.end])
         return
     marker = text[text.rfind("\n", 0, block.start) + 1 : block.start].strip() if block.kind == "item" else ""
     for start, end in sentences_in(text, block):
         is_a_link = _LINK.search(text, start, end) and len(words(_LINK.sub("", text[start:end]))) < 3
         if not (is_a_link or _PICTURE.fullmatch(text, start, end)) or block.kind == "table_row":
             shown = plain(_unescaped(text[start:end]))
-            yield Line(document.doc_id, start, end, block.kind, f"{marker} {shown}".strip(), None, block.level, marker)
+            yield Line(document.doc_id, start, end, block.kind, f"{marker} {shown}".strip())
             marker = ""
 
 
@@ -136,7 +132,7 @@ def _unescaped(markdown: str) -> str:
 def _says_something(line: Line) -> bool:
     is_filler = len(words(line.text)) <= _SHORT and (_CONTACT.search(line.text) or _LAST_UPDATE.search(line.text))
     only_points = _POINTER.search(line.text) and not line.text.endswith(":")
-    may_go = line.kind in ("paragraph", "item") and line.number is None
+    may_go = line.kind in ("paragraph", "item") and not line.is_step
     return len(line.text) <= _LONGEST and not (may_go and (is_filler or only_points))
 
 

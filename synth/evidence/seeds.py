@@ -9,7 +9,7 @@ from .sections import Line, Section
 
 OPENING = 350  # characters, which are enough to show what a section is about
 STATEMENT = range(50, 280)  # characters of a sentence that says one thing
-LEANS_BACK = re.compile(r"(?i)^\W*(?:\w+[,:]? ){0,2}(?:this|these|that|it|they|not|so|however|also|then|otherwise)\b")
+_LEANS_BACK = re.compile(r"(?i)^\W*(?:\w+[,:]? ){0,2}(?:this|these|that|it|they|not|so|however|also|then|otherwise)\b")
 _POINTS_AWAY = re.compile(r"(?i)\b(?:these|those|following|below|above|step \d)\b(?!.*:$)")
 _OTHER_SUBJECTS = (
     "baking sourdough", "growing tomatoes", "marathon training", "chess openings", "volcanoes", "learning the violin",
@@ -64,5 +64,5 @@ def other_subjects(pool: Pool) -> Iterator[Seed]:
 
 
 def stands_alone(line: Line) -> bool:
-    leans = LEANS_BACK.match(line.text) or _POINTS_AWAY.search(line.text)
+    leans = _LEANS_BACK.match(line.text) or _POINTS_AWAY.search(line.text)
     return line.kind in ("paragraph", "item") and len(line.text) < STATEMENT.stop and not leans

@@ -16,7 +16,6 @@ from ..patterns.adversarial import unarmed
 from ..patterns.declaration import Pattern
 from .coverage import Coverage
 from .quota import Quota
-from .quoting import quote_reference
 from .writer import Assignment, Writer
 
 _ASSUMED_PASS_RATE = 0.75  # of drafts, in a dry run
@@ -55,9 +54,6 @@ class Rounds:
             if dry_run:
                 continue
             quota.attempts += 1
-            if candidate.is_open and self._writer.should_quote(assignment):
-                quote_reference(candidate, self._pool)
-                self._check_place(assignment, candidate)
             if candidate.failures:
                 self._reject(quota, assignment, candidate)
             elif quota.missing:

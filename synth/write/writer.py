@@ -11,7 +11,6 @@ from ragtrial.models.calls import DRY_RUN, Failure
 from ragtrial.models.chat import ChatModel, Request
 from ragtrial.prompts.write import (
     Answered,
-    AnsweredForACase,
     AnsweredInSteps,
     Compared,
     Need,
@@ -77,11 +76,6 @@ class Writer:
             self._candidate(assignment, _placeholder(assignment) if reply == DRY_RUN else reply)
             for assignment, reply in zip(assignments, replies, strict=True)
         ]
-
-    def should_quote(self, assignment: Assignment) -> bool:
-        """Whether it is the default model's retelling of one section. An exclusion must leave a part of that out."""
-        retells = assignment.pattern.reply in (Answered, AnsweredForACase) and assignment.kind != "exclusion"
-        return retells and self.model.name == "local"
 
     def _request(self, assignment: Assignment) -> Request[Written]:
         sections, notes = assignment.seed.sections, dict[str, Any](assignment.seed.notes)

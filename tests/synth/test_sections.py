@@ -43,3 +43,8 @@ def test_a_fact_is_not_taken_for_a_pointer_or_a_date_of_last_update(fact):
 )
 def test_only_further_reading_is_left_out_for_its_heading(heading, count):
     assert len(offered(f"## {heading}\n\n- Each extra shelf costs 12 euros a month.")) == count
+
+
+def test_a_picture_is_not_offered():
+    stated = "A reset clears every programme that the kiln has stored."
+    assert offered(f"{stated}\n\n![[The panel of the kiln, after a reset]](panel.png)") == [stated]

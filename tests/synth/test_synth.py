@@ -366,12 +366,12 @@ def test_line_numbers_become_exact_spans_with_their_lead_in(server, answer, line
     Path("kiln.md").write_text(GUIDE)
     message = "My kiln needs a reset. How?"
     server.override = lambda request: (
-        draft(message, answer, lines, "how_to")
+        draft(message, answer, lines, "troubleshooting")
         if writing(request)
         else "decide whether" in str(request.body) and json.dumps({"reason": "", "answerable": True, "answer": answer})
     )
     (question,) = synthesize(docs="kiln.md", count=1, patterns="factual").questions
-    assert ([span.quote for span in question.evidence], question.tags) == (quotes, ["how_to"])
+    assert ([span.quote for span in question.evidence], question.tags) == (quotes, ["troubleshooting"])
     assert all("Kiln > Resetting" in request.body["messages"][-1]["content"] for request in server.requests)
 
 
@@ -497,6 +497,23 @@ def test_a_condition_must_be_the_documents_own(server):
     server.override = lambda request: draft("I am a student. What is due?", "7 euros.", condition="being a student")
     assert synthesize(docs="late.md", count=1, patterns="conditional").questions == []
     assert rejections()[0]["reason"] == "the lines have no such condition: being a student"
+
+
+@pytest.mark.parametrize(
+    ("answer", "lines", "left_out"),
+    [
+        ("Hold the red button, and wait for the beep.", [2, 3], "1. Unplug the kiln."),
+        ("Unplug the kiln, and wait for the beep.", [1, 2, 3], "2. Hold the red button."),
+        ("Unplug the kiln, hold the red button, and wait for the beep.", [1, 2, 3], None),
+    ],
+)
+def test_a_how_to_must_have_every_step_of_its_own_list(server, answer, lines, left_out):
+    steps = "1. Unplug the kiln.\n2. Hold the red button.\n3. Wait for the beep."
+    Path("kiln.md").write_text(f"{steps}\n\nTo clean:\n\n1. Brush out any dust.")
+    server.override = lambda request: writing(request) and draft("How do I reset my kiln?", answer, lines, "how_to")
+    synthesize(docs="kiln.md", count=1, patterns="factual")
+    reasons = {line["reason"] for line in rejections() if line["check"] == "well_formed"}
+    assert reasons == ({f"its answer leaves out a step: {left_out}"} if left_out else set())
 
 
 def test_the_writer_sees_no_anchors_escapes_or_pointers(server):
