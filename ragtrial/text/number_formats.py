@@ -156,7 +156,7 @@ def _moment(value: date | time | timedelta, tokens: Section) -> str:
 def _in_place(value: date | time | timedelta, tokens: Section) -> str:
     """Write each part where the format has it, as the words around it say what it is: 1 h 30 min, or FY31."""
     codes = [token.lower().strip("[]") if _TIME_CODE.fullmatch(token) else "" for token in tokens]
-    units = [unit for unit in _SECONDS if any(code.startswith(unit) for code in codes)]
+    units = [unit for unit in _SECONDS if any(code.startswith(unit) for code in codes)] or [*_SECONDS]
     if isinstance(value, timedelta):
         counts = dict(zip(units, _duration(round(value.total_seconds()), units).split(":"), strict=False))
     else:
