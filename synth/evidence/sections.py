@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 
+from ragtrial.corpus.readers.markdown_cleanup import PICTURE
 from ragtrial.records import Document
 from ragtrial.text.blocks import GAP, Block, BlockKind, blocks, headings
 from ragtrial.text.sentences import sentences_in
@@ -16,7 +17,6 @@ from .search import topic_at
 # In characters. A section is cut at the first paragraph after its usual length, so that a list stays whole if it can.
 _USUAL, _LONGEST = 450, 900
 _LINK = re.compile(r"https?://\S+")
-_PICTURE = re.compile(r"!\[.*\]\(\S*\)")
 _CONTACT = re.compile(r"\w@[\w-]+\.\w|\+\d[\d ().-]{8,}|\b\d{3}[ ).-]+\d{3}[ .-]\d{4}\b")
 _LAST_UPDATE = re.compile(
     r"(?i)(?:(?:^\W*|\b(?:last|date) )(?:updated|modified|revised|reviewed)\b|\beffective date\b|©).*\b(?:19|20)\d\d\b"
@@ -119,7 +119,7 @@ def _lines(document: Document, block: Block) -> Iterator[Line]:
     marker = text[text.rfind("\n", 0, block.start) + 1 : block.start].strip() if block.kind == "item" else ""
     for start, end in sentences_in(text, block):
         is_a_link = _LINK.search(text, start, end) and len(words(_LINK.sub("", text[start:end]))) < 3
-        if not (is_a_link or _PICTURE.fullmatch(text, start, end)) or block.kind == "table_row":
+        if not (is_a_link or PICTURE.fullmatch(text, start, end)) or block.kind == "table_row":
             shown = plain(_unescaped(text[start:end]))
             yield Line(document.doc_id, start, end, block.kind, f"{marker} {shown}".strip())
             marker = ""

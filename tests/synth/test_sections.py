@@ -48,3 +48,8 @@ def test_only_further_reading_is_left_out_for_its_heading(heading, count):
 def test_a_picture_is_not_offered():
     stated = "A reset clears every programme that the kiln has stored."
     assert offered(f"{stated}\n\n![[The panel of the kiln, after a reset]](panel.png)") == [stated]
+
+
+def test_a_sentence_between_a_picture_and_a_link_is_offered():
+    text = "![Tip](tip.png) Hold the red button for five seconds to open [the menu](menu.md)"
+    assert offered(text) == ["Tip Hold the red button for five seconds to open the menu"]

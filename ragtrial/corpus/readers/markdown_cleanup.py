@@ -19,7 +19,7 @@ _CODE_SPAN = re.compile(r"(?<![`\\])(`{1,3})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")
 _PLACEHOLDER = re.compile("\x00(\\d+)\x00")  # Decoded text never contains NUL.
 _LABEL = r"\[(?!…\])((?:[^\[\]\n]|\n(?!\n)|\[[^\[\]\n]{0,200}\]){0,500}+)\]"
 _TARGET = r"\((?:[^()\n]|\([^()\n]{0,200}\))*+\)"
-_PICTURE = re.compile(rf"!{_LABEL}(?:{_TARGET}|\[[^\[\]\n]{{0,200}}\])")
+PICTURE = re.compile(rf"!{_LABEL}(?:{_TARGET}|\[[^\[\]\n]{{0,200}}\])")
 _LINK = re.compile(rf"{_LABEL}{_TARGET}")
 _REFERENCE = re.compile(rf"{_LABEL}(?:\[([^\[\]\n]{{0,200}})\])?")
 _DEFINITION = re.compile(r"""(?m)^ {0,3}\[([^\]\n^]{1,200})\]: *+\S++(?: +["'(].*)? *$""")
@@ -102,7 +102,7 @@ def _without_links(text: str) -> str:
         return text
     defined = {label.lower() for label in _DEFINITION.findall(text)}
     text = text.replace("[AUTOTITLE](", f"[{GAP}](")  # the site's build puts in the title of the page linked to
-    text = _LINK.sub(r"\1", _PICTURE.sub(lambda picture: _icon(picture, picture[1]), _DEFINITION.sub("", text)))
+    text = _LINK.sub(r"\1", PICTURE.sub(lambda picture: _icon(picture, picture[1]), _DEFINITION.sub("", text)))
     if defined:
         text = _REFERENCE.sub(lambda link: link[1] if (link[2] or link[1]).lower() in defined else link[0], text)
     text = re.sub(r"\[\[(?:[^\[\]|\n]{1,200}\|)?([^\W\d][^\[\]|\n]{0,200})\]\]", r"\1", text)  # a wiki's link
