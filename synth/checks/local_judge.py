@@ -19,7 +19,7 @@ _LIKELY, _SURE = 0.5, 0.9
 # The least probability that the reviewer must give. A doubtful draft is cheap to replace, but a question that someone
 # has written or kept fails only for a clear fault. The bars were chosen on model-labelled drafts.
 _DRAFT_BAR, _CLEAR_FAULT = 0.8, 0.15
-_YES_OR_NO = re.compile(r"(?:Yes|No)[.,!]")
+_YES_OR_NO = re.compile(r"(Yes|No)[.,!]")
 _RESTRICTS = re.compile(
     r"(?i)\b(?:only|except|unless|limited|restricted|must|required?|within|up to|at (?:least|most))\b"
 )
@@ -38,8 +38,8 @@ def check(answered: Sequence[Candidate], unanswered: Sequence[Candidate], pool: 
     for candidate, _, found in answers(judge.answerable, read):
         candidate.record("answerable", found.answerable, "the evidence does not answer it")
         # A small writer may say yes or no to another question than the one that it then asks.
-        if candidate.is_draft and (verdict := _YES_OR_NO.match(candidate.question.reference or "")):
-            agrees = words(found.answer or "")[:1] == words(verdict[0])
+        if candidate.is_draft and (verdict := _verdict(candidate)):
+            agrees = words(found.answer or "")[:1] == [verdict]
             candidate.record("answerable", agrees, f"a reader of the evidence answers otherwise: {found.answer}")
     asked = [(each, _grounding(each, each.shown(lookup))) for each in referenced]
     for candidate, _, grounding in answers(judge.ground, asked):
@@ -65,8 +65,14 @@ def _rules_something_out(drafts: Sequence[Candidate]) -> None:
         excludes = bool(NEGATION.search(stated) or _RESTRICTS.search(stated))
         if "limit" in draft.question.tags:
             draft.record("fits_pattern", excludes, "its answer would be the same without the limit")
-        if re.match("No[.,!]", draft.question.reference or "") and not excludes:
+        if _verdict(draft) == "no" and not excludes:
             draft.record("supported", False, "its answer is no, but the evidence rules nothing out")
+
+
+def _verdict(candidate: Candidate) -> str | None:
+    """The "yes" or "no" with which its reference opens."""
+    opening = _YES_OR_NO.match(candidate.question.reference or "")
+    return opening[1].lower() if opening else None
 
 
 def _names_its_subject(candidates: Sequence[Candidate], pool: Pool) -> None:

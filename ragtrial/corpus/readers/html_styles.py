@@ -21,7 +21,8 @@ _PROPERTIES |= {"content", "list-style"}
 _LIST_TYPES = {"lower-alpha": "a", "lower-latin": "a", "lower-roman": "i"}
 _LIST_TYPES |= {name.replace("lower", "upper"): letter.upper() for name, letter in _LIST_TYPES.items()}
 _TELLING = re.compile(r"[\w$€£¥₹%✓✔✅✗✘✕✖❌]")  # Other text that CSS adds is decoration, such as an arrow.
-_SIGNS, _FIGURE = ("-", "−", "–", "+", "<", ">", "≤", "≥", "~"), re.compile(r"[$€£¥₹]?\d")
+_SIGNS = ("-", "−", "–", "+", "<", ">", "≤", "≥", "~")  # These are no decoration before a figure.
+_FIGURE = re.compile(r"[$€£¥₹]?\d")
 _MATTERS = re.compile(r"(?i)display|visibility|line-through|vertical-align|symbol|dings|position|content|list-style")
 _CLASS_STYLES = {
     r"d-none|hidden|hide|is-hidden|w3-hide|uk-hidden": {"display": "none"},
@@ -160,20 +161,20 @@ def _add_content(element: Element, style: Style) -> None:
     """Write what `::before` and `::after` add, such as the currency of a price or the cross before a feature."""
     for part in ("before", "after"):
         text = style.get(f"{part} content", "")
-        is_sign = part == "before" and text in _SIGNS and element.tag != "li" and _FIGURE.match(element.text or "")
-        if (
-            not (is_sign or _TELLING.search(text))
-            or style.get(f"{part} display") == "none"
-            or element.xpath("ancestor-or-self::pre")
-        ):
-            continue
-        if len(text) == 1 and text.isalnum():  # An icon font draws a picture for it.
+        if not text or style.get(f"{part} display") == "none" or not _says_something(text, part, element):
             continue
         added = element.makeelement("span", {APART: ""})
         added.text = "".join(filter(str.isprintable, text))
         if part == "before":
             added.tail, element.text = element.text, None
         element.insert(0 if part == "before" else len(element), added)
+
+
+def _says_something(added: str, part: str, element: Element) -> bool:
+    """False for decoration: a bullet, a prompt in code, or one letter for which an icon font draws a picture."""
+    is_sign = part == "before" and added in _SIGNS and element.tag != "li" and _FIGURE.match(element.text or "")
+    is_icon = len(added) == 1 and added.isalnum()
+    return bool(is_sign or _TELLING.search(added)) and not is_icon and not element.xpath("ancestor-or-self::pre")
 
 
 def _strike(element: Element) -> None:
