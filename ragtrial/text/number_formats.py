@@ -139,7 +139,8 @@ def _moment(value: date | time | timedelta, tokens: Section) -> str:
     """Write the parts of a date, a time or a duration that the format shows, with the words before and after them."""
     coded = [at for at, token in enumerate(tokens) if _TIME_CODE.fullmatch(token)] or [0]
     codes = re.sub("am/pm|general", "", "".join(tokens[at] for at in coded).lower()) if tokens else ""
-    if re.search(r"\w", _words([each for each in tokens if not _TIME_CODE.fullmatch(each)])) and "d" not in codes:
+    has_words = re.search(r"\w", _words([each for each in tokens if not _TIME_CODE.fullmatch(each)]))
+    if has_words and not ("d" in codes and "y" in codes):
         return _in_place(value, tokens)
     if isinstance(value, timedelta):
         text = _duration(round(value.total_seconds()), [unit for unit in _SECONDS if unit in codes] or [*_SECONDS])
@@ -163,11 +164,13 @@ def _in_place(value: date | time | timedelta, tokens: Section) -> str:
         has_time = isinstance(value, time) or units != ["m"]
         hour = "%I" if "am/pm" in codes else "%H"
         parts = {"h": hour, "m": "%M" if has_time else "%m", "s": "%S", "am/pm": "%p", "yy": "%y", "yyyy": "%Y"}
-        counts = {code: value.strftime(form) for code, form in (parts | {"mmm": "%b", "mmmm": "%B"}).items()}
+        parts |= {"mmm": "%b", "mmmm": "%B", "ddd": "%a", "dddd": "%A"}
+        counts = {code: value.strftime(form) for code, form in parts.items()}
+        counts["d"] = str(value.day) if isinstance(value, date) else "0"  # Less than a day is stored as a time.
 
     def part(code: str) -> str:
         count = counts.get(code) or counts.get(code[0], GAP)
-        return str(int(count)).zfill(len(code)) if code[0] in _SECONDS and count.isdecimal() else count
+        return str(int(count)).zfill(len(code)) if code[0] in "dhms" and count.isdecimal() else count
 
     return "".join(part(code) if code else _literal(token) for code, token in zip(codes, tokens, strict=True)).strip()
 

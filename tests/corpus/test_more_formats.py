@@ -130,6 +130,8 @@ def test_slides_have_numbers_tables_and_notes_but_nothing_hidden_or_struck():
         (timedelta(minutes=45), '[m]" minutes"', "45 minutes"),
         (time(0, 45), 'm" minutes"', "45 minutes"),
         (time(0, 4, 5), 'm:ss" min"', "4:05 min"),
+        (2.25, 'd" days "h" hours"', "2 days 6 hours"),
+        (0.25, 'd" days "h" hours"', "0 days 6 hours"),
         (date(2031, 3, 1), '"FY"yy', "FY31"),
         (date(2031, 3, 1), '"from "mmmm yyyy', "from March 2031"),
         (date(2031, 3, 1), '"Due "d" de "mmmm" de "yyyy', "Due 2031-03-01"),
